@@ -1,0 +1,118 @@
+//! What a platform offers the gateway, and what the gateway offers back.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+
+use crate::{Attachment, Incoming, Outgoing, Place, SendError, markdown::Markup};
+
+/// One bot on one platform. Every call makes one attempt, bounded in time: pacing and retries are the caller's.
+#[async_trait]
+pub trait Channel: Send + Sync {
+    fn limits(&self, place: &Place) -> Limits;
+
+    /// Hands what people write to `host`, reconnecting by itself, until the future is dropped.
+    async fn listen(&self, host: Arc<dyn Host>);
+
+    /// Returns the id of the new message.
+    async fn send(&self, place: &Place, message: &Outgoing) -> Result<String, SendError>;
+
+    /// Replaces the text, buttons and file. An edit that changes nothing succeeds.
+    async fn edit(&self, place: &Place, id: &str, message: &Outgoing) -> Result<(), SendError>;
+
+    async fn delete(&self, place: &Place, id: &str) -> Result<(), SendError>;
+
+    /// Opens, or finds, the thread under a message. Asked only where [`Limits::threads`] is set.
+    async fn open_thread(&self, _place: &Place, _id: &str, _title: &str) -> Result<Place, SendError> {
+        Err(SendError::Refused("this platform has no threads".into()))
+    }
+
+    /// The bytes of a file that someone sent, refused once they pass `max_bytes`.
+    async fn download(&self, _file: &Attachment, _max_bytes: u64) -> Result<Vec<u8>, SendError> {
+        Err(SendError::Refused("this platform has no files".into()))
+    }
+
+    /// Checks the token and the bot's settings without taking any message. `Ok` holds the warnings.
+    async fn check(&self) -> Result<Vec<Finding>, Finding> {
+        Ok(Vec::new())
+    }
+}
+
+/// The gateway, as a listening channel sees it.
+#[async_trait]
+pub trait Host: Send + Sync {
+    /// Stores the input. A channel acknowledges it only after `Ok`. The same id may be offered again.
+    async fn accept(&self, incoming: Incoming) -> Result<Reception, NotStored>;
+
+    fn report(&self, status: Status);
+
+    /// The commands for the platform's menu.
+    fn menu(&self) -> Vec<MenuEntry>;
+
+    /// The team names that complete `typed` for this sender.
+    async fn complete(&self, place: &Place, sender: &str, typed: &str) -> Vec<String>;
+
+    /// A small value that this channel kept across restarts.
+    async fn recall(&self, key: &str) -> Option<String>;
+
+    async fn remember(&self, key: &str, value: String) -> Result<(), NotStored>;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reception {
+    /// From someone who is admitted.
+    Taken,
+    /// From a stranger, or not meant for the bot.
+    Ignored,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the store cannot be written")]
+pub struct NotStored;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Status {
+    /// Signed in under this name, with these warnings.
+    Connected {
+        bot_name: String,
+        warnings: Vec<Finding>,
+    },
+    /// A poll or heartbeat was completed. Reported at least once a minute while all is well.
+    Alive,
+    Down(Finding),
+}
+
+/// Something wrong, and what the operator can do about it. Holds no secret.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Finding {
+    pub problem: String,
+    pub fix: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct MenuEntry {
+    pub command: &'static str,
+    pub english: String,
+    pub chinese: String,
+}
+
+/// What one chat can take.
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub markup: Markup,
+    /// The longest text of one message, as [`Markup`] measures it.
+    pub max_length: usize,
+    /// Sends, edits and deletions together stay within each of these.
+    pub rates: &'static [Rate],
+    /// The pause between two updates that only show progress.
+    pub progress_every: Duration,
+    /// A send that is repeated with the same nonce, however much later, leaves one message.
+    pub idempotent: bool,
+    pub threads: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Rate {
+    pub requests: usize,
+    pub per: Duration,
+}

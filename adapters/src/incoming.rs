@@ -1,0 +1,78 @@
+//! What people write and press. These types are stored, so a new field needs a default.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+/// Where a message stands.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Place {
+    pub chat: String,
+    /// A forum topic or a thread inside `chat`.
+    pub topic: Option<String>,
+    /// The server that `chat` belongs to.
+    pub server: Option<String>,
+    pub private: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Incoming {
+    /// The same whenever the platform serves this input again, and different for any other, whatever the token.
+    pub id: String,
+    pub place: Place,
+    pub sender: Sender,
+    /// The platform's time for a message; for a press, when it was received.
+    pub sent_at: DateTime<Utc>,
+    /// The message that was written, or whose button was pressed. A slash command has none.
+    pub message: Option<String>,
+    pub body: Body,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sender {
+    /// For someone who writes in a chat's name, that chat's id.
+    pub id: String,
+    pub name: String,
+    /// The language of the sender's app, such as `zh-hans`.
+    pub language: Option<String>,
+    pub is_bot: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Body {
+    Written(Written),
+    /// The data of a pressed button.
+    Pressed(String),
+    /// The chat goes on under this id.
+    Moved(String),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Written {
+    /// The text or caption as it was typed: code stands in backticks, and a mention reads `@name`.
+    pub text: String,
+    /// The name that a mention of the bot, or of its role, has in `text`.
+    pub bot_name: String,
+    pub reply_to: Option<Quoted>,
+    pub attachments: Vec<Attachment>,
+    /// The app may have cut a long paste or an album here, so the sender's next message may belong to it.
+    pub may_continue: bool,
+}
+
+/// The message that another one replies to.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Quoted {
+    pub message: String,
+    pub author: String,
+    pub by_this_bot: bool,
+    pub text: String,
+    pub attachments: Vec<Attachment>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Attachment {
+    pub name: String,
+    pub size: Option<u64>,
+    /// What the channel needs to download it. A photo, a voice note and the like have none.
+    pub source: Option<String>,
+}

@@ -1,0 +1,13 @@
+//! Chat platforms behind one [`Channel`] trait. An adapter only translates: it knows no team, run or store.
+//!
+//! This crate serves the `teamgate` binary. Its items are not a public API.
+#![doc(hidden)]
+
+mod channel;
+mod incoming;
+pub mod markdown;
+mod outgoing;
+
+pub use channel::{Channel, Finding, Host, Limits, MenuEntry, NotStored, Rate, Reception, Status};
+pub use incoming::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
+pub use outgoing::{Button, File, Outgoing, SendError};

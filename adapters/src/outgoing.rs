@@ -1,0 +1,55 @@
+//! What the bot posts, and how that can fail.
+
+use std::{sync::Arc, time::Duration};
+
+/// One message. It pings nobody and unfurls no link.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Outgoing {
+    /// In the channel's markup unless `plain`. With a file, its short caption.
+    pub text: String,
+    pub plain: bool,
+    /// At most 25.
+    pub buttons: Vec<Button>,
+    pub file: Option<File>,
+    /// The message is sent even when this one is gone.
+    pub reply_to: Option<String>,
+    /// The same for every attempt at one send, and at most 25 ASCII characters.
+    pub nonce: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Button {
+    pub label: String,
+    /// At most 64 bytes.
+    pub data: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct File {
+    pub name: String,
+    pub content: Arc<str>,
+}
+
+/// The texts hold no secret.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum SendError {
+    #[error("asked to wait {time:?}")]
+    Wait { time: Duration, whole_bot: bool },
+    #[error("the formatting was refused")]
+    BadFormatting,
+    /// The message was deleted or can no longer be edited.
+    #[error("the message is gone")]
+    MessageGone,
+    /// The topic or thread was deleted, closed or locked.
+    #[error("the topic is gone")]
+    TopicGone,
+    #[error("the chat is gone: {0}")]
+    ChatGone(String),
+    #[error("the chat moved to {0}")]
+    ChatMoved(String),
+    /// This message or file will never be taken, though others may be.
+    #[error("refused: {0}")]
+    Refused(String),
+    #[error("{0}")]
+    TryAgain(String),
+}

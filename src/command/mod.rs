@@ -1,0 +1,57 @@
+//! The one parser: text and team names in, a command out. No I/O.
+
+/// What a message asks for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Command {
+    /// `/team`
+    ListTeams,
+    /// A team's name with its task, which is empty when the message holds nothing else.
+    Team {
+        id: String,
+        task: String,
+    },
+    NoSuchTeam {
+        typed: String,
+        nearest: Vec<String>,
+    },
+    /// `words` is all that follows the command word, trimmed.
+    Word {
+        verb: Verb,
+        words: String,
+    },
+    /// A slash command that is not ours. `addressed`: it names this bot.
+    Unknown {
+        word: String,
+        addressed: bool,
+    },
+    /// A command that names another bot.
+    ForAnotherBot,
+    /// Anything else, without a leading mention of the bot. `addressed`: it mentions this bot anywhere.
+    Talk {
+        text: String,
+        addressed: bool,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verb {
+    Stop,
+    Status,
+    Details,
+    Usage,
+    Retry,
+    Continue,
+    Approve,
+    Deny,
+    New,
+    List,
+    Switch,
+    Clear,
+    Model,
+    Persona,
+    Help,
+    Id,
+    Pair,
+    Allow,
+    Revoke,
+}

@@ -1,0 +1,141 @@
+//! The settings, as the rest of the program reads them: defaults filled in, variables read, paths made absolute.
+
+use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{secret::Secret, team::RunLimits};
+
+#[derive(Debug, Clone)]
+pub struct Config {
+    pub data_dir: PathBuf,
+    pub skills_dir: PathBuf,
+    /// `None` follows each message.
+    pub language: Option<Language>,
+    /// 0 keeps every run.
+    pub keep_days: u32,
+    pub http: Http,
+    pub model: Model,
+    /// Every provider that can be named: the known ones, with the file's tables laid over them.
+    pub providers: BTreeMap<String, Provider>,
+    pub channels: BTreeMap<String, Channel>,
+    pub limits: Limits,
+    pub tools: Tools,
+    pub mcp: BTreeMap<String, McpServer>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Language {
+    #[default]
+    En,
+    Zh,
+}
+
+#[derive(Debug, Clone)]
+pub struct Http {
+    pub listen: SocketAddr,
+    /// `None`: the one that is kept in `data_dir`.
+    pub token: Option<Secret>,
+    pub trust_loopback: bool,
+}
+
+/// The provider that calls nothing. It is the default only when no model is configured at all.
+pub const DRY_RUN: &str = "dry-run";
+
+#[derive(Debug, Clone)]
+pub struct Model {
+    /// A key of `providers`, or [`DRY_RUN`].
+    pub provider: String,
+    /// `None`: the provider's default.
+    pub model: Option<String>,
+    pub temperature: Option<f64>,
+    pub max_tokens: Option<u32>,
+    /// Provider and model.
+    pub fallback: Vec<(String, Option<String>)>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Provider {
+    pub protocol: Protocol,
+    /// `custom_openai` and `custom_anthropic` have none of their own.
+    pub api_base: Option<String>,
+    pub api_key: Option<Secret>,
+    /// The variable that usually holds its key. A provider that has one refuses calls without a key.
+    pub key_variable: Option<&'static str>,
+    pub default_model: Option<String>,
+    pub max_concurrent: usize,
+    pub first_token_timeout: Duration,
+    pub idle_timeout: Duration,
+    pub context_tokens: u64,
+    pub extra_body: serde_json::Map<String, serde_json::Value>,
+    pub prices: BTreeMap<String, Price>,
+    pub proxy: Option<Secret>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Protocol {
+    Openai,
+    Anthropic,
+}
+
+/// Per million tokens.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+}
+
+impl Price {
+    pub fn of(self, input_tokens: u64, output_tokens: u64) -> f64 {
+        (self.input * input_tokens as f64 + self.output * output_tokens as f64) / 1e6
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Channel {
+    pub kind: ChannelKind,
+    pub token: Secret,
+    pub api_base: String,
+    pub owners: Vec<String>,
+    pub allow_users: Vec<String>,
+    pub allow_chats: Vec<String>,
+    pub requests_per_second: usize,
+    pub proxy: Option<Secret>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChannelKind {
+    Telegram,
+    Discord,
+}
+
+#[derive(Debug, Clone)]
+pub struct Limits {
+    pub run: RunLimits,
+    pub daily_tokens: u64,
+    pub runs_per_chat: usize,
+    pub runs: usize,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Tools {
+    pub approve: Vec<String>,
+    pub allow_hosts: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct McpServer {
+    pub transport: McpTransport,
+    /// For one call.
+    pub timeout: Duration,
+}
+
+#[derive(Debug, Clone)]
+pub enum McpTransport {
+    Stdio { command: PathBuf, args: Vec<Secret>, env: BTreeMap<String, Secret>, folder: PathBuf },
+    Http { url: Secret, headers: BTreeMap<String, Secret> },
+}

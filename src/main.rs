@@ -1,0 +1,11 @@
+//! A chat gateway that puts teams of AI agents into Telegram and Discord.
+
+mod command;
+mod config;
+mod model;
+mod run;
+mod secret;
+mod team;
+mod tools;
+
+fn main() {}

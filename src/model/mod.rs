@@ -1,0 +1,1 @@
+//! Provider protocols, retries and the choice of model.

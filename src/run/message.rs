@@ -1,0 +1,163 @@
+//! What a model is asked and what it answers, in no provider's terms.
+
+use std::{ops::AddAssign, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::config::Price;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Prompt {
+    pub system: String,
+    /// Starts with a user's message. Each tool call is followed by its result, in the order of the calls.
+    pub messages: Vec<Message>,
+    pub tools: Vec<ToolSpec>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Message {
+    User(String),
+    Assistant(Arc<Reply>),
+    ToolResult(String),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ToolSpec {
+    /// Up to 64 of `A-Za-z0-9_-`.
+    pub name: String,
+    pub description: String,
+    /// A JSON schema.
+    pub parameters: Value,
+}
+
+/// It has text, tool calls or both.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    pub text: Arc<str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+    /// The text stopped at `max_tokens`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shortened: bool,
+    /// `provider/model`.
+    pub model: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning: Option<Reasoning>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// As the provider gave it, so it may be empty or repeated.
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them, so they may not be JSON.
+    pub arguments: String,
+}
+
+/// What a provider wants back with a reply. Nothing but that provider's protocol reads it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reasoning {
+    pub origin: String,
+    pub data: Value,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// Known only where the configuration has prices.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+    /// A provider did not report some of it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
+}
+
+impl Usage {
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cost = self.cost.into_iter().chain(other.cost).reduce(|a, b| a + b);
+        self.estimated |= other.estimated;
+    }
+}
+
+/// What planning a call needs to know of its model.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct ModelFacts {
+    pub context_tokens: u64,
+    pub max_tokens: Option<u32>,
+    pub price: Option<Price>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub cause: Cause,
+    /// For the operator: short and free of secrets. It may quote a provider, so it never reaches a chat.
+    pub detail: String,
+}
+
+impl Failure {
+    pub fn new(cause: Cause, detail: impl Into<String>) -> Self {
+        Self { cause, detail: detail.into() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// An unknown provider, or no model, address or key.
+    Misconfigured,
+    Auth,
+    Quota,
+    RateLimit,
+    Unavailable,
+    Timeout,
+    Filtered,
+    /// No text, or only a tool call written out as text.
+    Empty,
+    CutOff,
+    ContextOverflow,
+    NoToolSupport,
+    Rejected,
+    /// Past the limit on an output or on a stream.
+    TooLarge,
+    TurnLimit,
+    Recovery,
+}
+
+/// About four ASCII characters, or one of any other script, make a token.
+pub fn estimate_tokens(text: &str) -> u64 {
+    let ascii = text.bytes().filter(u8::is_ascii).count();
+    (ascii.div_ceil(4) + text.chars().count() - ascii) as u64
+}
+
+impl Prompt {
+    pub fn estimate_tokens(&self) -> u64 {
+        let messages = self.messages.iter().map(|message| match message {
+            Message::User(text) | Message::ToolResult(text) => estimate_tokens(text),
+            Message::Assistant(reply) => reply.estimate_tokens(),
+        });
+        let tools = self
+            .tools
+            .iter()
+            .map(|tool| estimate_tokens(&format!("{}{}", tool.description, tool.parameters)));
+        estimate_tokens(&self.system) + messages.chain(tools).sum::<u64>()
+    }
+}
+
+impl Reply {
+    pub fn estimate_tokens(&self) -> u64 {
+        estimate_tokens(&self.text)
+            + self.calls.iter().map(|call| estimate_tokens(&call.arguments)).sum::<u64>()
+    }
+}

@@ -1,0 +1,1 @@
+//! What a member can call outside its run.
