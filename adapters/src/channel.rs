@@ -89,6 +89,12 @@ pub struct Finding {
     pub fix: String,
 }
 
+impl Finding {
+    pub fn new(problem: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { problem: problem.into(), fix: fix.into() }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct MenuEntry {
     pub command: &'static str,

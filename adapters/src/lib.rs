@@ -6,8 +6,10 @@
 mod channel;
 mod incoming;
 pub mod markdown;
+mod network;
 mod outgoing;
 
 pub use channel::{Channel, Finding, Host, Limits, MenuEntry, NotStored, Rate, Reception, Status};
 pub use incoming::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
+pub use network::client_for;
 pub use outgoing::{Button, File, Outgoing, SendError};
