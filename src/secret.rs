@@ -17,6 +17,15 @@ impl Secret {
     pub fn expose(&self) -> &str {
         &self.0
     }
+
+    /// Enough to tell two keys apart: the end of a long one, nothing of a short one. Empty stays empty.
+    pub fn masked(&self) -> String {
+        match self.0.chars().count() {
+            0 => String::new(),
+            1..20 => "****".into(),
+            length => "****".chars().chain(self.0.chars().skip(length - 4)).collect(),
+        }
+    }
 }
 
 impl fmt::Debug for Secret {

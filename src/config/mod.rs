@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, time::Duration}
 
 use serde::{Deserialize, Serialize};
 
-use crate::{secret::Secret, team::RunLimits};
+use crate::{
+    secret::Secret,
+    team::{RunLimits, tool_matches},
+};
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -125,6 +128,13 @@ pub struct Limits {
 pub struct Tools {
     pub approve: Vec<String>,
     pub allow_hosts: Vec<String>,
+}
+
+impl Tools {
+    /// `name` is a built-in tool's, or `server.tool`.
+    pub fn needs_approval(&self, name: &str) -> bool {
+        self.approve.iter().any(|pattern| tool_matches(pattern, name))
+    }
 }
 
 #[derive(Debug, Clone)]

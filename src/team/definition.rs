@@ -146,6 +146,18 @@ impl Member {
     }
 }
 
+/// Whether a pattern takes in a tool or a topic. `*` stands for any text, as in `github.*`.
+pub fn tool_matches(pattern: &str, name: &str) -> bool {
+    let Some((head, tail)) = pattern.trim().split_once('*') else {
+        return pattern.trim() == name;
+    };
+    let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
+    let between = name.strip_prefix(head).and_then(|rest| rest.strip_suffix(end));
+    between
+        .and_then(|rest| middle.split('*').try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)))
+        .is_some()
+}
+
 /// `kind` is text because a mode that ignores conditions keeps whatever it was given.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
