@@ -1,0 +1,179 @@
+//! One `[mcp.NAME]` server: connected when first needed, and again whenever it has died.
+
+mod child;
+mod http;
+mod mask;
+mod session;
+#[cfg(test)]
+mod tests;
+mod tool;
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, Shared},
+};
+use serde_json::{Map, Value};
+use teamgate_adapters::Finding;
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout, timeout_at},
+};
+use tokio_util::{
+    sync::CancellationToken,
+    task::{AbortOnDropHandle, TaskTracker},
+};
+
+pub use self::tool::Tool;
+use self::{mask::Mask, session::Session};
+use super::count;
+use crate::config::McpServer;
+
+/// How long a server's first start may hold up a model call, and how long each later try may.
+const FIRST_WAIT: Duration = Duration::from_secs(10);
+const LATER_WAIT: Duration = Duration::from_secs(2);
+const SHUTDOWN_WAIT: Duration = Duration::from_millis(1800);
+
+pub struct Server {
+    context: Arc<Context>,
+    connection: Mutex<Option<Connection>>,
+}
+
+/// What outlives each session with a server.
+struct Context {
+    name: String,
+    settings: McpServer,
+    mask: Mask,
+    /// As last listed. They stay on offer while the server is down, since a call brings it back.
+    tools: watch::Sender<Option<Vec<Arc<Tool>>>>,
+    closing: CancellationToken,
+    children: TaskTracker,
+}
+
+/// One try at connecting. It runs as a task, so that a caller who gives up does not undo a slow start.
+#[derive(Clone)]
+struct Connection {
+    outcome: Shared<BoxFuture<'static, Result<Arc<Session>, Finding>>>,
+    offers_wait_until: Instant,
+}
+
+impl Server {
+    pub fn new(name: &str, settings: &McpServer) -> Self {
+        let context = Context {
+            name: name.into(),
+            settings: settings.clone(),
+            mask: Mask::of(&settings.transport),
+            tools: watch::Sender::new(None),
+            closing: CancellationToken::new(),
+            children: TaskTracker::new(),
+        };
+        Self { context: Arc::new(context), connection: Mutex::default() }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.context.name
+    }
+
+    pub fn owns(&self, wire_name: &str) -> bool {
+        wire_name.split_once("__").is_some_and(|(prefix, _)| prefix == tool::prefix(self.name()))
+    }
+
+    pub fn start(&self) {
+        self.connect();
+    }
+
+    pub async fn tools_to_offer(&self) -> Vec<Arc<Tool>> {
+        if self.context.tools.borrow().is_none() {
+            let connection = self.connect();
+            // A failure is logged where it happens.
+            let _ = timeout_at(connection.offers_wait_until, connection.outcome).await;
+        }
+        self.tools()
+    }
+
+    pub async fn tool(&self, wire_name: &str) -> Result<Option<Arc<Tool>>, String> {
+        if self.context.tools.borrow().is_none() {
+            self.session().await.map_err(|_| self.unavailable())?;
+        }
+        Ok(self.tools().into_iter().find(|tool| tool.spec.name == wire_name))
+    }
+
+    pub async fn call(&self, tool: &Tool, arguments: Map<String, Value>) -> Result<String, String> {
+        self.session().await.map_err(|_| self.unavailable())?.call(tool, arguments).await
+    }
+
+    pub async fn check(&self) -> Result<String, Finding> {
+        self.session().await?;
+        Ok(count(self.tools().len(), "tool"))
+    }
+
+    pub async fn shutdown(&self) {
+        self.context.closing.cancel();
+        let session = self.slot().take().and_then(|connection| connection.outcome.now_or_never()?.ok());
+        self.context.children.close();
+        let ended = async {
+            if let Some(session) = session.and_then(Arc::into_inner) {
+                session.close().await;
+            }
+            self.context.children.wait().await;
+        };
+        if timeout(SHUTDOWN_WAIT, ended).await.is_err() {
+            tracing::warn!("mcp.{}: it did not close in time", self.name());
+        }
+    }
+
+    fn tools(&self) -> Vec<Arc<Tool>> {
+        self.context.tools.borrow().clone().unwrap_or_default()
+    }
+
+    /// The cause may quote the server's log, so it is for the operator only.
+    fn unavailable(&self) -> String {
+        format!("the MCP server `{}` is unavailable, so the call was not made", self.name())
+    }
+
+    async fn session(&self) -> Result<Arc<Session>, Finding> {
+        let session = self.connect().outcome.await?;
+        if session.responds().await { Ok(session) } else { self.connect().outcome.await }
+    }
+
+    fn slot(&self) -> MutexGuard<'_, Option<Connection>> {
+        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The connection that is open or being opened, else a new one.
+    fn connect(&self) -> Connection {
+        let mut slot = self.slot();
+        let (wait, last_failure) = match &*slot {
+            None => (FIRST_WAIT, None),
+            Some(connection) => match connection.outcome.clone().now_or_never() {
+                Some(Err(failure)) => (LATER_WAIT, Some(failure.problem)),
+                Some(Ok(session)) if !session.is_open() => (LATER_WAIT, None),
+                _ => return connection.clone(),
+            },
+        };
+        let task = AbortOnDropHandle::new(tokio::spawn(open(self.context.clone(), last_failure)));
+        let outcome = task.map(|ended| ended.unwrap_or_else(|_| Err(shutting_down()))).boxed().shared();
+        slot.insert(Connection { outcome, offers_wait_until: Instant::now() + wait }).clone()
+    }
+}
+
+async fn open(context: Arc<Context>, last_failure: Option<String>) -> Result<Arc<Session>, Finding> {
+    let outcome =
+        context.closing.run_until_cancelled(Session::open(&context)).await.ok_or_else(shutting_down)?;
+    match &outcome {
+        Ok(_) => tracing::info!("mcp.{}: connected", context.name),
+        Err(Finding { problem, fix }) if last_failure.as_ref() != Some(problem) => {
+            tracing::warn!("mcp.{}: {problem}; {fix}", context.name);
+        }
+        Err(_) => {}
+    }
+    outcome.map(Arc::new)
+}
+
+fn shutting_down() -> Finding {
+    Finding::new("the gateway is shutting down", "start it again")
+}
