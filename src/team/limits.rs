@@ -40,6 +40,24 @@ pub struct TeamLimits {
 }
 
 impl TeamLimits {
+    /// The first key whose value makes no sense, and the rule that it breaks.
+    pub fn flaw(&self) -> Option<(&'static str, String)> {
+        // The upper bounds keep sums of counts, and times, far from overflow.
+        let values = [
+            ("calls", self.calls.map(|n| n as f64), 1e15),
+            ("tokens", self.tokens.map(|n| n as f64), 1e15),
+            ("minutes", self.minutes, 1e9),
+            ("cost", self.cost, 1e15),
+            ("rounds", self.rounds.map(f64::from), 1e9),
+            ("agents", self.agents.map(f64::from), 1e9),
+        ];
+        values.into_iter().find_map(|(key, value, most)| match value? {
+            value if value > most => Some((key, format!("must be at most {most}"))),
+            value if value > 0.0 => None,
+            _ => Some((key, "must be above 0".into())),
+        })
+    }
+
     pub fn over(&self, base: RunLimits) -> RunLimits {
         RunLimits {
             calls: self.calls.unwrap_or(base.calls),

@@ -1,11 +1,37 @@
-//! What a team is: its definition, the checks on it and its names.
+//! What a team is: its definition, the checks on it, its names and its files.
 
+mod condition;
 mod definition;
 mod front_matter;
+mod invalid;
+mod json;
 mod limits;
 mod model;
+mod names;
+#[cfg(test)]
+mod tests;
+mod validate;
 
 pub use definition::{Condition, Member, Mode, Show, Team, tool_matches};
 pub use front_matter::front_matter;
+pub use invalid::{Invalid, PathPart};
 pub use limits::{RunLimits, TeamLimits};
 pub use model::{MemberModel, ModelChoice};
+pub use names::{Names, closest, fold};
+
+/// The name by which any agent reaches the lead.
+const MAIN: &str = "main";
+
+/// The teams that a new store starts with.
+pub fn starters() -> Vec<Team> {
+    [
+        include_str!("../../teams/dev-review.toml"),
+        include_str!("../../teams/release-check.toml"),
+        include_str!("../../teams/council.toml"),
+        include_str!("../../teams/research.toml"),
+        include_str!("../../teams/support.toml"),
+        include_str!("../../teams/article.toml"),
+    ]
+    .map(|text| toml::from_str(text).expect("a test reads every starter team"))
+    .into()
+}

@@ -1,0 +1,129 @@
+//! Finding a team by its name as people type it.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    ops::Bound,
+};
+
+use unicase::UniCase;
+use unicode_normalization::UnicodeNormalization;
+use unicode_segmentation::UnicodeSegmentation;
+
+/// In characters, for a name or an alias.
+pub(super) const LONGEST_NAME: usize = 200;
+
+/// The form in which names are compared: NFKC, case folded, trimmed, with one space between words.
+pub fn fold(text: &str) -> String {
+    let mut folded = String::new();
+    push_folded(&mut folded, text);
+    folded.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn push_folded(to: &mut String, text: &str) {
+    if text.is_ascii() {
+        to.extend(text.chars().map(|c| c.to_ascii_lowercase()));
+    } else {
+        to.extend(UniCase::unicode(text.nfkc().collect::<String>()).to_folded_case().nfkc());
+    }
+}
+
+/// The candidate that `typed` is most likely a slip for.
+pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = fold(head(typed, LONGEST_NAME));
+    let scored = candidates.into_iter().map(|name| (strsim::jaro_winkler(&typed, name), name));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+}
+
+fn head(text: &str, chars: usize) -> &str {
+    text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
+}
+
+/// The names and aliases of the active teams.
+#[derive(Debug, Clone, Default)]
+pub struct Names(BTreeMap<String, Entry>);
+
+#[derive(Debug, Clone)]
+struct Entry {
+    shown: String,
+    id: String,
+}
+
+impl Names {
+    pub fn insert(&mut self, name: &str, id: &str) {
+        let key = fold(name);
+        if !key.is_empty() {
+            self.0.insert(key, Entry { shown: name.trim().into(), id: id.into() });
+        }
+    }
+
+    /// The id of the team with this name.
+    pub fn find(&self, name: &str) -> Option<&str> {
+        self.0.get(&fold(name)).map(|entry| entry.id.as_str())
+    }
+
+    /// The team with the longest name that `text` starts with, and the text after that name.
+    ///
+    /// It reads only as far as some name still matches, so a long message costs nothing.
+    pub fn leading<'t>(&self, text: &'t str) -> Option<(&str, &'t str)> {
+        let (mut key, mut longest) = (String::new(), None);
+        for (start, grapheme) in text.grapheme_indices(true) {
+            if grapheme.trim().is_empty() {
+                if key.ends_with(' ') {
+                    continue;
+                }
+                key.push(' ');
+            } else {
+                push_folded(&mut key, grapheme);
+            }
+            let mut from_key = self.0.range::<str, _>((Bound::Included(key.as_str()), Bound::Unbounded));
+            let Some((name, entry)) = from_key.next().filter(|(name, _)| name.starts_with(&key)) else {
+                break;
+            };
+            let rest = &text[start + grapheme.len()..];
+            if *name == key && !splits_a_word(&key, rest) {
+                longest = Some((entry.id.as_str(), rest));
+            }
+        }
+        longest
+    }
+
+    /// Up to 3 names that `typed` may have meant. A task may follow the name in it.
+    pub fn nearest(&self, typed: &str) -> Vec<String> {
+        let typed = fold(head(typed, LONGEST_NAME));
+        let first_word = typed.split(' ').next().unwrap_or_default();
+        let likeness = |name: &str| {
+            let part = if first_word.len() > 1 && name.contains(first_word) { 0.6 } else { 0.0 };
+            [first_word, head(&typed, name.chars().count())]
+                .map(|guess| strsim::normalized_damerau_levenshtein(name, guess))
+                .into_iter()
+                .fold(part, f64::max)
+        };
+        let mut scored: Vec<_> = self
+            .0
+            .iter()
+            .map(|(name, entry)| (likeness(name), entry))
+            .filter(|(score, _)| *score > 0.3)
+            .collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        one_per_team(scored.into_iter().map(|(_, entry)| entry), 3)
+    }
+
+    /// Up to 25 names that hold `typed`, those that start with it first.
+    pub fn complete(&self, typed: &str) -> Vec<String> {
+        let typed = fold(typed);
+        let starting = self.0.iter().filter(|(name, _)| name.starts_with(&typed));
+        let holding = self.0.iter().filter(|(name, _)| name.contains(&typed));
+        one_per_team(starting.chain(holding).map(|(_, entry)| entry), 25)
+    }
+}
+
+/// `dev` is not named in `devops`, but `评审` is in `评审一下`.
+fn splits_a_word(name: &str, rest: &str) -> bool {
+    name.ends_with(|c: char| c.is_ascii_alphanumeric())
+        && head(rest, 1).nfkc().next().is_some_and(|c| c.is_ascii_alphanumeric())
+}
+
+fn one_per_team<'a>(entries: impl Iterator<Item = &'a Entry>, most: usize) -> Vec<String> {
+    let mut seen = HashSet::new();
+    entries.filter(|entry| seen.insert(&entry.id)).take(most).map(|entry| entry.shown.clone()).collect()
+}
