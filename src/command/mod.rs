@@ -1,5 +1,11 @@
 //! The one parser: text and team names in, a command out. No I/O.
 
+mod parser;
+#[cfg(test)]
+mod tests;
+
+pub use parser::parse;
+
 /// What a message asks for.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Command {
@@ -54,4 +60,32 @@ pub enum Verb {
     Pair,
     Allow,
     Revoke,
+}
+
+impl Verb {
+    /// `word` is in lower case.
+    fn named(word: &str) -> Option<Self> {
+        Some(match word {
+            "stop" | "cancel" => Self::Stop,
+            "status" => Self::Status,
+            "details" => Self::Details,
+            "usage" => Self::Usage,
+            "retry" => Self::Retry,
+            "continue" => Self::Continue,
+            "approve" => Self::Approve,
+            "deny" => Self::Deny,
+            "new" | "n" => Self::New,
+            "list" | "l" => Self::List,
+            "switch" | "s" => Self::Switch,
+            "clear" | "c" => Self::Clear,
+            "model" | "m" | "provider" => Self::Model,
+            "persona" => Self::Persona,
+            "help" | "h" | "start" => Self::Help,
+            "id" => Self::Id,
+            "pair" => Self::Pair,
+            "allow" => Self::Allow,
+            "revoke" => Self::Revoke,
+            _ => return None,
+        })
+    }
 }
