@@ -1,5 +1,14 @@
 //! The settings, as the rest of the program reads them: defaults filled in, variables read, paths made absolute.
 
+mod channels;
+mod file;
+mod load;
+mod mcp;
+mod providers;
+mod source;
+#[cfg(test)]
+mod tests;
+
 use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
@@ -124,7 +133,8 @@ pub struct Limits {
     pub runs: usize,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Tools {
     pub approve: Vec<String>,
     pub allow_hosts: Vec<String>,

@@ -1,0 +1,97 @@
+//! Finds `config.toml` and turns it into a [`Config`].
+
+use std::{
+    num::NonZeroU64,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow};
+
+use super::{
+    Config, Http, Language, Limits, channels,
+    file::{HttpTable, LanguageChoice, LimitsTable, at_once},
+    mcp, providers,
+    source::{Env, Source, filled},
+};
+use crate::{
+    secret::Secret,
+    team::{RunLimits, TeamLimits},
+};
+
+impl Config {
+    /// Reads `path`, else `TEAMGATE_CONFIG`, else `./config.toml`. Only the last may be missing.
+    pub fn load(path: Option<&Path>) -> Result<Self> {
+        let env = |name: &str| std::env::var(name).ok();
+        let path = (path.map(PathBuf::from))
+            .or_else(|| {
+                std::env::var_os("TEAMGATE_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from)
+            })
+            .or_else(|| Some(PathBuf::from("config.toml")).filter(|path| path.symlink_metadata().is_ok()));
+        let Some(path) = path else {
+            let home =
+                dirs::data_dir().context("this user has no data folder; set `data_dir` in config.toml")?;
+            return Self::parse("", &home.join("teamgate"), &env);
+        };
+        let read = || {
+            let text = std::fs::read_to_string(&path)?;
+            let absolute = std::path::absolute(&path)?;
+            Self::parse(&text, absolute.parent().unwrap_or(&absolute), &env)
+        };
+        read().map_err(|error| anyhow!("{}: {error}", path.display()))
+    }
+
+    /// Relative paths start at `folder`.
+    pub fn parse(text: &str, folder: &Path, env: Env) -> Result<Self> {
+        let source = Source::parse(text, env)?;
+        let file = source.file()?;
+        let home = source.variable("HOME").or_else(|| source.variable("USERPROFILE"));
+        let locate = |path: &str| match (path.strip_prefix("~/"), &home) {
+            (Some(path), Some(home)) => Path::new(home).join(path),
+            _ => folder.join(path),
+        };
+        let (providers, model) = providers::read(&source, file.providers, file.model)?;
+        Ok(Self {
+            data_dir: locate(filled(file.data_dir).as_deref().unwrap_or("data")),
+            skills_dir: locate(filled(file.skills_dir).as_deref().unwrap_or("skills")),
+            language: match file.language {
+                LanguageChoice::Auto => None,
+                LanguageChoice::En => Some(Language::En),
+                LanguageChoice::Zh => Some(Language::Zh),
+            },
+            keep_days: file.keep_days.unwrap_or(90),
+            http: http(&source, file.http)?,
+            model,
+            providers,
+            channels: channels::read(&source, file.channels)?,
+            limits: limits(&source, file.limits)?,
+            tools: file.tools,
+            mcp: mcp::read(&source, file.mcp, folder, &locate)?,
+        })
+    }
+}
+
+fn http(source: &Source, table: HttpTable) -> Result<Http> {
+    let listen =
+        table.listen.as_deref().unwrap_or("127.0.0.1:8000").trim().replace("localhost:", "127.0.0.1:");
+    Ok(Http {
+        listen: listen.parse().map_err(|_| {
+            source.error(&["http", "listen"], r#"must be an IP address and a port, such as "127.0.0.1:8000""#)
+        })?,
+        token: source.token(&["http", "token"], table.token)?.map(Secret::new),
+        trust_loopback: table.trust_loopback,
+    })
+}
+
+fn limits(source: &Source, table: LimitsTable) -> Result<Limits> {
+    let LimitsTable { calls, tokens, minutes, cost, handoffs, rounds, agents, .. } = table;
+    let run = TeamLimits { calls, tokens, minutes, cost, handoffs, rounds, agents };
+    if let Some((key, rule)) = run.flaw() {
+        return Err(source.error(&["limits", key], rule));
+    }
+    Ok(Limits {
+        run: run.over(RunLimits::default()),
+        daily_tokens: table.daily_tokens.map_or(5_000_000, NonZeroU64::get),
+        runs_per_chat: at_once(table.runs_per_chat, 3),
+        runs: at_once(table.runs, 1000),
+    })
+}
