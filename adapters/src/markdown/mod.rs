@@ -1,4 +1,21 @@
 //! Markdown, as models write it, becomes messages that a platform accepts.
+//!
+//! The source is parsed once into a flat [`Document`]. Any range of that can be rendered alone, so splitting
+//! only has to choose the ranges.
+
+mod cut;
+mod discord;
+mod document;
+mod parse;
+mod table;
+mod telegram;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+pub(crate) use discord::escape as escape_for_discord;
+use document::Document;
 
 /// The formatting that a platform reads.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,18 +35,69 @@ pub struct Part {
 }
 
 impl Part {
-    /// The length that counts against a limit: that of the longer form.
-    pub fn length(&self, _markup: Markup) -> usize {
-        self.formatted.len()
+    /// The length that counts against a limit: that of the longer form. Parts whose lengths and joining line
+    /// breaks add up to no more than the limit fit one message.
+    pub fn length(&self, markup: Markup) -> usize {
+        match markup {
+            Markup::TelegramHtml => telegram::length(self),
+            _ => self.formatted.chars().count().max(self.plain.chars().count()),
+        }
     }
 }
 
 /// The parts of `source`, none longer than `max_length`. A source with nothing to see gives none.
-pub fn split(source: &str, _markup: Markup, _max_length: usize) -> Vec<Part> {
-    vec![Part { formatted: source.into(), plain: source.into() }]
+pub fn split(source: &str, markup: Markup, max_length: usize) -> Vec<Part> {
+    // A link must leave room for its label, and is otherwise written out as text.
+    let parse = || parse::parse(source, (max_length / 4).min(1000));
+    let (document, render): (_, fn(&Document, Range<usize>) -> Part) = match markup {
+        _ if is_blank(source) => return Vec::new(),
+        Markup::Markdown => return vec![Part { formatted: source.into(), plain: source.into() }],
+        Markup::TelegramHtml => (telegram::with_handles_as_code(parse()), telegram::render),
+        Markup::Discord => (parse(), discord::render),
+    };
+    let fits = |range| render(&document, range).length(markup) <= max_length;
+    cut::ranges(&document, max_length, fits).into_iter().map(|range| render(&document, range)).collect()
 }
 
 /// Markdown that reads as exactly `text`.
 pub fn escape(text: &str) -> String {
-    text.into()
+    let mut escaped = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let digits = line.bytes().take_while(u8::is_ascii_digit).count();
+        for (at, c) in line.char_indices() {
+            let (before, after) = (line[..at].chars().next_back(), line[at + c.len_utf8()..].chars().next());
+            let special = match c {
+                ' ' | '\t' if at == 0 => {
+                    escaped += &format!("&#{};", c as u8);
+                    continue;
+                }
+                '\\' | '`' | '*' | '[' | ']' | '<' | '~' | '|' => true,
+                '_' => ![before, after].iter().all(|c| c.is_some_and(char::is_alphanumeric)),
+                '&' => after.is_some_and(|c| c == '#' || c.is_ascii_alphabetic()),
+                '#' | '>' | '-' | '+' | '=' => at == 0,
+                '.' | ')' => at > 0 && at == digits && after.is_none_or(char::is_whitespace),
+                _ => false,
+            };
+            if special {
+                escaped.push('\\');
+            }
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+/// Platforms refuse a message of spaces and zero-width characters as empty.
+fn is_blank(text: &str) -> bool {
+    text.chars().all(|c| {
+        c.is_whitespace() || c.is_control() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+    })
+}
+
+/// The length of the web address that `text` starts with, or zero.
+fn address_length(text: &str) -> usize {
+    if !text.starts_with("https://") && !text.starts_with("http://") {
+        return 0;
+    }
+    text.find(|c: char| !c.is_ascii_graphic() || "<>\"`".contains(c)).unwrap_or(text.len())
 }
