@@ -4,12 +4,16 @@
 #![doc(hidden)]
 
 mod channel;
+mod discord;
 mod incoming;
 pub mod markdown;
 mod network;
 mod outgoing;
+mod telegram;
 
 pub use channel::{Channel, Finding, Host, Limits, MenuEntry, NotStored, Rate, Reception, Status};
+pub use discord::Discord;
 pub use incoming::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
-pub use network::client_for;
+pub use network::{Settings, client_for};
 pub use outgoing::{Button, File, Outgoing, SendError};
+pub use telegram::Telegram;

@@ -1,10 +1,72 @@
-//! The one rule for proxies, which every outgoing HTTP client follows.
+//! How a platform is reached, and the one rule for proxies that every outgoing HTTP client follows.
 
-use std::net::IpAddr;
+use std::{error::Error, net::IpAddr, time::Duration};
 
-use reqwest::{Client, ClientBuilder, Proxy, Url};
+use reqwest::{Client, ClientBuilder, Proxy, Url, redirect};
+use secrecy::{ExposeSecret, SecretString};
 
-use crate::Finding;
+use crate::{Finding, SendError};
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub token: SecretString,
+    /// Such as `https://api.telegram.org` or `https://discord.com`.
+    pub api_base: String,
+    pub proxy: Option<SecretString>,
+}
+
+impl Settings {
+    /// The token without the spaces and line breaks that a paste brings along.
+    pub(crate) fn token(&self) -> Result<&str, Finding> {
+        let token = self.token.expose_secret().trim();
+        let token = token.strip_prefix("Bot ").unwrap_or(token);
+        if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Finding::new("the token is empty or holds stray characters", "copy the token again"));
+        }
+        Ok(token)
+    }
+
+    pub(crate) fn client(&self, url: &str) -> Result<Client, Finding> {
+        client_for(url, self.proxy.as_ref().map(ExposeSecret::expose_secret))?
+            .connect_timeout(Duration::from_secs(10))
+            .redirect(redirect::Policy::none())
+            .build()
+            .map_err(|error| Finding::new(describe(error), "check the proxy settings"))
+    }
+}
+
+/// The error with its deepest cause, and without the address, which may hold a token.
+pub(crate) fn describe(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    match std::iter::successors(error.source(), |&cause| cause.source()).last() {
+        Some(cause) => format!("{error}: {cause}"),
+        None => error.to_string(),
+    }
+}
+
+pub(crate) async fn download(client: &Client, url: Url, max_bytes: u64) -> Result<Vec<u8>, SendError> {
+    let broken = |error| SendError::TryAgain(describe(error));
+    let mut response = client.get(url).timeout(Duration::from_secs(30)).send().await.map_err(broken)?;
+    let status = response.status();
+    if !status.is_success() {
+        let kind =
+            if status.is_server_error() || status == 429 { SendError::TryAgain } else { SendError::Refused };
+        return Err(kind(format!("the download failed with {status}")));
+    }
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(broken)? {
+        bytes.extend_from_slice(&chunk);
+        if bytes.len() as u64 > max_bytes {
+            return Err(SendError::Refused(format!("the file is larger than {max_bytes} bytes")));
+        }
+    }
+    Ok(bytes)
+}
+
+/// The pause after so many failures in a row: half a second, doubling up to 15 s.
+pub(crate) fn backoff(failures: u32) -> Duration {
+    (Duration::from_millis(250) * 2u32.pow(failures.min(6))).min(Duration::from_secs(15))
+}
 
 /// A client for calls to `url`: through `proxy` if given, else as `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY`
 /// and `NO_PROXY` say. This machine is always reached directly.

@@ -1,6 +1,6 @@
 //! What the bot posts, and how that can fail.
 
-use std::{sync::Arc, time::Duration};
+use std::{str::FromStr, sync::Arc, time::Duration};
 
 /// One message. It pings nobody and unfurls no link.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -52,4 +52,14 @@ pub enum SendError {
     Refused(String),
     #[error("{0}")]
     TryAgain(String),
+}
+
+/// An id as the number that the platform wants.
+pub(crate) fn parse_id<T: FromStr>(id: &str) -> Result<T, SendError> {
+    id.parse().map_err(|_| SendError::Refused(format!("{id:?} is not an id")))
+}
+
+/// The first `length` characters, for a label that a platform would refuse whole.
+pub(crate) fn clip(text: &str, length: usize) -> &str {
+    text.char_indices().nth(length).map_or(text, |(end, _)| &text[..end])
 }

@@ -1,0 +1,134 @@
+//! The little that must be known about the bot and its servers to read a message: parents of threads, and roles.
+
+use std::{
+    collections::HashMap,
+    hash::Hash,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use serde::Deserialize;
+use serenity::all::{ChannelId, ChannelType, Event, GuildChannel, GuildId, Role, RoleId, Route, UserId};
+
+use super::rest::{Failure, Rest};
+use crate::Place;
+
+/// A table that grows past this starts again, and is refilled from the REST API.
+const MOST_ENTRIES: usize = 10_000;
+
+pub struct Directory<'a> {
+    rest: &'a Rest,
+    known: Mutex<Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    bot: UserId,
+    bot_name: String,
+    /// For each channel, its parent if it is a thread.
+    parents: HashMap<ChannelId, Option<ChannelId>>,
+    roles: HashMap<RoleId, String>,
+}
+
+impl<'a> Directory<'a> {
+    pub fn new(rest: &'a Rest) -> Self {
+        Self { rest, known: Mutex::default() }
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn bot(&self) -> (UserId, String) {
+        let known = self.known();
+        (known.bot, known.bot_name.clone())
+    }
+
+    pub fn learn(&self, event: &Event) {
+        let mut known = self.known();
+        match event {
+            Event::Ready(event) => {
+                (known.bot, known.bot_name) = (event.ready.user.id, event.ready.user.name.clone())
+            }
+            Event::GuildCreate(event) => {
+                event
+                    .guild
+                    .channels
+                    .values()
+                    .chain(&event.guild.threads)
+                    .for_each(|channel| known.add(channel));
+                event.guild.roles.values().for_each(|role| known.add_role(role));
+            }
+            Event::ChannelCreate(event) => known.add(&event.channel),
+            Event::ThreadCreate(event) => known.add(&event.thread),
+            Event::GuildRoleCreate(event) => known.add_role(&event.role),
+            Event::GuildRoleUpdate(event) => known.add_role(&event.role),
+            _ => {}
+        }
+    }
+
+    pub fn add_channel(&self, id: ChannelId, kind: ChannelType, parent: Option<ChannelId>) {
+        self.known().add_channel(id, kind, parent);
+    }
+
+    pub async fn place(&self, id: ChannelId, server: Option<GuildId>) -> Result<Place, Failure> {
+        #[derive(Deserialize)]
+        struct Channel {
+            #[serde(rename = "type")]
+            kind: ChannelType,
+            parent_id: Option<ChannelId>,
+        }
+        if server.is_some() && !self.known().parents.contains_key(&id) {
+            let channel: Channel = self.rest.get(Route::Channel { channel_id: id }).await?;
+            self.add_channel(id, channel.kind, channel.parent_id);
+        }
+        Ok(place(id, self.known().parents.get(&id).copied().flatten(), server))
+    }
+
+    /// Looks the roles up unless all are known. Without a name, a mention just stays as it was written.
+    pub async fn learn_roles(&self, server: GuildId, ids: &[RoleId]) {
+        if !ids.iter().all(|id| self.role_name(*id).is_some()) {
+            let roles: Vec<Role> =
+                self.rest.get(Route::GuildRoles { guild_id: server }).await.unwrap_or_default();
+            roles.iter().for_each(|role| self.known().add_role(role));
+        }
+    }
+
+    /// The bot's own role goes by the bot's name.
+    pub fn role_name(&self, id: RoleId) -> Option<String> {
+        self.known().roles.get(&id).cloned()
+    }
+}
+
+pub fn place(id: ChannelId, parent: Option<ChannelId>, server: Option<GuildId>) -> Place {
+    Place {
+        chat: parent.unwrap_or(id).to_string(),
+        topic: parent.map(|_| id.to_string()),
+        server: server.map(|server| server.to_string()),
+        private: server.is_none(),
+    }
+}
+
+impl Known {
+    fn add(&mut self, channel: &GuildChannel) {
+        self.add_channel(channel.id, channel.kind, channel.parent_id);
+    }
+
+    /// The parent of an ordinary channel is only its category.
+    fn add_channel(&mut self, id: ChannelId, kind: ChannelType, parent: Option<ChannelId>) {
+        let is_thread =
+            matches!(kind, ChannelType::PublicThread | ChannelType::PrivateThread | ChannelType::NewsThread);
+        insert(&mut self.parents, id, parent.filter(|_| is_thread));
+    }
+
+    fn add_role(&mut self, role: &Role) {
+        let name = if role.tags.bot_id == Some(self.bot) { &self.bot_name } else { &role.name };
+        insert(&mut self.roles, role.id, name.clone());
+    }
+}
+
+fn insert<K: Eq + Hash, V>(table: &mut HashMap<K, V>, key: K, value: V) {
+    if table.len() >= MOST_ENTRIES {
+        table.clear();
+    }
+    table.insert(key, value);
+}

@@ -1,0 +1,170 @@
+//! Hands messages to the host one by one, those that were written while no session was up first.
+
+use std::time::Duration;
+
+use chrono::Utc;
+use futures_util::{StreamExt, stream};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serenity::{
+    all::{ChannelId, Message, MessageType, Route},
+    http::{LightMethod, Request},
+};
+use tokio::{sync::mpsc, time::sleep};
+use tracing::{info, warn};
+
+use super::{
+    channel_of, directory, message,
+    rest::{Failure, Rest},
+    session::Listener,
+};
+use crate::{Host, Incoming, Place, Reception, network::backoff};
+
+const KEY: &str = "chats";
+const MOST_CHATS: usize = 100;
+const PAGE: usize = 100;
+const MOST_PAGES: usize = 10;
+const DISCORD_EPOCH_MS: i64 = 1_420_070_400_000;
+
+pub enum Job {
+    /// A new session has begun.
+    CatchUp,
+    Message(Box<Message>),
+    /// An interaction with this id was taken here.
+    Taken(Place, u64),
+}
+
+/// A chat that the bot serves. Up to `read`, nothing in it was missed; a stranger's words from before they were
+/// admitted must not come back as a request.
+#[derive(Clone, Serialize, Deserialize)]
+struct KnownChat {
+    place: Place,
+    read: u64,
+}
+
+pub struct Reader<'a> {
+    listener: &'a Listener<'a>,
+    /// The latest comes first.
+    chats: Vec<KnownChat>,
+}
+
+impl<'a> Reader<'a> {
+    pub async fn run(listener: &'a Listener<'a>, mut jobs: mpsc::Receiver<Job>) {
+        let chats = listener.host.recall(KEY).await.and_then(|chats| serde_json::from_str(&chats).ok());
+        let mut reader = Self { listener, chats: chats.unwrap_or_default() };
+        while let Some(job) = jobs.recv().await {
+            match job {
+                Job::CatchUp => reader.catch_up().await,
+                Job::Message(message) => reader.read(*message, None).await,
+                Job::Taken(place, id) => reader.mark(place, id).await,
+            }
+        }
+    }
+
+    async fn catch_up(&mut self) {
+        let rest = &self.listener.discord.rest;
+        let mut histories = stream::iter(self.chats.clone()).map(|chat| history(rest, chat)).buffered(4);
+        while let Some((place, messages)) = histories.next().await {
+            for message in messages {
+                self.read(message, Some(place.clone())).await;
+            }
+        }
+    }
+
+    async fn read(&mut self, mut message: Message, place: Option<Place>) {
+        let Listener { discord, directory, host, .. } = self.listener;
+        if message.author.id == directory.bot().0 {
+            return;
+        }
+        if let Some(reason) = message::reason_to_ignore(&message) {
+            return info!("ignored Discord message {}: {reason}", message.id);
+        }
+        let (channel_id, server) = (message.channel_id, message.guild_id);
+        let place = match place {
+            Some(place) => place,
+            None => persist(|| directory.place(channel_id, server))
+                .await
+                .unwrap_or_else(|_| directory::place(channel_id, None, server)),
+        };
+        if let Some(server) = place.server.as_ref().and_then(|server| server.parse().ok()) {
+            directory.learn_roles(server, &message.mention_roles).await;
+        }
+        // Discord does not always send along the message that was replied to.
+        if let Some(message_id) =
+            message.message_reference.as_ref().and_then(|reference| reference.message_id)
+            && message.kind == MessageType::InlineReply
+            && message.referenced_message.is_none()
+        {
+            message.referenced_message =
+                discord.rest.get(Route::ChannelMessage { channel_id, message_id }).await.ok();
+        }
+        if deliver(*host, message::translate(&message, place.clone(), directory)).await == Reception::Taken {
+            self.mark(place, message.id.get()).await;
+        }
+    }
+
+    async fn mark(&mut self, place: Place, id: u64) {
+        let earlier = self.chats.iter().position(|chat| chat.place == place).map(|at| self.chats.remove(at));
+        self.chats.insert(0, KnownChat { place, read: earlier.map_or(id, |chat| chat.read.max(id)) });
+        self.chats.truncate(MOST_CHATS);
+        if let Err(error) = self.listener.host.remember(KEY, serde_json::json!(self.chats).to_string()).await
+        {
+            warn!("a Discord chat is not remembered for catching up: {error}");
+        }
+    }
+}
+
+/// Discord serves no event twice, so the input is kept until the store takes it.
+pub async fn deliver(host: &dyn Host, incoming: Incoming) -> Reception {
+    loop {
+        match host.accept(incoming.clone()).await {
+            Ok(reception) => return reception,
+            Err(error) => warn!("Discord input {} waits: {error}", incoming.id),
+        }
+        sleep(Duration::from_secs(1)).await;
+    }
+}
+
+/// The unread messages of the last hour, oldest first.
+async fn history(rest: &Rest, chat: KnownChat) -> (Place, Vec<Message>) {
+    let mut messages: Vec<Message> = Vec::new();
+    let Ok(channel) = channel_of(&chat.place) else { return (chat.place, messages) };
+    let hour_ago = (Utc::now().timestamp_millis() - 3_600_000 - DISCORD_EPOCH_MS).max(0).unsigned_abs() << 22;
+    let mut after = chat.read.max(hour_ago);
+    for _ in 0..MOST_PAGES {
+        let page = persist(|| page(rest, channel, after)).await.unwrap_or_else(|failure| {
+            warn!("the history of Discord channel {channel} was not read: {}", failure.description);
+            Vec::new()
+        });
+        after = page.iter().filter_map(|message| message["id"].as_str()?.parse().ok()).fold(after, u64::max);
+        let is_last = page.len() < PAGE;
+        messages.extend(page.into_iter().filter_map(|message| {
+            let unknown = |_: &_| warn!("ignored a message of an unknown shape in Discord channel {channel}");
+            serde_json::from_value(message).inspect_err(unknown).ok()
+        }));
+        if is_last {
+            break;
+        }
+    }
+    messages.sort_by_key(|message| message.id);
+    (chat.place, messages)
+}
+
+async fn page(rest: &Rest, channel_id: ChannelId, after: u64) -> Result<Vec<Value>, Failure> {
+    let query = vec![("after", after.to_string()), ("limit", PAGE.to_string())];
+    rest.execute(Request::new(Route::ChannelMessages { channel_id }, LightMethod::Get).params(Some(query)))
+        .await
+}
+
+/// Tries a look-up a few times. Messages wait behind it, so it does not go on for long.
+async fn persist<T, F: Future<Output = Result<T, Failure>>>(look_up: impl Fn() -> F) -> Result<T, Failure> {
+    for failures in 1..4 {
+        match look_up().await {
+            Err(failure) if failure.may_pass() && failure.wait < Some(Duration::from_secs(30)) => {
+                sleep(failure.wait.unwrap_or_else(|| backoff(failures))).await;
+            }
+            result => return result,
+        }
+    }
+    look_up().await
+}

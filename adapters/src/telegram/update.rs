@@ -1,0 +1,254 @@
+//! Telegram's updates, read leniently: teloxide's types drop a message's text over one unknown entity.
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, de::IgnoredAny};
+
+use super::Me;
+use crate::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
+
+/// The apps cut a paste at a line break or space some way before 4096 characters.
+const NEARLY_FULL: usize = 3000;
+const MEDIA: &[&str] = &[
+    "animation",
+    "audio",
+    "contact",
+    "location",
+    "photo",
+    "poll",
+    "rich_message",
+    "sticker",
+    "story",
+    "video",
+    "video_note",
+    "voice",
+];
+
+#[derive(Deserialize)]
+pub struct Update {
+    message: Option<Message>,
+    edited_message: Option<IgnoredAny>,
+    callback_query: Option<Press>,
+}
+
+#[derive(Deserialize)]
+struct Press {
+    id: String,
+    from: User,
+    message: Option<Message>,
+    data: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    message_id: i64,
+    date: i64,
+    chat: Chat,
+    from: Option<User>,
+    sender_chat: Option<Chat>,
+    message_thread_id: Option<i64>,
+    #[serde(default)]
+    is_topic_message: bool,
+    #[serde(default)]
+    is_automatic_forward: bool,
+    #[serde(alias = "caption")]
+    text: Option<String>,
+    entities: Option<Vec<Entity>>,
+    caption_entities: Option<Vec<Entity>>,
+    document: Option<Document>,
+    reply_to_message: Option<Box<Message>>,
+    migrate_to_chat_id: Option<i64>,
+    migrate_from_chat_id: Option<i64>,
+    #[serde(flatten)]
+    other: HashMap<String, IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Chat {
+    id: i64,
+    #[serde(rename = "type")]
+    kind: String,
+    title: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct User {
+    id: i64,
+    #[serde(default)]
+    is_bot: bool,
+    #[serde(default)]
+    first_name: String,
+    last_name: Option<String>,
+    language_code: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Entity {
+    #[serde(rename = "type")]
+    kind: String,
+    offset: usize,
+    length: usize,
+    url: Option<String>,
+    language: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Document {
+    file_id: String,
+    file_name: Option<String>,
+    file_size: Option<u64>,
+}
+
+impl Update {
+    pub fn press_id(&self) -> Option<String> {
+        self.callback_query.as_ref().map(|press| press.id.clone())
+    }
+
+    /// The input that this update holds, or the reason to ignore it.
+    pub fn translate(self, me: &Me) -> Result<Incoming, &'static str> {
+        match self {
+            Self { message: Some(message), .. } => message.translate(me),
+            Self { callback_query: Some(press), .. } => {
+                let message = press.message.ok_or("a press outside any chat")?;
+                Ok(Incoming {
+                    id: format!("{}:press:{}", me.id, press.id),
+                    place: message.place(),
+                    sender: press.from.sender(),
+                    sent_at: Utc::now(),
+                    message: Some(message.message_id.to_string()),
+                    body: Body::Pressed(press.data.ok_or("a press without data")?),
+                })
+            }
+            Self { edited_message: Some(_), .. } => Err("an edit of an earlier message"),
+            _ => Err("its kind is unknown"),
+        }
+    }
+}
+
+impl User {
+    fn sender(&self) -> Sender {
+        let name = format!("{} {}", self.first_name, self.last_name.as_deref().unwrap_or_default());
+        Sender {
+            id: self.id.to_string(),
+            name: name.trim().into(),
+            language: self.language_code.clone(),
+            is_bot: self.is_bot,
+        }
+    }
+}
+
+impl Message {
+    fn translate(self, me: &Me) -> Result<Incoming, &'static str> {
+        let mut place = self.place();
+        let (sender, body) = match (self.migrate_from_chat_id, self.migrate_to_chat_id) {
+            (None, None) => {
+                (self.sender().ok_or("a message without a sender")?, Body::Written(self.written(me)?))
+            }
+            // The old and the new chat each announce a move. Both are told as news of the old one.
+            (old, new) => {
+                place.chat = old.unwrap_or(self.chat.id).to_string();
+                let sender = Sender { is_bot: false, ..self.sender().unwrap_or_default() };
+                (sender, Body::Moved(new.unwrap_or(self.chat.id).to_string()))
+            }
+        };
+        Ok(Incoming {
+            id: format!("{}:{}:{}:{}", me.id, self.chat.id, self.message_id, self.date),
+            place,
+            sender,
+            sent_at: DateTime::from_timestamp(self.date, 0).ok_or("a message with an impossible date")?,
+            message: Some(self.message_id.to_string()),
+            body,
+        })
+    }
+
+    fn written(&self, me: &Me) -> Result<Written, &'static str> {
+        let (text, attachments) = (self.typed_text(), self.attachments());
+        if text.is_empty() && attachments.is_empty() {
+            return Err("a message with neither text nor attachment");
+        }
+        // Whatever is written in a topic arrives as a reply to the topic's opening.
+        let replied = self
+            .reply_to_message
+            .as_ref()
+            .filter(|replied| !replied.other.contains_key("forum_topic_created"));
+        let length = self.text.as_ref().map_or(0, |text| text.encode_utf16().count());
+        Ok(Written {
+            text,
+            bot_name: me.username.clone(),
+            reply_to: replied.map(|replied| Quoted {
+                message: replied.message_id.to_string(),
+                author: replied.sender().unwrap_or_default().name,
+                by_this_bot: replied.from.as_ref().is_some_and(|author| author.id == me.id),
+                text: replied.typed_text(),
+                attachments: replied.attachments(),
+            }),
+            attachments,
+            may_continue: length >= NEARLY_FULL || self.other.contains_key("media_group_id"),
+        })
+    }
+
+    fn place(&self) -> Place {
+        Place {
+            chat: self.chat.id.to_string(),
+            // A chain of replies in an ordinary group has a thread id too, and General must not be named.
+            topic: self
+                .message_thread_id
+                .filter(|&id| self.is_topic_message && id != 1)
+                .map(|id| id.to_string()),
+            server: None,
+            private: self.chat.kind == "private",
+        }
+    }
+
+    /// Beside `sender_chat`, `from` is a placeholder that every anonymous sender shares.
+    fn sender(&self) -> Option<Sender> {
+        let Some(chat) = &self.sender_chat else { return self.from.as_ref().map(User::sender) };
+        let name = chat.title.clone().unwrap_or_default();
+        Some(Sender { id: chat.id.to_string(), name, language: None, is_bot: self.is_automatic_forward })
+    }
+
+    fn attachments(&self) -> Vec<Attachment> {
+        let media = MEDIA.iter().find(|kind| self.other.contains_key(**kind));
+        let media = media.map(|kind| Attachment { name: kind.replace('_', " "), ..Attachment::default() });
+        let document = self.document.as_ref().map(|document| Attachment {
+            name: document.file_name.clone().unwrap_or_else(|| "file".into()),
+            size: document.file_size,
+            source: Some(document.file_id.clone()),
+        });
+        Vec::from_iter(media.or(document))
+    }
+
+    /// The apps turn backticks and links into entities. This puts them back into the text.
+    fn typed_text(&self) -> String {
+        let units: Vec<u16> = self.text.as_deref().unwrap_or_default().encode_utf16().collect();
+        let mut insertions = Vec::new();
+        for entity in self.entities.iter().chain(&self.caption_entities).flatten() {
+            let end = entity.offset.saturating_add(entity.length);
+            let Some(Ok(covered)) = units.get(entity.offset..end).map(String::from_utf16) else { continue };
+            let longest_run = covered.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+            let ticks = |least: usize| "`".repeat(least.max(longest_run + 1));
+            let (before, after) = match (&*entity.kind, &entity.url) {
+                _ if covered.is_empty() => continue,
+                ("code", _) if longest_run > 0 => (ticks(1) + " ", format!(" {}", ticks(1))),
+                ("code", _) => (ticks(1), ticks(1)),
+                ("pre", _) => {
+                    let language = entity.language.as_deref().unwrap_or_default();
+                    let line_break = if covered.ends_with('\n') { "" } else { "\n" };
+                    (format!("{}{language}\n", ticks(3)), format!("{line_break}{}", ticks(3)))
+                }
+                ("text_link", Some(url)) if *url != covered => (String::new(), format!(" ({url})")),
+                _ => continue,
+            };
+            insertions.extend([(entity.offset, true, before), (end, false, after)]);
+        }
+        insertions.sort_by_key(|&(at, opens, _)| (at, opens));
+        let (mut text, mut copied) = (String::new(), 0);
+        for (at, _, inserted) in insertions {
+            text.extend([String::from_utf16_lossy(&units[copied..at]), inserted]);
+            copied = at;
+        }
+        text + &String::from_utf16_lossy(&units[copied..])
+    }
+}
