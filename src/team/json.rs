@@ -6,8 +6,8 @@ use serde_path_to_error::Segment;
 use super::{Invalid, Member, PathPart, Team, fold, invalid::member_label};
 
 /// The fields that CountBot lacks. For them, null is the default.
-const OWN_TEAM_FIELDS: [&str; 4] = ["aliases", "show", "lead", "limits"];
-const OWN_MEMBER_FIELDS: [&str; 7] =
+pub(super) const OWN_TEAM_FIELDS: [&str; 4] = ["aliases", "show", "lead", "limits"];
+pub(super) const OWN_MEMBER_FIELDS: [&str; 7] =
     ["model", "tools", "approval", "tags", "can_dispatch_to", "subscribes", "max_turns"];
 
 impl Team {

@@ -2,7 +2,9 @@
 
 mod condition;
 mod definition;
+mod export;
 mod front_matter;
+mod import;
 mod invalid;
 mod json;
 mod limits;
@@ -13,7 +15,9 @@ mod tests;
 mod validate;
 
 pub use definition::{Condition, Member, Mode, Show, Team, tool_matches};
+pub use export::{Format, export};
 pub use front_matter::front_matter;
+pub use import::{ImportError, Imported, import, import_text};
 pub use invalid::{Invalid, PathPart};
 pub use limits::{RunLimits, TeamLimits};
 pub use model::{MemberModel, ModelChoice};

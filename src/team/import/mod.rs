@@ -1,0 +1,214 @@
+//! Teams from files: JSON, TOML, a folder of them, or a skill folder. All or nothing.
+
+mod countbot;
+mod skill;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    collections::HashMap,
+    fmt::Display,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde_json::Value;
+
+use super::{
+    Member, Mode, RunLimits, Team, closest, fold,
+    json::{self, fields},
+};
+
+/// What the API adds to a team when it returns one.
+const READ_ONLY: [&str; 4] = ["id", "use_custom_model", "created_at", "updated_at"];
+
+#[derive(Debug, Default)]
+pub struct Imported {
+    /// Each is valid, and no two share a name.
+    pub teams: Vec<Team>,
+    /// What was left out, or will work differently here.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{file}: {cause}")]
+pub struct ImportError {
+    pub file: String,
+    /// Names the team and the member, where it is about one.
+    pub cause: String,
+}
+
+impl ImportError {
+    fn new(file: &Path, cause: impl Display) -> Self {
+        Self { file: file.display().to_string(), cause: cause.to_string() }
+    }
+}
+
+/// Reads a file, a skill folder, or every `.json` and `.toml` file of a folder.
+pub fn import(path: &Path) -> Result<Imported, ImportError> {
+    let mut batch = Batch::default();
+    if path.join("SKILL.md").is_file() {
+        skill::add(&mut batch, path)?;
+    } else if let Some(folder) = path.parent().filter(|_| path.ends_with("SKILL.md")) {
+        skill::add(&mut batch, &Path::new(".").join(folder))?;
+    } else if path.is_dir() {
+        for file in files_in(path, &["json", "toml"])? {
+            batch.add_text(&read(&file)?, &file)?;
+        }
+    } else {
+        batch.add_text(&read(path)?, path)?;
+    }
+    batch.finish(path)
+}
+
+/// `file_name` is for messages. Unless it ends in `.json` or `.toml`, the text tells which it is.
+pub fn import_text(text: &str, file_name: &str) -> Result<Imported, ImportError> {
+    let mut batch = Batch::default();
+    batch.add_text(text, Path::new(file_name))?;
+    batch.finish(Path::new(file_name))
+}
+
+#[derive(Default)]
+struct Batch {
+    imported: Imported,
+    /// For each folded name, the team and file that have it.
+    taken: HashMap<String, String>,
+    from_countbot: bool,
+}
+
+impl Batch {
+    fn add_text(&mut self, text: &str, file: &Path) -> Result<(), ImportError> {
+        let text = clean(text);
+        let is_json = has_extension(file, "json") || !has_extension(file, "toml") && looks_like_json(&text);
+        let document = if is_json {
+            serde_json::from_str(&text).map_err(|error| format!("not valid JSON: {error}"))
+        } else {
+            toml::from_str(&text).map_err(|error| {
+                let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+                let line = 1 + before.filter(|&byte| byte == b'\n').count();
+                format!("not valid TOML: {} at line {line}", error.message())
+            })
+        };
+        let teams = teams_in(document.map_err(|cause| ImportError::new(file, cause))?);
+        for (index, value) in teams.into_iter().enumerate() {
+            let label = match value["name"].as_str().filter(|name| !name.trim().is_empty()) {
+                Some(name) => format!("team `{name:.80}`"),
+                None => format!("team {}", index + 1),
+            };
+            let has_own_model = value["use_custom_model"] == true;
+            let mut unknown = Vec::new();
+            let team = json::read(value, &mut unknown)
+                .map_err(|invalid| ImportError::new(file, format!("{label}: {invalid}")))?;
+            let mut notes: Vec<_> = unknown.iter().filter_map(|path| unknown_key(&team, path)).collect();
+            if has_own_model {
+                notes
+                    .push("its own model is not in the file; set it again with `teamgate team model`".into());
+            }
+            self.admit(&team, &label, file)?;
+            if is_json && countbot::could_have_written(&team) {
+                self.from_countbot = true;
+                notes.extend(countbot::differences(&team));
+            }
+            self.push(team, notes, &label);
+        }
+        Ok(())
+    }
+
+    /// Validates the team and reserves its names.
+    fn admit(&mut self, team: &Team, label: &str, file: &Path) -> Result<(), ImportError> {
+        let refuse = |cause: &dyn Display| ImportError::new(file, format!("{label}: {cause}"));
+        team.validate().map_err(|invalid| refuse(&invalid))?;
+        for name in team.names() {
+            if let Some(other) = self.taken.insert(fold(name), format!("{label} in {}", file.display())) {
+                return Err(refuse(&format!("the name `{name}` is taken by {other}")));
+            }
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, team: Team, mut notes: Vec<String>, label: &str) {
+        if team.agents.is_empty() {
+            notes.push("it has no members, so it cannot run yet".into());
+        }
+        self.imported.notes.extend(notes.iter().map(|note| format!("{label}: {note}")));
+        self.imported.teams.push(team);
+    }
+
+    fn finish(mut self, path: &Path) -> Result<Imported, ImportError> {
+        if self.imported.teams.is_empty() {
+            return Err(ImportError::new(
+                path,
+                "no team found; expected JSON, TOML or a folder with SKILL.md",
+            ));
+        }
+        if self.from_countbot {
+            self.imported.notes.push(countbot::FOR_EVERY_TEAM.into());
+        }
+        Ok(self.imported)
+    }
+}
+
+/// One team, a list of them, or a list under `teams`.
+fn teams_in(document: Value) -> Vec<Value> {
+    match document {
+        Value::Array(teams) => teams,
+        Value::Object(mut top)
+            if !top.contains_key("name") && top.get("teams").is_some_and(Value::is_array) =>
+        {
+            teams_in(top["teams"].take())
+        }
+        Value::Object(top) if top.is_empty() => Vec::new(),
+        team => vec![team],
+    }
+}
+
+/// TOML may open with `[[teams]]`, which is no JSON list.
+fn looks_like_json(text: &str) -> bool {
+    let text = text.trim_start();
+    text.strip_prefix('[').map_or(text, str::trim_start).starts_with(['{', ']'])
+}
+
+/// `path` is dotted, such as `agents.2.sytem_prompt`.
+fn unknown_key(team: &Team, path: &str) -> Option<String> {
+    if READ_ONLY.contains(&path) {
+        return None;
+    }
+    let member = path.strip_prefix("agents.").and_then(|rest| {
+        let (index, key) = rest.split_once('.')?;
+        Some((team.agents.get(index.parse::<usize>().ok()?)?, key))
+    });
+    let (owner, key, valid) = match (member, path.strip_prefix("limits.")) {
+        (Some((member, key)), _) => (format!("member `{}`: ", member.id), key, fields(&Member::default())),
+        (None, Some(key)) => ("in `limits`, ".into(), key, fields(&RunLimits::default())),
+        (None, None) => (String::new(), path, fields(&Team::new("", Mode::default(), Vec::new()))),
+    };
+    let nearest = closest(key, valid.keys().map(String::as_str))
+        .filter(|nearest| !key.contains('.') && strsim::jaro_winkler(key, nearest) > 0.8);
+    let hint = nearest.map(|nearest| format!("; did you mean `{nearest}`?")).unwrap_or_default();
+    Some(format!("{owner}the unknown key `{key:.80}` is ignored{hint}"))
+}
+
+/// The same text whichever editor saved it.
+fn clean(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+}
+
+fn read(file: &Path) -> Result<String, ImportError> {
+    fs::read_to_string(file).map_err(|error| ImportError::new(file, error))
+}
+
+fn has_extension(file: &Path, extension: &str) -> bool {
+    file.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// By name, without hidden files such as macOS's `._team.json`.
+fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, ImportError> {
+    let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let mut files: Vec<_> = (entries.map_err(|error| ImportError::new(folder, error))?.iter())
+        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+        .map(|entry| entry.path())
+        .filter(|file| !file.is_dir() && extensions.iter().any(|extension| has_extension(file, extension)))
+        .collect();
+    files.sort();
+    Ok(files)
+}
