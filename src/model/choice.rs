@@ -1,0 +1,160 @@
+//! Which model a call goes to, and with which key.
+
+use std::{collections::BTreeMap, hash::Hasher};
+
+use reqwest::Url;
+
+use crate::{
+    config::{self, DRY_RUN, Price, Protocol, Provider},
+    run::{Cause, Failure},
+    secret::Secret,
+    team::{MemberModel, ModelChoice},
+};
+
+/// What an address means when neither its layer nor `[model]` names a provider.
+const ANY_SERVER: &str = "custom_openai";
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Layers<'a> {
+    /// The team's or the session's.
+    pub run: Option<&'a ModelChoice>,
+    pub member: Option<&'a MemberModel>,
+}
+
+/// The layers folded into one. It may still lack something that a call needs.
+#[derive(Clone, Copy)]
+pub struct Choice<'a> {
+    pub provider: &'a str,
+    pub settings: Option<&'a Provider>,
+    pub model: Option<&'a str>,
+    pub temperature: Option<f64>,
+    pub max_tokens: Option<u32>,
+    own_base: Option<&'a str>,
+    own_key: Option<&'a str>,
+}
+
+/// All that a call needs.
+pub struct Target<'a> {
+    pub provider: &'a str,
+    pub settings: &'a Provider,
+    pub model: &'a str,
+    /// `provider/model`.
+    pub name: String,
+    /// The name, told apart from the same name at a layer's own address.
+    pub origin: String,
+    pub url: Url,
+    pub key: Option<&'a str>,
+    pub temperature: Option<f64>,
+    pub max_tokens: Option<u32>,
+    pub price: Option<Price>,
+}
+
+fn given(value: &Option<String>) -> Option<&str> {
+    value.as_deref().map(str::trim).filter(|value| !value.is_empty())
+}
+
+fn given_key(key: &Option<Secret>) -> Option<&str> {
+    key.as_ref().map(|key| key.expose().trim()).filter(|key| !key.is_empty())
+}
+
+impl<'a> Choice<'a> {
+    pub fn new(
+        default: &'a config::Model,
+        providers: &'a BTreeMap<String, Provider>,
+        Layers { run, member }: Layers<'a>,
+    ) -> Self {
+        let run_provider = run.and_then(|run| {
+            let only_an_address = default.provider == DRY_RUN && given(&run.api_base).is_some();
+            given(&run.provider).or(only_an_address.then_some(ANY_SERVER))
+        });
+        let run_provider = run_provider.unwrap_or(&default.provider);
+        let provider = member.and_then(|member| given(&member.provider)).unwrap_or(run_provider);
+        let settings = providers.get(provider);
+        // A model's name, an address and a key mean something only to their own layer's provider.
+        let same_run = run.filter(|_| run_provider == provider);
+        let models = [
+            member.map(|member| &member.model),
+            same_run.map(|run| &run.model),
+            (default.provider == provider).then_some(&default.model),
+            settings.map(|settings| &settings.default_model),
+        ];
+        let temperatures =
+            [member.and_then(|it| it.temperature), run.and_then(|it| it.temperature), default.temperature];
+        let limits =
+            [member.and_then(|it| it.max_tokens), run.and_then(|it| it.max_tokens), default.max_tokens];
+        Self {
+            provider,
+            settings,
+            model: models.into_iter().flatten().find_map(given),
+            temperature: temperatures.into_iter().flatten().next(),
+            max_tokens: limits.into_iter().flatten().find(|&limit| limit > 0),
+            own_base: same_run.and_then(|run| given(&run.api_base)),
+            own_key: same_run.and_then(|run| given_key(&run.api_key)),
+        }
+    }
+
+    /// Each has its provider's own address and key. One that would repeat this choice is left out.
+    pub fn fallbacks(
+        self,
+        default: &'a config::Model,
+        providers: &'a BTreeMap<String, Provider>,
+    ) -> impl Iterator<Item = Self> {
+        default.fallback.iter().filter_map(move |(provider, model)| {
+            let settings = providers.get(provider)?;
+            let model = given(model).or(given(&settings.default_model));
+            let same = (provider.as_str(), model, None, None)
+                == (self.provider, self.model, self.own_base, self.own_key);
+            let settings = Some(settings);
+            (!same).then_some(Self { provider, settings, model, own_base: None, own_key: None, ..self })
+        })
+    }
+
+    pub fn price(&self) -> Option<Price> {
+        self.settings?.prices.get(self.model?).copied()
+    }
+
+    pub fn target(&self) -> Result<Target<'a>, Failure> {
+        let provider = self.provider;
+        let unusable = |problem: &str| {
+            Failure::new(Cause::Misconfigured, format!("the provider `{provider}` {problem}"))
+        };
+        let settings = self.settings.ok_or_else(|| {
+            unusable(&format!("is not known: check the name, or add [providers.{provider}]"))
+        })?;
+        let model = self.model.ok_or_else(|| unusable("has no default model: set `model`"))?;
+        let base = self.own_base.or(given(&settings.api_base));
+        let base = base.ok_or_else(|| unusable("has no address: set `api_base`"))?;
+        let url = endpoint(base, settings.protocol)
+            .ok_or_else(|| unusable("has an `api_base` that is not an http:// or https:// address"))?;
+        let key = self.own_key.or(given_key(&settings.api_key).filter(|_| self.own_base.is_none()));
+        if let (None, None, Some(variable)) = (key, self.own_base, settings.key_variable) {
+            return Err(unusable(&format!("has no key: set {variable} or `api_key`")));
+        }
+        if key.is_some_and(|key| !key.chars().all(|c| matches!(c, ' '..='~'))) {
+            return Err(unusable("has a key with a line break or a character that is not ASCII"));
+        }
+        let name = format!("{provider}/{model}");
+        let origin = self.own_base.map_or(name.clone(), |base| {
+            // An origin is stored, and an address may hold credentials.
+            let mut hash = fnv::FnvHasher::default();
+            hash.write(base.as_bytes());
+            format!("{name}@{:x}", hash.finish())
+        });
+        let (temperature, max_tokens, price) = (self.temperature, self.max_tokens, self.price());
+        Ok(Target { provider, settings, model, name, origin, url, key, temperature, max_tokens, price })
+    }
+}
+
+/// People also paste the whole endpoint, and Anthropic's address with its `/v1`.
+fn endpoint(base: &str, protocol: Protocol) -> Option<Url> {
+    let mut url = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+    let path = url.path().trim_end_matches('/');
+    let path = match protocol {
+        Protocol::Openai => format!("{}/chat/completions", path.trim_end_matches("/chat/completions")),
+        Protocol::Anthropic => {
+            format!("{}/v1/messages", path.trim_end_matches("/v1/messages").trim_end_matches("/v1"))
+        }
+    };
+    url.set_path(&path);
+    Some(url)
+}

@@ -1,0 +1,173 @@
+//! A reply as it grows, and whether it counts as one in the end.
+
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::{think::ThinkFilter, written_call::is_written_call};
+use crate::{
+    model::{
+        fault::Fault,
+        kept::{Block, Kept},
+    },
+    run::{Cause, Prompt, Reply, ToolCall, Usage, estimate_tokens},
+};
+
+const OUTPUT_BYTES: usize = 1 << 20;
+const MOST_CALLS: usize = 1000;
+
+#[derive(Default)]
+pub struct Draft {
+    pub text: ThinkFilter,
+    pub calls: Vec<PendingCall>,
+    pub kept: Kept,
+    pub stop: Option<Stop>,
+    pub ended: bool,
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    /// Grows with all that the model writes.
+    pub progress: usize,
+    /// The same, with a byte of ASCII as 1 and any other character as 4, for an estimate.
+    quarter_tokens: u64,
+    argument_bytes: usize,
+}
+
+#[derive(Default)]
+pub struct PendingCall {
+    pub index: Option<i64>,
+    pub call: ToolCall,
+    pub signature: Option<Value>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Stop {
+    Done,
+    Length,
+    Refused,
+    ContextFull,
+    Broken,
+}
+
+impl Draft {
+    /// Notes something that the model wrote, shown or not.
+    pub fn wrote(&mut self, piece: &str) {
+        self.progress += piece.len();
+        self.quarter_tokens += if piece.is_ascii() { piece.len() as u64 } else { estimate_tokens(piece) * 4 };
+    }
+
+    pub fn add_text(&mut self, piece: &str) -> Result<(), Fault> {
+        self.wrote(piece);
+        self.text.push(piece);
+        self.check_size()
+    }
+
+    /// Gives the new call's place.
+    pub fn add_call(&mut self, index: Option<i64>) -> Result<usize, Fault> {
+        if self.calls.len() == MOST_CALLS {
+            return Err(Fault::new(Cause::TooLarge, "the reply is over the limit of 1000 tool calls"));
+        }
+        self.progress += 1;
+        self.calls.push(PendingCall { index, ..PendingCall::default() });
+        Ok(self.calls.len() - 1)
+    }
+
+    pub fn add_arguments(&mut self, place: usize, piece: &str) -> Result<(), Fault> {
+        self.wrote(piece);
+        self.calls[place].call.arguments.push_str(piece);
+        self.argument_bytes += piece.len();
+        self.check_size()
+    }
+
+    fn check_size(&self) -> Result<(), Fault> {
+        // Arguments are JSON, so an output of the full size takes more room in them.
+        if self.text.visible().len() > OUTPUT_BYTES || self.argument_bytes > 4 * OUTPUT_BYTES {
+            return Err(Fault::new(Cause::TooLarge, "the output is over the limit of 1 MiB"));
+        }
+        Ok(())
+    }
+
+    /// Takes either protocol's word for it. A plain stop never overrides a worse one.
+    pub fn stopped(&mut self, reason: &str) {
+        let stop = match reason {
+            "" => return,
+            "length" | "max_tokens" | "model_length" => Stop::Length,
+            "content_filter" | "refusal" | "sensitive" => Stop::Refused,
+            "model_context_window_exceeded" => Stop::ContextFull,
+            "error" | "abort" | "network_error" | "insufficient_system_resource" | "pause_turn" => {
+                Stop::Broken
+            }
+            _ => Stop::Done,
+        };
+        if matches!(self.stop, None | Some(Stop::Done)) {
+            self.progress += usize::from(self.stop.is_none());
+            self.stop = Some(stop);
+        }
+    }
+
+    pub fn end(&mut self) {
+        self.stopped("stop");
+        self.ended = true;
+    }
+
+    /// An attempt that the model never began costs only what the provider reported.
+    pub fn usage(&self, prompt: &Prompt) -> Usage {
+        let began = self.quarter_tokens > 0 || self.stop.is_some();
+        let input = self.input_tokens.filter(|&tokens| tokens > 0);
+        let output = self.output_tokens.filter(|&tokens| tokens > 0 || self.quarter_tokens == 0);
+        Usage {
+            input_tokens: input.unwrap_or_else(|| if began { prompt.estimate_tokens() } else { 0 }),
+            output_tokens: output.unwrap_or(self.quarter_tokens.div_ceil(4)),
+            cost: None,
+            estimated: began && (input.is_none() || output.is_none()),
+        }
+    }
+
+    pub fn reply(&mut self, prompt: &Prompt, origin: &str) -> Result<Reply, Fault> {
+        self.kept.think = self.text.finish();
+        self.check_size()?;
+        self.calls.retain(|it| !it.call.name.is_empty() || !it.call.arguments.is_empty());
+        let shortened = self.judge(prompt)?;
+        let mut kept = std::mem::take(&mut self.kept);
+        if self.calls.iter().any(|call| call.signature.is_some()) {
+            kept.signatures = self.calls.iter_mut().map(|call| call.signature.take()).collect();
+        }
+        // Text and then calls is the order that a request falls back on.
+        let usual = |pair: &[Block]| matches!(pair, [Block::Text(_) | Block::Call, Block::Call]);
+        if kept.blocks.windows(2).all(usual) {
+            kept.blocks.clear();
+        }
+        let calls = self.calls.drain(..).map(|PendingCall { call, .. }| match call.arguments.trim() {
+            "" => ToolCall { arguments: "{}".into(), ..call },
+            _ => call,
+        });
+        let calls: Vec<_> = calls.collect();
+        // Providers want their reasoning back only in a conversation with tools.
+        let reasoning = if calls.is_empty() && prompt.tools.is_empty() { None } else { kept.seal(origin) };
+        Ok(Reply { text: self.text.visible().into(), calls, shortened, model: String::new(), reasoning })
+    }
+
+    /// Says whether the reply is shortened, if it is a reply.
+    fn judge(&self, prompt: &Prompt) -> Result<bool, Fault> {
+        let text = self.text.visible();
+        let nothing = text.is_empty() && self.calls.is_empty();
+        let torn = |it: &PendingCall| serde_json::from_str::<IgnoredAny>(&it.call.arguments).is_err();
+        let (cause, message) = match self.stop {
+            None => (Cause::CutOff, "the stream ended before the reply did"),
+            Some(Stop::Broken) => (Cause::CutOff, "the provider broke off the reply"),
+            Some(Stop::Refused) => (Cause::Filtered, "the model or its content filter refused"),
+            Some(Stop::ContextFull) => (Cause::ContextOverflow, "the reply ran out of context"),
+            Some(Stop::Length) if nothing => {
+                (Cause::Empty, "`max_tokens` was spent before any text; raise it")
+            }
+            Some(Stop::Length) if self.calls.iter().any(torn) => {
+                (Cause::CutOff, "`max_tokens` was spent inside a tool call; raise it")
+            }
+            _ if nothing => (Cause::Empty, "the reply is empty"),
+            _ if self.calls.is_empty() && is_written_call(text, &prompt.tools) => (
+                Cause::Empty,
+                "the reply is a tool call written out as text; check the server's tool support",
+            ),
+            Some(stop) => return Ok(stop == Stop::Length && self.calls.is_empty()),
+        };
+        Err(Fault::new(cause, message))
+    }
+}

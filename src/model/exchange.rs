@@ -1,0 +1,144 @@
+//! One HTTP request and its response, against the clock.
+
+use std::{error::Error, iter::successors, pin::pin, time::Duration};
+
+use chrono::{DateTime, Utc};
+use futures_util::{Stream, StreamExt, TryStreamExt};
+use reqwest::{Client, RequestBuilder, Response, header::HeaderMap, redirect};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::{OnDelta, choice::Target, decode::Decoder, fault::Fault};
+use crate::{config::Provider, run::Cause, secret::Secret};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+/// How long a finished reply waits for its usage and its end marker.
+const USAGE_WAIT: Duration = Duration::from_secs(2);
+/// How long the body may take to end after the marker. Only a body that ended frees its connection for reuse.
+const CLOSE_WAIT: Duration = Duration::from_millis(100);
+const ERROR_BODY_WAIT: Duration = Duration::from_secs(5);
+const ERROR_BODY_BYTES: usize = 64 << 10;
+
+pub fn client(target: &Target) -> Result<Client, Fault> {
+    let proxy = target.settings.proxy.as_ref().map(Secret::expose);
+    teamgate_adapters::client_for(target.url.as_str(), proxy)
+        .map_err(|it| Fault::new(Cause::Misconfigured, format!("{} {}", it.problem, it.fix)))?
+        // A redirect would carry the key to an address that it was not given for.
+        .redirect(redirect::Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .user_agent(concat!("teamgate/", env!("CARGO_PKG_VERSION")))
+        .build()
+        .map_err(|error| network(Cause::Misconfigured, error))
+}
+
+/// Sends the request and feeds its response to the decoder.
+pub async fn run(
+    request: RequestBuilder,
+    provider: &Provider,
+    decoder: &mut Decoder,
+    on_delta: OnDelta<'_>,
+) -> Result<(), Fault> {
+    let patience = Patience::new(provider.first_token_timeout, provider.idle_timeout);
+    let response = timeout_at(patience.deadline, request.send())
+        .await
+        .map_err(|_| patience.fault())?
+        .map_err(|error| network(Cause::Unavailable, error))?;
+    if !response.status().is_success() {
+        return Err(refusal(response).await);
+    }
+    let body = response.bytes_stream().map_err(|error| network(Cause::CutOff, error));
+    read(body, patience, decoder, on_delta).await
+}
+
+struct Patience {
+    deadline: Instant,
+    first_token: Duration,
+    idle: Duration,
+    started: bool,
+}
+
+impl Patience {
+    fn new(first_token: Duration, idle: Duration) -> Self {
+        // A configured time may be too long to add to an instant.
+        let [first_token, idle] = [first_token, idle].map(|it| it.min(Duration::from_secs(u32::MAX.into())));
+        Self { deadline: Instant::now() + first_token, first_token, idle, started: false }
+    }
+
+    fn renew(&mut self, finished: bool) {
+        self.started = true;
+        self.deadline = Instant::now() + if finished { self.idle.min(USAGE_WAIT) } else { self.idle };
+    }
+
+    fn fault(&self) -> Fault {
+        let message = match self.started {
+            true => format!("the reply stalled for {:?} (idle_timeout)", self.idle),
+            false => format!("no reply within {:?} (first_token_timeout)", self.first_token),
+        };
+        Fault::new(Cause::Timeout, message)
+    }
+}
+
+async fn read(
+    body: impl Stream<Item = Result<impl AsRef<[u8]>, Fault>>,
+    mut patience: Patience,
+    decoder: &mut Decoder,
+    on_delta: OnDelta<'_>,
+) -> Result<(), Fault> {
+    let mut body = pin!(body);
+    // One timer for the whole stream: moving it later is cheaper than making one for each piece.
+    let mut timer = pin!(tokio::time::sleep_until(patience.deadline));
+    while !decoder.has_ended() {
+        let next = tokio::select! {
+            biased;
+            next = body.next() => next,
+            () = &mut timer => Some(Err(patience.fault())),
+        };
+        match next {
+            Some(Ok(bytes)) => {
+                if decoder.feed(bytes.as_ref(), on_delta)? {
+                    patience.renew(decoder.has_finished());
+                    timer.as_mut().reset(patience.deadline);
+                }
+            }
+            Some(Err(fault)) => {
+                // Once the reply is whole, a break costs only the usage.
+                let whole = decoder.close().is_ok() && decoder.has_finished();
+                return if whole { Ok(()) } else { Err(fault) };
+            }
+            None => return decoder.close(),
+        }
+    }
+    timeout(CLOSE_WAIT, async { while let Some(Ok(_)) = body.next().await {} }).await.ok();
+    Ok(())
+}
+
+async fn refusal(mut response: Response) -> Fault {
+    let mut body = Vec::new();
+    let read = async {
+        while body.len() < ERROR_BODY_BYTES
+            && let Ok(Some(bytes)) = response.chunk().await
+        {
+            body.extend_from_slice(&bytes);
+        }
+    };
+    // The status alone is enough to go on.
+    timeout(ERROR_BODY_WAIT, read).await.ok();
+    let fault = Fault::reported(Some(response.status().as_u16()), &String::from_utf8_lossy(&body));
+    Fault { wait: stated_wait(response.headers(), Utc::now()), ..fault }
+}
+
+fn stated_wait(headers: &HeaderMap, now: DateTime<Utc>) -> Option<Duration> {
+    let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
+    let number = |name| header(name)?.parse::<f64>().ok();
+    match number("retry-after-ms").map(|ms| ms / 1000.0).or(number("retry-after")) {
+        Some(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        None => (DateTime::parse_from_rfc2822(header("retry-after")?).ok()?.to_utc() - now).to_std().ok(),
+    }
+}
+
+/// Names the host and the innermost cause. The whole address may hold credentials.
+fn network(cause: Cause, error: reqwest::Error) -> Fault {
+    let host = error.url().map(|url| format!(" to {}", url.origin().ascii_serialization()));
+    let error = error.without_url();
+    let root = successors(Some(&error as &dyn Error), |&error| error.source()).last().unwrap_or(&error);
+    Fault::new(cause, format!("the connection{} failed: {root}", host.unwrap_or_default()))
+}

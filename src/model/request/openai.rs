@@ -1,0 +1,92 @@
+//! The body of a Chat Completions request.
+
+use serde_json::{Value, json};
+
+use super::{
+    Fields,
+    quirks::{Quirks, ReasoningContent},
+    transcript::{Said, Turn},
+};
+use crate::{model::choice::Target, run::Prompt};
+
+pub fn add_options(options: &mut Fields, target: &Target, quirks: &Quirks, prompt: &Prompt) {
+    options.entry("stream_options").or_insert(json!({"include_usage": true}));
+    if let Some(temperature) = target.temperature {
+        options.insert("temperature".into(), temperature.into());
+    }
+    if let Some(limit) = target.max_tokens {
+        options.retain(|name, _| name != "max_tokens" && name != "max_completion_tokens");
+        options.insert(quirks.limit_name().into(), limit.into());
+    }
+    if quirks.tools_exclude_reasoning && !prompt.tools.is_empty() {
+        options.insert("reasoning_effort".into(), "none".into());
+    }
+}
+
+pub fn add_prompt(body: &mut Fields, prompt: &Prompt, turns: Vec<Turn>, quirks: &Quirks) {
+    let mut messages = Vec::new();
+    if !prompt.system.is_empty() {
+        messages.push(json!({"role": "system", "content": prompt.system}));
+    }
+    for turn in turns {
+        match turn {
+            Turn::User(text) => {
+                if quirks.no_user_after_tool && messages.last().is_some_and(|last| last["role"] == "tool") {
+                    messages.push(json!({"role": "assistant", "content": "Noted."}));
+                }
+                messages.push(json!({"role": "user", "content": text}));
+            }
+            Turn::Assistant(said) => {
+                messages.push(assistant(&said, quirks));
+                let results = said.calls.iter();
+                messages
+                    .extend(results.map(
+                        |call| json!({"role": "tool", "tool_call_id": call.id, "content": call.result}),
+                    ));
+            }
+        }
+    }
+    body.insert("messages".into(), messages.into());
+    if !prompt.tools.is_empty() {
+        let tools = prompt.tools.iter().map(|tool| {
+            let function =
+                json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters});
+            json!({"type": "function", "function": function})
+        });
+        body.insert("tools".into(), tools.collect());
+    }
+}
+
+fn assistant(Said { text, calls, kept }: &Said, quirks: &Quirks) -> Value {
+    let content = match kept.think.as_str() {
+        "" => (!text.is_empty()).then(|| text.clone()),
+        think => Some(format!("<think>{think}</think>\n\n{text}")),
+    };
+    let mut message = json!({"role": "assistant", "content": content});
+    let with_reasoning = match quirks.reasoning_content {
+        ReasoningContent::Never => false,
+        ReasoningContent::AsReceived => !kept.reasoning_content.is_empty(),
+        ReasoningContent::WithCalls => !kept.reasoning_content.is_empty() || !calls.is_empty(),
+        ReasoningContent::Always => true,
+    };
+    if with_reasoning {
+        message["reasoning_content"] = kept.reasoning_content.as_str().into();
+    }
+    if !kept.reasoning_details.is_empty() {
+        message["reasoning_details"] = kept.reasoning_details.as_slice().into();
+    }
+    let stand_in = (quirks.needs_signatures && kept.signatures.is_empty())
+        .then(|| json!({"google": {"thought_signature": "skip_thought_signature_validator"}}));
+    let calls = calls.iter().enumerate().map(|(n, call)| {
+        let function = json!({"name": call.name, "arguments": call.arguments});
+        let mut call = json!({"id": call.id, "type": "function", "function": function});
+        if let Some(signature) = kept.signatures.get(n).unwrap_or(&stand_in) {
+            call["extra_content"] = signature.clone();
+        }
+        call
+    });
+    if calls.len() > 0 {
+        message["tool_calls"] = calls.collect();
+    }
+    message
+}
