@@ -158,3 +158,52 @@ fn endpoint(base: &str, protocol: Protocol) -> Option<Url> {
     url.set_path(&path);
     Some(url)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+    use crate::model::tests::{default_model, provider};
+
+    #[test]
+    fn layers_fold_into_one_target() {
+        let providers = BTreeMap::from([
+            provider("a", Protocol::Openai, "http://a/v1/", Some("ka")),
+            provider("b", Protocol::Anthropic, "http://b/v1", Some("kb")),
+            provider(ANY_SERVER, Protocol::Openai, "", None),
+        ]);
+        let own = json!({"model": "r", "api_base": "http://own?v=1", "api_key": "ko", "max_tokens": 7});
+        let blank = json!({"provider": "", "model": " ", "api_key": "", "api_base": "", "max_tokens": 0});
+        for (default, run, member, expected) in [
+            ("a", &blank, json!({}), "a/m http://a/v1/chat/completions ka 0"),
+            ("a", &own, json!({"max_tokens": 0}), "a/r http://own/chat/completions?v=1 ko 7"),
+            ("a", &own, json!({"provider": "a", "model": "x"}), "a/x http://own/chat/completions?v=1 ko 7"),
+            ("a", &own, json!({"provider": "b"}), "b/b-default http://b/v1/messages kb 7"),
+            ("a", &json!({"api_base": "http://own"}), json!({}), "a/m http://own/chat/completions - 0"),
+            (
+                "a",
+                &json!({"provider": "b", "api_key": "ko"}),
+                json!({"provider": "a"}),
+                "a/m http://a/v1/chat/completions ka 0",
+            ),
+            (DRY_RUN, &blank, json!({"provider": "b"}), "b/b-default http://b/v1/messages kb 0"),
+            (DRY_RUN, &own, json!({}), "custom_openai/r http://own/chat/completions?v=1 ko 7"),
+            ("a", &blank, json!({"provider": "c"}), "is not known"),
+            ("a", &blank, json!({"provider": ANY_SERVER}), "has no address"),
+            ("a", &json!({"api_base": "own:80"}), json!({}), "not an http"),
+            ("a", &json!({"api_key": "密钥"}), json!({}), "not ASCII"),
+        ] {
+            let (run, member) = (from_value(run.clone()).unwrap(), from_value(member).unwrap());
+            let default = default_model(default);
+            let layers = Layers { run: Some(&run), member: Some(&member) };
+            let found = match Choice::new(&default, &providers, layers).target() {
+                Ok(it) => {
+                    format!("{} {} {} {}", it.name, it.url, it.key.unwrap_or("-"), it.max_tokens.unwrap_or(0))
+                }
+                Err(failure) => failure.detail,
+            };
+            assert!(found.contains(expected), "{found} lacks {expected}");
+        }
+    }
+}

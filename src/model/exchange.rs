@@ -142,3 +142,47 @@ fn network(cause: Cause, error: reqwest::Error) -> Fault {
     let root = successors(Some(&error as &dyn Error), |&error| error.source()).last().unwrap_or(&error);
     Fault::new(cause, format!("the connection{} failed: {root}", host.unwrap_or_default()))
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::stream;
+
+    use super::*;
+    use crate::config::Protocol;
+
+    #[tokio::test(start_paused = true)]
+    async fn only_progress_buys_time() {
+        let thought = "data: {\"choices\":[{\"delta\":{\"reasoning\":\"hm\"}}]}\n\n";
+        let role = "data: {\"choices\":[{\"delta\":{\"role\":\"assistant\",\"content\":\"\"}}]}\n\n";
+        let stop = "data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\n";
+        for (pieces, seconds, cause) in [
+            (vec![role], 35, Some(Cause::Timeout)),
+            (vec![thought; 6], 75, Some(Cause::Timeout)),
+            (vec![thought, stop], 22, None),
+        ] {
+            let body = stream::iter(pieces).chain(stream::repeat(": ping\n\n")).then(async |piece| {
+                tokio::time::sleep(Duration::from_secs(10)).await;
+                Ok(piece)
+            });
+            let start = Instant::now();
+            let patience = Patience::new(Duration::from_secs(35), Duration::from_secs(15));
+            let read = read(body, patience, &mut Decoder::new(Protocol::Openai), &mut |_| {}).await;
+            assert_eq!((start.elapsed().as_secs(), read.err().map(|it| it.cause)), (seconds, cause));
+        }
+    }
+
+    #[test]
+    fn stated_waits_are_read() {
+        let now = "2030-01-01T00:00:00Z".parse().unwrap();
+        for (name, value, millis) in [
+            ("retry-after-ms", "250", Some(250)),
+            ("retry-after", "1.5", Some(1500)),
+            ("retry-after", "Tue, 01 Jan 2030 00:00:07 GMT", Some(7000)),
+            ("retry-after", "-1", None),
+            ("retry-after", "NaN", None),
+        ] {
+            let headers = HeaderMap::from_iter([(name.parse().unwrap(), value.parse().unwrap())]);
+            assert_eq!(stated_wait(&headers, now), millis.map(Duration::from_millis), "{value}");
+        }
+    }
+}

@@ -148,3 +148,42 @@ fn classify(status: Option<u16>, clues: &str) -> Cause {
         None => Cause::Unavailable,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Cause::*, *};
+
+    #[test]
+    fn errors_are_classified() {
+        for (status, body, cause) in [
+            (
+                429,
+                r#"{"error":{"message":"Limit reached, see /billing","code":"rate_limit_exceeded"}}"#,
+                RateLimit,
+            ),
+            (429, r#"{"error":{"message":null,"type":"insufficient_quota"}}"#, Quota),
+            (
+                429,
+                r#"[{"error":{"message":"You exceeded your current quota","status":"RESOURCE_EXHAUSTED"}}]"#,
+                RateLimit,
+            ),
+            (400, r#"[{"error":{"code":400,"message":"API key not valid."}}]"#, Auth),
+            (400, r#"{"error":{"message":"Your credit balance is too low"}}"#, Quota),
+            (400, r#"{"error":{"code":"context_length_exceeded"}}"#, ContextOverflow),
+            (
+                500,
+                r#"{"error":{"message":"the request exceeds the available context size"}}"#,
+                ContextOverflow,
+            ),
+            (500, r#"{"error":{"message":"tools param requires --jinja flag"}}"#, NoToolSupport),
+            (400, r#"{"error":"gemma does not support tools"}"#, NoToolSupport),
+            (502, "<html>Bad gateway</html>", Unavailable),
+            (409, "", Unavailable),
+            (404, r#"{"detail":"Not Found"}"#, Rejected),
+            (0, r#"{"error":{"code":402,"message":"no"}}"#, Quota),
+            (0, r#"{"type":"error","error":{"type":"overloaded_error"}}"#, Unavailable),
+        ] {
+            assert_eq!(Fault::reported((status > 0).then_some(status), body).cause, cause, "{body}");
+        }
+    }
+}

@@ -247,3 +247,6 @@ impl Call<'_> {
         Ok(Reply { model: target.name.clone(), ..reply? })
     }
 }
+
+#[cfg(test)]
+mod tests;

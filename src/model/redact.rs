@@ -65,3 +65,23 @@ fn echoes(word: &str, secret: &str) -> bool {
         || MASKS.iter().any(|mask| word.contains(mask))
             && ends.any(|end| secret.starts_with(end) || secret.ends_with(end))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_removed() {
+        for (message, expected) in [
+            ("key=ab12/cd34+ef56gh78!", "key=[secret]!"),
+            ("Wrong key: ab1****gh78. See\nthe docs...", "Wrong key: [secret]. See the docs..."),
+            ("ab12...gh78 or …gh78 or ef56gh78", "[secret] or [secret] or [secret]"),
+            ("relay key sk-other", "relay key [secret]"),
+            ("via http://me:p@ss@host/v1", "via http://host/v1"),
+            ("x exceeds max", "[secret] exceeds max"),
+            (&"长".repeat(999), &("长".repeat(300) + "…")),
+        ] {
+            assert_eq!(redact(message, &["ab12/cd34+ef56gh78", "x"]), expected);
+        }
+    }
+}

@@ -53,3 +53,6 @@ fn options(target: &Target, quirks: &Quirks, prompt: &Prompt) -> Fields {
     options.retain(|name, value| !quirks.refuses(name, value));
     options
 }
+
+#[cfg(test)]
+mod tests;
