@@ -1,5 +1,34 @@
-//! A run is its events. Nothing here does I/O, reads a clock or is async.
+//! A run is its events. [`Run::apply`] folds them, and [`next`] says which are due.
+//! Nothing here does I/O, reads a clock or is async.
 
+mod agent;
+mod budget;
+mod event;
+mod fit;
+mod fold;
 mod message;
+mod next;
+mod order;
+mod plan;
+mod prompt;
+mod report;
+mod spec;
+mod state;
+#[cfg(test)]
+pub mod tests;
+mod tools;
+mod trace;
 
+pub use agent::{Agent, AgentId, Brief, Earlier, Seat, Source, State, ToolRef, ToolState, Turn};
+pub use budget::{Limit, Spent};
+pub use event::{About, Answer, Event, Mail, MailKind, Party, Purpose, Question, Record, Wait};
+pub use fit::{excerpt, shorten};
 pub use message::*;
+pub use next::{Surroundings, next};
+pub use order::{Order, Refusal, Response, obey};
+pub use prompt::{follow_up, prompt};
+pub use report::{Step, StepStatus, Summary};
+pub use spec::{Address, Kind, MAX_GOAL_BYTES, Origin, RunId, Spec};
+pub use state::{Phase, Run, Status};
+pub use tools::{arguments, tool, unknown_tool};
+pub use trace::{Entry, EntryKind};

@@ -1,0 +1,222 @@
+//! One live instance of a member: a transcript, a mailbox and something that it waits for.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Failure, Mail, MailKind, Purpose, Reply, Usage, Wait};
+
+pub type AgentId = usize;
+
+/// The role that an agent fills: a member, or one of the built-in roles.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Seat {
+    Member(usize),
+    Lead,
+    Synthesis,
+    General,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Brief {
+    pub task: String,
+    /// Outputs are named, not copied, so a long pipeline stores each once.
+    pub inputs: Vec<Source>,
+    /// What travelled with a hand-off.
+    pub context: Option<String>,
+    /// Its first reply is a plan, and it waits for that to be approved.
+    pub plan_first: bool,
+    pub max_turns: Option<u32>,
+}
+
+/// One reply of one agent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Source {
+    pub agent: AgentId,
+    pub reply: usize,
+}
+
+/// One tool call of one reply.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolRef {
+    pub agent: AgentId,
+    pub reply: usize,
+    pub call: usize,
+}
+
+/// A message from before this run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Earlier {
+    pub id: u64,
+    pub by_user: bool,
+    pub text: Arc<str>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Turn {
+    Earlier(Earlier),
+    Goal,
+    Brief(Arc<Brief>),
+    Note(Arc<str>),
+    Mail(Mail),
+    /// An index into [`Agent::said`].
+    Reply(usize),
+}
+
+impl Turn {
+    /// What the agent was asked stays word for word when the turns around it are summarised.
+    pub fn is_pinned(&self) -> bool {
+        matches!(self, Self::Goal | Self::Brief(_) | Self::Note(_))
+    }
+}
+
+/// A reply, and what became of it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Said {
+    pub reply: Arc<Reply>,
+    /// One for each of the reply's calls.
+    pub tools: Vec<ToolState>,
+    pub is_result: bool,
+    /// Whoever watches the run gets to read it.
+    pub shown: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum ToolState {
+    Due { approved: bool, interrupted: bool },
+    Running { approved: bool, interrupted: bool },
+    Asking,
+    Waiting(Wait),
+    Done(Arc<str>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum State {
+    Working,
+    /// It gave a plain reply, which does not yet stand as a result.
+    Replied {
+        approved: bool,
+    },
+    UnderReview,
+    Idle,
+    Failed(Failure),
+    Skipped,
+    Blocked,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Call {
+    pub purpose: Purpose,
+    pub reserved: Usage,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Agent {
+    pub id: AgentId,
+    /// Unique among the run's current agents.
+    pub name: String,
+    pub seat: Seat,
+    pub by: Option<AgentId>,
+    pub brief: Arc<Brief>,
+    pub state: State,
+    pub summary: Option<Arc<str>>,
+    pub transcript: Vec<Turn>,
+    pub said: Vec<Said>,
+    pub unread: Vec<Mail>,
+    pub notes_read: usize,
+    /// How much mail the whole run had seen when its last call began.
+    pub mail_seen: usize,
+    pub call: Option<Call>,
+    /// Replies that count against `max_turns`.
+    pub turns: u32,
+    /// It has sent mail since it woke.
+    pub wrote: bool,
+    pub planning: bool,
+    /// It closes once it has given this many replies.
+    pub last_reply: Option<usize>,
+    pub closed: bool,
+    /// A retry put another agent in its place.
+    pub replaced: bool,
+}
+
+impl Agent {
+    pub(super) fn new(id: AgentId, name: String, seat: Seat, by: Option<AgentId>, brief: Arc<Brief>) -> Self {
+        Self {
+            id,
+            name,
+            seat,
+            by,
+            state: State::Working,
+            summary: None,
+            transcript: vec![Turn::Goal, Turn::Brief(brief.clone())],
+            said: Vec::new(),
+            unread: Vec::new(),
+            notes_read: 0,
+            mail_seen: 0,
+            call: None,
+            turns: 0,
+            wrote: false,
+            planning: brief.plan_first,
+            last_reply: None,
+            closed: false,
+            replaced: false,
+            brief,
+        }
+    }
+
+    pub fn results(&self) -> impl DoubleEndedIterator<Item = Source> {
+        let results = self.said.iter().enumerate().filter(|(_, said)| said.is_result);
+        results.map(|(reply, _)| Source { agent: self.id, reply })
+    }
+
+    pub fn result(&self) -> Option<Source> {
+        self.results().next_back()
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        match &self.state {
+            State::Failed(failure) => Some(failure),
+            _ => None,
+        }
+    }
+
+    /// The tool calls of its last reply that have no result yet.
+    pub fn open_tools(&self) -> impl Iterator<Item = (ToolRef, &ToolState)> {
+        let states = self.said.last().into_iter().flat_map(|said| said.tools.iter().enumerate());
+        states
+            .filter(|(_, state)| !matches!(state, ToolState::Done(_)))
+            .map(|(call, state)| (ToolRef { agent: self.id, reply: self.said.len() - 1, call }, state))
+    }
+
+    /// It is at work, or about to be.
+    pub fn is_busy(&self) -> bool {
+        match self.state {
+            _ if self.closed || self.replaced => false,
+            State::Working | State::Replied { .. } | State::UnderReview => true,
+            State::Idle => self.unread.iter().any(|mail| self.wakes_on(mail)),
+            State::Failed(_) | State::Skipped | State::Blocked => false,
+        }
+    }
+
+    /// Its next step is a model call, which may be in flight.
+    pub fn is_thinking(&self) -> bool {
+        self.is_busy()
+            && matches!(self.state, State::Working | State::Idle)
+            && self.open_tools().next().is_none()
+    }
+
+    /// Mail sent now would be read.
+    pub fn is_reachable(&self) -> bool {
+        !self.closed && !self.replaced && self.last_reply.is_none() && self.failure().is_none()
+    }
+
+    pub fn in_flight(&self) -> bool {
+        self.call.is_some() || self.open_tools().any(|(_, state)| matches!(state, ToolState::Running { .. }))
+    }
+
+    fn wakes_on(&self, mail: &Mail) -> bool {
+        !self.planning || matches!(mail.kind, MailKind::PlanRejected | MailKind::ShutdownRequest)
+    }
+}

@@ -1,0 +1,242 @@
+//! All that can happen to a run. This is a stored format: a new field needs a default.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::{AgentId, Brief, Earlier, Failure, Limit, Reply, Seat, Source, Spec, ToolRef, Usage};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub at: DateTime<Utc>,
+    pub event: Event,
+    /// The request that caused it, which is obeyed once however often it is delivered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+}
+
+/// `Called` and `ToolStarted` are the two actions: the engine stores them, then does what they say.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Created(Arc<Spec>),
+    Queued,
+    Started,
+    /// The session that an assistant's turn goes on with.
+    Recalled {
+        summary: Option<Arc<str>>,
+        messages: Vec<Earlier>,
+    },
+    /// The new agent's id is the number of agents before it.
+    Spawned {
+        name: String,
+        seat: Seat,
+        by: Option<AgentId>,
+        brief: Arc<Brief>,
+    },
+    /// More work for an agent that had finished.
+    Briefed {
+        agent: AgentId,
+        brief: Arc<Brief>,
+    },
+    Skipped {
+        member: usize,
+    },
+    Blocked {
+        member: usize,
+    },
+    /// A turn reads all the mail and notes that stand before this event.
+    Called {
+        agent: AgentId,
+        purpose: Purpose,
+        reserved: Usage,
+    },
+    Replied {
+        agent: AgentId,
+        reply: Arc<Reply>,
+        usage: Usage,
+    },
+    Failed {
+        agent: AgentId,
+        failure: Failure,
+        usage: Usage,
+    },
+    /// The last reply stands as a result, and the agent is idle.
+    Finished {
+        agent: AgentId,
+        shown: bool,
+    },
+    ToolStarted(ToolRef),
+    ToolWaits {
+        tool: ToolRef,
+        on: Wait,
+    },
+    ToolReturned {
+        tool: ToolRef,
+        result: Arc<str>,
+    },
+    FileWritten {
+        agent: AgentId,
+        path: String,
+        content: Arc<str>,
+    },
+    RosterOpened {
+        name: String,
+    },
+    RosterClosed,
+    Mailed(Mail),
+    /// The agent makes no call after the one in flight.
+    Dismissed {
+        agent: AgentId,
+    },
+    Closed {
+        agent: AgentId,
+    },
+    /// The question's id is the number of questions before it.
+    Asked(Question),
+    Answered {
+        question: usize,
+        by: String,
+        answer: Answer,
+    },
+    Steered {
+        by: String,
+        note: Arc<str>,
+    },
+    Paused(Limit),
+    Continued {
+        by: String,
+    },
+    /// The gateway went down, and what was in flight is void.
+    Interrupted {
+        crashed: bool,
+    },
+    Retried {
+        by: String,
+        revived: Vec<AgentId>,
+        replaced: Vec<AgentId>,
+    },
+    Stopped {
+        by: String,
+    },
+    /// `failure` is the run's own; an agent's stands in its `Failed`.
+    Ended {
+        answer: Vec<Source>,
+        failed: bool,
+        failure: Option<Failure>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Turn,
+    /// Condenses this many turns at the start of the transcript.
+    Summary(usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wait {
+    Result(AgentId),
+    /// Until every other agent has closed.
+    Shutdown,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Mail {
+    pub from: Party,
+    pub to: AgentId,
+    pub kind: MailKind,
+    pub topic: Option<String>,
+    pub text: Arc<str>,
+}
+
+impl Mail {
+    pub fn new(from: Party, to: AgentId, kind: MailKind, text: impl Into<Arc<str>>) -> Self {
+        Self { from, to, kind, topic: None, text: text.into() }
+    }
+
+    pub fn notice(to: AgentId, text: impl Into<Arc<str>>) -> Self {
+        Self::new(Party::Gateway, to, MailKind::Status, text)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Party {
+    Agent(AgentId),
+    User,
+    Gateway,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MailKind {
+    Message,
+    Handoff,
+    Result,
+    Help,
+    Status,
+    ShutdownRequest,
+    ShutdownResponse,
+    Plan,
+    PlanApproved,
+    PlanRejected,
+}
+
+impl MailKind {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Message => "message",
+            Self::Handoff => "handoff",
+            Self::Result => "result",
+            Self::Help => "help",
+            Self::Status => "status",
+            Self::ShutdownRequest => "shutdown_request",
+            Self::ShutdownResponse => "shutdown_response",
+            Self::Plan => "plan",
+            Self::PlanApproved => "plan_approved",
+            Self::PlanRejected => "plan_rejected",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub struct Question {
+    pub agent: AgentId,
+    pub about: About,
+    /// The question, or what exactly the tool would do.
+    pub text: Arc<str>,
+    pub options: Vec<String>,
+}
+
+impl Question {
+    pub fn is_approval(&self) -> bool {
+        !matches!(self.about, About::Choice(_))
+    }
+
+    pub fn on_tool(tool: ToolRef, name: impl Into<String>, text: impl Into<Arc<str>>) -> Self {
+        let about = About::Tool { tool, name: name.into() };
+        Self { agent: tool.agent, about, text: text.into(), options: Vec::new() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum About {
+    /// Whether the agent's last reply may stand.
+    Result,
+    /// Whether a tool may run.
+    Tool { tool: ToolRef, name: String },
+    /// The agent's own question, through `ask_user`.
+    Choice(ToolRef),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub approved: bool,
+    pub text: Arc<str>,
+}

@@ -1,0 +1,295 @@
+//! How each event changes a run.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{
+    About, Agent, AgentId, Answer, Brief, Event, Kind, Mail, MailKind, Party, Phase, Purpose, Question,
+    Record, Reply, Run, RunId, Seat, Spec, Spent, State, ToolRef, ToolState, Turn, Usage,
+    agent::{Call, Said},
+    state::Halt,
+};
+
+impl Run {
+    /// `None` unless the records start with `Created` and each fits the ones before it.
+    pub fn fold<'a>(id: RunId, records: impl IntoIterator<Item = &'a Record>) -> Option<Self> {
+        let mut records = records.into_iter();
+        let Record { at, event: Event::Created(spec), .. } = records.next()? else { return None };
+        let mut run = Self::new(id, spec.clone(), *at);
+        records.try_for_each(|record| run.apply(record))?;
+        Some(run)
+    }
+
+    /// The run after its `Created` event.
+    pub fn new(id: RunId, spec: Arc<Spec>, at: chrono::DateTime<chrono::Utc>) -> Self {
+        Self {
+            id,
+            spec,
+            phase: Phase::Queued,
+            created_at: at,
+            updated_at: at,
+            events: 1,
+            agents: Vec::new(),
+            questions: Vec::new(),
+            notes: Vec::new(),
+            files: BTreeMap::new(),
+            answer: Vec::new(),
+            failure: None,
+            halts: Vec::new(),
+            spent: Spent::default(),
+            granted_at: Spent::default(),
+            recalled: None,
+            summarised_through: None,
+            seated: BTreeMap::new(),
+            roster: None,
+            mail_sent: 0,
+            rounds: BTreeMap::new(),
+            crashes: 0,
+            obeyed: Default::default(),
+        }
+    }
+
+    /// `None` if the event names something that the run does not have, as only a damaged record does.
+    pub fn apply(&mut self, record: &Record) -> Option<()> {
+        if record.event != (Event::Interrupted { crashed: true }) {
+            self.spent.time = self.worked(record.at);
+        }
+        self.updated_at = record.at;
+        self.events += 1;
+        self.obeyed.extend(record.request.clone());
+
+        match &record.event {
+            Event::Created(_) => return None,
+            Event::Queued => self.phase = Phase::Queued,
+            Event::Started => self.phase = Phase::Running,
+            Event::Recalled { summary, messages } => {
+                self.recalled = Some((summary.clone(), messages.clone()))
+            }
+            Event::Spawned { name, seat, by, brief } => {
+                drop(self.spawn(name.clone(), *seat, *by, brief.clone())?)
+            }
+            Event::Briefed { agent, brief } => {
+                let agent = self.agents.get_mut(*agent)?;
+                agent.transcript.push(Turn::Brief(brief.clone()));
+                (agent.state, agent.turns) = (State::Working, 0);
+            }
+            Event::Skipped { member } => self.pass_over(*member, State::Skipped)?,
+            Event::Blocked { member } => self.pass_over(*member, State::Blocked)?,
+            Event::Called { agent, purpose, reserved } => {
+                self.begin_call(*agent, Call { purpose: *purpose, reserved: *reserved })?;
+            }
+            Event::Replied { agent, reply, usage } => {
+                let call = self.end_call(*agent, *usage)?;
+                self.take_reply(*agent, call?.purpose, reply)?;
+            }
+            Event::Failed { agent, failure, usage } => {
+                self.end_call(*agent, *usage)?;
+                self.agents[*agent].state = State::Failed(failure.clone());
+            }
+            Event::Finished { agent, shown } => {
+                let agent = self.agents.get_mut(*agent)?;
+                let said = agent.said.last_mut()?;
+                said.is_result = true;
+                said.shown |= shown;
+                (agent.state, agent.wrote) = (State::Idle, false);
+            }
+            Event::ToolStarted(tool) => {
+                let state = self.tool_mut(*tool)?;
+                let ToolState::Due { approved, interrupted } = *state else { return None };
+                *state = ToolState::Running { approved, interrupted };
+            }
+            Event::ToolWaits { tool, on } => *self.tool_mut(*tool)? = ToolState::Waiting(*on),
+            Event::ToolReturned { tool, result } => *self.tool_mut(*tool)? = ToolState::Done(result.clone()),
+            Event::FileWritten { path, content, .. } => {
+                drop(self.files.insert(path.clone(), content.clone()))
+            }
+            Event::RosterOpened { name } => self.roster = Some(name.clone()),
+            Event::RosterClosed => self.roster = None,
+            Event::Mailed(mail) => self.deliver(mail.clone())?,
+            Event::Dismissed { agent } => {
+                let agent = self.agents.get_mut(*agent)?;
+                let replying = agent.call.is_some_and(|call| call.purpose == Purpose::Turn);
+                agent.last_reply = Some(agent.said.len() + usize::from(replying));
+            }
+            Event::Closed { agent } => self.agents.get_mut(*agent)?.closed = true,
+            Event::Asked(question) => self.ask(question)?,
+            Event::Answered { question, answer, .. } => self.take_answer(*question, answer)?,
+            Event::Steered { note, .. } => self.notes.push(note.clone()),
+            Event::Paused(limit) => {
+                let results: Vec<_> = self.current().filter_map(Agent::result).collect();
+                results.iter().for_each(|result| self.agents[result.agent].said[result.reply].shown = true);
+                self.halt(Phase::Paused(*limit));
+            }
+            Event::Continued { .. } => (self.phase, self.granted_at) = (Phase::Running, self.spent),
+            Event::Interrupted { crashed } => {
+                self.crashes += u32::from(*crashed);
+                self.void_what_is_in_flight();
+            }
+            Event::Retried { revived, replaced, .. } => {
+                for &id in replaced {
+                    self.agents.get_mut(id)?.replaced = true;
+                }
+                for &id in revived {
+                    let agent = self.agents.get_mut(id)?;
+                    (agent.state, agent.turns) = (State::Working, 0);
+                }
+                (self.phase, self.failure, self.crashes) = (Phase::Running, None, 0);
+                self.answer.clear();
+            }
+            Event::Stopped { .. } => self.halt(Phase::Stopped),
+            Event::Ended { answer, failed, failure } => {
+                for source in answer {
+                    self.agents.get_mut(source.agent)?.said.get_mut(source.reply)?.shown = true;
+                }
+                (self.answer, self.failure) = (answer.clone(), failure.clone());
+                self.halt(if *failed { Phase::Failed } else { Phase::Done });
+            }
+        }
+        Some(())
+    }
+
+    fn spawn(&mut self, name: String, seat: Seat, by: Option<AgentId>, brief: Arc<Brief>) -> Option<AgentId> {
+        let id = self.agents.len();
+        if let Seat::Member(index) = seat {
+            self.seated.insert(self.spec.team.agents.get(index)?.id.clone(), id);
+        }
+        let mut agent = Agent::new(id, name, seat, by, brief);
+        let (summary, earlier) = self.recalled.clone().unwrap_or_else(|| (None, self.spec.history.clone()));
+        agent.summary = summary;
+        agent.transcript.splice(0..0, earlier.into_iter().map(Turn::Earlier));
+        self.agents.push(agent);
+        Some(id)
+    }
+
+    fn pass_over(&mut self, member: usize, state: State) -> Option<()> {
+        let name = self.team().agents.get(member)?.id.clone();
+        let id = self.spawn(name, Seat::Member(member), None, Arc::default())?;
+        self.agents[id].state = state;
+        Some(())
+    }
+
+    fn begin_call(&mut self, id: AgentId, call: Call) -> Option<()> {
+        let agent = self.agents.get_mut(id)?;
+        self.spent.calls += 1;
+        (agent.call, agent.state) = (Some(call), State::Working);
+        if call.purpose == Purpose::Turn {
+            if agent.unread.iter().any(|mail| mail.kind == MailKind::ShutdownRequest) {
+                agent.last_reply = Some(agent.said.len() + 1);
+            }
+            agent.transcript.extend(self.notes[agent.notes_read..].iter().cloned().map(Turn::Note));
+            agent.transcript.extend(agent.unread.drain(..).map(Turn::Mail));
+            (agent.notes_read, agent.mail_seen) = (self.notes.len(), self.mail_sent);
+        }
+        Some(())
+    }
+
+    fn end_call(&mut self, agent: AgentId, usage: Usage) -> Option<Option<Call>> {
+        self.spent.usage += usage;
+        self.crashes = 0;
+        Some(self.agents.get_mut(agent)?.call.take())
+    }
+
+    fn take_reply(&mut self, id: AgentId, purpose: Purpose, reply: &Arc<Reply>) -> Option<()> {
+        let agent = &mut self.agents[id];
+        if let Purpose::Summary(turns) = purpose {
+            let older = agent.transcript.get(..turns)?;
+            let last_earlier = older.iter().rev().find_map(|turn| match turn {
+                Turn::Earlier(message) => Some(message.id),
+                _ => None,
+            });
+            self.summarised_through = last_earlier.or(self.summarised_through);
+            agent.transcript.extract_if(..turns, |turn| !turn.is_pinned()).for_each(drop);
+            agent.summary = Some(reply.text.clone());
+            return Some(());
+        }
+        let tools = vec![ToolState::Due { approved: false, interrupted: false }; reply.calls.len()];
+        if tools.is_empty() {
+            agent.state = State::Replied { approved: false };
+        }
+        agent.turns += 1;
+        agent.transcript.push(Turn::Reply(agent.said.len()));
+        // What an assistant says on its way to a tool is part of the conversation.
+        let shown = self.spec.kind == Kind::Assistant;
+        agent.said.push(Said { reply: reply.clone(), tools, is_result: false, shown });
+        Some(())
+    }
+
+    fn deliver(&mut self, mail: Mail) -> Option<()> {
+        self.mail_sent += 1;
+        if let Party::Agent(from) = mail.from {
+            let sender = self.agents.get_mut(from)?;
+            sender.wrote = sender.state == State::Working;
+            *self.rounds.entry((from, mail.to)).or_default() += 1;
+        }
+        let recipient = self.agents.get_mut(mail.to)?;
+        recipient.planning &= mail.kind != MailKind::PlanApproved;
+        if mail.from == Party::User {
+            recipient.turns = 0;
+        }
+        recipient.unread.push(mail);
+        Some(())
+    }
+
+    fn ask(&mut self, question: &Question) -> Option<()> {
+        let agent = self.agents.get_mut(question.agent)?;
+        // Nobody can answer without reading what led to the question.
+        agent.said.last_mut()?.shown = true;
+        match question.about {
+            About::Result => agent.state = State::UnderReview,
+            About::Tool { tool, .. } | About::Choice(tool) => *self.tool_mut(tool)? = ToolState::Asking,
+        }
+        self.questions.push((question.clone(), None));
+        Some(())
+    }
+
+    fn take_answer(&mut self, id: usize, answer: &Answer) -> Option<()> {
+        let (question, slot) = self.questions.get_mut(id)?;
+        *slot = Some(answer.clone());
+        let agent = question.agent;
+        let comment = if answer.text.is_empty() { "They gave no comment." } else { &answer.text };
+        match question.about {
+            About::Result if answer.approved => self.agents[agent].state = State::Replied { approved: true },
+            About::Result => {
+                self.agents[agent].state = State::Working;
+                let text =
+                    format!("The user rejected your result. Do your step again, in full.\n\n{comment}");
+                self.deliver(Mail::new(Party::User, agent, MailKind::Message, text))?;
+            }
+            About::Tool { tool, .. } if answer.approved => {
+                *self.tool_mut(tool)? = ToolState::Due { approved: true, interrupted: false };
+            }
+            About::Tool { tool, .. } => {
+                let text = format!("The user denied this call, so it did not run.\n\n{comment}");
+                *self.tool_mut(tool)? = ToolState::Done(text.into());
+            }
+            About::Choice(tool) => *self.tool_mut(tool)? = ToolState::Done(answer.text.clone()),
+        }
+        Some(())
+    }
+
+    fn halt(&mut self, phase: Phase) {
+        self.phase = phase;
+        self.void_what_is_in_flight();
+        let agents = self.current().filter_map(|agent| Some((Some(agent.id), agent.failure()?.clone())));
+        let failed = self.failure.clone().map(|failure| (None, failure)).into_iter().chain(agents).collect();
+        let handed_over: BTreeMap<_, _> =
+            self.halts.iter().flat_map(|halt| halt.files.iter().cloned()).collect();
+        let files =
+            self.files.clone().into_iter().filter(|(path, content)| handed_over.get(path) != Some(content));
+        self.halts.push(Halt { phase, failed, files: files.collect() });
+    }
+
+    fn void_what_is_in_flight(&mut self) {
+        for agent in &mut self.agents {
+            agent.call = None;
+            for state in agent.said.last_mut().into_iter().flat_map(|said| &mut said.tools) {
+                if let ToolState::Running { approved, .. } = *state {
+                    *state = ToolState::Due { approved, interrupted: true };
+                }
+            }
+        }
+    }
+
+    fn tool_mut(&mut self, tool: ToolRef) -> Option<&mut ToolState> {
+        self.agents.get_mut(tool.agent)?.said.get_mut(tool.reply)?.tools.get_mut(tool.call)
+    }
+}

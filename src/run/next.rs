@@ -1,0 +1,85 @@
+//! The one machine behind every mode: which events are due.
+
+use super::{
+    About, Agent, Cause, Event, Failure, ModelFacts, Phase, Question, Run, Seat, State, Usage, budget,
+    prompt, tools,
+};
+
+/// A run that goes down this often without finishing a call may well be what brings the gateway down.
+const MAX_CRASHES: u32 = 10;
+
+/// What the configuration says today. It may change while a run is stored.
+pub trait Surroundings {
+    fn model(&self, run: &Run, seat: Seat) -> ModelFacts;
+    fn needs_approval(&self, tool: &str) -> bool;
+}
+
+/// One decision, whose events are stored together. None means that the run waits for a call, a tool or a person.
+///
+/// Calls are decided last, so that each reads all the mail that could be sent before it.
+pub fn next(run: &Run, around: &dyn Surroundings) -> Vec<Event> {
+    if run.has_ended() || run.phase == Phase::Queued {
+        return Vec::new();
+    }
+    if run.crashes >= MAX_CRASHES {
+        let detail = format!("the gateway went down {MAX_CRASHES} times before this run could finish a call");
+        let failure = Some(Failure::new(Cause::Recovery, detail));
+        return vec![Event::Ended { answer: Vec::new(), failed: true, failure }];
+    }
+    run.current()
+        .find_map(|agent| settle(run, agent, around))
+        .or_else(|| run.plan().advance(run))
+        .or_else(|| call(run, around).map(|event| vec![event]))
+        .unwrap_or_default()
+}
+
+/// What follows from an agent's last reply without another model call.
+fn settle(run: &Run, agent: &Agent, around: &dyn Surroundings) -> Option<Vec<Event>> {
+    if let Some(events) =
+        agent.open_tools().find_map(|(tool, state)| tools::advance(run, tool, state, around))
+    {
+        return Some(events);
+    }
+    if agent.closed || agent.call.is_some() || agent.open_tools().next().is_some() {
+        return None;
+    }
+    match agent.state {
+        State::Replied { approved } => Some(conclude(run, agent, approved)),
+        State::Working | State::Idle if agent.last_reply.is_some_and(|last| agent.said.len() >= last) => {
+            Some(vec![Event::Closed { agent: agent.id }])
+        }
+        _ if agent.is_thinking() && run.turns_left(agent) == 0 => {
+            let failure =
+                Failure::new(Cause::TurnLimit, format!("no result within max_turns = {}", agent.turns));
+            Some(vec![Event::Failed { agent: agent.id, failure, usage: Usage::default() }])
+        }
+        _ => None,
+    }
+}
+
+fn conclude(run: &Run, agent: &Agent, approved: bool) -> Vec<Event> {
+    let plan = run.plan();
+    let reviewed = run.member(agent.seat).is_some_and(|member| member.approval);
+    if reviewed && !approved && plan.passes_on(run, agent) {
+        let question =
+            Question { agent: agent.id, about: About::Result, text: "".into(), options: Vec::new() };
+        return vec![Event::Asked(question)];
+    }
+    let finished = Event::Finished { agent: agent.id, shown: run.shows(agent) };
+    std::iter::once(finished).chain(plan.deliver(run, agent)).collect()
+}
+
+fn call(run: &Run, around: &dyn Surroundings) -> Option<Event> {
+    let agent = run.current().find(|agent| agent.is_thinking() && agent.call.is_none())?;
+    match run.limit_met() {
+        _ if run.phase != Phase::Running => None,
+        // A call in flight may use less than was reserved for it.
+        Some(_) if run.in_flight() => None,
+        Some(limit) => Some(Event::Paused(limit)),
+        None => {
+            let model = around.model(run, agent.seat);
+            let (purpose, input_tokens) = prompt::plan_call(run, agent, &model);
+            Some(Event::Called { agent: agent.id, purpose, reserved: budget::reserve(input_tokens, &model) })
+        }
+    }
+}

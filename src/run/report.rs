@@ -1,0 +1,134 @@
+//! A run as people and programs read it: its steps, its answer and its line in a list.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Agent, Kind, Phase, Run, RunId, Seat, State, Status, Usage, excerpt};
+use crate::team::Mode;
+
+const LISTED_GOAL_CHARS: usize = 500;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Step<'a> {
+    pub seat: Seat,
+    /// `None` until it starts.
+    pub agent: Option<&'a Agent>,
+    pub status: StepStatus,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StepStatus {
+    Pending,
+    Running,
+    Done,
+    Skipped,
+    Failed,
+    Blocked,
+    Stopped,
+}
+
+/// What a list needs, stored beside the events so that listing folds nothing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub id: RunId,
+    pub kind: Kind,
+    pub team_name: String,
+    pub mode: Mode,
+    /// The goal's opening.
+    pub goal: String,
+    pub status: Status,
+    pub error: Option<String>,
+    /// Name, member and status.
+    pub steps: Vec<(String, String, StepStatus)>,
+    pub calls: u64,
+    pub usage: Usage,
+    pub person: String,
+    pub person_name: String,
+    pub room: Option<String>,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
+}
+
+impl Run {
+    /// One step for each agent, and for each member that is sure to get one.
+    pub fn steps(&self) -> Vec<Step<'_>> {
+        let step = |seat, agent| Step { seat, agent, status: self.step_status(agent) };
+        match self.plan().lineup(self) {
+            Some(seats) => {
+                seats.into_iter().map(|seat| step(seat, self.current().find(|a| a.seat == seat))).collect()
+            }
+            None => self.current().map(|agent| step(agent.seat, Some(agent))).collect(),
+        }
+    }
+
+    pub fn step_name<'a>(&'a self, step: &Step<'a>) -> &'a str {
+        step.agent.map_or_else(|| self.seat_name(step.seat), |agent| &agent.name)
+    }
+
+    fn step_status(&self, agent: Option<&Agent>) -> StepStatus {
+        let Some(agent) = agent else {
+            return if self.phase == Phase::Failed { StepStatus::Blocked } else { StepStatus::Pending };
+        };
+        match agent.state {
+            State::Failed(_) => StepStatus::Failed,
+            State::Skipped => StepStatus::Skipped,
+            State::Blocked => StepStatus::Blocked,
+            _ if !agent.is_busy() && agent.said.is_empty() => StepStatus::Stopped,
+            _ if !agent.is_busy() => StepStatus::Done,
+            _ if self.has_ended() => StepStatus::Stopped,
+            _ if agent.is_thinking() && agent.call.is_none() => StepStatus::Pending,
+            _ => StepStatus::Running,
+        }
+    }
+
+    /// Several outputs stand under their authors' names.
+    pub fn answer_text(&self) -> Option<String> {
+        match self.answer[..] {
+            [] => None,
+            [only] => Some(self.reply(only).text.to_string()),
+            _ => {
+                let section = |&source: &super::Source| {
+                    format!("## {}\n\n{}", self.label(&self.agents[source.agent]), self.reply(source).text)
+                };
+                Some(self.answer.iter().map(section).collect::<Vec<_>>().join("\n\n"))
+            }
+        }
+    }
+
+    /// Why it failed, for the operator. It may quote a provider, so it never goes to a chat.
+    pub fn error(&self) -> Option<String> {
+        let halt = self.halts.last().filter(|_| self.phase == Phase::Failed)?;
+        let causes = halt.failed.iter().map(|(agent, failure)| match agent {
+            Some(id) => format!("{}: {}", self.agents[*id].name, failure.detail),
+            None => failure.detail.clone(),
+        });
+        Some(causes.collect::<Vec<_>>().join("; "))
+    }
+
+    pub fn summary(&self) -> Summary {
+        let line = |step: &Step| (self.step_name(step).into(), self.seat_name(step.seat).into(), step.status);
+        let origin = &self.spec.origin;
+        Summary {
+            id: self.id,
+            kind: self.spec.kind,
+            team_name: self.team().name.clone(),
+            mode: self.team().mode,
+            goal: match self.spec.goal.len() <= LISTED_GOAL_CHARS {
+                true => self.spec.goal.to_string(),
+                false => excerpt(&self.spec.goal, LISTED_GOAL_CHARS),
+            },
+            status: self.status(),
+            error: self.error(),
+            steps: self.steps().iter().map(line).collect(),
+            calls: self.spent.calls,
+            usage: self.spent.usage,
+            person: origin.person.clone(),
+            person_name: origin.name.clone(),
+            room: origin.room().map(String::from),
+            created_at: self.created_at,
+            updated_at: self.updated_at,
+        }
+    }
+}

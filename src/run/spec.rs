@@ -1,0 +1,104 @@
+//! What a run starts with. It never changes afterwards.
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+use teamgate_adapters::Place;
+
+use super::Earlier;
+use crate::{
+    config::Language,
+    team::{ModelChoice, RunLimits, Team},
+};
+
+pub const MAX_GOAL_BYTES: usize = 2 << 20;
+
+/// Counts up, and reads `r42`: short enough to type, and unlike a word.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RunId(pub u64);
+
+impl fmt::Display for RunId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "r{}", self.0)
+    }
+}
+
+impl FromStr for RunId {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number = text.strip_prefix(['r', 'R']).and_then(|digits| digits.parse().ok());
+        number.map(Self).ok_or("a run's id looks like r42")
+    }
+}
+
+impl Serialize for RunId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for RunId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Spec {
+    pub kind: Kind,
+    pub team: Team,
+    pub goal: Arc<str>,
+    /// What a follow-up remembers of the work that it is about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Earlier>,
+    /// The team's layer, or else the session's.
+    pub model: Option<ModelChoice>,
+    pub limits: RunLimits,
+    pub origin: Origin,
+    /// The session that remembers the goal and the answer.
+    pub session: Option<String>,
+}
+
+/// The last two are teams of one, with no card and no place in the list of runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Team,
+    Assistant,
+    /// One member answers a question about its result.
+    FollowUp,
+}
+
+/// Who asked, and where the results go.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    /// Unique across channels, such as `telegram:1001`.
+    pub person: String,
+    pub name: String,
+    pub owner: bool,
+    pub language: Language,
+    /// `None` for a run that no chat shows.
+    pub address: Option<Address>,
+}
+
+impl Origin {
+    /// Whoever holds the API token.
+    pub fn operator(language: Language) -> Self {
+        Self { person: "api".into(), name: "api".into(), owner: true, language, address: None }
+    }
+
+    pub fn room(&self) -> Option<&str> {
+        self.address.as_ref().map(|address| address.room.as_str())
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Address {
+    pub channel: String,
+    /// Names the chat across channels, and stays the same when the platform gives the chat a new id.
+    pub room: String,
+    pub place: Place,
+    /// The message that asked.
+    pub request: Option<String>,
+}

@@ -1,0 +1,208 @@
+//! A run as its events leave it, and what can be read off that.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    Agent, AgentId, Answer, Earlier, Failure, Kind, Limit, Question, Reply, RunId, Seat, Source, Spec, Spent,
+    ToolCall, ToolRef, ToolState,
+};
+use crate::team::{Member, Show, Team};
+
+const DEFAULT_MAX_TURNS: u32 = 25;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Run {
+    pub id: RunId,
+    pub spec: Arc<Spec>,
+    pub phase: Phase,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
+    /// How many events have been folded.
+    pub events: usize,
+    pub agents: Vec<Agent>,
+    pub questions: Vec<(Question, Option<Answer>)>,
+    pub notes: Vec<Arc<str>>,
+    pub files: BTreeMap<String, Arc<str>>,
+    pub answer: Vec<Source>,
+    pub failure: Option<Failure>,
+    /// Every time that it paused or ended, in order.
+    pub halts: Vec<Halt>,
+    pub spent: Spent,
+    /// What was spent when the limits were last granted.
+    pub(super) granted_at: Spent,
+    pub(super) recalled: Option<(Option<Arc<str>>, Vec<Earlier>)>,
+    /// The last earlier message that a summary has taken in.
+    pub summarised_through: Option<u64>,
+    /// The latest agent of each member, by the member's id.
+    pub(super) seated: BTreeMap<String, AgentId>,
+    pub(super) roster: Option<String>,
+    pub(super) mail_sent: usize,
+    /// How often one agent has written to another.
+    pub(super) rounds: BTreeMap<(AgentId, AgentId), u32>,
+    /// Crashes since the last finished call.
+    pub(super) crashes: u32,
+    pub(super) obeyed: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    Queued,
+    Running,
+    Paused(Limit),
+    Done,
+    Failed,
+    Stopped,
+}
+
+/// How things stood at a pause or an end. A chat goes on showing it after the run has moved on.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Halt {
+    pub phase: Phase,
+    pub failed: Vec<(Option<AgentId>, Failure)>,
+    /// The files that are new or changed since the halt before.
+    pub files: Vec<(String, Arc<str>)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Queued,
+    Running,
+    Waiting,
+    Paused,
+    Done,
+    Failed,
+    Stopped,
+}
+
+impl Status {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Done | Self::Failed | Self::Stopped)
+    }
+
+    /// It goes on by itself, with no person's help.
+    pub fn is_moving(self) -> bool {
+        matches!(self, Self::Queued | Self::Running)
+    }
+}
+
+impl Run {
+    pub fn team(&self) -> &Team {
+        &self.spec.team
+    }
+
+    pub fn status(&self) -> Status {
+        match self.phase {
+            Phase::Queued => Status::Queued,
+            Phase::Running if !self.in_flight() && self.open_questions().next().is_some() => Status::Waiting,
+            Phase::Running => Status::Running,
+            Phase::Paused(_) => Status::Paused,
+            Phase::Done => Status::Done,
+            Phase::Failed => Status::Failed,
+            Phase::Stopped => Status::Stopped,
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.phase, Phase::Done | Phase::Failed | Phase::Stopped)
+    }
+
+    pub fn in_flight(&self) -> bool {
+        self.agents.iter().any(Agent::in_flight)
+    }
+
+    pub fn has_obeyed(&self, request: &str) -> bool {
+        self.obeyed.contains(request)
+    }
+
+    /// An assistant's turn that has yet to be given its session's history.
+    pub fn needs_history(&self) -> bool {
+        self.spec.kind == Kind::Assistant && self.recalled.is_none() && self.agents.is_empty()
+    }
+
+    /// The agents that no retry has replaced.
+    pub fn current(&self) -> impl DoubleEndedIterator<Item = &Agent> + Clone {
+        self.agents.iter().filter(|agent| !agent.replaced)
+    }
+
+    pub fn agent_of(&self, member: &str) -> Option<&Agent> {
+        self.seated.get(member).map(|&id| &self.agents[id]).filter(|agent| !agent.replaced)
+    }
+
+    pub fn member(&self, seat: Seat) -> Option<&Member> {
+        match seat {
+            Seat::Member(index) => self.team().agents.get(index),
+            _ => None,
+        }
+    }
+
+    /// The member's id, or the name of a built-in role.
+    pub fn seat_name(&self, seat: Seat) -> &str {
+        match seat {
+            Seat::Member(index) => &self.team().agents[index].id,
+            Seat::Lead => "main",
+            Seat::Synthesis => "synthesis",
+            Seat::General => "general",
+        }
+    }
+
+    /// The agent's name with its role, where that says more.
+    pub fn label(&self, agent: &Agent) -> String {
+        match self.member(agent.seat).map(|member| member.role.trim()) {
+            Some(role) if !role.is_empty() && !role.eq_ignore_ascii_case(&agent.name) => {
+                format!("{role} ({})", agent.name)
+            }
+            _ => agent.name.clone(),
+        }
+    }
+
+    pub fn reply(&self, source: Source) -> &Reply {
+        &self.agents[source.agent].said[source.reply].reply
+    }
+
+    pub fn tool_call(&self, tool: ToolRef) -> &ToolCall {
+        &self.agents[tool.agent].said[tool.reply].reply.calls[tool.call]
+    }
+
+    pub fn tool_state(&self, tool: ToolRef) -> &ToolState {
+        &self.agents[tool.agent].said[tool.reply].tools[tool.call]
+    }
+
+    pub fn open_questions(&self) -> impl Iterator<Item = (usize, &Question)> {
+        let unanswered = self.questions.iter().enumerate().filter(|(_, (_, answer))| answer.is_none());
+        unanswered
+            .map(|(id, (question, _))| (id, question))
+            .filter(|(_, question)| !self.has_ended() && !self.agents[question.agent].replaced)
+    }
+
+    pub(super) fn turns_left(&self, agent: &Agent) -> u32 {
+        let allowed =
+            self.member(agent.seat).and_then(|member| member.max_turns).unwrap_or(DEFAULT_MAX_TURNS);
+        // A lead may ask for fewer turns than the operator allowed, never for more.
+        agent.brief.max_turns.map_or(allowed, |asked| asked.min(allowed)).saturating_sub(agent.turns)
+    }
+
+    /// Whoever watches the run reads this agent's next result.
+    pub fn shows(&self, agent: &Agent) -> bool {
+        self.team().shows() == Show::Steps || self.answers(agent)
+    }
+
+    /// This agent's next result is the answer, or a part of it.
+    pub fn answers(&self, agent: &Agent) -> bool {
+        self.plan().answers(self, agent)
+    }
+
+    /// The time spent at work, which leaves out queues, people and outages.
+    pub fn worked(&self, now: DateTime<Utc>) -> Duration {
+        let since = (now - self.updated_at).to_std().unwrap_or_default();
+        self.spent.time + if self.in_flight() { since } else { Duration::ZERO }
+    }
+}
