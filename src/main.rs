@@ -2,9 +2,11 @@
 
 mod command;
 mod config;
+mod engine;
 mod model;
 mod run;
 mod secret;
+mod store;
 mod team;
 mod tools;
 

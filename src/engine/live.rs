@@ -1,0 +1,155 @@
+//! A run in memory. There is one for each run that is driven or watched, and none for any other.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+};
+
+use tokio::sync::{mpsc, watch};
+
+use super::driver::Instruction;
+use crate::{
+    run::{AgentId, Run, RunId},
+    store::StoreError,
+};
+
+const WAITING_ORDERS: usize = 64;
+
+/// Only stored events are in `run`. Streamed text is no event, so a slow watcher just skips ahead.
+#[derive(Debug, Clone)]
+pub struct Progress {
+    pub run: Arc<Run>,
+    pub drafts: BTreeMap<AgentId, Draft>,
+    /// A driver is at work on it.
+    pub driven: bool,
+}
+
+/// The text so far of an agent's call in flight.
+#[derive(Debug, Clone, Default)]
+pub struct Draft {
+    /// Changes whenever the text starts over. While it stays the same, the text only grows.
+    pub attempt: (u64, u32),
+    pub text: String,
+}
+
+type Runs = Mutex<HashMap<RunId, Weak<Live>>>;
+
+#[derive(Default)]
+pub struct Registry {
+    runs: Arc<Runs>,
+    loading: tokio::sync::Mutex<()>,
+}
+
+struct Live {
+    id: RunId,
+    progress: watch::Sender<Progress>,
+    /// `Some` while a driver is at work.
+    orders: Mutex<Option<mpsc::Sender<Instruction>>>,
+    runs: Arc<Runs>,
+}
+
+#[derive(Clone)]
+pub struct Watch {
+    live: Arc<Live>,
+    progress: watch::Receiver<Progress>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Registry {
+    pub async fn watch(
+        &self,
+        id: RunId,
+        load: impl Future<Output = Result<Option<Run>, StoreError>>,
+    ) -> Result<Option<Watch>, StoreError> {
+        if let Some(watch) = self.find(id) {
+            return Ok(Some(watch));
+        }
+        // While this is held no driver can start for the run, so what is loaded is current.
+        let _loading = self.loading.lock().await;
+        if let Some(watch) = self.find(id) {
+            return Ok(Some(watch));
+        }
+        Ok(load.await?.map(|run| {
+            let progress =
+                watch::Sender::new(Progress { run: Arc::new(run), drafts: BTreeMap::new(), driven: false });
+            let live = Arc::new(Live { id, progress, orders: Mutex::default(), runs: self.runs.clone() });
+            lock(&self.runs).insert(id, Arc::downgrade(&live));
+            Watch::of(live)
+        }))
+    }
+
+    fn find(&self, id: RunId) -> Option<Watch> {
+        let live = lock(&self.runs).get(&id).and_then(Weak::upgrade);
+        live.map(Watch::of)
+    }
+}
+
+impl Drop for Live {
+    fn drop(&mut self) {
+        let mut runs = lock(&self.runs);
+        if runs.get(&self.id).is_some_and(|live| live.strong_count() == 0) {
+            runs.remove(&self.id);
+        }
+    }
+}
+
+impl Watch {
+    fn of(live: Arc<Live>) -> Self {
+        Self { progress: live.progress.subscribe(), live }
+    }
+
+    pub fn run(&self) -> Arc<Run> {
+        self.progress.borrow().run.clone()
+    }
+
+    /// Reads the latest progress. The run's streams wait meanwhile, so `read` should only copy.
+    pub fn read<T>(&mut self, read: impl FnOnce(&Progress) -> T) -> T {
+        read(&self.progress.borrow_and_update())
+    }
+
+    /// Waits for a change since the last [`Self::read`].
+    pub async fn changed(&mut self) {
+        // The sender lives as long as `self.live`.
+        let _ = self.progress.changed().await;
+    }
+
+    /// Waits until the run has ended or needs a person.
+    pub async fn at_rest(&mut self) -> Arc<Run> {
+        let _ = self.progress.wait_for(|progress| !progress.run.status().is_moving()).await;
+        self.run()
+    }
+
+    pub(super) fn update(&self, change: impl FnOnce(&mut Progress)) {
+        self.live.progress.send_modify(change);
+    }
+
+    /// Returns the inbox of a driver that the caller must start, if the run has none.
+    pub(super) fn instruct(
+        &self,
+        instruction: Instruction,
+    ) -> Result<Option<mpsc::Receiver<Instruction>>, mpsc::error::TrySendError<()>> {
+        let mut orders = lock(&self.live.orders);
+        let mut inbox = None;
+        let sender = orders.get_or_insert_with(|| {
+            let (sender, receiver) = mpsc::channel(WAITING_ORDERS);
+            inbox = Some(receiver);
+            self.update(|progress| progress.driven = true);
+            sender
+        });
+        sender.try_reserve()?.send(instruction);
+        Ok(inbox)
+    }
+
+    /// Lets the driver go, unless an instruction has just come in.
+    pub(super) fn release(&self, inbox: &mpsc::Receiver<Instruction>) -> bool {
+        let mut orders = lock(&self.live.orders);
+        if inbox.is_empty() {
+            *orders = None;
+            self.update(|progress| progress.driven = false);
+        }
+        orders.is_none()
+    }
+}
