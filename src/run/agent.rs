@@ -78,6 +78,10 @@ pub struct Said {
     pub reply: Arc<Reply>,
     /// One for each of the reply's calls.
     pub tools: Vec<ToolState>,
+    /// The number of the event that brought it.
+    pub event: usize,
+    /// The questions that it led to.
+    pub questions: Vec<usize>,
     pub is_result: bool,
     /// Whoever watches the run gets to read it.
     pub shown: bool,

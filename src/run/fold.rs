@@ -209,7 +209,14 @@ impl Run {
         agent.transcript.push(Turn::Reply(agent.said.len()));
         // What an assistant says on its way to a tool is part of the conversation.
         let shown = self.spec.kind == Kind::Assistant;
-        agent.said.push(Said { reply: reply.clone(), tools, is_result: false, shown });
+        agent.said.push(Said {
+            reply: reply.clone(),
+            tools,
+            event: self.events,
+            questions: Vec::new(),
+            is_result: false,
+            shown,
+        });
         Some(())
     }
 
@@ -232,7 +239,9 @@ impl Run {
     fn ask(&mut self, question: &Question) -> Option<()> {
         let agent = self.agents.get_mut(question.agent)?;
         // Nobody can answer without reading what led to the question.
-        agent.said.last_mut()?.shown = true;
+        let said = agent.said.last_mut()?;
+        said.shown = true;
+        said.questions.push(self.questions.len());
         match question.about {
             About::Result => agent.state = State::UnderReview,
             About::Tool { tool, .. } | About::Choice(tool) => *self.tool_mut(tool)? = ToolState::Asking,
@@ -275,7 +284,7 @@ impl Run {
             self.halts.iter().flat_map(|halt| halt.files.iter().cloned()).collect();
         let files =
             self.files.clone().into_iter().filter(|(path, content)| handed_over.get(path) != Some(content));
-        self.halts.push(Halt { phase, failed, files: files.collect() });
+        self.halts.push(Halt { phase, event: self.events, failed, files: files.collect() });
     }
 
     fn void_what_is_in_flight(&mut self) {

@@ -29,6 +29,6 @@ pub use order::{Order, Refusal, Response, obey};
 pub use prompt::{follow_up, prompt};
 pub use report::{Step, StepStatus, Summary};
 pub use spec::{Address, Kind, MAX_GOAL_BYTES, Origin, RunId, Spec};
-pub use state::{Phase, Run, Status};
+pub use state::{Halt, Phase, Run, Status};
 pub use tools::{arguments, tool, unknown_tool};
 pub use trace::{Entry, EntryKind};

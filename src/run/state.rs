@@ -66,6 +66,8 @@ pub enum Phase {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Halt {
     pub phase: Phase,
+    /// The number of the event that brought it.
+    pub event: usize,
     pub failed: Vec<(Option<AgentId>, Failure)>,
     /// The files that are new or changed since the halt before.
     pub files: Vec<(String, Arc<str>)>,
