@@ -1,5 +1,6 @@
 //! A chat gateway that puts teams of AI agents into Telegram and Discord.
 
+mod chat;
 mod command;
 mod config;
 mod engine;

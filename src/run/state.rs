@@ -158,11 +158,14 @@ impl Run {
 
     /// The agent's name with its role, where that says more.
     pub fn label(&self, agent: &Agent) -> String {
-        match self.member(agent.seat).map(|member| member.role.trim()) {
-            Some(role) if !role.is_empty() && !role.eq_ignore_ascii_case(&agent.name) => {
-                format!("{role} ({})", agent.name)
-            }
-            _ => agent.name.clone(),
+        self.seat_label(agent.seat, &agent.name)
+    }
+
+    pub fn seat_label(&self, seat: Seat, name: &str) -> String {
+        match self.member(seat).map(|member| member.role.trim()) {
+            Some(role) if role.eq_ignore_ascii_case(name) => role.into(),
+            Some(role) if !role.is_empty() => format!("{role} ({name})"),
+            _ => name.into(),
         }
     }
 

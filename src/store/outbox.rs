@@ -67,8 +67,10 @@ pub struct Posted {
     pub parts: Vec<Option<Sent>>,
     /// The fingerprint of the post when all its parts last stood.
     pub complete: Option<u64>,
-    /// Messages that were lost or removed. It is part of a nonce, so that a repost is not taken for a repeat.
+    /// Messages that went out of reach.
     pub losses: u32,
+    /// Messages that were sent. It is part of a nonce, so that a repost is not taken for a repeat.
+    pub sends: u32,
     pub plain: bool,
     /// The parts that the platform will not take.
     pub refused: Vec<usize>,

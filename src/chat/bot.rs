@@ -1,0 +1,131 @@
+//! One channel, with its settings, its health and its budget of requests.
+
+use std::{
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use teamgate_adapters::{Channel, Finding, Rate, Status};
+use tokio::time::Instant;
+
+use super::{Chat, lock, outbox::Pacer};
+use crate::{config, store::Admissions};
+
+/// A channel reports at least once a minute while all is well.
+const SILENCE: Duration = Duration::from_secs(100);
+const TIME_TO_CONNECT: Duration = Duration::from_secs(30);
+
+pub struct Bot {
+    pub(super) name: String,
+    pub(super) channel: Arc<dyn Channel>,
+    /// Only the operator can reach it, so it needs no admissions.
+    pub(super) is_local: bool,
+    pub(super) configured: Admissions,
+    pub(super) pairing_code: Mutex<Option<String>>,
+    pub(super) rate: Option<Rate>,
+    pub(super) pacer: Mutex<Pacer>,
+    pub(super) flood_waits: AtomicU64,
+    health: Mutex<Health>,
+}
+
+#[derive(Clone)]
+struct Health {
+    bot_name: Option<String>,
+    warnings: Vec<Finding>,
+    down: Option<Finding>,
+    next_report_by: Instant,
+}
+
+pub struct ChannelState {
+    pub name: String,
+    pub bot_name: Option<String>,
+    pub healthy: bool,
+    pub down: Option<Finding>,
+    pub warnings: Vec<Finding>,
+    /// Whoever sends it becomes the owner, so only the log and the console show it.
+    pub pairing_code: Option<String>,
+    pub admitted: Admissions,
+    pub flood_waits: u64,
+}
+
+impl Bot {
+    pub fn new(name: &str, channel: Arc<dyn Channel>, settings: &config::Channel) -> Self {
+        let set = |ids: &[String]| ids.iter().cloned().collect();
+        Self {
+            is_local: false,
+            configured: Admissions {
+                owners: set(&settings.owners),
+                users: set(&settings.allow_users),
+                chats: set(&settings.allow_chats),
+            },
+            rate: Some(Rate { requests: settings.requests_per_second, per: Duration::from_secs(1) }),
+            ..Self::local(name, channel)
+        }
+    }
+
+    /// A channel on which everyone is an owner, and where a topic names the session.
+    pub fn local(name: &str, channel: Arc<dyn Channel>) -> Self {
+        let next_report_by = Instant::now() + TIME_TO_CONNECT;
+        Self {
+            name: name.into(),
+            channel,
+            is_local: true,
+            configured: Admissions::default(),
+            pairing_code: Mutex::default(),
+            rate: None,
+            pacer: Mutex::default(),
+            flood_waits: AtomicU64::default(),
+            health: Mutex::new(Health { bot_name: None, warnings: Vec::new(), down: None, next_report_by }),
+        }
+    }
+
+    /// Logs only what is news, as a channel that is down says so at every attempt.
+    pub(super) fn report(&self, status: Status) {
+        let mut health = lock(&self.health);
+        if let Status::Down(finding) = status {
+            if health.down.as_ref() != Some(&finding) {
+                tracing::error!("{} is down: {} {}", self.name, finding.problem, finding.fix);
+            }
+            health.down = Some(finding);
+            return;
+        }
+        if health.down.take().is_some() {
+            tracing::info!("{} is up again", self.name);
+        }
+        health.next_report_by = Instant::now() + SILENCE;
+        if let Status::Connected { bot_name, warnings } = status {
+            if health.bot_name.as_ref() != Some(&bot_name) {
+                tracing::info!("{} is connected as {bot_name}", self.name);
+            }
+            for warning in warnings.iter().filter(|warning| !health.warnings.contains(warning)) {
+                tracing::warn!("{}: {} {}", self.name, warning.problem, warning.fix);
+            }
+            (health.bot_name, health.warnings) = (Some(bot_name), warnings);
+        }
+    }
+}
+
+impl Chat {
+    /// The state of each bot on a platform.
+    pub async fn channels(&self) -> Vec<ChannelState> {
+        let mut states = Vec::new();
+        for bot in self.bots.values().filter(|bot| !bot.is_local) {
+            let admitted = self.admissions(bot).await.unwrap_or_else(|_| bot.configured.clone());
+            let Health { bot_name, warnings, down, next_report_by } = lock(&bot.health).clone();
+            states.push(ChannelState {
+                name: bot.name.clone(),
+                healthy: down.is_none() && Instant::now() < next_report_by,
+                pairing_code: lock(&bot.pairing_code).clone(),
+                flood_waits: bot.flood_waits.load(Ordering::Relaxed),
+                bot_name,
+                down,
+                warnings,
+                admitted,
+            });
+        }
+        states
+    }
+}

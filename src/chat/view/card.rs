@@ -1,0 +1,83 @@
+//! A run's card, which ends as its receipt.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use teamgate_adapters::markdown::escape;
+
+use super::{CARD, Post, Press, Urgency, label};
+use crate::{
+    chat::texts,
+    config::Language,
+    run::{Order, Run, Status, Step, StepStatus, Usage, excerpt},
+    store::Target,
+};
+
+/// This many lines fit one message on any platform.
+const MAX_STEPS: usize = 20;
+/// Between events the clock moves in steps, so that it does not use up the chat's edits.
+pub const CLOCK_STEP: Duration = Duration::from_secs(30);
+
+pub fn card(run: &Run, now: DateTime<Utc>) -> Post {
+    let (language, status) = (run.spec.origin.language, run.status());
+    let title = format!(
+        "**{}** · {} · {}",
+        escape(&excerpt(&run.team().name, 60)),
+        run.id,
+        texts::status(status, language)
+    );
+
+    let steps = run.steps();
+    let first_open =
+        steps.iter().position(|step| matches!(step.status, StepStatus::Running | StepStatus::Failed));
+    let first = first_open.unwrap_or(0).min(steps.len().saturating_sub(MAX_STEPS));
+    let mut lines: Vec<_> = steps.iter().skip(first).take(MAX_STEPS).map(|step| line(run, step)).collect();
+    if steps.len() > lines.len() {
+        lines.push(language.more_steps(steps.len() - lines.len()));
+    }
+
+    let since_last_event = (run.worked(now) - run.spent.time).as_secs();
+    let seconds = run.spent.time.as_secs() + since_last_event / CLOCK_STEP.as_secs() * CLOCK_STEP.as_secs();
+    let spent = receipt(run.spent.calls, &run.spent.usage, language);
+    let body = format!("{title}\n\n{}\n\n{}:{:02} · {spent}", lines.join("\n"), seconds / 60, seconds % 60);
+
+    let button = |order, label: String| Press { run: run.id, order }.button(&label);
+    let buttons = match status {
+        Status::Done => Vec::new(),
+        Status::Failed | Status::Stopped => vec![button(Order::Retry { member: None }, language.retry())],
+        _ => vec![button(Order::Stop, language.stop())],
+    };
+    Post {
+        key: CARD.into(),
+        body: body.into(),
+        buttons,
+        urgency: if status == Status::Running { Urgency::Progress } else { Urgency::Receipt },
+        is_reply: true,
+        target: Some(Target::Card(run.id)),
+        ..Post::default()
+    }
+}
+
+fn line(run: &Run, step: &Step) -> String {
+    let mark = match step.status {
+        StepStatus::Pending => "▫️",
+        StepStatus::Running => "⏳",
+        StepStatus::Done => "✅",
+        StepStatus::Skipped => "⏭",
+        StepStatus::Failed => "❌",
+        StepStatus::Blocked => "🚫",
+        StepStatus::Stopped => "⏹",
+    };
+    let name = match step.agent {
+        Some(agent) => label(run, agent),
+        None => escape(&excerpt(&run.seat_label(step.seat, run.seat_name(step.seat)), 60)),
+    };
+    format!("{mark} {name}")
+}
+
+/// Calls, tokens and cost. `~` marks an estimate.
+pub fn receipt(calls: u64, usage: &Usage, language: Language) -> String {
+    let tokens = format!("{}{}", if usage.estimated { r"\~" } else { "" }, usage.tokens());
+    let cost = usage.cost.map(|cost| language.cost(format!("{cost:.4}")));
+    language.spent(calls, tokens) + &cost.unwrap_or_default()
+}
