@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use chrono::{DateTime, Utc};
+
 use super::{
     About, Agent, AgentId, Answer, Brief, Event, Kind, Mail, MailKind, Party, Phase, Purpose, Question,
     Record, Reply, Run, RunId, Seat, Spec, Spent, State, ToolRef, ToolState, Turn, Usage,
@@ -20,7 +22,7 @@ impl Run {
     }
 
     /// The run after its `Created` event.
-    pub fn new(id: RunId, spec: Arc<Spec>, at: chrono::DateTime<chrono::Utc>) -> Self {
+    pub fn new(id: RunId, spec: Arc<Spec>, at: DateTime<Utc>) -> Self {
         Self {
             id,
             spec,

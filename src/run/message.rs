@@ -156,6 +156,14 @@ impl Prompt {
 }
 
 impl Reply {
+    /// Its text, with a note if that stopped at `max_tokens`.
+    pub fn for_teammate(&self) -> Arc<str> {
+        match self.shortened {
+            true => format!("{}\n\n[cut off at the length limit]", self.text).into(),
+            false => self.text.clone(),
+        }
+    }
+
     pub fn estimate_tokens(&self) -> u64 {
         estimate_tokens(&self.text)
             + self.calls.iter().map(|call| estimate_tokens(&call.arguments)).sum::<u64>()

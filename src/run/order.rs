@@ -1,6 +1,6 @@
 //! What a person can tell a run.
 
-use super::{Answer, Event, Phase, Question, Run, plan};
+use super::{Agent, Answer, Event, Phase, Question, Run, plan};
 use crate::team::fold;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -71,10 +71,10 @@ fn retry(run: &Run, by: String, member: Option<&str>) -> Result<Vec<Event>, Refu
     }
     let named = member.map(|name| {
         let name = fold(name);
-        let role = |agent: &super::Agent| run.member(agent.seat).map(|member| fold(&member.role));
-        let by_name =
-            run.current().rfind(|agent| fold(&agent.name) == name || fold(run.seat_name(agent.seat)) == name);
+        let role = |agent: &Agent| run.member(agent.seat).map(|member| fold(&member.role));
+        let by_name = run.current().rfind(|agent| fold(&agent.name) == name);
         by_name
+            .or_else(|| run.current().rfind(|agent| fold(run.seat_name(agent.seat)) == name))
             .or_else(|| run.current().rfind(|agent| role(agent).as_ref() == Some(&name)))
             .ok_or_else(|| Refusal::NoSuchMember(run.current().map(|agent| agent.name.clone()).collect()))
     });

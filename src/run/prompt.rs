@@ -101,7 +101,7 @@ fn identity(run: &Run, agent: &Agent) -> String {
     match (agent.seat, run.member(agent.seat)) {
         (_, Some(member)) => given(&member.system_prompt).unwrap_or_else(|| {
             let role = if member.role.trim().is_empty() { &member.id } else { &member.role };
-            let duty = given(&member.perspective).unwrap_or_else(|| member.task.clone());
+            let duty = run.plan().duty(member);
             format!("You are {role}, a member of a team. {duty}").trim_end().into()
         }),
         (Seat::Synthesis, _) => "You chair a council, and weigh its members' views fairly.".into(),
@@ -219,6 +219,12 @@ impl<'a> Writer<'a> {
     fn brief(&mut self, brief: &Brief) {
         let run = self.run;
         let from = self.agent.by.map(|by| format!(" from {}", run.agents[by].name)).unwrap_or_default();
+        // Whoever started the agent wrote its task, and the team's definition still says what it is there for.
+        let standing =
+            run.member(self.agent.seat).filter(|_| self.agent.by.is_some()).map(|member| &member.task);
+        if let Some(task) = standing.filter(|task| !task.trim().is_empty() && **task != brief.task) {
+            self.user(format!("## Your part in the team\n\n{task}"));
+        }
         if !brief.task.trim().is_empty() {
             self.user(format!("## Your task{from}\n\n{}", brief.task));
         }
@@ -227,10 +233,8 @@ impl<'a> Writer<'a> {
             self.user(format!("## Handed over{from}\n\n{context}"));
         }
         for &source in &brief.inputs {
-            let reply = run.reply(source);
-            let cut = if reply.shortened { " (cut off at the length limit)" } else { "" };
-            let text = self.input(&reply.text);
-            self.user(format!("## Input from {}{cut}\n\n{text}", run.label(&run.agents[source.agent])));
+            let text = self.input(&run.reply(source).for_teammate());
+            self.user(format!("## Input from {}\n\n{text}", run.label(&run.agents[source.agent])));
         }
     }
 

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Agent, Kind, Phase, Run, RunId, Seat, State, Status, Usage, excerpt};
+use super::{Agent, Kind, Phase, Run, RunId, Seat, Source, State, Status, Usage, excerpt};
 use crate::team::Mode;
 
 const LISTED_GOAL_CHARS: usize = 500;
@@ -89,7 +89,7 @@ impl Run {
             [] => None,
             [only] => Some(self.reply(only).text.to_string()),
             _ => {
-                let section = |&source: &super::Source| {
+                let section = |&source: &Source| {
                     format!("## {}\n\n{}", self.label(&self.agents[source.agent]), self.reply(source).text)
                 };
                 Some(self.answer.iter().map(section).collect::<Vec<_>>().join("\n\n"))

@@ -208,6 +208,11 @@ impl Run {
     /// The time spent at work, which leaves out queues, people and outages.
     pub fn worked(&self, now: DateTime<Utc>) -> Duration {
         let since = (now - self.updated_at).to_std().unwrap_or_default();
-        self.spent.time + if self.in_flight() { since } else { Duration::ZERO }
+        let at_work = match self.spec.kind {
+            // The team that an assistant waits for counts its own minutes.
+            Kind::Assistant => self.agents.iter().any(|agent| agent.call.is_some()),
+            Kind::Team | Kind::FollowUp => self.in_flight(),
+        };
+        self.spent.time + if at_work { since } else { Duration::ZERO }
     }
 }

@@ -1,7 +1,10 @@
 //! All members answer at once, may then read each other, and one last call writes the synthesis.
 
-use super::{Plan, Redo, end, end_with, member_seats};
-use crate::run::{Agent, Brief, Event, Run, Seat};
+use super::{Plan, Redo, end, end_with, first_given, member_seats};
+use crate::{
+    run::{Agent, Brief, Event, Run, Seat},
+    team::Member,
+};
 
 const REVIEW: &str = "Below are the other members' answers. Say where they are right, where they are wrong and \
     what everyone missed. Then give your own answer again, complete and revised.";
@@ -38,6 +41,10 @@ impl Plan for Council {
             true => "Your reply is the council's answer to the user.".into(),
             false => "You sit on a council. Judge from your own perspective; the others bring theirs.".into(),
         }
+    }
+
+    fn duty<'a>(&self, member: &'a Member) -> &'a str {
+        first_given([member.perspective.as_ref(), Some(&member.task)])
     }
 
     fn redo(&self, run: &Run, from: Option<&Agent>) -> Redo {

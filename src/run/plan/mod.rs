@@ -12,7 +12,7 @@ use super::{
     Agent, AgentId, Brief, Event, Kind, Run, Seat, Source, ToolSpec,
     tools::{Outcome, Use},
 };
-use crate::team::Mode;
+use crate::team::{Member, Mode};
 
 pub(super) trait Plan {
     /// Starts whoever is due, or ends the run.
@@ -23,6 +23,11 @@ pub(super) trait Plan {
 
     /// What the agent's system message says about the team.
     fn rules(&self, run: &Run, agent: &Agent) -> String;
+
+    /// What describes a member that has no `system_prompt`.
+    fn duty<'a>(&self, member: &'a Member) -> &'a str {
+        first_given([Some(&member.task), member.perspective.as_ref()])
+    }
 
     /// What a retry undoes: from the given agent on, or else just what a failure held up.
     fn redo(&self, run: &Run, agent: Option<&Agent>) -> Redo;
@@ -85,6 +90,10 @@ impl Run {
             Mode::Mesh => &mesh::Mesh,
         }
     }
+}
+
+fn first_given(texts: [Option<&String>; 2]) -> &str {
+    texts.into_iter().flatten().find(|text| !text.trim().is_empty()).map_or("", String::as_str)
 }
 
 fn member_seats(run: &Run) -> impl Iterator<Item = Seat> + use<> {

@@ -15,7 +15,7 @@ use crate::{
         tool,
         tools::{Outcome, Use},
     },
-    team::fold,
+    team::{Show, fold},
 };
 
 const HANDOFF: &str = "handoff_to_agent";
@@ -128,10 +128,11 @@ fn hand_off(using: Use) -> Outcome {
     let context = context(run, agent, context_filter.as_deref().unwrap_or("result_only"))?;
     let brief =
         Brief { task, context: Some(context).filter(|text| !text.is_empty()), ..Brief::default() }.into();
+    let spoke = !agent.said[tool.reply].reply.text.trim().is_empty();
     let name = crew::free_name(run, run.seat_name(seat));
     Ok(vec![
         using.returns(format!("{name} now holds the task.")),
-        Event::Finished { agent: agent.id, shown: run.team().shows() == crate::team::Show::Steps },
+        Event::Finished { agent: agent.id, shown: run.team().shows() == Show::Steps && spoke },
         Event::Spawned { name, seat, by: Some(agent.id), brief },
     ])
 }

@@ -1,7 +1,19 @@
 //! Runs played without a model, a store or a clock.
 
+mod budgets;
+mod delegation;
+mod mesh;
+mod people;
+mod prompts;
+mod properties;
 mod script;
 mod sim;
+mod workflows;
 
-pub use script::check;
-pub use sim::{Sim, World, spec, team};
+use serde_json::json;
+
+pub use self::{
+    script::check,
+    sim::{Sim, World, spec, team},
+};
+use crate::{run::*, team::Mode::*};

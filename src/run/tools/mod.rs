@@ -136,7 +136,7 @@ fn end_wait(using: Use, on: Wait) -> Option<Vec<Event>> {
     let run = using.run;
     match on {
         Wait::Result(id) => match (run.agents[id].result(), run.agents[id].failure()) {
-            (Some(result), _) => Some(vec![using.returns(&*run.reply(result).text)]),
+            (Some(result), _) => Some(vec![using.returns(&*run.reply(result).for_teammate())]),
             (_, Some(_)) => {
                 let report = format!("Error: {}", failure_report(&run.agents[id]));
                 Some(vec![using.returns(report), Event::Closed { agent: id }])

@@ -43,7 +43,7 @@ fn read(using: Use) -> Outcome {
     let path = normalise(&using.arguments::<Arguments>()?.path)?;
     let content =
         using.run.files.get(&path).ok_or_else(|| format!("there is no {path}. {}", listing(using.run)))?;
-    Ok(vec![using.returns(&**content)])
+    Ok(vec![using.returns(if content.trim().is_empty() { "(The file is empty.)" } else { content })])
 }
 
 fn write(using: Use) -> Outcome {

@@ -9,7 +9,7 @@ use super::{
     end,
 };
 use crate::run::{
-    Agent, Event, Mail, MailKind, Party, Run, ToolSpec, ToolState, Wait,
+    Agent, Event, Mail, MailKind, Party, Run, Seat, Source, ToolSpec, ToolState, Wait,
     tools::{Outcome, Use, failure_report},
 };
 
@@ -26,6 +26,11 @@ impl Plan for Mesh {
         if let Some(failed) = run.current().find(|agent| agent.failure().is_some() && !agent.closed) {
             let report = Mail::notice(LEAD, failure_report(failed));
             return Some(vec![Event::Closed { agent: failed.id }, Event::Mailed(report)]);
+        }
+        // It could read no more mail, and a sender should learn that.
+        let is_spent = |agent: &&Agent| !agent.closed && !agent.is_busy() && run.turns_left(agent) == 0;
+        if let Some(spent) = workers(run).find(is_spent) {
+            return Some(vec![Event::Closed { agent: spent.id }]);
         }
         let all_quiet = !run.current().any(Agent::is_busy);
         all_quiet.then(|| vec![Event::Mailed(Mail::notice(LEAD, call_to_conclude(run)))])
@@ -83,14 +88,14 @@ impl Plan for Mesh {
         if !self.passes_on(run, agent) || is_awaited(run, agent) {
             return None;
         }
-        let reply = crate::run::Source { agent: agent.id, reply: agent.said.len() - 1 };
+        let reply = Source { agent: agent.id, reply: agent.said.len() - 1 };
         if agent.id == LEAD {
             return end(Some(reply), false).pop();
         }
-        let text = &run.reply(reply).text;
+        let text = run.reply(reply).for_teammate();
         let (kind, text) = match agent.planning {
             true => (MailKind::Plan, format!("{text}\n\n{}", how_to_approve(agent)).into()),
-            false => (MailKind::Result, text.clone()),
+            false => (MailKind::Result, text),
         };
         Some(Event::Mailed(Mail::new(Party::Agent(agent.id), LEAD, kind, text)))
     }
@@ -116,7 +121,9 @@ fn workers(run: &Run) -> impl DoubleEndedIterator<Item = &Agent> {
 }
 
 fn teammates<'a>(run: &'a Run, agent: &Agent) -> Teammates<'a> {
-    Teammates::of(run, agent, crew::lead_seat(run))
+    let mut members = Teammates::of(run, agent, crew::lead_seat(run));
+    members.0.retain(|(index, _)| agent.seat != Seat::Member(*index));
+    members
 }
 
 /// A `task` call is waiting to return this agent's result.
