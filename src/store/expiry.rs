@@ -71,7 +71,7 @@ fn expire_batch(tx: &mut Tx, first: RunId, cutoff: DateTime<Utc>) -> Result<(usi
 }
 
 fn remove(tx: &mut Tx, run: &Summary) -> Result<()> {
-    if let Some(request) = tx.get::<String>(&key("requested", run.id))? {
+    if let Some(request) = tx.get_readable::<String>(&key("requested", run.id))? {
         tx.remove(&request_key(&request));
     }
     if let Some(room) = &run.room {

@@ -138,7 +138,7 @@ impl Store {
     }
 
     pub async fn delivery(&self, subject: Subject) -> Result<Delivery> {
-        Ok(self.db.get(&delivery_key(subject))?.unwrap_or_default())
+        Ok(self.db.get_readable(&delivery_key(subject))?.unwrap_or_default())
     }
 
     /// `new` is a message that has just been sent: its channel, where it stands and what a reply to it means.
@@ -168,7 +168,7 @@ impl Store {
     pub async fn settle(&self, room: &str, subject: Subject, events: usize) -> Result<()> {
         let key = due_key(room, subject);
         self.write(move |tx| {
-            if tx.get::<Due>(&key)?.is_some_and(|due| due.events <= events) {
+            if tx.get_readable::<Due>(&key)?.is_none_or(|due| due.events <= events) {
                 tx.remove(&key);
             }
             if let Subject::Notice(_) = subject {

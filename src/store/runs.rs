@@ -163,7 +163,10 @@ fn records_key(run: &Run) -> String {
 fn write_records(tx: &mut Tx, run: &Run, records: &[Record]) {
     tx.put(&records_key(run), &records);
     tx.put(&key("run", run.id), &run.summary());
-    match run.status().is_moving() || run.in_flight() {
+    // After a shutdown, work is due even where another agent waits for a person.
+    let suspended =
+        records.last().is_some_and(|record| record.event == Event::Interrupted { crashed: false });
+    match run.status().is_moving() || run.in_flight() || suspended {
         true => tx.put(&key("open", run.id), &run.id),
         false => tx.remove(&key("open", run.id)),
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    COUNTER_KEY, Result, Store, Tx,
+    COUNTER_KEY, Reader, Result, Store, Tx,
     table::{padded, unless_damaged},
 };
 use crate::{
@@ -85,9 +85,9 @@ impl Store {
 
     /// The chat's current session, which is created on first use.
     pub async fn session_at(&self, place: &str) -> Result<Session> {
-        let current = |db: &super::Reader, place: &str| {
+        let current = |db: &Reader, place: &str| {
             let sessions: ChatSessions = db.get(&format!("place/{place}"))?.unwrap_or_default();
-            sessions.current.map_or(Ok(None), |id| db.get::<Session>(&session_key(&id)))
+            sessions.current.map_or(Ok(None), |id| db.get_readable::<Session>(&session_key(&id)))
         };
         if let Some(session) = current(&self.db, place)? {
             return Ok(session);

@@ -37,6 +37,11 @@ impl Reader {
         self.0.get(key)?.map(|value| decode(key.as_bytes(), &value)).transpose()
     }
 
+    /// A damaged value is logged and taken as absent, for one that can be done without.
+    pub fn get_readable<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        unless_damaged(self.get(key)).unwrap_or(Ok(None))
+    }
+
     pub fn has(&self, key: &str) -> Result<bool> {
         Ok(self.0.contains_key(key)?)
     }

@@ -8,7 +8,7 @@ use std::{
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, FORMAT_KEY, Result, Store, StoreError, Tx};
+use super::{FORMAT, FORMAT_KEY, Result, Store, StoreError, Tx, backup, table::unless_damaged};
 use crate::team::{Invalid, ModelChoice, Names, Team, fold};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -62,7 +62,7 @@ impl Store {
             return Ok(());
         }
         self.change_teams(move |tx| {
-            super::backup::check_whole(tx)?;
+            backup::check_whole(tx)?;
             tx.put(FORMAT_KEY, &FORMAT);
             // Lists show the newest first, and should show these in their order.
             save(tx, &starters().into_iter().rev().map(StoredTeam::new).collect::<Vec<_>>())
@@ -97,7 +97,7 @@ impl Store {
             if teams.len() == limit {
                 break;
             } else if name.active {
-                let stored = super::table::unless_damaged(self.team(&name.team).await).transpose()?.flatten();
+                let stored = self.db.get_readable::<StoredTeam>(&team_key(&name.team))?;
                 teams.extend(stored.map(|stored| stored.team).filter(|team| team.name == name.name));
             }
         }
@@ -143,10 +143,11 @@ impl Store {
     pub async fn delete_team(&self, id: &str) -> Result<(), TeamError> {
         let id = id.to_owned();
         self.change_teams(move |tx| {
-            let stored: StoredTeam = tx.get(&team_key(&id))?.ok_or(TeamError::NotFound(id))?;
-            stored.team.names().for_each(|name| tx.remove(&name_key(name)));
-            tx.remove(&team_key(&stored.id));
-            Ok(())
+            if !tx.has(&team_key(&id))? {
+                return Err(TeamError::NotFound(id));
+            }
+            tx.remove(&team_key(&id));
+            Ok(release_names(tx, &id)?)
         })
         .await
     }
@@ -166,19 +167,34 @@ impl Store {
     }
 }
 
+fn release_names(tx: &mut Tx, id: &str) -> Result<()> {
+    match tx.get::<StoredTeam>(&team_key(id)) {
+        Ok(old) => old.iter().flat_map(|old| old.team.names()).for_each(|name| tx.remove(&name_key(name))),
+        // Only the index still knows the names of a damaged team.
+        Err(_) => {
+            for entry in tx.under::<Name>("name/").filter_map(unless_damaged) {
+                let (folded, name) = entry?;
+                if name.team == id {
+                    tx.remove(&format!("name/{folded}"));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
 fn save(tx: &mut Tx, teams: &[StoredTeam]) -> Result<(), TeamError> {
     for stored in teams {
         stored.team.validate()?;
-        if let Some(old) = tx.get::<StoredTeam>(&team_key(&stored.id))? {
-            old.team.names().for_each(|name| tx.remove(&name_key(name)));
-        }
+        release_names(tx, &stored.id)?;
     }
     let mut claimed = HashMap::new();
     for stored in teams {
         for name in stored.team.names() {
             let key = name_key(name);
-            let held_outside =
-                tx.get::<Name>(&key)?.is_some_and(|held| teams.iter().all(|saved| saved.id != held.team));
+            let held_outside = tx
+                .get_readable::<Name>(&key)?
+                .is_some_and(|held| teams.iter().all(|saved| saved.id != held.team));
             if held_outside
                 || claimed.insert(key.clone(), &stored.id).is_some_and(|other| *other != stored.id)
             {

@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::{Result, Store, Tx};
+use super::{Result, Store, Tx, table::unless_damaged};
 use crate::run::{Event, Record, Run, Usage};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -24,8 +24,11 @@ impl Store {
 
     /// Everyone's tallies from `first` on, by day.
     pub async fn usage_since(&self, first: NaiveDate) -> Result<Vec<Tally>> {
-        self.scan(move |db| db.between("usage/", &first.to_string(), "~").map(|entry| Ok(entry?.1)).collect())
-            .await
+        self.scan(move |db| {
+            let tallies = db.between("usage/", &first.to_string(), "~").filter_map(unless_damaged);
+            tallies.map(|entry| Ok(entry?.1)).collect()
+        })
+        .await
     }
 }
 
@@ -43,8 +46,7 @@ pub(super) fn count(tx: &mut Tx, run: &Run, records: &[Record]) -> Result<()> {
     }
     let (day, origin, team) = (run.updated_at.date_naive(), &run.spec.origin, &run.team().name);
     let key = format!("usage/{day}/{}/{team}", origin.person);
-    let mut tally: Tally =
-        super::table::unless_damaged(tx.get(&key)).transpose()?.flatten().unwrap_or_default();
+    let mut tally: Tally = tx.get_readable(&key)?.unwrap_or_default();
     (tally.day, tally.team) = (day, team.clone());
     (tally.person, tally.person_name) = (origin.person.clone(), origin.name.clone());
     tally.calls += calls;
