@@ -6,8 +6,8 @@ use super::{Engine, Watch, assistant, dry_run, layers};
 use crate::{
     model::{Delta, Outcome},
     run::{
-        Agent, AgentId, Event, Kind, Purpose, Question, Run, Surroundings, ToolRef, ToolSpec, ToolState,
-        prompt, unknown_tool,
+        Agent, AgentId, Event, Kind, Purpose, Question, Run, Seat, Surroundings, ToolRef, ToolSpec,
+        ToolState, prompt, unknown_tool,
     },
     tools::{Attempt, Grant, ToolOutcome},
 };
@@ -86,5 +86,5 @@ async fn outside_tools(engine: &Engine, run: &Run, agent: &Agent) -> Vec<ToolSpe
 
 fn grant<'a>(run: &'a Run, agent: &Agent) -> Grant<'a> {
     let tools = run.member(agent.seat).map_or(&[][..], |member| &member.tools);
-    Grant { tools, skills: run.team().enable_skills && agent.seat != crate::run::Seat::Synthesis }
+    Grant { tools, skills: run.team().enable_skills && agent.seat != Seat::Synthesis }
 }

@@ -57,13 +57,17 @@ pub async fn recall(engine: &Engine, run: &Run) -> Event {
         .inspect_err(|error| tracing::error!("answers without its history: {error}"))
         .unwrap_or_default();
     let Session { summary, summarised_through, .. } = session.unwrap_or_default();
-    let messages =
-        messages.into_iter().filter(|message| message.id > summarised_through).map(|message| Earlier {
-            id: message.id,
-            by_user: message.by_user,
-            text: shorten(&message.text, RECALLED_MESSAGE_TOKENS).into(),
-        });
-    Event::Recalled { summary, messages: messages.collect() }
+    // Without a summary before it, a prompt has to start with the user's words.
+    let unsummarised = messages
+        .into_iter()
+        .filter(|message| message.id > summarised_through)
+        .skip_while(|message| summary.is_none() && !message.by_user);
+    let messages = unsummarised.map(|message| Earlier {
+        id: message.id,
+        by_user: message.by_user,
+        text: shorten(&message.text, RECALLED_MESSAGE_TOKENS).into(),
+    });
+    Event::Recalled { messages: messages.collect(), summary }
 }
 
 /// What an ended run adds to its session. A message that a filter refused would spoil every later turn.

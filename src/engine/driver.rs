@@ -1,6 +1,6 @@
 //! The one task that appends a run's events: decide, store, act, wait. Resuming is the same loop.
 
-use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{panic::AssertUnwindSafe, sync::Arc, task::Poll, time::Duration};
 
 use chrono::Utc;
 use futures_util::{FutureExt, future::BoxFuture, poll};
@@ -138,7 +138,7 @@ impl Driver {
             return false;
         }
         let ticket = self.ticket.get_or_insert_with(|| self.engine.queue.slot(&self.run.spec).boxed());
-        if let std::task::Poll::Ready(slot) = poll!(ticket) {
+        if let Poll::Ready(slot) = poll!(ticket) {
             (self.slot, self.ticket) = (Some(slot), None);
         }
         match (self.run.phase, self.slot.is_some()) {
@@ -173,12 +173,13 @@ impl Driver {
             self.publish(&run, &records);
             records.iter().for_each(|record| self.act(&run, &record.event));
         }
-        if let Some(address) = self.run.spec.origin.address.clone().filter(|_| !self.announced) {
-            self.announced = true;
-            let _ = self.engine.news.send(address).await;
-        }
+        // The caller hears first: it may be the one that has to make room for the news.
         if let Some(done) = self.waiting.take() {
             let _ = done.send(Ok(()));
+        }
+        if let Some(address) = self.run.spec.origin.address.clone().filter(|_| !self.announced) {
+            self.announced = true;
+            self.engine.closing.run_until_cancelled(self.engine.news.send(address)).await;
         }
         true
     }
@@ -226,8 +227,13 @@ impl Driver {
 
     /// Notes a clean shutdown, which does not count as a failure to recover.
     async fn suspend(&mut self) {
-        self.actions.shutdown().await;
-        if self.run.in_flight() {
+        let cut_off = self.run.in_flight();
+        // A call that has just finished must not be made again.
+        self.actions.abort_all();
+        while let Some(outcome) = self.actions.join_next().await {
+            outcome.into_iter().for_each(|event| self.record(event));
+        }
+        if cut_off {
             self.record(Event::Interrupted { crashed: false });
             self.commit().await;
         }

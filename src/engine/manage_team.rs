@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Engine, action::Used, assistant};
 use crate::{
+    model::Layers,
     run::{ToolCall, ToolSpec, arguments, tool},
     store::StoredTeam,
     team::{Format, MemberModel, ModelChoice, Team, export},
@@ -123,7 +124,7 @@ fn choose(
         max_tokens: new.max_tokens.or(kept.max_tokens),
         ..kept
     };
-    let usable = engine.models.usable(crate::model::Layers { run: Some(&choice), member: None });
+    let usable = engine.models.usable(Layers { run: Some(&choice), member: None });
     usable.map_err(|_| {
         format!("that model is not set up. Providers: {}.", engine.models.providers().join(", "))
     })?;

@@ -9,6 +9,8 @@ mod manage_team;
 mod meters;
 mod queue;
 mod start;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

@@ -174,19 +174,18 @@ impl Engine {
         if let Some(key) = &key
             && let Some(earlier) = self.store.run_for_request(key).await?
         {
-            return self.earlier(earlier).await;
+            return self.stored(earlier).await;
         }
         let spec = spec?;
         self.admit(&spec).await?;
         // A task of its own, so that a run that is stored is also driven when the caller hangs up.
         let engine = self.clone();
         let starting = self.drivers.spawn(async move {
-            let run = match engine.store.create_run(spec, key).await? {
-                Created::New(run) => *run,
-                Created::Earlier(id) => return engine.earlier(id).await,
+            let watch = match engine.store.create_run(spec, key).await? {
+                // Read anew, as an order may already have moved it on.
+                Created::New(run) => engine.stored(run.id).await?,
+                Created::Earlier(id) => return engine.stored(id).await,
             };
-            let id = run.id;
-            let watch = engine.live.watch(id, async { Ok(Some(run)) }).await?.ok_or_else(|| missing(id))?;
             // The run is stored. If its next events cannot be, its driver keeps trying.
             let _ = engine.instruct(&watch, None).await;
             Ok(watch)
@@ -195,7 +194,9 @@ impl Engine {
     }
 
     async fn admit(&self, spec: &Spec) -> Result<(), StartError> {
-        if spec.team.agents.is_empty() {
+        if !spec.team.is_active {
+            Err(StartError::NoSuchTeam { name: spec.team.name.clone(), nearest: Vec::new() })
+        } else if spec.team.agents.is_empty() {
             Err(StartError::NoMembers(spec.team.name.clone()))
         } else if spec.goal.len() > MAX_GOAL_BYTES {
             Err(StartError::GoalTooLarge)
@@ -208,7 +209,7 @@ impl Engine {
         }
     }
 
-    async fn earlier(&self, id: RunId) -> Result<Watch, StartError> {
+    async fn stored(&self, id: RunId) -> Result<Watch, StartError> {
         Ok(self.watch(id).await?.ok_or_else(|| missing(id))?)
     }
 }
