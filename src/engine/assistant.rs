@@ -15,7 +15,7 @@ use crate::{
     tools::Attempt,
 };
 
-const WORKFLOW_RUN: &str = "workflow_run";
+pub const WORKFLOW_RUN: &str = "workflow_run";
 const LISTED_TEAMS: usize = 40;
 const RECALLED_MESSAGES: usize = 200;
 const RECALLED_MESSAGE_TOKENS: u64 = 16_000;
@@ -91,26 +91,34 @@ pub fn exchange(run: &Run) -> Option<Exchange> {
 }
 
 pub async fn tools(engine: &Engine, run: &Run) -> Vec<ToolSpec> {
-    let teams = engine.store.active_teams(LISTED_TEAMS).await.unwrap_or_default();
-    let line = |team: &Team| {
-        let names: Vec<_> = team.names().collect();
-        let description = excerpt(team.description.as_deref().unwrap_or_default(), 160);
-        format!("\n- {} ({}): {description}", names.join(" / "), team.mode.name())
-    };
-    let description = format!(
-        "Runs a team on a goal and returns its answer. Give `team_name` for a stored team, or `agents` and `mode` \
+    std::iter::once(engine.workflow_tool().await)
+        .chain(run.spec.origin.owner.then(manage_team::spec))
+        .collect()
+}
+
+impl Engine {
+    /// `workflow_run`, as a model is offered it.
+    pub async fn workflow_tool(&self) -> ToolSpec {
+        let teams = self.store.active_teams(LISTED_TEAMS).await.unwrap_or_default();
+        let line = |team: &Team| {
+            let names: Vec<_> = team.names().collect();
+            let description = excerpt(team.description.as_deref().unwrap_or_default(), 160);
+            format!("\n- {} ({}): {description}", names.join(" / "), team.mode.name())
+        };
+        let description = format!(
+            "Runs a team on a goal and returns its answer. Give `team_name` for a stored team, or `agents` and `mode` \
          for one that you make up. Stored teams:{}",
-        teams.iter().map(line).collect::<String>()
-    );
-    let parameters = json!({
-        "goal": {"type": "string", "description": "The whole task: the team does not see this conversation"},
-        "team_name": {"type": "string"},
-        "mode": mode_schema(),
-        "agents": agents_schema(),
-        "cross_review": {"type": "boolean", "description": "In a council, members read each other and answer again"},
-    });
-    let workflow_run = tool(WORKFLOW_RUN, description, &["goal"], parameters);
-    std::iter::once(workflow_run).chain(run.spec.origin.owner.then(manage_team::spec)).collect()
+            teams.iter().map(line).collect::<String>()
+        );
+        let parameters = json!({
+            "goal": {"type": "string", "description": "The whole task: the team does not see this conversation"},
+            "team_name": {"type": "string"},
+            "mode": mode_schema(),
+            "agents": agents_schema(),
+            "cross_review": {"type": "boolean", "description": "In a council, members read each other and answer again"},
+        });
+        tool(WORKFLOW_RUN, description, &["goal"], parameters)
+    }
 }
 
 pub fn mode_schema() -> Value {

@@ -14,6 +14,7 @@ mod tests;
 
 use std::sync::Arc;
 
+pub use assistant::WORKFLOW_RUN;
 use chrono::{DateTime, Days, Utc};
 pub use live::{Progress, Watch};
 pub use meters::Meters;

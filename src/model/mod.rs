@@ -11,7 +11,10 @@ mod request;
 use std::{
     collections::{BTreeMap, HashMap},
     hash::{BuildHasher, RandomState},
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -62,6 +65,8 @@ pub struct Models {
     /// By [`Target::origin`].
     quirks: Mutex<HashMap<String, Quirks>>,
     first_backoff: Duration,
+    /// How many attempts a provider has refused as too many.
+    pub rate_limits: AtomicU64,
 }
 
 impl Models {
@@ -80,6 +85,7 @@ impl Models {
             clients: Mutex::default(),
             quirks: Mutex::default(),
             first_backoff: Duration::from_millis(500),
+            rate_limits: AtomicU64::new(0),
         }
     }
 
@@ -213,6 +219,7 @@ impl Call<'_> {
                 }
                 Err(fault) => fault,
             };
+            self.models.rate_limits.fetch_add((fault.cause == Cause::RateLimit).into(), Relaxed);
             let mut failure = redact::failure(&fault, &target);
             if let Some(change) = quirks.adapt(&fault, &target, self.prompt) {
                 tracing::warn!("{}; repeating the call {change}", failure.detail);

@@ -143,6 +143,11 @@ impl Store {
         self.db.readable("open/").collect()
     }
 
+    /// The status of each run that has not ended.
+    pub async fn unended_runs(&self) -> Result<Vec<Status>> {
+        self.scan(|db| db.readable("unended/").collect()).await
+    }
+
     /// Lists a run whose events cannot be read as failed. The events stay as they are.
     pub async fn abandon(&self, id: RunId, why: String) -> Result<()> {
         self.write(move |tx| {
@@ -150,6 +155,7 @@ impl Store {
                 tx.put(&key("run", id), &Summary { status: Status::Failed, error: Some(why), ..summary });
             }
             tx.remove(&key("open", id));
+            tx.remove(&key("unended", id));
             Ok(())
         })
         .await
@@ -169,6 +175,10 @@ fn write_records(tx: &mut Tx, run: &Run, records: &[Record]) {
     match run.status().is_moving() || run.in_flight() || suspended {
         true => tx.put(&key("open", run.id), &run.id),
         false => tx.remove(&key("open", run.id)),
+    }
+    match run.has_ended() {
+        true => tx.remove(&key("unended", run.id)),
+        false => tx.put(&key("unended", run.id), &run.status()),
     }
     outbox::mark_due(tx, run);
 }

@@ -82,6 +82,11 @@ fn resembles(old: &Member, new: &Value) -> bool {
         || new["id"].as_str().is_some_and(|id| fold(id) == fold(&old.id))
 }
 
+/// Reads any type, and refuses in the same words as for a team.
+pub fn from_json<T: serde::de::DeserializeOwned>(value: &Value) -> Result<T, Invalid> {
+    serde_path_to_error::deserialize(value).map_err(|error| explain(&error, value))
+}
+
 pub(super) fn fields(value: &impl serde::Serialize) -> Map<String, Value> {
     match serde_json::to_value(value) {
         Ok(Value::Object(fields)) => fields,
@@ -143,6 +148,7 @@ fn explain(error: &serde_path_to_error::Error<serde_json::Error>, team: &Value) 
             "a boolean" => ("bool_type", "true or false"),
             "a sequence" => ("list_type", "a list"),
             "u32" | "u64" => ("int_type", "a whole number in range, not negative"),
+            "i64" => ("int_type", "a whole number"),
             "f64" => ("float_type", "a number"),
             _ => ("dict_type", "an object"),
         };

@@ -19,6 +19,7 @@ pub use export::{Format, export};
 pub use front_matter::front_matter;
 pub use import::{ImportError, Imported, import, import_text};
 pub use invalid::{Invalid, PathPart};
+pub use json::from_json;
 pub use limits::{RunLimits, TeamLimits};
 pub use model::{MemberModel, ModelChoice};
 pub use names::{Names, closest, fold};
