@@ -1,0 +1,69 @@
+//! Who may call: whoever holds the token, and with `trust_loopback` the programs on this machine.
+
+use std::net::{IpAddr, SocketAddr};
+
+use axum::{
+    extract::{ConnectInfo, Request, State},
+    http::{HeaderMap, HeaderName, StatusCode, header, uri::Authority},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use subtle::ConstantTimeEq;
+
+use super::{App, Error};
+
+const NEEDS_TOKEN: &str = "Not authenticated: send the header `Authorization: Bearer TOKEN`";
+
+pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Response {
+    let (headers, trusting) = (request.headers(), app.engine().config.http.trust_loopback);
+    let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
+    let from_loopback = peer.is_some_and(|peer| is_loopback(peer.ip()));
+    if bearer(headers).is_some_and(|token| app.is_token(token))
+        || from_loopback && trusting && is_direct(headers)
+    {
+        return next.run(request).await;
+    }
+    let hint = match (from_loopback, trusting) {
+        (false, _) => "",
+        (true, false) => ", or set `trust_loopback = true` under [http] to admit local programs without it",
+        (true, true) => {
+            "; `trust_loopback` needs a loopback Host, no foreign Origin and no forwarding header"
+        }
+    };
+    let error = Error::new(StatusCode::UNAUTHORIZED, format!("{NEEDS_TOKEN}{hint}")).coded("invalid_api_key");
+    ([(header::WWW_AUTHENTICATE, "Bearer")], error).into_response()
+}
+
+impl App {
+    pub(super) fn is_token(&self, given: &str) -> bool {
+        !given.is_empty() && bool::from(given.as_bytes().ct_eq(self.token.expose().as_bytes()))
+    }
+}
+
+fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) =
+        str::from_utf8(headers.get(header::AUTHORIZATION)?.as_bytes()).ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+fn is_loopback(address: IpAddr) -> bool {
+    address.to_canonical().is_loopback()
+}
+
+/// Neither a proxy nor another site's page has made this request on someone else's behalf.
+fn is_direct(headers: &HeaderMap) -> bool {
+    let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let Some(host) = host else { return false };
+    let name = host.host().trim_matches(['[', ']']);
+    let own_origin = format!("http://{host}");
+    (name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(is_loopback))
+        && headers.get_all(header::ORIGIN).iter().all(|origin| *origin == own_origin)
+        && !headers.keys().any(tells_of_a_proxy)
+}
+
+fn tells_of_a_proxy(name: &HeaderName) -> bool {
+    let name = name.as_str();
+    name.contains("forwarded")
+        || name.ends_with("client-ip")
+        || matches!(name, "via" | "x-real-ip" | "cf-connecting-ip")
+}

@@ -1,0 +1,79 @@
+//! What an operator asks of the gateway as a whole: its health and a backup.
+
+use std::io::Seek;
+
+use axum::{Json, body::Body, extract::State, http::header, response::IntoResponse};
+use serde::Serialize;
+use tokio_util::io::ReaderStream;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{App, Result, Routes};
+use crate::store::StoreError;
+
+/// These need no token.
+pub fn open_routes() -> Routes {
+    Routes::new().routes(routes!(health))
+}
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(backup))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Health {
+    /// `ok` or `degraded`.
+    status: &'static str,
+    version: &'static str,
+    channels: Vec<ChannelHealth>,
+    /// Why it is degraded.
+    reason: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ChannelHealth {
+    name: String,
+    healthy: bool,
+    problem: Option<String>,
+}
+
+/// Whether the store can be written and every channel is connected. The status is 200 either way.
+#[utoipa::path(get, path = "/api/health", security(()), responses((status = OK, body = Health)))]
+async fn health(State(app): State<App>) -> Json<Health> {
+    let channels = app.chat.channels().await.into_iter().map(|channel| {
+        let problem =
+            channel.down.map_or("no poll or heartbeat has completed lately".into(), |down| down.problem);
+        ChannelHealth {
+            name: channel.name,
+            healthy: channel.healthy,
+            problem: (!channel.healthy).then_some(problem),
+        }
+    });
+    let channels: Vec<_> = channels.collect();
+    let down = channels
+        .iter()
+        .filter_map(|channel| Some(format!("{}: {}", channel.name, channel.problem.as_ref()?)));
+    let reasons: Vec<_> = app.store().trouble().into_iter().chain(down).collect();
+    let reason = (!reasons.is_empty()).then(|| reasons.join("; "));
+    let status = if reason.is_some() { "degraded" } else { "ok" };
+    Json(Health { status, version: env!("CARGO_PKG_VERSION"), channels, reason })
+}
+
+/// The whole store as JSON Lines. It holds teams' and sessions' keys in clear.
+#[utoipa::path(get, path = "/api/backup", responses((status = OK, content_type = "application/x-ndjson")))]
+async fn backup(State(app): State<App>) -> Result<impl IntoResponse> {
+    // Writes wait for a backup, so it goes to a file and not at the pace of a client.
+    let written = async {
+        let mut file = tempfile::tempfile_in(&app.engine().config.data_dir)?;
+        app.store().backup(file.try_clone()?).await?;
+        file.rewind()?;
+        Ok::<_, StoreError>((file.metadata()?.len(), file))
+    };
+    let (bytes, file) = written.await?;
+    let headers = [
+        (header::CONTENT_TYPE, "application/x-ndjson".to_owned()),
+        (header::CONTENT_LENGTH, bytes.to_string()),
+        (header::CACHE_CONTROL, "no-store".to_owned()),
+    ];
+    Ok((headers, Body::from_stream(ReaderStream::new(tokio::fs::File::from_std(file)))))
+}

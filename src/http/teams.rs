@@ -1,0 +1,216 @@
+//! `/api/agent-teams`, as CountBot has it.
+
+use axum::{Json, extract::State, http::StatusCode};
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{
+    PartialSchema, ToSchema,
+    openapi::{RefOr, Schema},
+};
+use utoipa_axum::routes;
+
+use super::{
+    App, Error, Result, Routes,
+    extract::{Body, Path},
+    model_block::{ModelChange, ModelDefaults, ModelInEffect},
+};
+use crate::{
+    store::{StoredTeam, TeamError},
+    team::{ModelChoice, PathPart, Team, fold},
+};
+
+const LONGEST_DESCRIPTION: usize = 1000;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_teams, create_team))
+        .routes(routes!(import_teams))
+        .routes(routes!(get_team, update_team, delete_team))
+        .routes(routes!(get_team_config, set_team_config, reset_team_config))
+}
+
+#[derive(Serialize, ToSchema)]
+struct SavedTeam {
+    id: String,
+    #[serde(flatten)]
+    team: Team,
+    use_custom_model: bool,
+    created_at: DateTime<Utc>,
+    updated_at: DateTime<Utc>,
+}
+
+impl From<StoredTeam> for SavedTeam {
+    fn from(StoredTeam { id, team, model, created_at, updated_at }: StoredTeam) -> Self {
+        Self { id, team, use_custom_model: model.is_some(), created_at, updated_at }
+    }
+}
+
+/// Any of a team's fields.
+#[derive(Deserialize)]
+struct TeamChange(Value);
+
+impl ToSchema for TeamChange {}
+
+impl PartialSchema for TeamChange {
+    fn schema() -> RefOr<Schema> {
+        let mut schema = Team::schema();
+        if let RefOr::T(Schema::Object(team)) = &mut schema {
+            team.required.clear();
+        }
+        schema
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Import {
+    #[schema(value_type = Vec<Team>)]
+    teams: Vec<Value>,
+    /// A stored team of the same name is replaced, and keeps its id and its model settings.
+    #[serde(default)]
+    replace: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+struct TeamConfig {
+    team_id: String,
+    use_custom_model: bool,
+    model_settings: ModelInEffect,
+    global_defaults: ModelDefaults,
+}
+
+#[derive(Serialize, ToSchema)]
+struct TeamConfigured {
+    success: bool,
+    team_id: String,
+    message: &'static str,
+}
+
+async fn find(app: &App, id: String) -> Result<StoredTeam> {
+    Ok(app.store().team(&id).await?.ok_or(TeamError::NotFound(id))?)
+}
+
+fn read(body: &Value) -> Result<Team> {
+    let team = Team::from_json(body.clone()).and_then(|team| team.validate().map(|()| team));
+    team.map_err(|invalid| Error::from(invalid).quoting(body))
+}
+
+/// Every team, inactive ones too, the newest first.
+#[utoipa::path(get, path = "/api/agent-teams", responses((status = OK, body = [SavedTeam])))]
+async fn list_teams(State(app): State<App>) -> Result<Json<Vec<SavedTeam>>> {
+    Ok(Json(app.store().teams().await?.into_iter().map(Into::into).collect()))
+}
+
+/// Saves a new team.
+#[utoipa::path(post, path = "/api/agent-teams", request_body = Team, responses((status = CREATED, body = SavedTeam)))]
+async fn create_team(
+    State(app): State<App>,
+    Body(body): Body<Value>,
+) -> Result<(StatusCode, Json<SavedTeam>)> {
+    let team = read(&body)?;
+    if team.description.as_ref().is_some_and(|text| text.chars().count() > LONGEST_DESCRIPTION) {
+        let message = format!("the description is longer than {LONGEST_DESCRIPTION} characters");
+        return Err(Error::bad_value(&["body", "description"], message).coded("string_too_long"));
+    }
+    let stored = StoredTeam::new(team);
+    app.store().save_teams(vec![stored.clone()]).await?;
+    Ok((StatusCode::CREATED, Json(stored.into())))
+}
+
+/// Saves all of these teams, or none.
+#[utoipa::path(post, path = "/api/agent-teams/import", request_body = Import,
+    responses((status = CREATED, body = [SavedTeam])))]
+async fn import_teams(
+    State(app): State<App>,
+    Body(import): Body<Import>,
+) -> Result<(StatusCode, Json<Vec<SavedTeam>>)> {
+    let mut teams: Vec<StoredTeam> = Vec::new();
+    for (index, team) in import.teams.iter().enumerate() {
+        let new = StoredTeam::new(
+            read(team).map_err(|error| error.within(["teams".into(), PathPart::Index(index)]))?,
+        );
+        let replaced = app.store().team_named(&new.team.name).await?.filter(|old| {
+            import.replace
+                && fold(&old.team.name) == fold(&new.team.name)
+                && teams.iter().all(|earlier| earlier.id != old.id)
+        });
+        teams.push(match replaced {
+            Some(old) => StoredTeam { team: new.team, updated_at: new.updated_at, ..old },
+            None => new,
+        });
+    }
+    let saved = app.store().save_teams(teams).await?;
+    Ok((StatusCode::CREATED, Json(saved.into_iter().map(Into::into).collect())))
+}
+
+/// One team.
+#[utoipa::path(get, path = "/api/agent-teams/{id}", responses((status = OK, body = SavedTeam)))]
+async fn get_team(State(app): State<App>, Path(id): Path<String>) -> Result<Json<SavedTeam>> {
+    Ok(Json(find(&app, id).await?.into()))
+}
+
+/// Changes a team. A field that is absent or null is kept, and `agents` is replaced whole.
+#[utoipa::path(put, path = "/api/agent-teams/{id}", request_body = TeamChange,
+    responses((status = OK, body = SavedTeam)))]
+async fn update_team(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    Body(TeamChange(body)): Body<TeamChange>,
+) -> Result<Json<SavedTeam>> {
+    let patch = body.clone();
+    let change = |stored: &mut StoredTeam| stored.team.updated(patch).map(|team| stored.team = team);
+    let updated = app.store().update_team(&id, change).await;
+    Ok(Json(updated.map_err(|error| Error::from(error).quoting(&body))?.into()))
+}
+
+/// Deletes a team. Its runs go on.
+#[utoipa::path(delete, path = "/api/agent-teams/{id}", responses((status = NO_CONTENT)))]
+async fn delete_team(State(app): State<App>, Path(id): Path<String>) -> Result<StatusCode> {
+    app.store().delete_team(&id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// The model settings in effect for a team.
+#[utoipa::path(get, path = "/api/agent-teams/{id}/config", responses((status = OK, body = TeamConfig)))]
+async fn get_team_config(State(app): State<App>, Path(id): Path<String>) -> Result<Json<TeamConfig>> {
+    let (stored, models) = (find(&app, id).await?, &app.engine().models);
+    Ok(Json(TeamConfig {
+        team_id: stored.id,
+        use_custom_model: stored.model.is_some(),
+        model_settings: ModelInEffect::of(stored.model.as_ref(), models),
+        global_defaults: ModelDefaults::of(models),
+    }))
+}
+
+/// Replaces a team's own model settings.
+#[utoipa::path(put, path = "/api/agent-teams/{id}/config", request_body = ModelChange,
+    responses((status = OK, body = TeamConfigured)))]
+async fn set_team_config(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    Body(change): Body<ModelChange>,
+) -> Result<Json<TeamConfigured>> {
+    let stored = find(&app, id).await?;
+    let model = change.replacing(stored.model.as_ref(), &app.engine().models)?;
+    configure(&app, stored.id, Some(model), "Team model configuration updated").await
+}
+
+/// Drops a team's own model settings.
+#[utoipa::path(delete, path = "/api/agent-teams/{id}/config", responses((status = OK, body = TeamConfigured)))]
+async fn reset_team_config(State(app): State<App>, Path(id): Path<String>) -> Result<Json<TeamConfigured>> {
+    configure(&app, id, None, "Team model configuration reset to global defaults").await
+}
+
+async fn configure(
+    app: &App,
+    team_id: String,
+    model: Option<ModelChoice>,
+    message: &'static str,
+) -> Result<Json<TeamConfigured>> {
+    let change = |stored: &mut StoredTeam| {
+        stored.model = model;
+        Ok(())
+    };
+    app.store().update_team(&team_id, change).await?;
+    Ok(Json(TeamConfigured { success: true, team_id, message }))
+}
