@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// This many lines fit one message on any platform.
-const MAX_STEPS: usize = 20;
+const MAX_STEPS: usize = 14;
 /// Between events the clock moves in steps, so that it does not use up the chat's edits.
 pub const CLOCK_STEP: Duration = Duration::from_secs(30);
 
