@@ -4,6 +4,7 @@ mod chat;
 mod command;
 mod config;
 mod engine;
+mod http;
 mod model;
 mod run;
 mod secret;
