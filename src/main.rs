@@ -1,9 +1,11 @@
 //! A chat gateway that puts teams of AI agents into Telegram and Discord.
 
 mod chat;
+mod cli;
 mod command;
 mod config;
 mod engine;
+mod gateway;
 mod http;
 mod model;
 mod run;
@@ -12,4 +14,6 @@ mod store;
 mod team;
 mod tools;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

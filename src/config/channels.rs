@@ -36,9 +36,17 @@ const PLATFORMS: [Platform; 2] = [
     },
 ];
 
+/// The gateway's own ways in, whose people are owners.
+const RESERVED: [&str; 3] = ["web", "terminal", "api"];
+
 pub fn read(source: &Source, tables: BTreeMap<String, ChannelTable>) -> Result<BTreeMap<String, Channel>> {
     let mut channels = BTreeMap::<String, Channel>::new();
     for (name, table) in tables {
+        if RESERVED.contains(&name.as_str()) {
+            return Err(
+                source.error(&["channels", &name], "has a name that the gateway uses; choose another")
+            );
+        }
         let is_it =
             |platform: &&Platform| table.kind.map_or(platform.name == name, |kind| kind == platform.kind);
         let Some(platform) = PLATFORMS.iter().find(is_it) else {

@@ -1,0 +1,119 @@
+//! Every command speaks HTTP to whoever holds the store. If nobody does, it starts a gateway of its own.
+
+use std::{fs::File, net::SocketAddr, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result, anyhow, bail};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use super::{output, serve::Signals};
+use crate::{
+    config::Config,
+    gateway::{self, Found, Gateway, Role},
+    secret::Secret,
+};
+
+pub struct Client {
+    http: reqwest::Client,
+    base: Url,
+    token: Secret,
+}
+
+enum Stay {
+    Own(Gateway),
+    Guest { _lock: File },
+}
+
+/// Does `work` with a client, and then closes the gateway if it is this command's own.
+pub async fn with_client<T>(
+    config: Arc<Config>,
+    role: Role,
+    work: impl AsyncFnOnce(&Client) -> Result<T>,
+) -> Result<T> {
+    let (address, token, stay) = match gateway::find(&config.data_dir).await? {
+        Found::Held(note, _lock) => (note.address, gateway::token(&config)?, Stay::Guest { _lock }),
+        Found::Store(store) => {
+            let own = Gateway::start(config, store, role).await?;
+            (own.address, own.token.clone(), Stay::Own(own))
+        }
+    };
+    let outcome = work(&Client::new(address, token)?).await;
+    if let Stay::Own(gateway) = stay {
+        see_guests_out(&gateway).await?;
+        gateway.close().await;
+    }
+    outcome
+}
+
+async fn see_guests_out(gateway: &Gateway) -> Result<()> {
+    let mut signals = Signals::new()?;
+    let mut looks = 0;
+    while gateway.has_guests() {
+        looks += 1;
+        if looks == 20 {
+            output::note("Waiting for other teamgate commands, which use this one's hold on the store.");
+        }
+        if tokio::time::timeout(Duration::from_millis(50), signals.next()).await.is_ok() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+impl Client {
+    pub fn new(address: SocketAddr, token: Secret) -> Result<Self> {
+        let http =
+            reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
+        Ok(Self { http, base: format!("http://{address}").parse()?, token })
+    }
+
+    /// `path` is the parts after `/api/`, each of which may hold any text.
+    pub fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+        let mut url = self.base.clone();
+        url.path_segments_mut().expect("an HTTP address has a path").push("api").extend(path);
+        self.http.request(method, url).bearer_auth(self.token.expose())
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {
+        read(self.request(Method::GET, path)).await
+    }
+
+    pub async fn post<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T> {
+        read(self.request(Method::POST, path).json(body)).await
+    }
+
+    pub async fn put<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T> {
+        read(self.request(Method::PUT, path).json(body)).await
+    }
+
+    pub async fn delete(&self, path: &[&str]) -> Result<()> {
+        send(self.request(Method::DELETE, path)).await.map(drop)
+    }
+}
+
+pub async fn read<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
+    let response = send(request).await?;
+    response.json().await.context("the gateway's reply cannot be read; is it another version?")
+}
+
+/// A refusal becomes an error with the gateway's own words.
+pub async fn send(request: RequestBuilder) -> Result<Response> {
+    let response = request.send().await.context("the gateway does not answer")?;
+    let status = response.status();
+    if status.is_success() {
+        return Ok(response);
+    } else if status == StatusCode::UNAUTHORIZED {
+        bail!(
+            "the running gateway has another API token; use its configuration, or restart it with this one"
+        );
+    }
+    let body: Value = response.json().await.unwrap_or_default();
+    Err(match &body["detail"] {
+        Value::String(detail) => anyhow!("{detail}"),
+        Value::Array(flaws) => {
+            anyhow!("{}", flaws.iter().filter_map(|flaw| flaw["msg"].as_str()).collect::<Vec<_>>().join("; "))
+        }
+        _ => anyhow!("the gateway answered {status}"),
+    })
+}

@@ -1,0 +1,130 @@
+//! Arguments and terminal output.
+
+mod backup;
+mod client;
+mod doctor;
+mod log;
+mod output;
+mod progress;
+mod run;
+mod runs;
+mod serve;
+mod team;
+
+use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use serde_json::json;
+use tracing::level_filters::LevelFilter;
+
+use self::{client::with_client, output::Output};
+use crate::{config::Config, gateway::Role};
+
+/// Each run in flight holds a connection, and many systems start a process with 1,024 files.
+const OPEN_FILES: u64 = 1 << 16;
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Arguments {
+    /// The configuration [default: $TEAMGATE_CONFIG, then ./config.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the gateway (the default)
+    Serve,
+    /// Run a team once: progress on standard error, the answer on standard output
+    Run {
+        team: String,
+        /// `-` reads it from standard input
+        #[arg(required = true)]
+        task: Vec<String>,
+    },
+    /// List runs or show one; stop, retry, continue or answer one
+    Runs(runs::Runs),
+    /// Manage teams
+    #[command(subcommand)]
+    Team(Box<team::Command>),
+    /// Check the configuration, store, model, channels and tools, and say how to fix each
+    Doctor,
+    /// Write the whole store to a file, also while serving
+    Backup {
+        /// `-` writes to standard output
+        file: PathBuf,
+    },
+    /// Fill a new store from a backup
+    Restore { file: PathBuf },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let serving = matches!(arguments.command, None | Some(Command::Serve));
+    log::start(if serving { LevelFilter::INFO } else { LevelFilter::ERROR });
+    if let Err(error) = rlimit::increase_nofile_limit(OPEN_FILES) {
+        tracing::warn!("the limit on open files cannot be raised: {error}");
+    }
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(execute(arguments));
+        // A read of standard input or a name lookup cannot be cancelled.
+        runtime.shutdown_timeout(Duration::from_millis(500));
+        outcome
+    });
+    outcome.unwrap_or_else(|error| {
+        output::error(&error);
+        ExitCode::FAILURE
+    })
+}
+
+async fn execute(Arguments { config, json, command }: Arguments) -> Result<ExitCode> {
+    let config = || Config::load(config.as_deref()).map(Arc::new);
+    let output = Output { json };
+    match command.unwrap_or(Command::Serve) {
+        Command::Serve => serve::serve(config()?).await?,
+        Command::Run { team, task } => {
+            let (config, body) = (config()?, json!({"team_name": team, "goal": run::text_or_input(&task)?}));
+            return with_client(config, Role::Host, async |client| {
+                run::attend(client, output, &["runs"], body).await
+            })
+            .await;
+        }
+        Command::Runs(runs) => {
+            return with_client(config()?, runs.role(), async |client| runs.execute(client, output).await)
+                .await;
+        }
+        Command::Team(command) => {
+            let input = team::read_input(&command)?;
+            with_client(config()?, Role::Brief, async |client| {
+                team::execute(*command, input, client, output).await
+            })
+            .await?;
+        }
+        Command::Doctor => doctor::examine(config(), output).await?,
+        Command::Backup { file } => {
+            with_client(config()?, Role::Brief, async |client| backup::backup(client, &file, output).await)
+                .await?;
+        }
+        Command::Restore { file } => backup::restore(&*config()?, &file, output).await?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "teamgate", &mut script);
+            output::print(&String::from_utf8(script)?)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+#[cfg(test)]
+#[test]
+fn every_flag_is_well_defined() {
+    Arguments::command().debug_assert();
+}

@@ -1,0 +1,224 @@
+//! Wires the parts together, starts them and shuts them down.
+
+mod holder;
+
+use std::{
+    io::{ErrorKind, Write},
+    net::{Ipv4Addr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow};
+use axum::serve::ListenerExt;
+use chrono::{TimeDelta, Utc};
+pub use holder::{Found, Holder, find};
+use teamgate_adapters::{Channel, Discord, Finding, Settings, Telegram};
+use tokio::{net::TcpListener, sync::mpsc, task::JoinSet};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    chat::{Bot, Chat},
+    config::{self, ChannelKind, Config, DRY_RUN},
+    engine::Engine,
+    http,
+    model::{Layers, Models},
+    run::Address,
+    secret::Secret,
+    store::Store,
+    team,
+};
+
+/// What is still at work after this is cut off, which loses as little as a kill does.
+const CLOSING_TIME: Duration = Duration::from_millis(3500);
+const EXPIRE_EVERY: Duration = Duration::from_hours(1);
+const WAITING_NEWS: usize = 1024;
+pub const HOW_TO_ADD_A_MODEL: &str =
+    "set a key such as OPENAI_API_KEY, or TEAMGATE_MODEL=ollama/qwen3, or [model] in config.toml";
+
+/// Why a process holds the store. Only a server resumes runs and connects channels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Server,
+    /// A command that may take long, so it answers other commands meanwhile.
+    Host,
+    /// A command that is over at once, so others wait for it.
+    Brief,
+}
+
+pub struct Gateway {
+    pub address: SocketAddr,
+    pub token: Secret,
+    engine: Arc<Engine>,
+    holder: Option<Holder>,
+    closing: CancellationToken,
+    tasks: JoinSet<Result<()>>,
+}
+
+impl Gateway {
+    pub async fn start(config: Arc<Config>, store: Store, role: Role) -> Result<Self> {
+        let serving = role == Role::Server;
+        let listener =
+            bind(if serving { config.http.listen } else { (Ipv4Addr::LOCALHOST, 0).into() }).await?;
+        let address = listener.local_addr()?;
+        let token = token(&config)?;
+        let bots = if serving { bots(&config)? } else { Vec::new() };
+        store.seed(team::starters).await?;
+        let (announce, mut news) = mpsc::channel(WAITING_NEWS);
+        let engine = Engine::new(config.clone(), store, announce)?;
+        let chat = Chat::new(engine.clone(), bots);
+        let (closing, mut tasks) = (CancellationToken::new(), JoinSet::new());
+
+        let router = http::router(http::App::new(chat.clone(), token.clone(), closing.clone()));
+        // Streamed text comes in small pieces, which must not wait for one another.
+        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+        let http = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>())
+            .with_graceful_shutdown(closing.clone().cancelled_owned());
+        tasks.spawn(async { Ok(http.await?) });
+
+        if serving {
+            log_model(&engine.models);
+            tracing::info!("listening on http://{address}, with data in {}", config.data_dir.display());
+            engine.toolbox.start();
+            tasks.spawn(expire(engine.clone(), closing.clone()));
+        }
+        let chat_closing = closing.clone();
+        tasks.spawn(async move {
+            if serving {
+                recover(&chat.engine, &mut news, &chat_closing).await?;
+            }
+            chat.serve(news, chat_closing).await;
+            Ok(())
+        });
+        let holder = (role != Role::Brief).then(|| Holder::announce(&config.data_dir, address, serving));
+        Ok(Self { address, token, engine, holder: holder.transpose()?, closing, tasks })
+    }
+
+    /// Returns only if a part gives up, with its reason.
+    pub async fn failure(&mut self) -> anyhow::Error {
+        loop {
+            match self.tasks.join_next().await {
+                Some(Ok(Ok(()))) => {}
+                Some(Ok(Err(error))) => return error,
+                Some(Err(error)) => return error.into(),
+                None => return anyhow!("the gateway has ended"),
+            }
+        }
+    }
+
+    /// Whether other commands are using this one's gateway. After `false`, none can begin to.
+    pub fn has_guests(&self) -> bool {
+        self.holder.as_ref().is_some_and(Holder::has_guests)
+    }
+
+    pub async fn close(mut self) {
+        self.holder = None;
+        self.closing.cancel();
+        let tasks = async { while self.tasks.join_next().await.is_some() {} };
+        let closed = futures_util::future::join(tasks, self.engine.shut_down());
+        if tokio::time::timeout(CLOSING_TIME, closed).await.is_err() {
+            tracing::warn!("some work did not end in time, and goes on at the next start");
+        }
+    }
+}
+
+pub fn connect(channel: &config::Channel) -> Result<Arc<dyn Channel>, Finding> {
+    let settings = Settings {
+        token: channel.token.expose().into(),
+        api_base: channel.api_base.clone(),
+        proxy: channel.proxy.as_ref().map(|proxy| proxy.expose().into()),
+    };
+    Ok(match channel.kind {
+        ChannelKind::Telegram => Arc::new(Telegram::new(settings)?),
+        ChannelKind::Discord => Arc::new(Discord::new(settings)?),
+    })
+}
+
+fn bots(config: &Config) -> Result<Vec<Bot>> {
+    let bots = config.channels.iter().map(|(name, settings)| match connect(settings) {
+        Ok(channel) => Ok(Bot::new(name, channel, settings)),
+        Err(Finding { problem, fix }) => Err(anyhow!("channels.{name}: {problem}; {fix}")),
+    });
+    bots.collect()
+}
+
+pub async fn bind(address: SocketAddr) -> Result<TcpListener> {
+    TcpListener::bind(address).await.map_err(|error| match error.kind() {
+        ErrorKind::AddrInUse => {
+            anyhow!(
+                "{address} is already in use; stop what listens there, or set another `listen` under [http]"
+            )
+        }
+        _ => anyhow!("cannot listen on {address} ({error}); set another `listen` under [http]"),
+    })
+}
+
+/// The configured API token, or else the one that is made once and kept in `data_dir`.
+pub fn token(config: &Config) -> Result<Secret> {
+    if let Some(token) = &config.http.token {
+        return Ok(token.clone());
+    }
+    let path = config.data_dir.join("token");
+    let read_or_make = || {
+        match std::fs::read_to_string(&path) {
+            Ok(kept) if !kept.trim().is_empty() => return Ok(Secret::new(kept.trim())),
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+            _ => {}
+        }
+        let token = uuid::Uuid::new_v4().simple().to_string();
+        // A temporary file has mode 0600 from the start.
+        let mut file = tempfile::NamedTempFile::new_in(&config.data_dir)?;
+        writeln!(file, "{token}")?;
+        file.persist(&path)?.sync_all()?;
+        Ok(Secret::new(token))
+    };
+    read_or_make().with_context(|| format!("the API token in {}", path.display()))
+}
+
+fn log_model(models: &Models) {
+    let choice = models.in_effect(None);
+    let (provider, model) = (choice.provider.unwrap_or_default(), choice.model.unwrap_or_default());
+    match models.usable(Layers::default()) {
+        Ok(()) if provider == DRY_RUN => {
+            tracing::warn!("no model is set up, so every run is a dry run; {HOW_TO_ADD_A_MODEL}")
+        }
+        Ok(()) => tracing::info!("the model is {provider}/{model}"),
+        Err(failure) => tracing::warn!("the model cannot be used: {}", failure.detail),
+    }
+}
+
+/// Runs that were under way get their places in the queue before a chat can start new ones.
+async fn recover(
+    engine: &Arc<Engine>,
+    news: &mut mpsc::Receiver<Address>,
+    closing: &CancellationToken,
+) -> Result<()> {
+    // Their news must not fill the queue. The chat reads from the store what it owes when it starts.
+    let dropping_news = async { while news.recv().await.is_some() {} };
+    tokio::select! {
+        recovered = engine.recover() => Ok(recovered?),
+        _ = closing.run_until_cancelled(dropping_news) => Ok(()),
+    }
+}
+
+async fn expire(engine: Arc<Engine>, closing: CancellationToken) -> Result<()> {
+    let sweep = async || {
+        let (now, days) = (Utc::now(), engine.config.keep_days);
+        if let Some(cutoff) = now.checked_sub_signed(TimeDelta::days(days.into())).filter(|_| days > 0)
+            && let removed @ 1.. = engine.store.expire_runs(cutoff).await?
+        {
+            tracing::info!(removed, "runs older than keep_days are gone");
+        }
+        engine.store.expire_traces(now).await
+    };
+    let sweeping = async {
+        loop {
+            if let Err(error) = sweep().await {
+                tracing::warn!("old data could not be removed: {error}");
+            }
+            tokio::time::sleep(EXPIRE_EVERY).await;
+        }
+    };
+    closing.run_until_cancelled(sweeping).await;
+    Ok(())
+}
