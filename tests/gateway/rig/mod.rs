@@ -1,6 +1,8 @@
-//! Stand-ins for the chat platforms. They refuse what the real ones refuse, and fail on demand.
+//! The real gateway, and stand-ins for the services that it talks to, which can fail on demand.
 
 pub mod discord;
+pub mod gateway;
+pub mod model;
 pub mod telegram;
 
 use std::{
