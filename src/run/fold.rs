@@ -67,7 +67,7 @@ impl Run {
                 self.recalled = Some((summary.clone(), messages.clone()))
             }
             Event::Spawned { name, seat, by, brief } => {
-                drop(self.spawn(name.clone(), *seat, *by, brief.clone())?)
+                self.spawn(name.clone(), *seat, *by, brief.clone())?;
             }
             Event::Briefed { agent, brief } => {
                 let agent = self.agents.get_mut(*agent)?;

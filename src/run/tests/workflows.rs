@@ -81,6 +81,13 @@ fn a_skip_spreads_until_another_input_stands() {
 }
 
 #[test]
+fn the_example_in_the_manual_runs() {
+    let example = include_str!("../../../docs/teams.md").split("```").nth(1).unwrap();
+    let team = toml::from_str(example.trim_start_matches("toml")).unwrap();
+    check(team, "checker: VERDICT: pass \n notes: NOTES \n = waiting \n /approve \n = done NOTES");
+}
+
+#[test]
 fn a_council_ends_in_a_synthesis() {
     for (cross_review, script) in [
         (false, "= calling a b c \n = a reads VIEW \n finish \n = calls 4 \n = done <synthesis>
