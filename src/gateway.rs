@@ -56,7 +56,7 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub async fn start(config: Arc<Config>, store: Store, role: Role) -> Result<Self> {
+    pub async fn start(config: Arc<Config>, mut store: Store, role: Role) -> Result<Self> {
         let serving = role == Role::Server;
         let listener =
             bind(if serving { config.http.listen } else { (Ipv4Addr::LOCALHOST, 0).into() }).await?;
@@ -64,6 +64,11 @@ impl Gateway {
         let token = token(&config)?;
         let bots = if serving { bots(&config)? } else { Vec::new() };
         store.seed(team::starters).await?;
+        if serving {
+            // Only now, while nothing else uses the store, can it be replaced by a smaller one.
+            sweep(&store, config.keep_days).await;
+            store = store.shrink().await?;
+        }
         let (announce, mut news) = mpsc::channel(WAITING_NEWS);
         let engine = Engine::new(config.clone(), store, announce)?;
         let chat = Chat::new(engine.clone(), bots);
@@ -92,6 +97,10 @@ impl Gateway {
         });
         let holder = (role != Role::Brief).then(|| Holder::announce(&config.data_dir, address, serving));
         Ok(Self { address, token, engine, holder: holder.transpose()?, closing, tasks })
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.engine.store
     }
 
     /// Returns only if a part gives up, with its reason.
@@ -201,22 +210,27 @@ async fn recover(
     }
 }
 
-async fn expire(engine: Arc<Engine>, closing: CancellationToken) -> Result<()> {
-    let sweep = async || {
-        let (now, days) = (Utc::now(), engine.config.keep_days);
-        if let Some(cutoff) = now.checked_sub_signed(TimeDelta::days(days.into())).filter(|_| days > 0)
-            && let removed @ 1.. = engine.store.expire_runs(cutoff).await?
+async fn sweep(store: &Store, keep_days: u32) {
+    let sweeping = async {
+        let now = Utc::now();
+        if let Some(cutoff) = now.checked_sub_signed(TimeDelta::days(keep_days.into()))
+            && keep_days > 0
+            && let removed @ 1.. = store.expire_runs(cutoff).await?
         {
             tracing::info!(removed, "runs older than keep_days are gone");
         }
-        engine.store.expire_traces(now).await
+        store.expire_traces(now).await
     };
+    if let Err(error) = sweeping.await {
+        tracing::warn!("old data could not be removed: {error}");
+    }
+}
+
+async fn expire(engine: Arc<Engine>, closing: CancellationToken) -> Result<()> {
     let sweeping = async {
         loop {
-            if let Err(error) = sweep().await {
-                tracing::warn!("old data could not be removed: {error}");
-            }
             tokio::time::sleep(EXPIRE_EVERY).await;
+            sweep(&engine.store, engine.config.keep_days).await;
         }
     };
     closing.run_until_cancelled(sweeping).await;

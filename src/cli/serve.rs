@@ -10,20 +10,46 @@ use crate::{
     store::Store,
 };
 
+const LOOK_FOR_ROOM: Duration = Duration::from_secs(2);
+
 pub async fn serve(config: Arc<Config>) -> Result<()> {
     let mut signals = Signals::new()?;
     let store = tokio::select! {
         store = hold_store(&config) => store?,
         () = signals.next() => return Ok(()),
     };
-    let mut gateway = Gateway::start(config, store, Role::Server).await?;
-    let outcome = tokio::select! {
-        () = signals.next() => Ok(()),
+    let mut gateway = tokio::select! {
+        gateway = Gateway::start(config, store, Role::Server) => gateway?,
+        () = signals.next() => return Ok(()),
+    };
+    let room = room_again(gateway.store().clone());
+    let restart = tokio::select! {
+        () = signals.next() => Ok(false),
+        () = room => Ok(true),
         error = gateway.failure() => Err(error),
     };
     tracing::info!("closing");
     gateway.close().await;
-    outcome
+    if restart? { start_anew() } else { Ok(()) }
+}
+
+/// Returns once a write has failed and the disk takes writes again.
+async fn room_again(store: Store) {
+    while !store.needs_restart().await {
+        tokio::time::sleep(LOOK_FOR_ROOM).await;
+    }
+    tracing::warn!("a write to the store failed and the disk has room, so the gateway starts anew");
+}
+
+/// Goes on as after a crash, under the same process id.
+fn start_anew() -> Result<()> {
+    #[cfg(unix)]
+    {
+        use std::{env, os::unix::process::CommandExt, process::Command};
+        let error = Command::new(env::current_exe()?).args(env::args_os().skip(1)).exec();
+        tracing::error!("the gateway cannot start itself: {error}");
+    }
+    bail!("a write to the store failed; start teamgate again")
 }
 
 /// Waits for a command that holds the store, but not for another server.
@@ -60,6 +86,9 @@ pub struct Signals([tokio::signal::unix::Signal; 2]);
 impl Signals {
     pub fn new() -> Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
+        // Once it is handled, a limit on file size fails the write, as a full disk does, and not the process.
+        const SIGXFSZ: i32 = 25;
+        drop(signal(SignalKind::from_raw(SIGXFSZ))?);
         Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
     }
 

@@ -4,6 +4,7 @@
 mod backup;
 mod channels;
 mod expiry;
+mod folder;
 mod inbox;
 mod outbox;
 mod runs;
@@ -21,6 +22,7 @@ use std::{
 };
 
 pub use channels::{Admissions, Stranger};
+use folder::Folder;
 pub use inbox::Input;
 pub use outbox::{Delivery, Due, Notice, Posted, Sent, Subject, Target, Thread, Undelivered};
 pub use runs::Created;
@@ -36,7 +38,6 @@ use crate::team::Names;
 const FORMAT: u32 = 1;
 const FORMAT_KEY: &str = "meta/format";
 const COUNTER_KEY: &str = "meta/runs";
-const CACHE_BYTES: u64 = 8 << 20;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -74,37 +75,33 @@ pub struct Store {
     writer: Arc<Writer>,
     /// Built on first use after a team has changed.
     names: Arc<Mutex<Option<Arc<Names>>>>,
+    /// The last to be dropped, as it holds the lock.
+    folder: Arc<Folder>,
 }
 
 impl Store {
     /// Opens or creates the store under `data_dir`.
     pub fn open(data_dir: &Path) -> Result<Self> {
-        let mut folder = std::fs::DirBuilder::new();
-        // The store holds teams' keys and people's conversations.
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-        let path = data_dir.join("store");
-        let in_folder =
-            |error: &dyn std::fmt::Display| StoreError::Io(format!("{}: {error}", path.display()));
-        folder.recursive(true).create(&path).map_err(|error| in_folder(&error))?;
+        Self::in_folder(Arc::new(Folder::hold(data_dir)?))
+    }
 
-        let db =
-            sled::Config::new().path(&path).cache_capacity(CACHE_BYTES).open().map_err(
-                |error| match error.to_string().contains("could not acquire lock") {
-                    true => StoreError::Locked(data_dir.into()),
-                    false => in_folder(&error),
-                },
-            )?;
-        let db = Reader::new(db);
+    fn in_folder(folder: Arc<Folder>) -> Result<Self> {
+        let db = Reader::new(folder.open()?);
         match db.get::<u32>(FORMAT_KEY)? {
             Some(format) if format > FORMAT => Err(StoreError::Newer(format)),
-            _ => Ok(Self { writer: Arc::new(Writer::start(db.clone())?), db, names: Arc::default() }),
+            _ => Ok(Self { writer: Arc::new(Writer::start(db.clone())?), db, names: Arc::default(), folder }),
         }
     }
 
-    /// Why the latest write failed, if it did.
+    /// Why writes fail, if they do. sled does not get over a failed write, so only a new process writes again.
     pub fn trouble(&self) -> Option<String> {
         self.writer.trouble()
+    }
+
+    /// Whether writes fail, and would work in a new process.
+    pub async fn needs_restart(&self) -> bool {
+        let folder = self.folder.clone();
+        self.trouble().is_some() && self.scan(move |_| Ok(folder.has_room())).await.unwrap_or(false)
     }
 
     /// Runs `change` alone, so that what it reads still holds when its writes land.

@@ -62,7 +62,11 @@ impl Store {
     }
 
     pub async fn run_for_request(&self, request: &str) -> Result<Option<RunId>> {
-        self.db.get(&request_key(request))
+        match self.db.get(&request_key(request))? {
+            // A read also sees what failed to reach the disk, which must not be acknowledged.
+            Some(run) => self.write(move |_| Ok(Some(run))).await,
+            None => Ok(None),
+        }
     }
 
     /// Appends the `records` that `run` has just folded, and adds `exchange` to its session.

@@ -80,6 +80,10 @@ impl Reader {
         self.0.scan_prefix(prefix)
     }
 
+    pub fn into_sled(self) -> sled::Db {
+        self.0
+    }
+
     pub fn begin(&self) -> Tx {
         Tx { db: self.clone(), batch: sled::Batch::default() }
     }

@@ -2,8 +2,9 @@
 //! sled's `flush_async` deadlocks with seven callers, and a flush for each write would be slow.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     thread,
+    time::{Duration, Instant},
 };
 
 use tokio::sync::{mpsc, oneshot};
@@ -12,28 +13,46 @@ use super::{Reader, Result, StoreError, Tx};
 
 const QUEUE: usize = 1024;
 const GROUP: usize = 256;
+/// When a write of sled's own thread fails, a flush gets no error and never returns.
+const STUCK_AFTER: Duration = Duration::from_secs(20);
 
-/// Applies a change, and returns how to tell its caller the outcome of the flush.
-type Job = Box<dyn FnOnce(&Reader) -> (Result<()>, Report) + Send>;
+/// Applies a change, unless the store has failed, and returns how to tell its caller the outcome of the flush.
+type Job = Box<dyn FnOnce(Result<&Reader>) -> (Result<()>, Report) + Send>;
 type Report = Box<dyn FnOnce(Result<()>) + Send>;
 
 pub struct Writer {
     jobs: Option<mpsc::Sender<Job>>,
     thread: Option<thread::JoinHandle<()>>,
-    trouble: Arc<Mutex<Option<String>>>,
+    state: Arc<Mutex<State>>,
+}
+
+enum State {
+    Ready,
+    Flushing(Instant),
+    Failed(StoreError),
+}
+
+fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Writer {
     pub fn start(db: Reader) -> Result<Self> {
         let (jobs, queue) = mpsc::channel(QUEUE);
-        let trouble = Arc::<Mutex<_>>::default();
-        let noted = trouble.clone();
-        let thread = thread::Builder::new().name("store".into()).spawn(move || work(&db, queue, &noted))?;
-        Ok(Self { jobs: Some(jobs), thread: Some(thread), trouble })
+        let state = Arc::new(Mutex::new(State::Ready));
+        let noted = state.clone();
+        let thread = thread::Builder::new().name("store".into()).spawn(move || work(db, queue, &noted))?;
+        Ok(Self { jobs: Some(jobs), thread: Some(thread), state })
     }
 
     pub fn trouble(&self) -> Option<String> {
-        self.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        match &*lock(&self.state) {
+            State::Failed(error) => Some(error.to_string()),
+            State::Flushing(since) if since.elapsed() > STUCK_AFTER => {
+                Some("a write to the store does not end; its disk may be full".into())
+            }
+            _ => None,
+        }
     }
 
     pub async fn submit<T, E>(
@@ -46,9 +65,14 @@ impl Writer {
     {
         let (reply, outcome) = oneshot::channel();
         let job: Job = Box::new(move |db| {
-            let mut tx = db.begin();
-            let result = change(&mut tx);
-            let applied = if result.is_ok() { tx.commit() } else { Ok(()) };
+            let (result, applied) = match db.map(Reader::begin) {
+                Ok(mut tx) => {
+                    let result = change(&mut tx);
+                    let applied = if result.is_ok() { tx.commit() } else { Ok(()) };
+                    (result, applied)
+                }
+                Err(error) => (Err(error.clone().into()), Err(error)),
+            };
             let report = move |stored: Result<()>| drop(reply.send(stored.map_err(E::from).and(result)));
             (applied, Box::new(report))
         });
@@ -58,16 +82,25 @@ impl Writer {
     }
 }
 
-fn work(db: &Reader, mut queue: mpsc::Receiver<Job>, trouble: &Mutex<Option<String>>) {
-    let mut jobs = Vec::new();
+fn work(db: Reader, mut queue: mpsc::Receiver<Job>, state: &Mutex<State>) {
+    // After a failed write sled holds half a change in memory, and a flush may never return. So the first
+    // failure is final, and sled is not even dropped.
+    let (mut jobs, mut reports, mut stored) = (Vec::new(), Vec::new(), Ok(()));
     while queue.blocking_recv_many(&mut jobs, GROUP) > 0 {
-        let done: Vec<_> = jobs.drain(..).map(|job| job(db)).collect();
-        let flushed = db.flush();
-        let failure = done.iter().find_map(|(applied, _)| applied.as_ref().err()).or(flushed.as_ref().err());
-        *trouble.lock().unwrap_or_else(PoisonError::into_inner) = failure.map(StoreError::to_string);
-        for (applied, report) in done {
-            report(applied.and(flushed.clone()));
+        for job in jobs.drain(..) {
+            let (applied, report) = job(stored.map(|()| &db));
+            stored = applied;
+            reports.push(report);
         }
+        stored = stored.and_then(|()| {
+            *lock(state) = State::Flushing(Instant::now());
+            db.flush()
+        });
+        *lock(state) = stored.clone().map_or_else(State::Failed, |()| State::Ready);
+        reports.drain(..).for_each(|report| report(stored.clone()));
+    }
+    if stored.is_err() {
+        std::mem::forget(db);
     }
 }
 
@@ -75,7 +108,7 @@ impl Drop for Writer {
     /// The thread holds sled's lock on the folder, which must be free once the store is dropped.
     fn drop(&mut self) {
         self.jobs = None;
-        if let Some(thread) = self.thread.take() {
+        if let Some(thread) = self.thread.take().filter(|_| self.trouble().is_none()) {
             let _ = thread.join();
         }
     }
