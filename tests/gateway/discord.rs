@@ -177,6 +177,19 @@ async fn reads_at_start_what_it_missed_in_known_chats() {
 }
 
 #[tokio::test]
+async fn an_outage_while_catching_up_hides_no_message() {
+    let (discord, host, _task) = listening::<Discord>().await;
+    discord.say("before");
+    eventually("the chat is known", || host.record().kept.get("chats").cloned()).await;
+    (0..4).for_each(|_| discord.fail("GET channels/70/messages", Fault::ServerError));
+    discord.end_session();
+    discord.say("missed");
+    eventually("a new session", || (discord.account().logins.len() == 2).then_some(())).await;
+    discord.say("live");
+    assert_eq!(host.texts(3).await[..3], ["before", "live", "missed"]);
+}
+
+#[tokio::test]
 async fn a_crash_loop_slows_its_logins() {
     let (discord, host) = (Discord::start().await, Recorder::default());
     for _ in 0..6 {

@@ -10,7 +10,10 @@ use serenity::{
     all::{ChannelId, Message, MessageType, Route},
     http::{LightMethod, Request},
 };
-use tokio::{sync::mpsc, time::sleep};
+use tokio::{
+    sync::mpsc,
+    time::{Instant, sleep, sleep_until},
+};
 use tracing::{info, warn};
 
 use super::{
@@ -24,6 +27,7 @@ const KEY: &str = "chats";
 const MOST_CHATS: usize = 100;
 const PAGE: usize = 100;
 const MOST_PAGES: usize = 10;
+const READ_AGAIN_AFTER: Duration = Duration::from_secs(10);
 const DISCORD_EPOCH_MS: i64 = 1_420_070_400_000;
 
 pub enum Job {
@@ -46,27 +50,57 @@ pub struct Reader<'a> {
     listener: &'a Listener<'a>,
     /// The latest comes first.
     chats: Vec<KnownChat>,
+    /// Those whose history could not be read yet. Their `read` stays where it is until it has been.
+    behind: Vec<KnownChat>,
+    read_again_at: Instant,
 }
 
 impl<'a> Reader<'a> {
     pub async fn run(listener: &'a Listener<'a>, mut jobs: mpsc::Receiver<Job>) {
         let chats = listener.host.recall(KEY).await.and_then(|chats| serde_json::from_str(&chats).ok());
-        let mut reader = Self { listener, chats: chats.unwrap_or_default() };
-        while let Some(job) = jobs.recv().await {
-            match job {
-                Job::CatchUp => reader.catch_up().await,
-                Job::Message(message) => reader.read(*message, None).await,
-                Job::Taken(place, id) => reader.mark(place, id).await,
+        let mut reader = Self {
+            listener,
+            chats: chats.unwrap_or_default(),
+            behind: Vec::new(),
+            read_again_at: Instant::now(),
+        };
+        loop {
+            tokio::select! {
+                job = jobs.recv() => match job {
+                    Some(Job::CatchUp) => reader.catch_up(reader.chats.clone()).await,
+                    Some(Job::Message(message)) => reader.read(*message, None).await,
+                    Some(Job::Taken(place, id)) => reader.mark(place, id).await,
+                    None => return,
+                },
+                () = sleep_until(reader.read_again_at), if !reader.behind.is_empty() => {
+                    reader.catch_up(reader.behind.clone()).await;
+                }
             }
         }
     }
 
-    async fn catch_up(&mut self) {
+    async fn catch_up(&mut self, chats: Vec<KnownChat>) {
         let rest = &self.listener.discord.rest;
-        let mut histories = stream::iter(self.chats.clone()).map(|chat| history(rest, chat)).buffered(4);
-        while let Some((place, messages)) = histories.next().await {
-            for message in messages {
-                self.read(message, Some(place.clone())).await;
+        let histories = stream::iter(chats).map(|chat| async move { (history(rest, &chat).await, chat) });
+        let mut histories = histories.buffered(4);
+        self.behind.clear();
+        while let Some((history, chat)) = histories.next().await {
+            match history {
+                Ok(messages) => {
+                    for message in messages {
+                        self.read(message, Some(chat.place.clone())).await;
+                    }
+                }
+                Err(failure) => {
+                    warn!(
+                        "the history of Discord channel {} was not read: {}",
+                        chat.place.chat, failure.description
+                    );
+                    let wait =
+                        failure.wait.unwrap_or_default().clamp(READ_AGAIN_AFTER, Duration::from_hours(1));
+                    self.read_again_at = self.read_again_at.max(Instant::now() + wait);
+                    self.behind.extend(failure.may_pass().then_some(chat));
+                }
             }
         }
     }
@@ -104,6 +138,9 @@ impl<'a> Reader<'a> {
     }
 
     async fn mark(&mut self, place: Place, id: u64) {
+        if self.behind.iter().any(|chat| chat.place == place) {
+            return;
+        }
         let earlier = self.chats.iter().position(|chat| chat.place == place).map(|at| self.chats.remove(at));
         self.chats.insert(0, KnownChat { place, read: earlier.map_or(id, |chat| chat.read.max(id)) });
         self.chats.truncate(MOST_CHATS);
@@ -126,16 +163,13 @@ pub async fn deliver(host: &dyn Host, incoming: Incoming) -> Reception {
 }
 
 /// The unread messages of the last hour, oldest first.
-async fn history(rest: &Rest, chat: KnownChat) -> (Place, Vec<Message>) {
+async fn history(rest: &Rest, chat: &KnownChat) -> Result<Vec<Message>, Failure> {
     let mut messages: Vec<Message> = Vec::new();
-    let Ok(channel) = channel_of(&chat.place) else { return (chat.place, messages) };
+    let Ok(channel) = channel_of(&chat.place) else { return Ok(messages) };
     let hour_ago = (Utc::now().timestamp_millis() - 3_600_000 - DISCORD_EPOCH_MS).max(0).unsigned_abs() << 22;
     let mut after = chat.read.max(hour_ago);
     for _ in 0..MOST_PAGES {
-        let page = persist(|| page(rest, channel, after)).await.unwrap_or_else(|failure| {
-            warn!("the history of Discord channel {channel} was not read: {}", failure.description);
-            Vec::new()
-        });
+        let page = persist(|| page(rest, channel, after)).await?;
         after = page.iter().filter_map(|message| message["id"].as_str()?.parse().ok()).fold(after, u64::max);
         let is_last = page.len() < PAGE;
         messages.extend(page.into_iter().filter_map(|message| {
@@ -147,7 +181,7 @@ async fn history(rest: &Rest, chat: KnownChat) -> (Place, Vec<Message>) {
         }
     }
     messages.sort_by_key(|message| message.id);
-    (chat.place, messages)
+    Ok(messages)
 }
 
 async fn page(rest: &Rest, channel_id: ChannelId, after: u64) -> Result<Vec<Value>, Failure> {
