@@ -62,7 +62,7 @@ pub fn split(source: &str, markup: Markup, max_length: usize) -> Vec<Part> {
 /// Markdown that reads as exactly `text`.
 pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    for line in text.split_inclusive('\n') {
+    for line in text.split_inclusive(['\n', '\r']) {
         let digits = line.bytes().take_while(u8::is_ascii_digit).count();
         for (at, c) in line.char_indices() {
             let (before, after) = (line[..at].chars().next_back(), line[at + c.len_utf8()..].chars().next());

@@ -89,6 +89,11 @@ fn the_plain_form_keeps_addresses_and_pings_nobody() {
 }
 
 #[test]
+fn a_lone_carriage_return_starts_a_line_that_is_escaped_too() {
+    assert_eq!(split(&escape("a\r--"), TelegramHtml, 4096)[0].formatted, "a\n--");
+}
+
+#[test]
 fn keeps_to_telegrams_other_limits() {
     let link = format!("[a](https://e.example/{}) ", "&".repeat(900));
     for source in ["**a** ".repeat(500), link.repeat(50)] {
