@@ -36,7 +36,9 @@ async fn metrics(State(app): State<App>) -> Result<impl IntoResponse> {
     channels
         .iter()
         .for_each(|channel| page.sample(&label("channel", &channel.name), channel.flood_waits as f64));
-    page.family("store_up", "0 if the latest write to the store failed.");
+    page.family("tasks", "Tasks that the process is running.");
+    page.sample("", tokio::runtime::Handle::current().metrics().num_alive_tasks() as f64);
+    page.family("store_up", "0 while writes to the store fail.");
     page.sample("", app.store().trouble().is_none().into());
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page.text))
 }

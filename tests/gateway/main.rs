@@ -3,7 +3,12 @@
 mod cli;
 mod conformance;
 mod discord;
+#[cfg(target_os = "linux")]
+mod faults;
 mod host;
+mod real_model;
 mod rig;
 mod serve;
+#[cfg(target_os = "linux")]
+mod soak;
 mod telegram;

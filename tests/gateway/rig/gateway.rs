@@ -100,8 +100,25 @@ impl Gateway {
         let log = File::options().create(true).append(true).open(self.path("log")).unwrap();
         let mut command = self.command(&["serve"]);
         command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
+        self.server = Some(command.spawn().unwrap());
+        self.find_address().await;
+    }
+
+    pub fn process(&self) -> u32 {
+        self.server.as_ref().unwrap().id()
+    }
+
+    /// A number from the server's `/proc/PID/status`.
+    pub fn status_of(&self, field: &str) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.process())).unwrap();
+        let value = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1));
+        value.unwrap().parse().unwrap()
+    }
+
+    /// Waits until the server listens.
+    pub async fn find_address(&mut self) {
         let note = self.path(self.config["data_dir"].as_str().unwrap()).join("holder.json");
-        let server = self.server.insert(command.spawn().unwrap());
+        let server = self.server.as_mut().unwrap();
         let address = eventually("the gateway listens", || {
             assert_eq!(server.try_wait().unwrap(), None, "the gateway has exited");
             let note: Value = serde_json::from_slice(&fs::read(&note).ok()?).ok()?;

@@ -8,7 +8,7 @@ pub mod telegram;
 use std::{
     collections::HashMap,
     sync::{Arc, MutexGuard},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use axum::{
@@ -96,7 +96,9 @@ pub enum Fault {
 pub struct Desk {
     pub shown: Vec<Shown>,
     pub calls: Vec<(String, Value)>,
-    faults: Vec<(String, Fault)>,
+    /// Until then, every call gets a server error.
+    pub outage_until: Option<Instant>,
+    pub faults: Vec<(String, Fault)>,
     files: HashMap<String, Vec<u8>>,
 }
 
@@ -104,6 +106,9 @@ impl Desk {
     /// Records a call, and returns the fault that waited for it.
     fn receive(&mut self, name: &str, body: &Value) -> Option<Fault> {
         self.calls.push((name.into(), body.clone()));
+        if self.outage_until > Some(Instant::now()) {
+            return Some(Fault::ServerError);
+        }
         let at = self.faults.iter().position(|(start, _)| name.starts_with(start))?;
         Some(self.faults.remove(at).1)
     }

@@ -84,6 +84,7 @@ pub struct Reply {
     calls: Vec<(String, Value)>,
     gate: Option<Gate>,
     status: Option<u16>,
+    cut: bool,
 }
 
 impl Reply {
@@ -102,6 +103,11 @@ impl Reply {
     pub fn and_tool(mut self, name: &str, arguments: Value) -> Self {
         self.calls.push((name.into(), arguments));
         self
+    }
+
+    /// The stream ends halfway through the text.
+    pub fn cut(self) -> Self {
+        Self { cut: true, ..self }
     }
 
     pub fn held_by(self, gate: &Gate) -> Self {
@@ -214,7 +220,7 @@ async fn answer(State(shared): State<Shared>, request: Request) -> Response {
         }
         held.0 = None;
         drop(held);
-        rest
+        if reply.cut { String::new() } else { rest }
     };
     let pieces = stream::once(async { start }).chain(stream::once(rest)).map(Ok::<_, Infallible>);
     ([("content-type", "text/event-stream")], Body::from_stream(pieces)).into_response()

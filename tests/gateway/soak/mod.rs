@@ -1,0 +1,94 @@
+//! All six modes over both channels, while the gateway is killed and everything around it fails.
+//!
+//! The seed (`SOAK_SEED`) fixes the faults and their delays. What each of them hits depends on timing.
+
+mod lane;
+mod provider;
+mod tally;
+
+use std::{
+    fs,
+    time::{Duration, Instant},
+};
+
+use futures_util::future::join_all;
+use lane::{KILLS_IN_A_ROUND, Lane};
+use tally::Tally;
+
+/// Longer than an idle connection is kept for reuse.
+const SETTLING_TIME: Duration = Duration::from_secs(120);
+
+fn seed() -> u64 {
+    std::env::var("SOAK_SEED").map_or(1, |seed| seed.parse().unwrap())
+}
+
+async fn with_kills(seed: u64, rounds: usize) -> Tally {
+    let mut lane = Lane::start(seed).await;
+    for _ in 0..rounds {
+        lane.round_with_kills().await;
+    }
+    lane.finish().await
+}
+
+#[tokio::test]
+async fn one_round() {
+    with_kills(seed(), 1).await.judge();
+}
+
+#[tokio::test]
+#[ignore = "takes some minutes"]
+async fn hundreds_of_kills() {
+    const LANES: u64 = 4;
+    let rounds = 220 / KILLS_IN_A_ROUND / LANES as usize;
+    let lanes = join_all((0..LANES).map(|lane| with_kills(seed() * LANES + lane, rounds))).await;
+    lanes.into_iter().sum::<Tally>().judge();
+}
+
+/// What one process holds.
+#[derive(Debug)]
+struct Holdings {
+    tasks: u64,
+    threads: u64,
+    files: usize,
+    resident_kib: u64,
+}
+
+impl Holdings {
+    async fn of(lane: &Lane) -> Self {
+        let metrics = lane.gateway.get("/metrics").await;
+        let tasks = metrics.as_str().unwrap().lines().find_map(|line| line.strip_prefix("teamgate_tasks "));
+        Self {
+            tasks: tasks.unwrap().parse().unwrap(),
+            threads: lane.gateway.status_of("Threads"),
+            files: fs::read_dir(format!("/proc/{}/fd", lane.gateway.process())).unwrap().count(),
+            resident_kib: lane.gateway.status_of("VmRSS"),
+        }
+    }
+
+    fn exceeds(&self, other: &Self) -> bool {
+        self.tasks > other.tasks || self.threads > other.threads || self.files > other.files
+    }
+}
+
+#[tokio::test]
+#[ignore = "takes some minutes"]
+async fn a_process_that_lives_on_leaks_nothing() {
+    const ROUNDS: usize = 20;
+    let mut lane = Lane::start(seed()).await;
+    let first = Holdings::of(&lane).await;
+    let mut resident = Vec::new();
+    for _ in 0..ROUNDS {
+        lane.round_without_kills().await;
+        resident.push(Holdings::of(&lane).await.resident_kib);
+    }
+    let deadline = Instant::now() + SETTLING_TIME;
+    while Holdings::of(&lane).await.exceeds(&first) && Instant::now() < deadline {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+    let last = Holdings::of(&lane).await;
+    println!("first {first:?}\nlast {last:?}\nKiB resident after each round: {resident:?}");
+    lane.finish().await.judge();
+    assert!(!last.exceeds(&first));
+    // The first rounds page in code and fill the store's cache.
+    assert!(last.resident_kib < resident[ROUNDS / 2] * 11 / 10);
+}
