@@ -27,7 +27,8 @@ pub struct Senders(HashMap<(String, String), Recent>);
 #[derive(Default)]
 struct Recent {
     seen_at: DateTime<Utc>,
-    requests: VecDeque<DateTime<Utc>>,
+    /// The id of each, and when it was sent.
+    requests: VecDeque<(String, DateTime<Utc>)>,
     warned_at: Option<DateTime<Utc>>,
     /// The last message, if the app may have cut it short, and whether it was stored.
     unfinished: Option<(Incoming, bool)>,
@@ -102,7 +103,7 @@ impl Senders {
         let verdict = match unmeant {
             Some(reason) => Verdict::Ignore(reason),
             None if follows_stored || commands::is_stop(incoming, command) => Verdict::Store,
-            None => recent.count(incoming.sent_at),
+            None => recent.count(&incoming.id, incoming.sent_at),
         };
         if matches!(&incoming.body, Body::Written(written) if written.may_continue) {
             recent.unfinished = Some((incoming.clone(), verdict == Verdict::Store));
@@ -130,10 +131,11 @@ impl Senders {
 
 impl Recent {
     /// By the time of sending, so that a backlog after an outage is not taken for a flood.
-    fn count(&mut self, sent_at: DateTime<Utc>) -> Verdict {
-        self.requests.retain(|&earlier| (sent_at - earlier).abs() < MINUTE);
+    /// A request that is offered again, as it is while the store fails, counts once.
+    fn count(&mut self, id: &str, sent_at: DateTime<Utc>) -> Verdict {
+        self.requests.retain(|(earlier, at)| earlier != id && (sent_at - *at).abs() < MINUTE);
         if self.requests.len() < REQUESTS_A_MINUTE {
-            self.requests.push_back(sent_at);
+            self.requests.push_back((id.into(), sent_at));
             return Verdict::Store;
         }
         let warn = self.warned_at.is_none_or(|warned| sent_at - warned >= MINUTE);
@@ -159,7 +161,7 @@ fn reason_to_ignore(incoming: &Incoming, command: Option<&Command>) -> Option<&'
 /// Whether `next` is the following part of a paste or an album, and not a request of its own.
 pub fn continues(earlier: &Incoming, next: &Incoming, command: Option<&Command>) -> bool {
     let (Body::Written(before), Body::Written(part)) = (&earlier.body, &next.body) else { return false };
-    let is_command = part.text.starts_with('/')
+    let is_command = part.text.starts_with(['/', '／'])
         && !matches!(command, Some(Command::Talk { .. } | Command::Unknown { .. }));
     before.may_continue
         && (earlier.sender.id == next.sender.id && earlier.place == next.place)
@@ -188,7 +190,7 @@ mod tests {
         let written =
             Written { text: text.into(), bot_name: "Bot".into(), may_continue, ..Written::default() };
         let mut incoming = Incoming {
-            id: String::new(),
+            id: format!("{second}/{text}"),
             place: Default::default(),
             sender: Sender::default(),
             sent_at: DateTime::UNIX_EPOCH + TimeDelta::seconds(second),
@@ -212,7 +214,8 @@ mod tests {
     #[test]
     fn a_sender_gets_thirty_requests_a_minute_and_one_warning_but_may_always_stop() {
         let senders = &mut Senders::default();
-        assert!((0..30).all(|_| judge(senders, 0, "/status", false).0 == Verdict::Store));
+        assert!((0..30).all(|n| judge(senders, 0, &format!("/details r{n}"), false).0 == Verdict::Store));
+        assert_eq!(judge(senders, 0, "/details r0", false).0, Verdict::Store, "offered again");
         assert_eq!(judge(senders, 1, "/status", false).0, Verdict::TooFast { warn: true });
         assert_eq!(judge(senders, 2, "/status", false).0, Verdict::TooFast { warn: false });
         assert_eq!(judge(senders, 3, "/stop", false).0, Verdict::Store);

@@ -48,11 +48,11 @@ fn detect(text: &str, platform: Option<&str>) -> Language {
     // A command word, a mention or a run's id says nothing of the writer's language.
     let is_word =
         |word: &&str| word.starts_with(char::is_alphabetic) && !word.contains(|c: char| c.is_ascii_digit());
-    let words = sample.split(' ').filter(is_word).count();
+    let words = sample.split_whitespace().filter(is_word).count();
     let chinese = match has('\u{4e00}'..='\u{9fff}') {
         // Japanese has these characters too, and kana beside them.
         true => !has('\u{3040}'..='\u{30ff}'),
-        false if words > usize::from(sample.starts_with('/')) => false,
+        false if words > usize::from(sample.starts_with(['/', '／'])) => false,
         false => platform.is_some_and(|code| code.to_lowercase().starts_with("zh")),
     };
     if chinese { Language::Zh } else { Language::En }
