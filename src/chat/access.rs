@@ -1,12 +1,13 @@
 //! Who may use a bot, and how a stranger becomes its owner.
 
 use chrono::{DateTime, TimeDelta, Utc};
-use teamgate_adapters::{Incoming, Place, markdown::escape};
+use teamgate_adapters::{Incoming, Place, Sender, markdown::escape};
 
-use super::{Bot, Chat, lock};
+use super::{Bot, Chat};
 use crate::{
     config::Language,
     store::{Admissions, Result, Stranger},
+    team::fold,
 };
 
 const WRONG_CODES: usize = 5;
@@ -23,6 +24,24 @@ pub enum Standing {
 pub enum Admit {
     User(String),
     Chat(String),
+}
+
+/// The way in for a bot's first owner.
+#[derive(Default)]
+pub struct Door {
+    /// `None` once the bot has an owner.
+    pub code: Option<String>,
+    /// Who posted the code before this one in a group, and that code.
+    spilled: Option<(String, String)>,
+}
+
+impl Door {
+    fn renew(&mut self, bot: &str) {
+        let random = uuid::Uuid::new_v4().simple().to_string().to_uppercase();
+        let code = format!("{}-{}-{}", &random[..4], &random[4..8], &random[8..12]);
+        tracing::warn!("{bot} has no owner. To become it, send the bot this in a private chat: /pair {code}");
+        self.code = Some(code);
+    }
 }
 
 impl Chat {
@@ -65,18 +84,10 @@ impl Chat {
         Ok([Some(place.chat.clone()), former, place.server.clone(), thread].into_iter().flatten().collect())
     }
 
-    /// While the bot has no owner, makes a new code and logs the line to send.
     pub(super) async fn offer_pairing(&self, bot: &Bot) {
-        if bot.is_local || !self.admissions(bot).await.is_ok_and(|admitted| admitted.owners.is_empty()) {
-            return;
+        if !bot.is_local && self.admissions(bot).await.is_ok_and(|admitted| admitted.owners.is_empty()) {
+            bot.door.lock().await.renew(&bot.name);
         }
-        let random = uuid::Uuid::new_v4().simple().to_string().to_uppercase();
-        let code = format!("{}-{}-{}", &random[..4], &random[4..8], &random[8..12]);
-        tracing::warn!(
-            "{} has no owner. To become it, send the bot this in a private chat: /pair {code}",
-            bot.name
-        );
-        *lock(&bot.pairing_code) = Some(code);
     }
 
     /// All that a stranger can get: ownership for the right `code`, or one notice an hour.
@@ -87,24 +98,21 @@ impl Chat {
         code: Option<&str>,
         language: Language,
     ) -> Result<Option<String>> {
-        let (store, sender, now) = (&self.engine.store, &incoming.sender, Utc::now());
-        let known = store.stranger(&bot.name, &sender.id).await?;
-        let (id, name, place) = (sender.id.clone(), sender.name.clone(), incoming.place.clone());
-        let mut stranger = Stranger { id, name, place, asked_at: now, ..known };
-        let pairing = match code {
-            Some(code) => self.pair(bot, incoming, code, &mut stranger, language).await?,
-            None => None,
-        };
-        let reply = pairing.or_else(|| {
-            tracing::info!(sender = sender.id, chat = incoming.place.chat, "ignored: neither is admitted");
-            let told_lately = stranger.told_at.is_some_and(|told| now - told < HOUR);
-            (!told_lately).then(|| {
-                stranger.told_at = Some(now);
-                language.not_admitted(escape(&sender.id), escape(&incoming.place.chat))
-            })
-        });
-        store.save_stranger(&bot.name, stranger).await?;
-        Ok(reply)
+        if let Some(code) = code
+            && let Some(outcome) = self.pair(bot, incoming, code, language).await?
+        {
+            return Ok(Some(outcome));
+        }
+        let (sender, chat) = (&incoming.sender.id, &incoming.place.chat);
+        tracing::info!(sender, chat, "ignored: neither is admitted");
+        let _door = bot.door.lock().await;
+        let mut stranger = self.stranger(bot, incoming).await?;
+        let is_due = stranger.told_at.is_none_or(|told| stranger.asked_at - told >= HOUR);
+        if is_due {
+            stranger.told_at = Some(stranger.asked_at);
+        }
+        self.engine.store.save_stranger(&bot.name, stranger).await?;
+        Ok(is_due.then(|| language.not_admitted(escape(sender), escape(chat))))
     }
 
     /// `None` where the attempt does not count: the bot has an owner, the sender is locked out, or others can read it.
@@ -113,29 +121,40 @@ impl Chat {
         bot: &Bot,
         incoming: &Incoming,
         code: &str,
-        stranger: &mut Stranger,
         language: Language,
     ) -> Result<Option<String>> {
-        let now = Utc::now();
+        let (store, sender, code) = (&self.engine.store, incoming.sender.id.clone(), fold(code));
+        let mut door = bot.door.lock().await;
+        let Some(is_right) = door.code.as_ref().map(|ours| fold(ours) == code) else { return Ok(None) };
         if !incoming.place.private {
-            if lock(&bot.pairing_code).as_ref().is_some_and(|ours| ours.eq_ignore_ascii_case(code)) {
-                tracing::warn!("the pairing code was posted in a group, so it is replaced");
-                self.offer_pairing(bot).await;
+            if is_right {
+                tracing::warn!("the pairing code was posted in a group, so only its sender can still use it");
+                door.spilled = Some((sender, code));
+                door.renew(&bot.name);
             }
             return Ok(None);
         }
-        if is_locked_out(&mut stranger.wrong_codes, now) || lock(&bot.pairing_code).is_none() {
+        let mut stranger = self.stranger(bot, incoming).await?;
+        if is_locked_out(&mut stranger.wrong_codes, stranger.asked_at) {
             return Ok(None);
         }
-        if lock(&bot.pairing_code).take_if(|ours| ours.eq_ignore_ascii_case(code)).is_none() {
-            stranger.wrong_codes.push(now);
-            let locked = stranger.wrong_codes.len() >= WRONG_CODES;
-            return Ok(Some(if locked { language.locked_out() } else { language.wrong_code() }));
+        if is_right || door.spilled == Some((sender.clone(), code)) {
+            tracing::info!(owner = sender, "paired");
+            store.update_admissions(&bot.name, |admitted| admitted.owners.insert(sender)).await?;
+            *door = Door::default();
+            return Ok(Some(language.paired()));
         }
-        let owner = incoming.sender.id.clone();
-        tracing::info!(owner, "paired");
-        self.engine.store.update_admissions(&bot.name, |admitted| admitted.owners.insert(owner)).await?;
-        Ok(Some(language.paired()))
+        stranger.wrong_codes.push(stranger.asked_at);
+        let locked = stranger.wrong_codes.len() >= WRONG_CODES;
+        store.save_stranger(&bot.name, stranger).await?;
+        Ok(Some(if locked { language.locked_out() } else { language.wrong_code() }))
+    }
+
+    /// What is known of the sender, as of this message.
+    async fn stranger(&self, bot: &Bot, incoming: &Incoming) -> Result<Stranger> {
+        let Sender { id, name, .. } = incoming.sender.clone();
+        let known = self.engine.store.stranger(&bot.name, &id).await?;
+        Ok(Stranger { id, name, place: incoming.place.clone(), asked_at: Utc::now(), ..known })
     }
 }
 

@@ -11,7 +11,7 @@ use std::{
 use teamgate_adapters::{Channel, Finding, Rate, Status};
 use tokio::time::Instant;
 
-use super::{Chat, lock, outbox::Pacer};
+use super::{Chat, access::Door, lock, outbox::Pacer};
 use crate::{config, store::Admissions};
 
 /// A channel reports at least once a minute while all is well.
@@ -24,7 +24,8 @@ pub struct Bot {
     /// Only the operator can reach it, so it needs no admissions.
     pub(super) is_local: bool,
     pub(super) configured: Admissions,
-    pub(super) pairing_code: Mutex<Option<String>>,
+    /// Held while a stranger is dealt with, as one may write in two chats at once.
+    pub(super) door: tokio::sync::Mutex<Door>,
     pub(super) rate: Option<Rate>,
     pub(super) pacer: Mutex<Pacer>,
     pub(super) flood_waits: AtomicU64,
@@ -74,7 +75,7 @@ impl Bot {
             channel,
             is_local: true,
             configured: Admissions::default(),
-            pairing_code: Mutex::default(),
+            door: Default::default(),
             rate: None,
             pacer: Mutex::default(),
             flood_waits: AtomicU64::default(),
@@ -118,7 +119,7 @@ impl Chat {
             states.push(ChannelState {
                 name: bot.name.clone(),
                 healthy: down.is_none() && Instant::now() < next_report_by,
-                pairing_code: lock(&bot.pairing_code).clone(),
+                pairing_code: bot.door.lock().await.code.clone(),
                 flood_waits: bot.flood_waits.load(Ordering::Relaxed),
                 bot_name,
                 down,

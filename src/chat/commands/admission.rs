@@ -6,7 +6,7 @@ use super::Asking;
 use crate::{
     chat::Admit,
     command::Verb,
-    store::{Admissions, Result, Stranger},
+    store::{Admissions, Result},
     team::fold,
 };
 
@@ -23,10 +23,7 @@ impl Asking<'_> {
         let Some((bot, incoming)) = self.via.filter(|_| !self.origin.owner) else {
             return Ok(self.language.paired());
         };
-        let (store, id) = (&self.engine.store, incoming.sender.id.clone());
-        let mut record = Stranger { asked_at: chrono::Utc::now(), ..store.stranger(&bot.name, &id).await? };
-        let outcome = self.chat.pair(bot, incoming, code, &mut record, self.language).await?;
-        store.save_stranger(&bot.name, Stranger { id, ..record }).await?;
+        let outcome = self.chat.pair(bot, incoming, code, self.language).await?;
         Ok(outcome.unwrap_or_else(|| self.language.cannot_pair()))
     }
 
@@ -37,8 +34,11 @@ impl Asking<'_> {
         if !self.origin.owner {
             return Ok(self.language.owners_only());
         }
+        let here = self.chat.chat_ids(bot, &incoming.place).await?;
         let who = match fold(id) {
             id if id.is_empty() && !incoming.place.private => Admit::Chat(incoming.place.chat.clone()),
+            // On Discord, a channel's or a server's id looks like a person's.
+            id if here.contains(&id) && !incoming.place.private => Admit::Chat(id),
             // Only a group has a negative id.
             id if id.parse::<i64>().is_ok_and(i64::is_negative) => Admit::Chat(id),
             id if id.parse::<u64>().is_ok() => Admit::User(id),
@@ -50,8 +50,7 @@ impl Asking<'_> {
             return Ok(self.language.admitted(escape(&named)));
         }
 
-        let ids =
-            if id.is_empty() { self.chat.chat_ids(bot, &incoming.place).await? } else { vec![named.clone()] };
+        let ids = if id.is_empty() { here } else { vec![named.clone()] };
         let revoked = ids.clone();
         let revoke = move |admitted: &mut Admissions| {
             admitted.users.retain(|id| !revoked.contains(id));
