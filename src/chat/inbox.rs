@@ -14,7 +14,7 @@ use tracing::Instrument;
 
 use super::{
     Bot, Chat,
-    commands::{self, Reply},
+    commands::{self, RECENT_RUNS, Reply},
     lock,
     reception::{self, Senders},
     texts,
@@ -43,12 +43,14 @@ impl Chat {
         let Some(bot) = self.bots.get(&input.channel).cloned() else { return Ok(()) };
         let room = self.address_of(&bot, &input.incoming).await?.room;
         let is_stop = commands::is_stop(&input.incoming, self.command_in(&input.incoming).await?.as_ref());
+        // With nothing to stop, it means a request that is still ahead of it.
+        let is_urgent = is_stop && self.has_open_run(&room).await?;
         lock(&self.inbox.senders).expect_more(&bot.name, &input.incoming);
 
         let (chat, span) = (self.clone(), tracing::info_span!(parent: None, "chat", id = room));
         let mut rooms = lock(&self.inbox.rooms);
         match rooms.get_mut(&room) {
-            Some(_) if is_stop => {
+            Some(_) if is_urgent => {
                 let skipping = async move {
                     sleep(STOP_GRACE).await;
                     chat.handle(&bot, vec![input.number], input.incoming).await;
@@ -62,6 +64,10 @@ impl Chat {
             }
         }
         Ok(())
+    }
+
+    async fn has_open_run(&self, room: &str) -> Result<bool> {
+        Ok(self.engine.store.runs_in(room, RECENT_RUNS).await?.iter().any(|run| !run.status.has_ended()))
     }
 
     async fn work_off(self: Arc<Self>, bot: Arc<Bot>, room: String) {

@@ -26,6 +26,8 @@ use crate::{
 };
 
 const STALE_AFTER: TimeDelta = TimeDelta::hours(1);
+/// How far back a command without a run's id looks.
+pub const RECENT_RUNS: usize = 200;
 
 /// What the gateway says in its own words.
 #[derive(Debug, Default)]

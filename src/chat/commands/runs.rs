@@ -3,7 +3,7 @@
 use chrono::Utc;
 use teamgate_adapters::markdown::escape;
 
-use super::{Asking, Reply};
+use super::{Asking, RECENT_RUNS, Reply};
 use crate::{
     chat::{
         details, texts,
@@ -15,8 +15,6 @@ use crate::{
     store::{Result, Target},
 };
 
-/// How far back a command without a run's id looks.
-const RECENT_RUNS: usize = 200;
 const LISTED_ENDED_RUNS: usize = 5;
 
 impl Asking<'_> {
