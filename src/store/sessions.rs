@@ -157,8 +157,12 @@ impl Store {
         let id = id.to_owned();
         self.write(move |tx| {
             tx.remove_under(&messages_prefix(&id))?;
-            let cleared =
-                update(tx, &id, |session| (session.summary, session.summary_updated_at) = (None, None))?;
+            // A turn that is still being answered is stored later, and must not be recalled either.
+            let (_, latest) = Exchange::message_ids(RunId(tx.get(COUNTER_KEY)?.unwrap_or_default()));
+            let cleared = update(tx, &id, |session| {
+                (session.summary, session.summary_updated_at, session.summarised_through) =
+                    (None, None, latest);
+            })?;
             Ok(cleared.is_some())
         })
         .await
