@@ -15,6 +15,9 @@ use crate::{
 };
 
 const MAX_PARTS: usize = 5;
+const MAX_PARTS_WITHOUT_FILE: usize = 20;
+/// A long result's file follows its opening.
+const FILE_PAGE: usize = 1;
 /// Room for a line break and a part's number after the heading.
 const NUMBER_LENGTH: usize = 8;
 const PLACEHOLDER: &str = "…";
@@ -39,7 +42,7 @@ pub fn pages(post: &Post, posted: &Posted, limits: &Limits, language: Language) 
     let reserved = heading.as_ref().map_or(0, |heading| heading.length(limits.markup)) + NUMBER_LENGTH;
     let (parts, file) = match &post.file {
         Some(file) => (Vec::new(), Some(file.clone())),
-        None => split(post, limits, limits.max_length.saturating_sub(reserved)),
+        None => split(post, posted, limits, limits.max_length.saturating_sub(reserved)),
     };
 
     let message = |lines: &[Option<&Part>]| {
@@ -71,7 +74,8 @@ pub fn pages(post: &Post, posted: &Posted, limits: &Limits, language: Language) 
     if let Some(file) = file {
         let caption = if parts.is_empty() { heading } else { render(&language.whole_text_in_file()) };
         let heading = message(&[caption.as_ref()]);
-        pages.push(Page { whole: Outgoing { file: Some(file), ..heading.clone() }, heading });
+        let page = Page { whole: Outgoing { file: Some(file), ..heading.clone() }, heading };
+        pages.insert(FILE_PAGE.min(pages.len()), page);
     }
 
     // A page that was refused becomes a notice, and one whose notice was refused too is left out.
@@ -98,9 +102,12 @@ pub fn pages(post: &Post, posted: &Posted, limits: &Limits, language: Language) 
 }
 
 /// A draft shows the part that is being written. A result that is too long shows its opening, and comes as a file.
-fn split(post: &Post, limits: &Limits, room: usize) -> (Vec<Part>, Option<File>) {
+/// Where that file is refused, the text goes on in messages after all.
+fn split(post: &Post, posted: &Posted, limits: &Limits, room: usize) -> (Vec<Part>, Option<File>) {
+    let has_no_file = posted.refused.contains(&FILE_PAGE);
+    let most = if has_no_file { MAX_PARTS_WITHOUT_FILE } else { MAX_PARTS };
     // At four bytes for a character, more than this cannot fit, so it need not be laid out.
-    let opening = &post.body[..post.body.floor_char_boundary(room.saturating_mul(4 * (MAX_PARTS + 1)))];
+    let opening = &post.body[..post.body.floor_char_boundary(room.saturating_mul(4 * (most + 1)))];
     let mut parts = markdown::split(opening, limits.markup, room);
     if parts.is_empty() {
         parts.push(Part { formatted: PLACEHOLDER.into(), plain: PLACEHOLDER.into() });
@@ -111,7 +118,7 @@ fn split(post: &Post, limits: &Limits, room: usize) -> (Vec<Part>, Option<File>)
     if parts.len() <= MAX_PARTS && opening.len() == post.body.len() {
         return (parts, None);
     }
-    parts.truncate(1);
+    parts.truncate(if has_no_file { most } else { 1 });
     (parts, Some(File { name: format!("{}.md", post.name), content: post.body.clone() }))
 }
 

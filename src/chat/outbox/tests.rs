@@ -71,7 +71,8 @@ fn what_is_refused_becomes_plain_then_a_notice_then_nothing() {
     assert!(
         no_file[0].text.contains("P0 ") && no_file[1].file.is_none() && no_file[1].text.contains("r1-a.md")
     );
-    assert_eq!(lay_out(&result(6), &Posted { refused: vec![1, 1], ..Posted::default() }).len(), 1);
+    assert_eq!(lay_out(&result(6), &Posted { refused: vec![1, 1], ..Posted::default() }).len(), 6);
+    assert_eq!(lay_out(&result(5000), &Posted { refused: vec![1], ..Posted::default() }).len(), 21);
 }
 
 proptest! {
