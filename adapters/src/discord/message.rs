@@ -6,6 +6,9 @@ use serenity::all::{Message, MessageType, User};
 use super::directory::Directory;
 use crate::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
 
+/// Some apps cut a paste near 2000 characters, where others attach it as a file.
+const NEARLY_FULL: usize = 1800;
+
 pub fn reason_to_ignore(message: &Message) -> Option<&'static str> {
     if !matches!(message.kind, MessageType::Regular | MessageType::InlineReply) {
         Some("it is a notice from Discord")
@@ -48,7 +51,7 @@ pub fn translate(message: &Message, place: Place, directory: &Directory) -> Inco
             bot_name,
             reply_to: replied.or(forwarded),
             attachments: attachments(&message.attachments),
-            may_continue: false,
+            may_continue: message.content.chars().count() >= NEARLY_FULL,
         }),
     }
 }

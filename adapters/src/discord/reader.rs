@@ -107,13 +107,20 @@ impl<'a> Reader<'a> {
 
     async fn read(&mut self, mut message: Message, place: Option<Place>) {
         let Listener { discord, directory, host, .. } = self.listener;
+        let (channel_id, server) = (message.channel_id, message.guild_id);
         if message.author.id == directory.bot().0 {
+            // People reply to results in a thread that the bot has opened, so it counts as known.
+            let is_known = self.chats.iter().any(|chat| channel_of(&chat.place) == Ok(channel_id));
+            if !is_known
+                && let Ok(place @ Place { topic: Some(_), .. }) = directory.place(channel_id, server).await
+            {
+                self.mark(place, message.id.get()).await;
+            }
             return;
         }
         if let Some(reason) = message::reason_to_ignore(&message) {
             return info!("ignored Discord message {}: {reason}", message.id);
         }
-        let (channel_id, server) = (message.channel_id, message.guild_id);
         let place = match place {
             Some(place) => place,
             None => persist(|| directory.place(channel_id, server))
@@ -142,8 +149,12 @@ impl<'a> Reader<'a> {
             return;
         }
         let earlier = self.chats.iter().position(|chat| chat.place == place).map(|at| self.chats.remove(at));
+        if self.chats.len() >= MOST_CHATS {
+            // Each run may open a thread, and those must not push out a quiet channel.
+            let oldest_thread = self.chats.iter().rposition(|chat| chat.place.topic.is_some());
+            self.chats.remove(oldest_thread.unwrap_or(MOST_CHATS - 1));
+        }
         self.chats.insert(0, KnownChat { place, read: earlier.map_or(id, |chat| chat.read.max(id)) });
-        self.chats.truncate(MOST_CHATS);
         if let Err(error) = self.listener.host.remember(KEY, serde_json::json!(self.chats).to_string()).await
         {
             warn!("a Discord chat is not remembered for catching up: {error}");

@@ -18,7 +18,7 @@ use teloxide::{
 };
 use unicode_width::UnicodeWidthStr;
 
-use self::api::Api;
+use self::api::{Api, Failure};
 use crate::{
     Attachment, Channel, Finding, Host, Limits, Outgoing, Place, Rate, SendError, Settings, markdown::Markup,
     outgoing::parse_id,
@@ -45,6 +45,36 @@ impl Telegram {
     pub fn new(settings: Settings) -> Result<Self, Finding> {
         Ok(Self { api: Api::new(&settings)?, settings })
     }
+
+    async fn post(
+        &self,
+        chat: ChatId,
+        topic: Option<ThreadId>,
+        reply: Option<ReplyParameters>,
+        message: &Outgoing,
+    ) -> Result<Sent, Failure> {
+        if let Some(file) = &message.file {
+            let fields = json!({
+                "chat_id": chat, "message_thread_id": topic, "reply_parameters": reply,
+                "caption": message.text, "parse_mode": parse_mode(message), "reply_markup": keyboard(message),
+            });
+            return self.api.upload("sendDocument", fields, file).await;
+        }
+        let request = SendMessage {
+            message_thread_id: topic,
+            reply_parameters: reply,
+            parse_mode: parse_mode(message),
+            link_preview_options: Some(NO_PREVIEW),
+            reply_markup: keyboard(message).map(Into::into),
+            ..SendMessage::new(chat, &message.text)
+        };
+        self.api.call(&request).await
+    }
+}
+
+#[derive(Deserialize)]
+struct Sent {
+    message_id: i64,
 }
 
 /// The bot itself.
@@ -84,32 +114,18 @@ impl Channel for Telegram {
     }
 
     async fn send(&self, place: &Place, message: &Outgoing) -> Result<String, SendError> {
-        #[derive(Deserialize)]
-        struct Sent {
-            message_id: i64,
-        }
         let chat = ChatId(parse_id(&place.chat)?);
         let topic = place.topic.as_deref().map(parse_id).transpose()?.map(|id| ThreadId(MessageId(id)));
         let reply = message.reply_to.as_deref().and_then(|id| id.parse().ok());
         let reply = reply.map(|id| ReplyParameters::new(MessageId(id)).allow_sending_without_reply());
-        let sent: Sent = if let Some(file) = &message.file {
-            let fields = json!({
-                "chat_id": chat, "message_thread_id": topic, "reply_parameters": reply,
-                "caption": message.text, "parse_mode": parse_mode(message), "reply_markup": keyboard(message),
-            });
-            self.api.upload("sendDocument", fields, file).await?
-        } else {
-            let request = SendMessage {
-                message_thread_id: topic,
-                reply_parameters: reply,
-                parse_mode: parse_mode(message),
-                link_preview_options: Some(NO_PREVIEW),
-                reply_markup: keyboard(message).map(Into::into),
-                ..SendMessage::new(chat, &message.text)
-            };
-            self.api.call(&request).await?
+        let sent = match self.post(chat, topic, reply, message).await {
+            // A reply to a lost message is forgiven only within the same topic.
+            Err(failure) if failure.says(&["replied not found"]) => {
+                self.post(chat, topic, None, message).await
+            }
+            sent => sent,
         };
-        Ok(sent.message_id.to_string())
+        Ok(sent?.message_id.to_string())
     }
 
     async fn edit(&self, place: &Place, id: &str, message: &Outgoing) -> Result<(), SendError> {
