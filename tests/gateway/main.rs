@@ -1,5 +1,6 @@
 //! Tests against loopback stand-ins for the services that the gateway talks to.
 
+mod chat;
 mod cli;
 mod conformance;
 mod discord;

@@ -66,6 +66,11 @@ pub trait Platform: Sized {
     fn fail(&self, start: &str, fault: Fault) {
         self.desk().faults.push((start.into(), fault));
     }
+
+    /// From now on, `rule` sees each call's name and body, and may spoil it.
+    fn fail_when(&self, rule: impl FnMut(&str, &Value) -> Option<Fault> + Send + 'static) {
+        self.desk().rule = Some(Box::new(rule));
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -91,6 +96,8 @@ pub enum Fault {
     Hang,
 }
 
+type FaultRule = Box<dyn FnMut(&str, &Value) -> Option<Fault> + Send>;
+
 /// What both stand-ins keep.
 #[derive(Default)]
 pub struct Desk {
@@ -99,6 +106,7 @@ pub struct Desk {
     /// Until then, every call gets a server error.
     pub outage_until: Option<Instant>,
     pub faults: Vec<(String, Fault)>,
+    rule: Option<FaultRule>,
     files: HashMap<String, Vec<u8>>,
 }
 
@@ -109,8 +117,10 @@ impl Desk {
         if self.outage_until > Some(Instant::now()) {
             return Some(Fault::ServerError);
         }
-        let at = self.faults.iter().position(|(start, _)| name.starts_with(start))?;
-        Some(self.faults.remove(at).1)
+        match self.faults.iter().position(|(start, _)| name.starts_with(start)) {
+            Some(at) => Some(self.faults.remove(at).1),
+            None => self.rule.as_mut()?(name, body),
+        }
     }
 }
 
@@ -173,7 +183,7 @@ async fn respond(
 }
 
 /// `base` with the fields of `more`. A null takes a field away.
-fn merged(mut base: Value, more: Value) -> Value {
+pub fn merged(mut base: Value, more: Value) -> Value {
     let fields = base.as_object_mut().unwrap();
     fields.extend(more.as_object().unwrap().clone());
     fields.retain(|_, value| !value.is_null());

@@ -65,6 +65,13 @@ impl Telegram {
         self.push(json!({"message": merged(message, fields)}));
         id.to_string()
     }
+
+    pub fn press_as(&self, person: &str, message: &Shown, data: &str) {
+        let (id, from) = (self.server.next_id().to_string(), user(person.parse().unwrap()));
+        self.push(
+            json!({"callback_query": {"id": id, "from": from, "message": wire(message), "data": data}}),
+        );
+    }
 }
 
 impl Platform for Telegram {
@@ -111,8 +118,7 @@ impl Platform for Telegram {
     }
 
     fn press(&self, message: &Shown, data: &str) {
-        let id = self.server.next_id().to_string();
-        self.push(json!({"callback_query": {"id": id, "from": user(OWNER), "message": wire(message), "data": data}}));
+        self.press_as(&OWNER.to_string(), message, data);
     }
 }
 
@@ -133,7 +139,7 @@ fn failure(code: u16, description: &str) -> (u16, Value) {
     (code, json!({"ok": false, "error_code": code, "description": description}))
 }
 
-fn wire(message: &Shown) -> Value {
+pub fn wire(message: &Shown) -> Value {
     json!({
         "message_id": message.id.parse::<i64>().unwrap(), "date": Utc::now().timestamp(),
         "chat": chat(message.chat.parse().unwrap()), "from": user(BOT), "text": message.text,

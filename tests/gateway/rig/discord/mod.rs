@@ -24,6 +24,7 @@ pub const ROLE: &str = "502";
 pub const OWNER: &str = "11";
 pub const SERVER: &str = "30";
 pub const CHANNEL: &str = "70";
+/// Each channel whose id starts so is a private chat.
 pub const PRIVATE: &str = "71";
 pub const MESSAGE_CONTENT: u64 = 1 << 15;
 
@@ -73,6 +74,11 @@ impl Account {
         self.events.push(frame.clone());
         self.send(frame);
     }
+
+    fn announce(&mut self, message: Value) {
+        let server = server_of(message["channel_id"].as_str().unwrap());
+        self.dispatch("MESSAGE_CREATE", merged(message, json!({"guild_id": server})));
+    }
 }
 
 impl Discord {
@@ -100,8 +106,7 @@ impl Discord {
         let id = account.next_id();
         let message = merged(message(&id, CHANNEL, OWNER, ""), fields);
         account.history.push(message.clone());
-        let server = (message["channel_id"] != PRIVATE).then_some(SERVER);
-        account.dispatch("MESSAGE_CREATE", merged(message, json!({"guild_id": server})));
+        account.announce(message);
         id
     }
 
@@ -114,19 +119,29 @@ impl Discord {
             )
         };
         let data = json!({"id": "5", "name": name, "type": 1, "options": options.iter().map(option).collect::<Value>()});
-        self.interact(CHANNEL, json!({"type": if focused.is_some() { 4 } else { 2 }, "data": data}))
+        self.interact(OWNER, CHANNEL, json!({"type": if focused.is_some() { 4 } else { 2 }, "data": data}))
     }
 
-    fn interact(&self, channel_id: &str, fields: Value) -> String {
+    pub fn press_as(&self, person: &str, message: &Shown, data: &str) {
+        let fields =
+            json!({"type": 3, "message": wire(message), "data": {"custom_id": data, "component_type": 2}});
+        self.interact(person, message.topic.as_ref().unwrap_or(&message.chat), fields);
+    }
+
+    fn interact(&self, person: &str, channel_id: &str, fields: Value) -> String {
         let mut account = self.account();
         let id = account.next_id();
         let member = json!({
-            "user": user(OWNER), "roles": [], "deaf": false, "mute": false, "flags": 0, "joined_at": Utc::now(),
+            "user": user(person), "roles": [], "deaf": false, "mute": false, "flags": 0, "joined_at": Utc::now(),
         });
+        let (member, user) = match server_of(channel_id) {
+            Some(_) => (Some(member), None),
+            None => (None, Some(user(person))),
+        };
         let interaction = json!({
-            "id": id, "application_id": BOT, "token": "once", "version": 1, "locale": "zh-CN", "entitlements": [],
-            "guild_id": SERVER, "channel_id": channel_id, "channel": channel(channel_id, &account.threads),
-            "member": member, "attachment_size_limit": 10 << 20,
+            "id": id, "application_id": BOT, "token": "once", "version": 1, "locale": "en-US", "entitlements": [],
+            "guild_id": server_of(channel_id), "channel_id": channel_id, "channel": channel(channel_id, &account.threads),
+            "member": member, "user": user, "attachment_size_limit": 10 << 20,
         });
         account.dispatch("INTERACTION_CREATE", merged(interaction, fields));
         format!("POST interactions/{id}/")
@@ -185,10 +200,12 @@ impl Platform for Discord {
     }
 
     fn press(&self, message: &Shown, data: &str) {
-        let fields =
-            json!({"type": 3, "message": wire(message), "data": {"custom_id": data, "component_type": 2}});
-        self.interact(message.topic.as_ref().unwrap_or(&message.chat), fields);
+        self.press_as(OWNER, message, data);
     }
+}
+
+fn server_of(channel: &str) -> Option<&'static str> {
+    (!channel.starts_with(PRIVATE)).then_some(SERVER)
 }
 
 pub fn user(id: &str) -> Value {
@@ -212,7 +229,7 @@ fn attachment(name: &str, size: usize, url: &str) -> Value {
     json!({"id": "1", "filename": name, "size": size, "url": url, "proxy_url": url})
 }
 
-fn wire(shown: &Shown) -> Value {
+pub fn wire(shown: &Shown) -> Value {
     let row = |row: &[teamgate_adapters::Button]| {
         let buttons = row
             .iter()

@@ -139,7 +139,7 @@ fn post(
     let message = changed(empty, body, file)?;
     let answer = wire(&message);
     account.nonces.insert(nonce, message.id.clone());
-    account.dispatch("MESSAGE_CREATE", answer.clone());
+    account.announce(answer.clone());
     shown.push(message);
     Ok(answer)
 }
