@@ -21,7 +21,7 @@ pub(super) async fn open(State(server): State<Arc<Server>>, upgrade: WebSocketUp
 
 async fn talk(server: &Server, mut socket: WebSocket) -> Result<(), axum::Error> {
     let text = |frame: Value| Message::Text(frame.to_string().into());
-    socket.send(text(json!({"op": 10, "d": {"heartbeat_interval": 1000}}))).await?;
+    socket.send(text(json!({"op": 10, "d": {"heartbeat_interval": 5000}}))).await?;
     let (sender, mut frames) = mpsc::unbounded_channel();
     let mut sender = Some(sender);
     loop {
