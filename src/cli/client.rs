@@ -14,6 +14,9 @@ use crate::{
     secret::Secret,
 };
 
+/// For a reply that is not a stream.
+const REPLY_TIME: Duration = Duration::from_secs(60);
+
 pub struct Client {
     http: reqwest::Client,
     base: Url,
@@ -93,7 +96,7 @@ impl Client {
 }
 
 pub async fn read<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
-    let response = send(request).await?;
+    let response = send(request.timeout(REPLY_TIME)).await?;
     response.json().await.context("the gateway's reply cannot be read; is it another version?")
 }
 

@@ -71,7 +71,7 @@ impl Run {
     pub fn summary(&self) -> String {
         let Self { id, usage, .. } = self;
         let cost = usage.cost.map(|cost| format!(", cost {cost:.4}")).unwrap_or_default();
-        let spent = format!("{} calls, {} tokens{cost}", usage.calls, usage.tokens());
+        let spent = format!("calls {}, tokens {}{cost}", usage.calls, usage.tokens());
         let mut lines = vec![format!("{id} {}: {spent}", output::word(&self.status))];
         let failures: Vec<_> = self
             .steps

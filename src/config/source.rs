@@ -114,7 +114,9 @@ fn reword(message: &str) -> String {
         table if table == "a map" || table.starts_with("struct ") => "a table",
         other => other,
     };
-    format!("must be {expected}")
+    let quoted = found.starts_with("invalid type: string")
+        && (expected.contains("number") || expected == "true or false");
+    format!("must be {expected}{}", if quoted { ", without quotes" } else { "" })
 }
 
 fn expand_all(value: &mut Spanned<DeValue>, source: &str, env: Env) -> Result<()> {

@@ -89,6 +89,10 @@ fn an_error_gives_the_line_and_never_the_secret() {
         ("[http]\ntoken = 'SECRET${NOPE}'", "line 2: the environment variable NOPE is not set"),
         ("[http]\ntoken = '${SECRET'", "line 2: write a variable as"),
         ("[http]\nlisten = '8000'", "line 2: `http.listen` must be an IP address and a port"),
+        (
+            "http.trust_loopback = 'true'",
+            "line 1: `http.trust_loopback` must be true or false, without quotes",
+        ),
         ("keep_days = 'SECRET, expected x'", "line 1: `keep_days` must be a whole number"),
         (
             "[model]\nprovider = 'deepsek'",

@@ -152,7 +152,9 @@ fn explain(error: &serde_path_to_error::Error<serde_json::Error>, team: &Value) 
             "f64" => ("float_type", "a number"),
             _ => ("dict_type", "an object"),
         };
-        (kind, format!("must be {expected}"))
+        let quoted = said.starts_with("invalid type: string")
+            && matches!(kind, "bool_type" | "int_type" | "float_type");
+        (kind, format!("must be {expected}{}", if quoted { ", without quotes" } else { "" }))
     };
     let (member, within) = match &path[..] {
         [PathPart::Field(list), PathPart::Index(index), within @ ..] if list == "agents" => {

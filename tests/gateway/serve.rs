@@ -8,7 +8,7 @@ use crate::rig::{
     Platform,
     discord::Discord,
     eventually,
-    gateway::Gateway,
+    gateway::{Gateway, MODEL_KEY},
     model::{Model, Reply, result_of},
     telegram::Telegram,
 };
@@ -24,7 +24,9 @@ async fn sigterm_loses_no_run_on_either_protocol() {
         gateway.start().await;
         gateway.team("crew", &["a", "b"], json!({})).await;
         let run = gateway.begin("crew", "goal").await;
-        assert_eq!(model.called("b", 1).await.anthropic, protocol == "anthropic");
+        let call = model.called("b", 1).await;
+        assert_eq!((call.anthropic, &*call.key), (protocol == "anthropic", MODEL_KEY));
+        assert!(!call.tools().contains(&"web_fetch"));
         assert!(gateway.terminate().await.success());
         assert!(gateway.log().contains("scripted/usual") && !gateway.log().contains("did not end in time"));
 
