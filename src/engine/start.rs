@@ -108,10 +108,7 @@ impl Engine {
         question: String,
         request: Request,
     ) -> Result<Watch, StartError> {
-        let (team, history) = follow_up(about, result);
-        let spec = self.spec(Kind::FollowUp, team, None, question, &request);
-        self.start(Ok(Spec { history, model: about.spec.model.clone(), session: None, ..spec }), request.key)
-            .await
+        self.start(Ok(follow_up(about, result, question.into(), request.origin)), request.key).await
     }
 
     pub(super) async fn workflow_spec(
@@ -159,6 +156,7 @@ impl Engine {
             team,
             goal: goal.into(),
             history: Vec::new(),
+            files: Default::default(),
             model: model.or_else(|| request.session_model()),
             origin: request.origin.clone(),
             session: request.session.as_ref().map(|session| session.id.clone()),

@@ -25,6 +25,7 @@ impl Run {
     pub fn new(id: RunId, spec: Arc<Spec>, at: DateTime<Utc>) -> Self {
         Self {
             id,
+            files: spec.files.clone(),
             spec,
             phase: Phase::Queued,
             created_at: at,
@@ -33,7 +34,6 @@ impl Run {
             agents: Vec::new(),
             questions: Vec::new(),
             notes: Vec::new(),
-            files: BTreeMap::new(),
             answer: Vec::new(),
             failure: None,
             halts: Vec::new(),
@@ -282,8 +282,8 @@ impl Run {
         self.void_what_is_in_flight();
         let agents = self.current().filter_map(|agent| Some((Some(agent.id), agent.failure()?.clone())));
         let failed = self.failure.clone().map(|failure| (None, failure)).into_iter().chain(agents).collect();
-        let handed_over: BTreeMap<_, _> =
-            self.halts.iter().flat_map(|halt| halt.files.iter().cloned()).collect();
+        let mut handed_over = self.spec.files.clone();
+        handed_over.extend(self.halts.iter().flat_map(|halt| halt.files.iter().cloned()));
         let files =
             self.files.clone().into_iter().filter(|(path, content)| handed_over.get(path) != Some(content));
         self.halts.push(Halt { phase, event: self.events, failed, files: files.collect() });

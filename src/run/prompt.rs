@@ -3,8 +3,8 @@
 use std::{fmt::Write, sync::Arc};
 
 use super::{
-    Agent, Brief, Earlier, Kind, Mail, Message, ModelFacts, Party, Prompt, Purpose, Reply, Run, Seat, Source,
-    ToolState, Turn, estimate_tokens, fit, tools,
+    Agent, Brief, Earlier, Kind, Mail, Message, ModelFacts, Origin, Party, Prompt, Purpose, Reply, Run, Seat,
+    Source, Spec, ToolState, Turn, estimate_tokens, fit, tools,
 };
 use crate::team::{Member, Mode, Team};
 
@@ -137,10 +137,11 @@ pub(super) fn narrate(run: &Run, agent: &Agent, turns: &[Turn], with_tools: bool
     paragraphs.collect::<Vec<_>>().join("\n\n")
 }
 
-/// The team of one that answers a question about a result, and its work up to that result.
-pub fn follow_up(run: &Run, until: Source) -> (Team, Vec<Earlier>) {
+/// The run of a team of one that answers a question about a result, remembering its work up to that result.
+pub fn follow_up(run: &Run, until: Source, question: Arc<str>, origin: Origin) -> Spec {
     let agent = &run.agents[until.agent];
     let original = run.member(agent.seat).cloned().unwrap_or_default();
+    let files = if original.tools.is_empty() { Default::default() } else { run.files.clone() };
     let member = Member {
         id: agent.name.clone(),
         role: original.role,
@@ -150,13 +151,15 @@ pub fn follow_up(run: &Run, until: Source) -> (Team, Vec<Earlier>) {
         ..Member::default()
     };
     let team = Team::new(&run.team().name, Mode::Pipeline, vec![member]);
-    let team = Team { enable_skills: run.team().enable_skills, limits: run.team().limits, ..team };
+    let team = Team { enable_skills: run.team().enable_skills, ..team };
 
     let end = agent.transcript.iter().position(|turn| *turn == Turn::Reply(until.reply));
     let turns = &agent.transcript[..end.map_or(agent.transcript.len(), |end| end + 1)];
     let summary = agent.summary.iter().map(|summary| (true, summary_text(summary)));
     let messages = summary.chain(exchange(run, agent, turns, true)).zip(0..);
-    (team, messages.map(|((by_user, text), id)| Earlier { id, by_user, text: text.into() }).collect())
+    let history = messages.map(|((by_user, text), id)| Earlier { id, by_user, text: text.into() }).collect();
+    let (model, limits) = (run.spec.model.clone(), run.spec.limits);
+    Spec { kind: Kind::FollowUp, team, goal: question, history, files, model, limits, origin, session: None }
 }
 
 /// Turns as plain texts, each marked with whether it was said to the agent rather than by it.

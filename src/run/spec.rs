@@ -1,6 +1,6 @@
 //! What a run starts with. It never changes afterwards.
 
-use std::{fmt, str::FromStr, sync::Arc};
+use std::{collections::BTreeMap, fmt, str::FromStr, sync::Arc};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use teamgate_adapters::Place;
@@ -52,6 +52,9 @@ pub struct Spec {
     /// What a follow-up remembers of the work that it is about.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Earlier>,
+    /// The workspace that a follow-up starts with.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: BTreeMap<String, Arc<str>>,
     /// The team's layer, or else the session's.
     pub model: Option<ModelChoice>,
     pub limits: RunLimits,

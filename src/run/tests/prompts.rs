@@ -110,11 +110,27 @@ fn a_follow_up_remembers_the_work_of_its_member() {
         team(Pipeline, json!(["a", "b", "c"]), json!({})),
         "a: FIRST \n b: > look {} \n returns SEEN \n finish",
     );
-    let (team, history) = follow_up(&done.run, done.agent("b").result().unwrap());
-    let spec = Spec { kind: Kind::FollowUp, goal: "WHY".into(), history, ..spec(team) };
+    let spec = follow_up(&done.run, done.agent("b").result().unwrap(), "WHY".into(), Origin::default());
     Sim::start(spec, World::default()).play(
         "= b reads ROLE:b & GOAL & FIRST & SEEN & <b> & WHY \n = b lacks <c> \n b: because \n = done because",
     );
+}
+
+#[test]
+fn a_follow_up_reads_the_workspace_and_hands_over_only_what_it_changes() {
+    let done = check(
+        team(Pipeline, json!([{"id": "a", "tools": ["read_file", "write_file"]}]), json!({})),
+        r#"a: > write_file {"path": "kept", "content": "OLD"} > write_file {"path": "draft", "content": "1"}
+        finish"#,
+    );
+    let spec = follow_up(&done.run, done.agent("a").result().unwrap(), "again".into(), Origin::default());
+    let mut sim = Sim::start(spec, World::default());
+    sim.play(
+        r#"a: > read_file {"path": "kept"} > write_file {"path": "draft", "content": "2"}
+        = a gets OLD & Wrote
+        finish"#,
+    );
+    assert_eq!(sim.run.halts[0].files, [("draft".into(), "2".into())]);
 }
 
 #[test]

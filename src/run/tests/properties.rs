@@ -177,7 +177,7 @@ fn check_history(sim: &Sim) {
             .filter_map(|turn| if let Turn::Mail(it) = turn { Some(it) } else { None });
         let held: Vec<_> = read.chain(&agent.unread).filter(|mail| mail.from != Party::User).collect();
         assert!(if agent.summary.is_some() { sent.ends_with(&held) } else { sent == held }, "mail is astray");
-        agent.results().for_each(|result| drop(follow_up(run, result)));
+        agent.results().for_each(|result| drop(follow_up(run, result, "why".into(), Origin::default())));
     }
     for (id, prompt) in &sim.prompts {
         assert!(matches!(prompt.messages.first(), Some(Message::User(_))));

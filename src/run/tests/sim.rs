@@ -36,6 +36,7 @@ pub fn spec(team: Team) -> Spec {
         team,
         goal: "GOAL".into(),
         history: Vec::new(),
+        files: Default::default(),
         model: None,
         origin: Origin::operator(Language::En),
         session: None,
