@@ -59,7 +59,8 @@ async fn send_message(State(app): State<App>, Body(new): Body<NewMessage>) -> Re
     Ok(match app.chat.converse(session, text).await? {
         Conversed::Run(watch) => stream::respond(|events| relay(app, watch, events)),
         Conversed::Said(reply) => stream::respond(|events| async move {
-            events.send("start", json!({"message_id": null})).await;
+            // A command is not stored, and no message has this id.
+            events.send("start", json!({"message_id": "0"})).await;
             events.send("message", json!({"content": reply})).await;
             events.send("done", json!({"message_id": null})).await;
         }),
@@ -107,17 +108,20 @@ struct Written {
 impl Written {
     fn catch_up(&mut self, Progress { run, drafts, .. }: &Progress) {
         let streams = run.spec.kind != Kind::Team;
-        for agent in run.current() {
-            for (reply, said) in agent.said.iter().enumerate() {
-                let source = Source { agent: agent.id, reply };
-                if !(streams || said.shown || run.answer.contains(&source)) || !self.replies.insert(source) {
-                    continue;
-                } else if streams {
-                    self.grow(said.reply.text.trim());
-                    self.draft.clear();
-                } else {
-                    self.result(run, source);
-                }
+        let replies = run.current().flat_map(|agent| {
+            agent.said.iter().enumerate().map(|(reply, said)| (Source { agent: agent.id, reply }, said))
+        });
+        let mut new: Vec<_> = replies
+            .filter(|(source, said)| streams || said.shown || run.answer.contains(source))
+            .filter(|(source, _)| self.replies.insert(*source))
+            .collect();
+        new.sort_by_key(|(_, said)| said.event);
+        for (source, said) in new {
+            if streams {
+                self.grow(said.reply.text.trim());
+                self.draft.clear();
+            } else {
+                self.result(run, source);
             }
         }
         // A second attempt that says the same as the first needs no mention.

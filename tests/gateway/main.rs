@@ -1,6 +1,7 @@
 //! Tests against loopback stand-ins for the services that the gateway talks to.
 
 mod chat;
+mod api;
 mod cli;
 mod conformance;
 mod discord;
