@@ -10,7 +10,7 @@ use utoipa_axum::routes;
 use super::{
     App, Error, Result, Routes,
     extract::{Body, Path, Query},
-    model_block::{ModelChange, ModelDefaults, ModelInEffect},
+    model_block::{ModelChange, ModelInEffect},
     persona::Persona,
 };
 use crate::store::Session;
@@ -101,7 +101,7 @@ struct SessionConfig {
 
 #[derive(Serialize, ToSchema)]
 struct SessionDefaults {
-    model: ModelDefaults,
+    model: ModelInEffect,
     persona: Persona,
 }
 
@@ -218,7 +218,10 @@ async fn get_session_config(State(app): State<App>, Path(id): Path<String>) -> R
         use_custom_config: session.model.is_some() || session.persona.is_some(),
         model_config: ModelInEffect::of(session.model.as_ref(), models),
         persona_config: Persona::in_effect(session.persona),
-        global_defaults: SessionDefaults { model: ModelDefaults::of(models), persona: Persona::default() },
+        global_defaults: SessionDefaults {
+            model: ModelInEffect::of(None, models),
+            persona: Persona::default(),
+        },
     }))
 }
 

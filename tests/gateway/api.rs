@@ -8,6 +8,7 @@ use reqwest::Response;
 use serde_json::{Value, json};
 
 use crate::rig::{
+    eventually,
     gateway::{API_TOKEN, Gateway},
     items,
     model::{INPUT_TOKENS, Model, Reply, member},
@@ -206,6 +207,7 @@ async fn health_names_a_channel_that_is_down() {
 
     gateway.config["channels"]["telegram"] = json!({"token": "1:secret-of-the-bot", "api_base": model.url});
     gateway.crash_and_restart().await;
+    eventually("the first poll fails", || gateway.log().find("telegram is down")).await;
     let health = gateway.get("/api/health").await;
     assert_eq!((&health["status"], &health["channels"][0]["healthy"]), (&json!("degraded"), &json!(false)));
     assert_says(&health["reason"], "telegram");

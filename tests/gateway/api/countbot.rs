@@ -135,6 +135,7 @@ async fn a_sessions_blocks_are_replaced_one_by_one() {
     let (settings, heartbeat) = (&config["model_config"], &config["persona_config"]["heartbeat"]);
     assert_eq!(json!([settings["model"], settings["max_tokens"]]), json!(["usual", 5]));
     assert_eq!(json!([heartbeat["quiet_start"], heartbeat["quiet_end"]]), json!([21, 9]));
+    assert_eq!(config["global_defaults"]["model"]["api_key"], "");
     send(&gateway, &id, "hello").await.rest().await;
     assert!(model.called(BUILT_IN, 1).await.was_told("专业直接"));
 

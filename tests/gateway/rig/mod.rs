@@ -190,7 +190,7 @@ pub fn merged(mut base: Value, more: Value) -> Value {
     base
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
