@@ -1,7 +1,7 @@
 //! Tests against loopback stand-ins for the services that the gateway talks to.
 
-mod chat;
 mod api;
+mod chat;
 mod cli;
 mod conformance;
 mod discord;
