@@ -35,6 +35,10 @@ impl Folder {
         }
     }
 
+    pub fn path(&self) -> PathBuf {
+        self.data_dir.join(STORE)
+    }
+
     /// First undoes or completes a rewrite that was cut short.
     pub fn open(&self) -> Result<sled::Db> {
         let [store, copy, replaced] = [STORE, COPY, REPLACED].map(|name| self.data_dir.join(name));
@@ -73,7 +77,7 @@ impl Folder {
     pub fn has_room(&self) -> bool {
         let probe = || {
             let mut file = tempfile::tempfile_in(&self.data_dir)?;
-            file.seek(SeekFrom::Start(fs::metadata(self.data_dir.join(STORE).join("db"))?.len()))?;
+            file.seek(SeekFrom::Start(fs::metadata(self.path().join("db"))?.len()))?;
             file.write_all(&vec![1; ROOM_BYTES])?;
             file.sync_all()
         };

@@ -14,6 +14,7 @@ mod teams;
 #[cfg(test)]
 mod tests;
 mod usage;
+mod watermark;
 mod writer;
 
 use std::{
@@ -30,6 +31,7 @@ pub use sessions::{ChatSessions, Exchange, Session, SessionMessage};
 use table::{Reader, Tx};
 pub use teams::{StoredTeam, TeamError};
 pub use usage::Tally;
+use watermark::Watermark;
 use writer::Writer;
 
 use crate::team::Names;
@@ -51,6 +53,11 @@ pub enum StoreError {
     Newer(u32),
     #[error("the stored record {key} is damaged ({cause}); restore a backup to get it back")]
     Damaged { key: String, cause: String },
+    #[error(
+        "the store is damaged, and has lost some of what was written up to {until}; restore a backup into a \
+         new data_dir, or delete {file} to go on with what is left"
+    )]
+    LostWrites { until: chrono::DateTime<chrono::Utc>, file: PathBuf },
     #[error("the store cannot be used: {0}")]
     Io(String),
     #[error("{0}")]
@@ -59,7 +66,10 @@ pub enum StoreError {
 
 impl From<sled::Error> for StoreError {
     fn from(error: sled::Error) -> Self {
-        Self::Io(error.to_string())
+        // An error from one of sled's threads comes as the `Debug` form of the original.
+        let text = error.to_string();
+        let message = text.split_once("message: \"").and_then(|(_, rest)| rest.split('"').next());
+        Self::Io(message.unwrap_or(&text).into())
     }
 }
 
@@ -86,11 +96,13 @@ impl Store {
     }
 
     fn in_folder(folder: Arc<Folder>) -> Result<Self> {
-        let db = Reader::new(folder.open()?);
-        match db.get::<u32>(FORMAT_KEY)? {
-            Some(format) if format > FORMAT => Err(StoreError::Newer(format)),
-            _ => Ok(Self { writer: Arc::new(Writer::start(db.clone())?), db, names: Arc::default(), folder }),
+        let sled = folder.open()?;
+        let db = Reader::new(sled.clone());
+        if let Some(format) = db.get::<u32>(FORMAT_KEY)?.filter(|&format| format > FORMAT) {
+            return Err(StoreError::Newer(format));
         }
+        let writer = Writer::start(db.clone(), Watermark::check(&sled, folder.path())?)?;
+        Ok(Self { writer: Arc::new(writer), db, names: Arc::default(), folder })
     }
 
     /// Why writes fail, if they do. sled does not get over a failed write, so only a new process writes again.

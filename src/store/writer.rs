@@ -9,7 +9,7 @@ use std::{
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Reader, Result, StoreError, Tx};
+use super::{Reader, Result, StoreError, Tx, Watermark};
 
 const QUEUE: usize = 1024;
 const GROUP: usize = 256;
@@ -37,11 +37,12 @@ fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
 }
 
 impl Writer {
-    pub fn start(db: Reader) -> Result<Self> {
+    pub fn start(db: Reader, mark: Watermark) -> Result<Self> {
         let (jobs, queue) = mpsc::channel(QUEUE);
         let state = Arc::new(Mutex::new(State::Ready));
         let noted = state.clone();
-        let thread = thread::Builder::new().name("store".into()).spawn(move || work(db, queue, &noted))?;
+        let thread =
+            thread::Builder::new().name("store".into()).spawn(move || work(db, mark, queue, &noted))?;
         Ok(Self { jobs: Some(jobs), thread: Some(thread), state })
     }
 
@@ -82,7 +83,7 @@ impl Writer {
     }
 }
 
-fn work(db: Reader, mut queue: mpsc::Receiver<Job>, state: &Mutex<State>) {
+fn work(db: Reader, mut mark: Watermark, mut queue: mpsc::Receiver<Job>, state: &Mutex<State>) {
     // After a failed write sled holds half a change in memory, and a flush may never return. So the first
     // failure is final, and sled is not even dropped.
     let (mut jobs, mut reports, mut stored) = (Vec::new(), Vec::new(), Ok(()));
@@ -94,12 +95,12 @@ fn work(db: Reader, mut queue: mpsc::Receiver<Job>, state: &Mutex<State>) {
         }
         stored = stored.and_then(|()| {
             *lock(state) = State::Flushing(Instant::now());
-            db.flush()
+            mark.advance().and_then(|()| db.flush())
         });
         *lock(state) = stored.clone().map_or_else(State::Failed, |()| State::Ready);
         reports.drain(..).for_each(|report| report(stored.clone()));
     }
-    if stored.is_err() {
+    if stored.and_then(|()| mark.close()).is_err() {
         std::mem::forget(db);
     }
 }

@@ -105,6 +105,26 @@ async fn a_damaged_run_fails_alone_and_says_why() {
     gateway.cli(&["backup", "saved.jsonl"]).await.ok();
 }
 
+#[tokio::test]
+async fn a_damaged_file_is_not_taken_for_a_whole_store() {
+    let mut gateway = Gateway::dry();
+    gateway.start().await;
+    gateway.team("early", &["a"], json!({})).await;
+    gateway.team("late", &["hit-by-the-damage"], json!({})).await;
+    assert!(gateway.terminate().await.success());
+    let file = gateway.path("data/store/db");
+    let mut bytes = fs::read(&file).unwrap();
+    let hit = bytes.windows(6).position(|window| window == b"hit-by").unwrap();
+    bytes[hit] ^= 1;
+    fs::write(file, bytes).unwrap();
+
+    for _ in 0..2 {
+        gateway.cli(&["serve"]).await.fails_with("the store is damaged");
+    }
+    fs::remove_file(gateway.path("data/store/written")).unwrap();
+    assert!(gateway.cli(&["team", "list"]).await.ok().contains("early"));
+}
+
 fn bytes_in(path: &Path) -> u64 {
     match fs::read_dir(path) {
         Ok(entries) => entries.map(|entry| bytes_in(&entry.unwrap().path())).sum(),
