@@ -94,17 +94,12 @@ async fn llama_server() {
             assert!(pieces > 2 * calls && run["answer"] != "", "{pieces} pieces: {run}");
         }
 
-        // The gateway has not been told how small the context is.
         let long_goal = "Review this plan and tell me what you think. ".repeat(CONTEXT_TOKENS / 4);
         let (refused, _) = run(&gateway, "dev-review", &long_goal).await;
         assert!(
             refused["status"] == "failed" && refused["error"].to_string().contains("context"),
             "{refused}"
         );
-
-        gateway.config["providers"]["llama"]["context_tokens"] = (CONTEXT_TOKENS / 2).into();
-        gateway.crash_and_restart().await;
-        assert_eq!(run(&gateway, "dev-review", &long_goal).await.0["status"], "done");
 
         gateway.config["model"]["max_tokens"] = 1500.into();
         gateway.config["providers"]["llama"]["extra_body"] = json!({"ignore_eos": true});

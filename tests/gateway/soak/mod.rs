@@ -15,8 +15,8 @@ use futures_util::future::join_all;
 use lane::{KILLS_IN_A_ROUND, Lane};
 use tally::Tally;
 
-/// Longer than an idle connection is kept for reuse.
-const SETTLING_TIME: Duration = Duration::from_secs(120);
+/// An idle connection is kept for reuse for 90 s, and looked at every 90 s.
+const SETTLING_TIME: Duration = Duration::from_secs(200);
 
 fn seed() -> u64 {
     std::env::var("SOAK_SEED").map_or(1, |seed| seed.parse().unwrap())
@@ -48,7 +48,8 @@ async fn hundreds_of_kills() {
 #[derive(Debug)]
 struct Holdings {
     tasks: u64,
-    threads: u64,
+    /// Without those of sled's pool, which keeps up to seven waiting.
+    threads: usize,
     files: usize,
     resident_kib: u64,
 }
@@ -57,10 +58,13 @@ impl Holdings {
     async fn of(lane: &Lane) -> Self {
         let metrics = lane.gateway.get("/metrics").await;
         let tasks = metrics.as_str().unwrap().lines().find_map(|line| line.strip_prefix("teamgate_tasks "));
+        let entries =
+            |name| fs::read_dir(format!("/proc/{}/{name}", lane.gateway.process())).unwrap().flatten();
+        let threads = entries("task").flat_map(|thread| fs::read_to_string(thread.path().join("comm")));
         Self {
             tasks: tasks.unwrap().parse().unwrap(),
-            threads: lane.gateway.status_of("Threads"),
-            files: fs::read_dir(format!("/proc/{}/fd", lane.gateway.process())).unwrap().count(),
+            threads: threads.filter(|name| !name.starts_with("sled-io")).count(),
+            files: entries("fd").count(),
             resident_kib: lane.gateway.status_of("VmRSS"),
         }
     }
@@ -75,6 +79,8 @@ impl Holdings {
 async fn a_process_that_lives_on_leaks_nothing() {
     const ROUNDS: usize = 20;
     let mut lane = Lane::start(seed()).await;
+    // The greetings' couriers stay while they have a budget to remember.
+    tokio::time::sleep(Duration::from_secs(15)).await;
     let first = Holdings::of(&lane).await;
     let mut resident = Vec::new();
     for _ in 0..ROUNDS {
