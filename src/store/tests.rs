@@ -220,7 +220,7 @@ async fn expiry_takes_only_what_is_over_and_leaves_no_key_behind() {
     futures_util::future::join_all(batch).await;
     assert_eq!(store.expire_runs(later).await.unwrap(), 121);
     store.expire_traces(later).await.unwrap();
-    assert_eq!(keys(&store), ["meta/inputs", COUNTER_KEY, "usage/1970-01-01/api/crew"]);
+    assert_eq!(keys(&store), ["meta/freed", "meta/inputs", COUNTER_KEY, "usage/1970-01-01/api/crew"]);
     stored_run(&store, spec(run.team().clone()), None, "").await;
     assert_eq!(store.expire_runs(later).await.unwrap(), 0, "it has not ended");
 }
