@@ -62,7 +62,14 @@ impl Gateway {
             bind(if serving { config.http.listen } else { (Ipv4Addr::LOCALHOST, 0).into() }).await?;
         let address = listener.local_addr()?;
         let token = token(&config)?;
-        let bots = if serving { bots(&config)? } else { Vec::new() };
+        let console = http::Console::new(&store);
+        let bots = match role {
+            Role::Server => {
+                [console.web.bot(), console.terminal.bot()].into_iter().chain(bots(&config)?).collect()
+            }
+            Role::Host => vec![console.terminal.bot()],
+            Role::Brief => Vec::new(),
+        };
         store.seed(team::starters).await?;
         if serving {
             // Only now, while nothing else uses the store, can it be replaced by a smaller one.
@@ -74,7 +81,8 @@ impl Gateway {
         let chat = Chat::new(engine.clone(), bots);
         let (closing, mut tasks) = (CancellationToken::new(), JoinSet::new());
 
-        let router = http::router(http::App::new(chat.clone(), token.clone(), closing.clone()));
+        let app = http::App::new(chat.clone(), console, token.clone(), closing.clone());
+        let router = http::router(app.clone());
         // Streamed text comes in small pieces, which must not wait for one another.
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
         let http = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>())
@@ -84,6 +92,12 @@ impl Gateway {
         if serving {
             log_model(&engine.models);
             tracing::info!("listening on http://{address}, with data in {}", config.data_dir.display());
+            let host = if address.ip().is_unspecified() {
+                format!("localhost:{}", address.port())
+            } else {
+                address.to_string()
+            };
+            tracing::info!("open the console: http://{host}{}", app.sign_in_path());
             engine.toolbox.start();
             tasks.spawn(expire(engine.clone(), closing.clone()));
         }

@@ -52,7 +52,11 @@ impl Chat {
         let welcome = self.standing(bot, &incoming.place, &incoming.sender.id).await? != Standing::Stranger;
         // A platform may echo what was taken, and a pairing code must not be shown to a server.
         let shown = welcome && !matches!(command, Some(Command::Word { verb: Verb::Pair, .. }));
-        let verdict = lock(&self.inbox.senders).judge(&bot.name, &mut incoming, command.as_ref());
+        let verdict = match lock(&self.inbox.senders).judge(&bot.name, &mut incoming, command.as_ref()) {
+            // The operator may pipe in a whole script.
+            Verdict::TooFast { .. } if bot.is_local => Verdict::Store,
+            verdict => verdict,
+        };
         let (sender, chat) = (&incoming.sender.id, &incoming.place.chat);
         match verdict {
             Verdict::Store => {

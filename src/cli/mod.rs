@@ -1,6 +1,7 @@
 //! Arguments and terminal output.
 
 mod backup;
+mod chat;
 mod client;
 mod doctor;
 mod log;
@@ -41,6 +42,8 @@ struct Arguments {
 enum Command {
     /// Run the gateway (the default)
     Serve,
+    /// Chat in the terminal, with the assistant and the teams
+    Chat,
     /// Run a team once: progress on standard error, the answer on standard output
     Run {
         team: String,
@@ -90,6 +93,9 @@ async fn execute(Arguments { config, json, command }: Arguments) -> Result<ExitC
     let output = Output { json };
     match command.unwrap_or(Command::Serve) {
         Command::Serve => serve::serve(config()?).await?,
+        Command::Chat => {
+            with_client(config()?, Role::Host, async |client| chat::chat(client, output).await).await?
+        }
         Command::Run { team, task } => {
             let (config, body) = (config()?, json!({"team_name": team, "goal": run::text_or_input(&task)?}));
             return with_client(config, Role::Host, async |client| {

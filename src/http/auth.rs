@@ -1,4 +1,4 @@
-//! Who may call: whoever holds the token, and with `trust_loopback` the programs on this machine.
+//! Who may call: whoever holds the token or the console's cookie, and with `trust_loopback` the programs on this machine.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -10,20 +10,15 @@ use axum::{
 };
 use subtle::ConstantTimeEq;
 
-use super::{App, Error};
+use super::{App, Error, console};
 
 const NEEDS_TOKEN: &str = "Not authenticated: send the header `Authorization: Bearer TOKEN`";
 
 pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Response {
-    let (headers, trusting) = (request.headers(), app.engine().config.http.trust_loopback);
-    let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
-    let from_loopback = peer.is_some_and(|peer| is_loopback(peer.ip()));
-    if bearer(headers).is_some_and(|token| app.is_token(token))
-        || from_loopback && trusting && is_direct(headers)
-    {
+    if admits(&app, &request) || console::admits(&app, request.method(), request.headers()).await {
         return next.run(request).await;
     }
-    let hint = match (from_loopback, trusting) {
+    let hint = match (is_from_loopback(&request), app.engine().config.http.trust_loopback) {
         (false, _) => "",
         (true, false) => ", or set `trust_loopback = true` under [http] to admit local programs without it",
         (true, true) => {
@@ -32,6 +27,18 @@ pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Resp
     };
     let error = Error::new(StatusCode::UNAUTHORIZED, format!("{NEEDS_TOKEN}{hint}")).coded("invalid_api_key");
     ([(header::WWW_AUTHENTICATE, "Bearer")], error).into_response()
+}
+
+/// Whether it needs no cookie.
+pub fn admits(app: &App, request: &Request) -> bool {
+    bearer(request.headers()).is_some_and(|token| app.is_token(token))
+        || app.engine().config.http.trust_loopback
+            && is_from_loopback(request)
+            && is_direct(request.headers())
+}
+
+fn is_from_loopback(request: &Request) -> bool {
+    request.extensions().get::<ConnectInfo<SocketAddr>>().is_some_and(|peer| is_loopback(peer.ip()))
 }
 
 impl App {

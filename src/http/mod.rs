@@ -1,7 +1,8 @@
-//! Routes: the API, `/v1` and `/mcp`. A handler translates and calls; it decides nothing.
+//! Routes: the API, `/v1`, `/mcp` and the console. A handler translates and calls; it decides nothing.
 
 mod attended;
 mod auth;
+mod console;
 mod error;
 mod events;
 mod extract;
@@ -26,7 +27,9 @@ use axum::{
     extract::{DefaultBodyLimit, Request},
     http::StatusCode,
     middleware::{from_fn, from_fn_with_state, map_request},
+    routing::post,
 };
+pub use console::{Console, terminal};
 use error::{Error, Result};
 use tokio_util::sync::CancellationToken;
 
@@ -41,6 +44,7 @@ use crate::{
 #[derive(Clone)]
 pub struct App {
     pub chat: Arc<Chat>,
+    pub console: Arc<Console>,
     pub token: Secret,
     /// Ends every stream at shutdown.
     pub closing: CancellationToken,
@@ -49,8 +53,8 @@ pub struct App {
 type Routes = utoipa_axum::router::OpenApiRouter<App>;
 
 impl App {
-    pub fn new(chat: Arc<Chat>, token: Secret, closing: CancellationToken) -> Self {
-        Self { chat, token, closing }
+    pub fn new(chat: Arc<Chat>, console: Arc<Console>, token: Secret, closing: CancellationToken) -> Self {
+        Self { chat, console, token, closing }
     }
 
     fn engine(&self) -> &Arc<Engine> {
@@ -79,6 +83,7 @@ pub fn router(app: App) -> Router {
         .merge(openai::routes())
         .merge(metrics::routes())
         .merge(operate::routes())
+        .route("/api/terminal", post(terminal::turn))
         .route_service("/mcp", mcp::service(&app))
         .fallback(|| async { Error::not_found("Not Found") });
     let (open, open_document) = operate::open_routes().split_for_parts();
@@ -90,6 +95,7 @@ pub fn router(app: App) -> Router {
         .layer(from_fn(extract::limit_body))
         .layer(from_fn_with_state(app.clone(), auth::guard))
         .merge(open.method_not_allowed_fallback(no_method))
+        .merge(console::routes(&app))
         .layer(from_fn(openai::reshape_errors))
         .with_state(app);
     // A router's layers run after it has chosen the route, so the path is mended in an outer one.

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::{
     COUNTER_KEY, Reader, Result, Store, Tx,
     table::{padded, unless_damaged},
+    transcript,
 };
 use crate::{
     run::{RunId, excerpt},
@@ -65,7 +66,7 @@ pub struct ChatSessions {
     pub current: Option<String>,
 }
 
-fn session_key(id: &str) -> String {
+pub(super) fn session_key(id: &str) -> String {
     format!("session/{id}")
 }
 
@@ -139,6 +140,7 @@ impl Store {
             let Some(session) = tx.get::<Session>(&session_key(&id))? else { return Ok(false) };
             tx.remove(&session_key(&id));
             tx.remove(&recent_key(&session));
+            transcript::forget(tx, &id)?;
             tx.remove_under(&messages_prefix(&id)).map(|()| true)
         })
         .await
@@ -157,6 +159,7 @@ impl Store {
         let id = id.to_owned();
         self.write(move |tx| {
             tx.remove_under(&messages_prefix(&id))?;
+            transcript::forget(tx, &id)?;
             // A turn that is still being answered is stored later, and must not be recalled either.
             let (_, latest) = Exchange::message_ids(RunId(tx.get(COUNTER_KEY)?.unwrap_or_default()));
             let cleared = update(tx, &id, |session| {

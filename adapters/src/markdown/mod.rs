@@ -16,6 +16,7 @@ use std::ops::Range;
 
 pub(crate) use discord::escape as escape_for_discord;
 use document::Document;
+pub use parse::{GLUE, glued};
 
 /// The formatting that a platform reads.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -10,7 +10,7 @@ use super::{
 };
 
 /// A noncharacter that the parser takes for a letter. It steers the parser and is then removed.
-const GLUE: char = '\u{fdd0}';
+pub const GLUE: char = '\u{fdd0}';
 const DEEPEST_INDENT: usize = 6;
 
 pub fn parse(source: &str, longest_link: usize) -> Document {
@@ -25,7 +25,7 @@ pub fn parse(source: &str, longest_link: usize) -> Document {
 
 /// Lets emphasis end at punctuation in scripts without spaces, as in `**结论：**文字`, and keeps `[1]: address`
 /// from becoming an invisible definition.
-fn glued(source: &str) -> String {
+pub fn glued(source: &str) -> String {
     let is_punctuation = |c: char| !c.is_alphanumeric() && !c.is_whitespace();
     let mut glued = String::with_capacity(source.len());
     let (mut rest, mut before) = (source, ' ');

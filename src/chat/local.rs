@@ -1,0 +1,225 @@
+//! The channel of the web chat and of the terminal. Its platform is the store, and its one user the operator.
+
+#[cfg(test)]
+mod tests;
+
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use chrono::Utc;
+use teamgate_adapters::{
+    Body, Channel, Host, Incoming, Limits, Outgoing, Place, Quoted, SendError, Sender, Written,
+    markdown::Markup,
+};
+use tokio::sync::watch;
+
+use super::Bot;
+use crate::{
+    config::Language,
+    run::excerpt,
+    store::{Line, Session, Store, StoreError, Target},
+};
+
+const BOT_NAME: &str = "teamgate";
+const SESSION_NAME_CHARS: usize = 40;
+/// The chat starts once the runs under way have been recovered.
+const TIME_TO_LISTEN: Duration = Duration::from_secs(30);
+
+pub struct Local {
+    name: &'static str,
+    /// Names the chat, and the person in it.
+    chat: &'static str,
+    store: Store,
+    /// `listen` owns the host, which in turn owns this channel.
+    host: watch::Sender<Option<Weak<dyn Host>>>,
+    changes: watch::Sender<()>,
+}
+
+impl Local {
+    pub fn new(name: &'static str, chat: &'static str, store: Store) -> Arc<Self> {
+        Arc::new(Self {
+            name,
+            chat,
+            store,
+            host: watch::Sender::default(),
+            changes: watch::Sender::default(),
+        })
+    }
+
+    pub fn bot(self: &Arc<Self>) -> Bot {
+        Bot::local(self.name, self.clone())
+    }
+
+    /// Under this name the store keeps its sessions and what it is owed.
+    pub fn room(&self) -> String {
+        format!("{}:{}", self.name, self.chat)
+    }
+
+    /// The session that it is in.
+    pub async fn session(&self) -> Result<Session, StoreError> {
+        self.store.session_at(&self.room()).await
+    }
+
+    /// Hears of every line that is added, edited or removed.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    /// What one of the bot's lines is about.
+    pub async fn target(&self, line: &Line) -> Result<Option<Target>, StoreError> {
+        self.store.target(self.name, self.chat, &line.id.to_string()).await
+    }
+
+    /// Nothing that was written waits to be acted on, and nothing more will be posted unasked.
+    pub async fn is_at_rest(&self) -> Result<bool, StoreError> {
+        // In this order, because input becomes what is due.
+        Ok(self.store.inputs().await?.iter().all(|input| input.channel != self.name)
+            && self.store.due(Some(&self.room())).await?.is_empty())
+    }
+
+    /// The operator writes in a session. Returns once that is stored.
+    pub async fn write(
+        &self,
+        session: &Session,
+        text: &str,
+        reply_to: Option<u64>,
+        language: Option<Language>,
+    ) -> Result<(), StoreError> {
+        let quoted = match reply_to {
+            Some(id) => self.store.line(&session.id, id).await?,
+            None => None,
+        };
+        let reply_to = quoted.map(|line| Quoted {
+            message: line.id.to_string(),
+            author: if line.by_user { self.chat } else { BOT_NAME }.into(),
+            by_this_bot: !line.by_user,
+            text: line.text,
+            attachments: Vec::new(),
+        });
+        let line = Line {
+            by_user: true,
+            text: text.into(),
+            reply_to: reply_to.as_ref().and_then(|it| it.message.parse().ok()),
+            ..Line::default()
+        };
+        let Some(line) = self.store.add_line(&session.id, &unique(), line).await? else {
+            return Err(StoreError::Io("the session has been deleted".into()));
+        };
+        if session.name.is_empty() && !text.starts_with(['/', '／']) {
+            let name = excerpt(text, SESSION_NAME_CHARS);
+            self.store.update_session(&session.id, |session| session.name = name).await?;
+        }
+        let written =
+            Written { text: text.into(), bot_name: BOT_NAME.into(), reply_to, ..Written::default() };
+        let taken = self.hand_over(&session.id, line.id, Body::Written(written), language).await;
+        if taken.is_err() {
+            self.store.remove_line(&session.id, line.id).await?;
+        }
+        self.changes.send_replace(());
+        taken
+    }
+
+    /// The operator presses a button of a line.
+    pub async fn press(
+        &self,
+        session: &str,
+        line: u64,
+        data: String,
+        language: Option<Language>,
+    ) -> Result<(), StoreError> {
+        self.hand_over(session, line, Body::Pressed(data), language).await
+    }
+
+    async fn hand_over(
+        &self,
+        session: &str,
+        line: u64,
+        body: Body,
+        language: Option<Language>,
+    ) -> Result<(), StoreError> {
+        let _ = tokio::time::timeout(TIME_TO_LISTEN, self.host.subscribe().wait_for(Option::is_some))
+            .await
+            .map(drop);
+        let host = self.host.borrow().as_ref().and_then(Weak::upgrade);
+        let host = host.ok_or_else(|| StoreError::Io("the chat is not being served".into()))?;
+        let language = language.map(|language| if language == Language::Zh { "zh" } else { "en" }.into());
+        let incoming = Incoming {
+            id: unique(),
+            place: Place { chat: self.chat.into(), topic: Some(session.into()), server: None, private: true },
+            sender: Sender { id: self.chat.into(), name: self.chat.into(), language, is_bot: false },
+            sent_at: Utc::now(),
+            message: Some(line.to_string()),
+            body,
+        };
+        host.accept(incoming).await.map(drop).map_err(|error| StoreError::Io(error.to_string()))
+    }
+
+    /// A post whose session has been deleted has no topic, and goes to the current one.
+    async fn session_of(&self, place: &Place) -> Result<String, SendError> {
+        match &place.topic {
+            Some(session) => Ok(session.clone()),
+            None => Ok(self.session().await.map_err(later)?.id),
+        }
+    }
+}
+
+#[async_trait]
+impl Channel for Local {
+    fn limits(&self, _: &Place) -> Limits {
+        Limits {
+            markup: Markup::Markdown,
+            max_length: usize::MAX,
+            rates: &[],
+            progress_every: Duration::from_millis(100),
+            idempotent: true,
+            threads: false,
+        }
+    }
+
+    async fn listen(&self, host: Arc<dyn Host>) {
+        self.host.send_replace(Some(Arc::downgrade(&host)));
+        std::future::pending().await
+    }
+
+    async fn send(&self, place: &Place, message: &Outgoing) -> Result<String, SendError> {
+        let added =
+            self.store.add_line(&self.session_of(place).await?, &message.nonce, line_of(message)).await;
+        self.changes.send_replace(());
+        Ok(added.map_err(later)?.ok_or(SendError::TopicGone)?.id.to_string())
+    }
+
+    async fn edit(&self, place: &Place, id: &str, message: &Outgoing) -> Result<(), SendError> {
+        let id = id.parse().map_err(|_| SendError::MessageGone)?;
+        let found = self.store.edit_line(&self.session_of(place).await?, id, line_of(message)).await;
+        self.changes.send_replace(());
+        found.map_err(later)?.then_some(()).ok_or(SendError::MessageGone)
+    }
+
+    async fn delete(&self, place: &Place, id: &str) -> Result<(), SendError> {
+        let id = id.parse().map_err(|_| SendError::MessageGone)?;
+        let removed = self.store.remove_line(&self.session_of(place).await?, id).await;
+        self.changes.send_replace(());
+        removed.map_err(later)
+    }
+}
+
+fn line_of(message: &Outgoing) -> Line {
+    Line {
+        text: message.text.clone(),
+        buttons: message.buttons.iter().map(|button| (button.label.clone(), button.data.clone())).collect(),
+        file: message.file.clone().map(|file| (file.name, file.content)),
+        reply_to: message.reply_to.as_ref().and_then(|id| id.parse().ok()),
+        ..Line::default()
+    }
+}
+
+fn later(error: StoreError) -> SendError {
+    SendError::TryAgain(error.to_string())
+}
+
+fn unique() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}

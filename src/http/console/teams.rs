@@ -1,0 +1,197 @@
+//! The list of teams, and what is done to a team as a whole.
+
+use axum::{
+    Form,
+    extract::{Path, Query},
+};
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::{
+    layout::{Section, empty, heading, icon},
+    visit::{Answer, Problem, Visit, download, go, patch},
+    words,
+};
+use crate::{
+    config::Language,
+    store::{StoredTeam, TeamError},
+    team::{self, Format, Team},
+};
+
+const SHOWN_MEMBERS: usize = 6;
+
+pub async fn list(visit: Visit) -> Answer {
+    let title = visit.t("Teams", "团队");
+    let about = visit.t("Call one in any chat with @ and its name.", "在任何对话里用 @ 加名称即可调用。");
+    let actions = html! {
+        button data-opens="import" { (icon("upload")) (visit.t("Import", "导入")) }
+        a.button href="/teams/export" download="teams.toml" {
+            (icon("download")) (visit.t("Export all", "全部导出"))
+        }
+        a.button.primary href="/teams/new" { (icon("plus")) (visit.t("New team", "新建团队")) }
+    };
+    let cards = cards(&visit).await?;
+    visit.page(
+        Section::Teams,
+        title,
+        html! { .page { (heading(title, about, actions)) (cards) (import_dialog(&visit)) } },
+    )
+}
+
+async fn cards(visit: &Visit) -> Result<Markup, Problem> {
+    let teams = visit.store().teams().await?;
+    Ok(html! { #teams {
+        @if teams.is_empty() {
+            (empty("teams", visit.t("No teams yet", "还没有团队"), visit.t(
+                "Build one with New team, or import a JSON or TOML file.",
+                "点击“新建团队”，或导入 JSON、TOML 文件。",
+            ), html! {}))
+        }
+        .tiles { @for stored in &teams { (card(visit, stored)) } }
+    } })
+}
+
+fn card(visit: &Visit, StoredTeam { id, team, .. }: &StoredTeam) -> Markup {
+    let name = team_name(team, visit.language);
+    let sure = visit.t(
+        format!("Delete “{name}”? Its past runs are kept."),
+        format!("删除“{name}”？已有的运行记录会保留。"),
+    );
+    html! { article.card.tile id={ "team-" (id) } {
+        header {
+            h2 { a href={ "/teams/" (id) } { (name) } }
+            @if !team.is_active { span.badge { (visit.t("Inactive", "已停用")) } }
+            span.tag { (words::mode(team.mode, visit.language)) }
+        }
+        p.hint { @for other in team.names().filter(|other| *other != name) { "@" (other) " " } }
+        p.muted { (description(team, visit.language)) }
+        .chips {
+            @for member in team.agents.iter().take(SHOWN_MEMBERS) { span.chip { (member.id) } }
+            @if team.agents.len() > SHOWN_MEMBERS { span.chip { "+" (team.agents.len() - SHOWN_MEMBERS) } }
+        }
+        footer {
+            a.button.quiet href={ "/teams/" (id) } { (visit.t("Edit", "编辑")) }
+            form method="post" action={ "/teams/" (id) "/copy" } { button.quiet { (visit.t("Copy", "复制")) } }
+            a.button.quiet href={ "/teams/export?id=" (id) } download={ (name) ".toml" } {
+                (visit.t("Export", "导出"))
+            }
+            form method="post" action={ "/teams/" (id) "/delete" } data-confirm=(sure) {
+                button.quiet.danger { (visit.t("Delete", "删除")) }
+            }
+        }
+    } }
+}
+
+/// The first of its names that is in the reader's script, else its own.
+pub fn team_name(team: &Team, language: Language) -> &str {
+    team.names().find(|name| name.is_ascii() == (language == Language::En)).unwrap_or(&team.name)
+}
+
+/// Of a Chinese description that goes on in English, as the starter teams' do, the reader's half.
+pub fn description(team: &Team, language: Language) -> &str {
+    let whole = team.description.as_deref().unwrap_or_default();
+    match whole.rsplit_once('。') {
+        Some((_, english)) if english.is_ascii() && english.ends_with('.') => {
+            words::pick(language, (english, &whole[..whole.len() - english.len()]))
+        }
+        _ => whole,
+    }
+}
+
+fn import_dialog(visit: &Visit) -> Markup {
+    html! { dialog #import aria-labelledby="import-title" {
+        form.stack method="post" action="/teams/import" {
+            h2 #import-title { (visit.t("Import teams", "导入团队")) }
+            label.field {
+                span {
+                    (visit.t(
+                        "A JSON or TOML file, with one team or many",
+                        "JSON 或 TOML 文件，可含一个或多个团队",
+                    ))
+                }
+                input type="file" accept=".json,.toml" data-fills="import-text";
+            }
+            label.field {
+                span { (visit.t("Or paste its text", "或粘贴其内容")) }
+                textarea.code #import-text name="text" rows="8" required spellcheck="false" {}
+            }
+            label.check {
+                input type="checkbox" name="replace" value="true"; (visit.t(
+                    "Replace teams of the same name",
+                    "替换同名团队",
+                ))
+            }
+            #imported role="status" {}
+            .actions {
+                button type="button" data-closes { (visit.t("Close", "关闭")) }
+                button.primary { (visit.t("Import", "导入")) }
+            }
+        }
+    } }
+}
+
+#[derive(Deserialize)]
+pub struct Upload {
+    text: String,
+    #[serde(default)]
+    replace: bool,
+}
+
+pub async fn import(visit: Visit, Form(upload): Form<Upload>) -> Answer {
+    let refuse = |why: String| patch(html! { #imported role="status" { p.notice.bad { (why) } } });
+    let imported = match team::import_text(&upload.text, "teams") {
+        Ok(imported) => imported,
+        Err(error) => return refuse(error.cause),
+    };
+    let mut teams = Vec::new();
+    for team in imported.teams {
+        teams.push(match visit.store().team_named(&team.name).await?.filter(|_| upload.replace) {
+            Some(old) => StoredTeam { team, updated_at: chrono::Utc::now(), ..old },
+            None => StoredTeam::new(team),
+        });
+    }
+    let names: Vec<_> = match visit.store().save_teams(teams).await {
+        Ok(saved) => saved.into_iter().map(|stored| stored.team.name).collect(),
+        Err(error) => return refuse(error.to_string()),
+    };
+    let cards = cards(&visit).await?;
+    patch(html! {
+        (cards)
+        #imported.stack role="status" {
+            p.notice.good { (visit.t("Imported: ", "已导入：")) (names.join(", ")) }
+            @for note in imported.notes { p.notice { (note) } }
+        }
+    })
+}
+
+#[derive(Deserialize)]
+pub struct Selection {
+    id: Option<String>,
+}
+
+pub async fn export(visit: Visit, Query(selection): Query<Selection>) -> Answer {
+    let stored = match selection.id {
+        Some(id) => vec![visit.store().team(&id).await?.ok_or_else(|| visit.missing())?],
+        None => visit.store().teams().await?,
+    };
+    download(team::export(&stored.into_iter().map(|stored| stored.team).collect::<Vec<_>>(), Format::Toml))
+}
+
+pub async fn copy(visit: Visit, Path(id): Path<String>) -> Answer {
+    let original = visit.store().team(&id).await?.ok_or_else(|| visit.missing())?;
+    let mut number = 2;
+    loop {
+        let name = format!("{:.90}-{number}", team_name(&original.team, visit.language));
+        let team = Team { name, aliases: Vec::new(), ..original.team.clone() };
+        let copy = StoredTeam { model: original.model.clone(), ..StoredTeam::new(team) };
+        match visit.store().save_teams(vec![copy]).await {
+            Err(TeamError::NameTaken(_)) => number += 1,
+            saved => return go(&format!("/teams/{}", saved?[0].id)),
+        }
+    }
+}
+
+pub async fn delete(visit: Visit, Path(id): Path<String>) -> Answer {
+    visit.store().delete_team(&id).await?;
+    go("/teams")
+}

@@ -1,0 +1,112 @@
+//! The route that `teamgate chat` speaks to. It is no part of the API, and may change with any version.
+
+use axum::{Json, extract::State};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    config::Language,
+    http::{App, Error, Result},
+    store::{Line, Session, Target},
+};
+
+const LINES: usize = 200;
+
+/// Does something, or nothing, and asks what there is to see.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Turn {
+    pub act: Option<Act>,
+    pub language: Option<Language>,
+    /// Those that the terminal has been in. The current one is always read.
+    pub sessions: Vec<String>,
+    /// Earlier lines are sent only while they have buttons. `None` asks for no others.
+    pub from: Option<u64>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub enum Act {
+    Write { text: String, reply_to: Option<u64> },
+    Press { line: u64, data: String },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Screen {
+    pub session: String,
+    pub posts: Vec<Post>,
+    /// No line so far has this id or a later one.
+    pub end: u64,
+    pub at_rest: bool,
+}
+
+/// One of the bot's lines.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Post {
+    pub line: Line,
+    pub target: Option<Target>,
+    /// It is still being written, or is the card of a run that has not ended.
+    pub is_moving: bool,
+}
+
+pub async fn turn(State(app): State<App>, Json(mut turn): Json<Turn>) -> Result<Json<Screen>> {
+    let terminal = &app.console.terminal;
+    let current = terminal.session().await?;
+    match turn.act {
+        Some(Act::Write { text, reply_to: None }) => {
+            terminal.write(&current, &text, None, turn.language).await?
+        }
+        Some(Act::Write { text, reply_to: Some(line) }) => {
+            let session = holder(&app, &turn.sessions, line).await?;
+            terminal.write(&session, &text, Some(line), turn.language).await?;
+        }
+        Some(Act::Press { line, data }) => {
+            terminal.press(&holder(&app, &turn.sessions, line).await?.id, line, data, turn.language).await?;
+        }
+        None => {}
+    }
+    // Asked first, so that at rest the lines are final.
+    let at_rest = terminal.is_at_rest().await?;
+    let (session, end) = (terminal.session().await?.id, app.store().next_line().await?);
+    let mut screen = Screen { session, posts: Vec::new(), end, at_rest };
+    if !turn.sessions.contains(&screen.session) {
+        turn.sessions.push(screen.session.clone());
+    }
+    for session in &turn.sessions {
+        for line in app.store().lines(session, LINES).await?.into_iter().filter(|line| !line.by_user) {
+            if turn.from.is_some_and(|from| line.id >= from) || !line.buttons.is_empty() {
+                let target = terminal.target(&line).await?;
+                let may_move = !at_rest || matches!(target, Some(Target::Card(_)));
+                let is_moving = may_move && is_moving(&app, &line, target).await?;
+                screen.posts.push(Post { line, target, is_moving });
+            }
+        }
+    }
+    screen.posts.sort_by_key(|post| post.line.id);
+    Ok(Json(screen))
+}
+
+async fn holder(app: &App, sessions: &[String], line: u64) -> Result<Session> {
+    for id in sessions {
+        if app.store().line(id, line).await?.is_some()
+            && let Some(session) = app.store().session(id).await?
+        {
+            return Ok(session);
+        }
+    }
+    Err(Error::not_found(format!("there is no message #{line}")))
+}
+
+async fn is_moving(app: &App, line: &Line, target: Option<Target>) -> Result<bool> {
+    // A line is stored a moment before what it is about.
+    let Some(target) = target else {
+        return Ok(chrono::Utc::now() - line.at < chrono::TimeDelta::seconds(1));
+    };
+    Ok(match (target, app.engine().watch(target.run()).await?.map(|watch| watch.run())) {
+        (Target::Result(_, source), Some(run)) => {
+            let said = run.agents.get(source.agent).and_then(|agent| agent.said.get(source.reply));
+            said.is_none_or(|said| !line.text.trim_end().ends_with(said.reply.text.trim_end()))
+        }
+        (Target::Card(_), Some(run)) => {
+            !run.has_ended() || line.buttons.iter().any(|(_, data)| data.ends_with(":stop"))
+        }
+        _ => false,
+    })
+}

@@ -1,0 +1,135 @@
+//! The words and figures that several pages share.
+
+use serde::Serialize;
+
+use crate::{
+    config::Language,
+    run::{EntryKind, Status, StepStatus},
+    team::Mode,
+};
+
+pub const MODES: [Mode; 6] =
+    [Mode::Pipeline, Mode::Graph, Mode::Council, Mode::Supervisor, Mode::Swarm, Mode::Mesh];
+
+pub fn pick<T>(language: Language, (english, chinese): (T, T)) -> T {
+    match language {
+        Language::En => english,
+        Language::Zh => chinese,
+    }
+}
+
+/// A variant's name in JSON, which forms and style sheets use too.
+pub fn key(variant: impl Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(String::from)).unwrap_or_default()
+}
+
+pub fn mode(mode: Mode, language: Language) -> &'static str {
+    let words = match mode {
+        Mode::Pipeline => ("Pipeline", "流水线"),
+        Mode::Graph => ("Graph", "依赖图"),
+        Mode::Council => ("Council", "评议会"),
+        Mode::Supervisor => ("Supervisor", "主管"),
+        Mode::Swarm => ("Swarm", "接力"),
+        Mode::Mesh => ("Mesh", "协作网"),
+    };
+    pick(language, words)
+}
+
+pub fn mode_hint(mode: Mode, language: Language) -> &'static str {
+    let words = match mode {
+        Mode::Pipeline => ("One after another", "成员依次工作"),
+        Mode::Graph => ("By dependency and condition", "按依赖和条件执行"),
+        Mode::Council => ("All answer, then a synthesis", "各自作答，再作综合"),
+        Mode::Supervisor => ("A lead hands out tasks", "由主管分派任务"),
+        Mode::Swarm => ("Handed on until answered", "逐个转交，直到解决"),
+        Mode::Mesh => ("Members write to each other", "成员之间直接通信"),
+    };
+    pick(language, words)
+}
+
+pub fn status(status: Status, language: Language) -> &'static str {
+    let words = match status {
+        Status::Queued => ("Queued", "排队中"),
+        Status::Running => ("Running", "运行中"),
+        Status::Waiting => ("Waiting", "等待答复"),
+        Status::Paused => ("Paused", "已暂停"),
+        Status::Done => ("Done", "已完成"),
+        Status::Failed => ("Failed", "失败"),
+        Status::Stopped => ("Stopped", "已停止"),
+    };
+    pick(language, words)
+}
+
+pub fn step(status: StepStatus, language: Language) -> &'static str {
+    let words = match status {
+        StepStatus::Pending => ("pending", "未开始"),
+        StepStatus::Running => ("running", "进行中"),
+        StepStatus::Done => ("done", "完成"),
+        StepStatus::Skipped => ("skipped", "跳过"),
+        StepStatus::Failed => ("failed", "失败"),
+        StepStatus::Blocked => ("blocked", "受阻"),
+        StepStatus::Stopped => ("stopped", "已停止"),
+    };
+    pick(language, words)
+}
+
+pub fn entry(kind: EntryKind, language: Language) -> &'static str {
+    use EntryKind as K;
+    let words = match kind {
+        K::Created => ("request", "请求"),
+        K::Queued => ("queued", "排队"),
+        K::Started => ("started", "开始"),
+        K::Spawned => ("task", "分派"),
+        K::Briefed => ("more work", "追加任务"),
+        K::Skipped => ("skipped", "跳过"),
+        K::Blocked => ("blocked", "受阻"),
+        K::Called => ("model call", "调用模型"),
+        K::Summarising => ("summary", "摘要"),
+        K::Replied => ("reply", "回复"),
+        K::AgentFailed | K::Failed => ("failed", "失败"),
+        K::Finished => ("result", "结果"),
+        K::ToolStarted => ("tool call", "调用工具"),
+        K::ToolReturned => ("tool result", "工具结果"),
+        K::FileWritten => ("file", "写入文件"),
+        K::RosterOpened => ("roster opened", "组建团队"),
+        K::RosterClosed => ("roster closed", "解散团队"),
+        K::Mailed => ("mail", "消息"),
+        K::Dismissed => ("dismissed", "要求结束"),
+        K::Closed => ("closed", "已结束"),
+        K::Asked => ("question", "提问"),
+        K::Answered => ("answer", "回答"),
+        K::Approved => ("approved", "批准"),
+        K::Denied => ("denied", "驳回"),
+        K::Steered => ("note", "补充说明"),
+        K::Paused => ("paused", "暂停"),
+        K::Continued => ("continued", "继续"),
+        K::Interrupted => ("gateway restarted", "网关重启"),
+        K::Retried => ("retried", "重试"),
+        K::Stopped => ("stopped", "停止"),
+        K::Done => ("done", "完成"),
+    };
+    pick(language, words)
+}
+
+/// `1,234,567`
+pub fn number(number: u64) -> String {
+    indicatif::HumanCount(number).to_string()
+}
+
+/// Prices name no currency, so neither does this.
+pub fn cost(cost: Option<f64>) -> String {
+    match cost {
+        None => "–".into(),
+        Some(cost) if cost < 1.0 => format!("{cost:.4}"),
+        Some(cost) => format!("{cost:.2}"),
+    }
+}
+
+pub fn duration(time: chrono::TimeDelta) -> String {
+    match time.num_seconds() {
+        ..10 => format!("{:.1}s", time.as_seconds_f64().max(0.0)),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds @ 60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
