@@ -1,0 +1,126 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { after, test } from "node:test";
+import { launch, open, press, say, see } from "./rig.js";
+import { PAUSE, provider } from "./stubs.js";
+
+const browser = await launch();
+after(() => browser.close());
+
+const field = (page, name) => page.locator(`[id="${name}"]`);
+const node = (page, name, state = "") =>
+  page.locator(`.node[data-name="${name}"]${state && `[data-state=${state}]`}`).waitFor();
+
+async function save(page) {
+  await press(page, "Save team");
+  await page.waitForURL("**/teams");
+}
+
+test("a graph team is built, run from the chat, approved and traced", async (t) => {
+  const model = await provider({ SCOUT: ["Found one", PAUSE, " and two.\n\nVERDICT: GO"], WRITER: ["The report."] });
+  const { page } = await open(t, browser, { stubs: [model] });
+  await page.getByRole("link", { name: "Teams" }).click();
+  await page.getByRole("link", { name: "New team" }).click();
+  await field(page, "name").fill("scouts");
+  await page.getByRole("radio", { name: "Graph" }).check();
+  await field(page, "member.id").fill("scout");
+  await field(page, "member.system_prompt").fill("SCOUT");
+  await node(page, "scout");
+  await press(page, "Add member");
+  await node(page, "member-2");
+  await field(page, "member.id").fill("Scout");
+  await see(field(page, "member.id-field"), "its id is repeated");
+  await field(page, "member.id").fill("writer");
+  await field(page, "member.system_prompt").fill("WRITER");
+  await page.getByRole("checkbox", { name: "scout", exact: true }).check();
+  await page.getByLabel("A person approves").check();
+  await page.getByLabel("Runs only if").selectOption("scout");
+  await see(field(page, "member.condition-field"), "needs a `text`");
+  await field(page, "member.condition.text").fill("GO");
+  await see(page.locator(".graph"), "GO");
+  await save(page);
+
+  await page.getByRole("link", { name: "Chat" }).click();
+  await say(page, "@scouts look around");
+  await see(page, /^Found one$/);
+  model.release();
+  await see(page, "Found one and two.");
+  await page.getByRole("button", { name: "Approve" }).click();
+  await see(page, "r1 · done");
+
+  await page.getByRole("link", { name: "Open the trace" }).click();
+  await node(page, "writer", "done");
+  assert.equal(await page.locator(".timeline rect[data-state=done]").count(), 2);
+  await see(page.locator("#letters"), "scout → writer");
+  const call = page.locator(".call").last();
+  await see(call, "1,200 → 300 tokens · cost 0.0042");
+  await call.locator("summary").first().click();
+  await call.getByText("Prompt").click();
+  await see(call.locator(".prompt"), "Found one and two.");
+  await see(call, "The report.");
+});
+
+test("the editor shows the mode's fields, keeps the others, and tries a team unsaved", async (t) => {
+  const { gateway, page } = await open(t, browser);
+  const agents = [
+    { id: "a", perspective: "kept", tags: ["kept"], task: "\nfirst\r\nsecond" },
+    { id: "b", depends_on: ["a"] },
+  ];
+  const before = await gateway.api("agent-teams", { name: "crew", mode: "graph", lead: "b", agents });
+  await page.goto(`${gateway.origin}/teams/${before.id}`);
+  await page.locator(".opener").first().click();
+  await page.getByRole("checkbox", { name: "b", exact: true }).check();
+  await see(field(page, "member.depends_on-field"), "a -> b -> a");
+  await press(page, "Save team");
+  await page.locator("fieldset:focus").waitFor();
+  await page.getByRole("checkbox", { name: "b", exact: true }).uncheck();
+  assert.equal(await field(page, "member.perspective").count(), 0);
+  await page.getByRole("radio", { name: "Council" }).check();
+  assert.equal(await field(page, "member.perspective").inputValue(), "kept");
+  assert.equal(await field(page, "member.depends_on-field").count(), 0);
+
+  await field(page, "goal").fill("a trial");
+  await page.keyboard.press("Enter");
+  await see(page.locator("#trial #answer"), "Asked: a trial");
+  assert.equal((await gateway.api(`agent-teams/${before.id}`)).mode, "graph");
+
+  await page.getByLabel("Give this team its own model").check();
+  await field(page, "model.model").fill("large");
+  await field(page, "model.api_key").fill("sk-a-secret-of-some-length");
+  await save(page);
+  const saved = await gateway.api(`agent-teams/${before.id}`);
+  assert.deepEqual(
+    [saved.mode, saved.lead, saved.agents, saved.use_custom_model],
+    ["council", "b", before.agents, true],
+  );
+  await page.goto(`${gateway.origin}/teams/${before.id}`);
+  assert.doesNotMatch(await page.content(), /a-secret/);
+});
+
+test("a team is copied, exported, deleted and imported", async (t) => {
+  const { gateway, page } = await open(t, browser);
+  await page.goto(`${gateway.origin}/teams`);
+  await press(page, "Copy");
+  await field(page, "name").fill("council");
+  await see(field(page, "name-field"), "Another team is called");
+  await field(page, "name").fill("twin");
+  await save(page);
+
+  const twin = page.locator(".tile", { hasText: "twin" });
+  const [download] = await Promise.all([page.waitForEvent("download"), twin.getByText("Export").click()]);
+  const buffer = readFileSync(await download.path());
+  page.once("dialog", (dialog) => dialog.accept());
+  await Promise.all([page.waitForEvent("load"), press(twin, "Delete")]);
+  assert.equal(await twin.count(), 0);
+
+  await press(page, "Import");
+  const dialog = page.getByRole("dialog");
+  await field(page, "import-text").fill("{ broken");
+  await press(dialog, "Import");
+  await see(dialog, "not valid JSON");
+  await dialog.locator("[type=file]").setInputFiles({ name: "twin.toml", mimeType: "text/plain", buffer });
+  await page.waitForFunction(() => document.querySelector("#import-text").value.includes("twin"));
+  await press(dialog, "Import");
+  await see(dialog, "Imported: twin");
+  await twin.waitFor();
+});
