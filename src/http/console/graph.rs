@@ -130,8 +130,8 @@ impl Graph {
         }
         let spacing = LayoutOptions {
             rankdir,
-            // This keeps members in their order.
-            tie_keep_first: true,
+            // This keeps the members of a fan in their order, but leaves more crossings elsewhere.
+            tie_keep_first: self.edges.len() < self.nodes.len(),
             nodesep: 20.0,
             ranksep: 52.0,
             marginx: 8.0,
