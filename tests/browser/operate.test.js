@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
-import { launch, open, press, see } from "./rig.js";
+import { launch, open, press, see, visit } from "./rig.js";
 import { PAUSE, provider, telegram } from "./stubs.js";
 
 const browser = await launch();
@@ -50,7 +50,7 @@ test("runs are paged and filtered, and their use is added up", async (t) => {
   await page.waitForFunction(
     () => document.querySelectorAll(".run .badge[data-state=done]").length === 25 && document.querySelector("#r26"),
   );
-  await page.getByRole("link", { name: "Older" }).click();
+  await visit(page, "Older");
   await see(page.locator("#r1"), "Done");
   await page.getByRole("searchbox").fill("TASK 7.");
   await page.getByLabel("Status").selectOption("Done");

@@ -103,6 +103,11 @@ export async function open(t, browser, { stubs = [], ...options } = {}) {
 export const press = (scope, name) => scope.getByRole("button", { name, exact: true }).first().click();
 export const see = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 
+/** Follows a link, and waits for the scripts of its page. */
+export function visit(page, name) {
+  return Promise.all([page.waitForEvent("load"), page.getByRole("link", { name }).click()]);
+}
+
 export async function say(page, text) {
   await page.locator("#text").fill(text);
   await page.keyboard.press("Enter");

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
-import { launch, open, press, say, see } from "./rig.js";
+import { launch, open, press, say, see, visit } from "./rig.js";
 import { PAUSE, provider } from "./stubs.js";
 
 const browser = await launch();
@@ -19,8 +19,8 @@ async function save(page) {
 test("a graph team is built, run from the chat, approved and traced", async (t) => {
   const model = await provider({ SCOUT: ["Found one", PAUSE, " and two.\n\nVERDICT: GO"], WRITER: ["The report."] });
   const { page } = await open(t, browser, { stubs: [model] });
-  await page.getByRole("link", { name: "Teams" }).click();
-  await page.getByRole("link", { name: "New team" }).click();
+  await visit(page, "Teams");
+  await visit(page, "New team");
   await field(page, "name").fill("scouts");
   await page.getByRole("radio", { name: "Graph" }).check();
   await field(page, "member.id").fill("scout");
@@ -40,7 +40,7 @@ test("a graph team is built, run from the chat, approved and traced", async (t) 
   await see(page.locator(".graph"), "GO");
   await save(page);
 
-  await page.getByRole("link", { name: "Chat" }).click();
+  await visit(page, "Chat");
   await say(page, "@scouts look around");
   await see(page, /^Found one$/);
   model.release();
@@ -48,7 +48,7 @@ test("a graph team is built, run from the chat, approved and traced", async (t) 
   await page.getByRole("button", { name: "Approve" }).click();
   await see(page, "r1 · done");
 
-  await page.getByRole("link", { name: "Open the trace" }).click();
+  await visit(page, "Open the trace");
   await node(page, "writer", "done");
   assert.equal(await page.locator(".timeline rect[data-state=done]").count(), 2);
   await see(page.locator("#letters"), "scout → writer");
@@ -100,7 +100,7 @@ test("the editor shows the mode's fields, keeps the others, and tries a team uns
 test("a team is copied, exported, deleted and imported", async (t) => {
   const { gateway, page } = await open(t, browser);
   await page.goto(`${gateway.origin}/teams`);
-  await press(page, "Copy");
+  await Promise.all([page.waitForEvent("load"), press(page, "Copy")]);
   await field(page, "name").fill("council");
   await see(field(page, "name-field"), "Another team is called");
   await field(page, "name").fill("twin");
