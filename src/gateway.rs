@@ -62,6 +62,12 @@ impl Gateway {
             bind(if serving { config.http.listen } else { (Ipv4Addr::LOCALHOST, 0).into() }).await?;
         let address = listener.local_addr()?;
         let token = token(&config)?;
+        store.seed(team::starters).await?;
+        if serving {
+            // Only now, while nothing else uses the store, can it be replaced by a smaller one.
+            sweep(&store, config.keep_days).await;
+            store = store.shrink().await?;
+        }
         let console = http::Console::new(&store);
         let bots = match role {
             Role::Server => {
@@ -70,12 +76,6 @@ impl Gateway {
             Role::Host => vec![console.terminal.bot()],
             Role::Brief => Vec::new(),
         };
-        store.seed(team::starters).await?;
-        if serving {
-            // Only now, while nothing else uses the store, can it be replaced by a smaller one.
-            sweep(&store, config.keep_days).await;
-            store = store.shrink().await?;
-        }
         let (announce, mut news) = mpsc::channel(WAITING_NEWS);
         let engine = Engine::new(config.clone(), store, announce)?;
         let chat = Chat::new(engine.clone(), bots);
