@@ -170,7 +170,7 @@ pub fn continues(earlier: &Incoming, next: &Incoming, command: Option<&Command>)
     before.may_continue
         && (earlier.sender.id == next.sender.id && earlier.place == next.place)
         && next.sent_at - earlier.sent_at <= PASTE_GAP
-        && !(is_command && !before.text.is_empty())
+        && (!is_command || before.text.is_empty())
 }
 
 pub fn append(whole: &mut Written, part: Written, separator: &str) {

@@ -136,7 +136,8 @@ async fn a_chat_that_is_gone_is_given_up<P: Venue>() {
     let friend = Person::in_private(&platform, FRIEND);
     friend.say("@crew go");
     friend.card("r2", "done").await;
-    assert_eq!((*attempts.lock().unwrap(), &gate.at_rest("r1").await["status"]), (1, &json!("done")));
+    assert_eq!(gate.at_rest("r1").await["status"], "done");
+    assert_eq!(*attempts.lock().unwrap(), 1);
 }
 
 async fn a_flood_wait_is_obeyed_and_holds_up_nothing_else<P: Venue>() {
@@ -161,6 +162,18 @@ async fn a_flood_wait_is_obeyed_and_holds_up_nothing_else<P: Venue>() {
     let times = times.lock().unwrap();
     assert!(times[1] - times[0] >= Duration::from_secs(WAIT));
     assert_eq!(owner.count(&result_of("planner")), 1);
+}
+
+#[tokio::test]
+async fn all_chats_of_a_bot_share_its_budget() {
+    let (mut gate, _model, platform) = prepare::<Telegram>().await;
+    gate.config["channels"]["telegram"]["requests_per_second"] = json!(1);
+    restart(&mut gate).await;
+    let start = Instant::now();
+    for id in [OWNER, FRIEND, STRANGER] {
+        Person::in_private(&platform, id).ask("/id").await;
+    }
+    assert!(start.elapsed() >= Duration::from_secs(2));
 }
 
 #[tokio::test]
