@@ -151,8 +151,16 @@ impl Lane {
             }
             Move::Kill | Move::KillTwice => {
                 self.latest_runs().await;
-                sleep(Duration::from_millis(self.rng.u64(..50))).await;
+                // The worst moment: a platform has acted on a call, and the gateway has not heard so.
+                self.telegram.fail(self.rng.choice(["send", "edit"]).unwrap(), Fault::Hang);
+                self.discord.fail(self.rng.choice(["POST channels", "PATCH channels"]).unwrap(), Fault::Hang);
+                sleep(Duration::from_millis(self.rng.u64(..500))).await;
                 self.gateway.kill();
+                for mut desk in [self.telegram.desk(), self.discord.desk()] {
+                    if desk.faults.pop_if(|(_, fault)| matches!(fault, Fault::Hang)).is_none() {
+                        self.tally.count("posts unanswered at a kill");
+                    }
+                }
                 self.tally.count("kills");
                 if let Move::KillTwice = next {
                     let mut starting = self.gateway.spawn_cli(&["serve"]);
