@@ -7,6 +7,7 @@ mod conformance;
 mod discord;
 #[cfg(target_os = "linux")]
 mod faults;
+mod formats;
 mod host;
 mod real_model;
 mod rig;
