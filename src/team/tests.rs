@@ -29,6 +29,8 @@ fn a_refusal_gives_the_place_the_kind_and_the_cause() {
     for (fields, expected) in [
         (json!({"name": " "}), "name string_too_short: the team's name is empty"),
         (json!({"name": "名".repeat(201)}), "name string_too_long"),
+        (json!({"name": "a\nb"}), "name value_error: the team's name holds a line break"),
+        (json!({"aliases": ["a\u{1b}[2J"]}), "aliases,0 value_error: an alias holds a line break"),
         (json!({"name": null}), "name string_type"),
         (json!({"mode": "ring"}), "mode string_pattern_mismatch: `mode` must be one of `pipeline`"),
         (json!({"is_active": "x"}), "is_active bool_type"),

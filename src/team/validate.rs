@@ -49,6 +49,12 @@ impl Team {
                 let message = format!("{what} is longer than {LONGEST_NAME} characters");
                 return Err(Invalid::new(path, message).of_kind("string_too_long"));
             }
+            if name.contains(char::is_control) {
+                return Err(Invalid::new(
+                    path,
+                    format!("{what} holds a line break or another control character"),
+                ));
+            }
             if !seen.insert(fold(name)) {
                 return Err(Invalid::new(path, format!("the alias `{name}` repeats a name of this team")));
             }
