@@ -10,11 +10,11 @@ use crate::team::{Names, fold};
 const AT: [char; 2] = ['@', '＠'];
 const SEPARATORS: [char; 4] = [':', '：', ',', '，'];
 
-/// Matches an `@`, or a whole stretch in which an `@` names nobody: code or a URL.
+/// Matches a row of `@`, or a whole stretch in which an `@` names nobody: code or a URL.
 static AT_OR_LITERAL: LazyLock<Regex> = LazyLock::new(|| {
     let code = r"(?s:```.*?(?:```|$)|``.*?``|`[^`]*`)";
     let url = r"(?:://|www\.|[A-Za-z0-9]\.[A-Za-z]{2,24}(?::[0-9]{1,5})?/)[^\s`<>，。；：！？、（）「」“”]*";
-    Regex::new(&format!("{code}|{url}|[@＠]")).expect("the pattern is fixed")
+    Regex::new(&format!("{code}|{url}|[@＠]+")).expect("the pattern is fixed")
 });
 
 /// `bot_name` is empty where the bot cannot be mentioned.
@@ -103,8 +103,9 @@ impl Parser<'_> {
     }
 
     fn mention_or_talk(&self, text: &str, mut addressed: bool) -> Command {
-        for sign in AT_OR_LITERAL.find_iter(text).filter(|found| found.as_str().starts_with(AT)) {
-            let (before, name) = (&text[..sign.start()], &text[sign.end()..]);
+        for signs in AT_OR_LITERAL.find_iter(text).filter(|found| found.as_str().starts_with(AT)) {
+            // Only the last of a row can have a name after it.
+            let (before, name) = (&text[..text.floor_char_boundary(signs.end() - 1)], &text[signs.end()..]);
             if let Some(rest) = self.after_bot_name(name) {
                 addressed |= !is_email(before, name, rest);
             } else if let Some((id, rest)) = self.names.leading(name)

@@ -43,6 +43,7 @@ fn a_team_is_named_as_people_type_it() {
         ("look\nhere @dev", "dev", "look\nhere"),
         ("`@评审` @nobody @dev go", "dev", "`@评审` @nobody go"),
         ("https://a.example/x，@dev看看", "dev", "https://a.example/x，看看"),
+        ("@@＠dev go", "dev", "@@ go"),
         ("it`s for @dev", "dev", "it`s for"),
         ("/etc/hosts @dev", "dev", "/etc/hosts"),
     ] {
