@@ -102,8 +102,8 @@ pub fn cause(cause: Cause, language: Language) -> String {
         Cause::NoToolSupport => ("the model cannot call tools", "模型不支持工具调用"),
         Cause::Rejected => ("the provider rejected the request", "服务商拒绝了请求"),
         Cause::TooLarge => (
-            "the reply was over the limit of 1 MiB, or its stream over 16 MiB",
-            "回复超过 1 MiB 或数据流超过 16 MiB 的上限",
+            "the reply was over a limit (1 MiB of text, 1000 tool calls or 4 MiB in them, 16 MiB in all)",
+            "回复超过上限（文本 1 MiB，工具调用 1000 个或 4 MiB，总计 16 MiB）",
         ),
         Cause::TurnLimit => ("no result within its turns", "在允许的轮数内没有给出结果"),
         Cause::Recovery => ("the run could not go on", "运行无法继续"),

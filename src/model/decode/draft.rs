@@ -13,6 +13,8 @@ use crate::{
 };
 
 const OUTPUT_BYTES: usize = 1 << 20;
+/// Arguments are JSON, so an output of the full size takes more room in them.
+const ARGUMENT_BYTES: usize = 4 << 20;
 const MOST_CALLS: usize = 1000;
 
 #[derive(Default)]
@@ -78,11 +80,13 @@ impl Draft {
     }
 
     fn check_size(&self) -> Result<(), Fault> {
-        // Arguments are JSON, so an output of the full size takes more room in them.
-        if self.text.visible().len() > OUTPUT_BYTES || self.argument_bytes > 4 * OUTPUT_BYTES {
-            return Err(Fault::new(Cause::TooLarge, "the output is over the limit of 1 MiB"));
+        if self.text.visible().len() > OUTPUT_BYTES {
+            Err(Fault::new(Cause::TooLarge, "the output is over the limit of 1 MiB"))
+        } else if self.argument_bytes > ARGUMENT_BYTES {
+            Err(Fault::new(Cause::TooLarge, "the tool calls' arguments are over the limit of 4 MiB"))
+        } else {
+            Ok(())
         }
-        Ok(())
     }
 
     /// Takes either protocol's word for it. A plain stop never overrides a worse one.

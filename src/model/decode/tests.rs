@@ -155,6 +155,11 @@ fn sizes_are_limited() {
     assert_eq!(cause(text(1 << 20)), None);
     assert_eq!(cause(text((1 << 20) + 1)), Some(Cause::TooLarge));
     assert_eq!(cause(":".repeat((16 << 20) + 1)), Some(Cause::TooLarge));
+
+    let call = json!({"index": 0, "function": {"name": "f", "arguments": "x".repeat((4 << 20) + 1)}});
+    let body = chunks([json!({"tool_calls": [call]})], "tool_calls");
+    let fault = Decoder::new(Openai).feed(body.as_bytes(), &mut |_| {}).unwrap_err();
+    assert!(fault.message.contains("arguments are over the limit of 4 MiB"), "{fault:?}");
 }
 
 proptest! {
