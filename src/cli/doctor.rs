@@ -17,7 +17,7 @@ use crate::{
     gateway::{self, Found, HOW_TO_ADD_A_MODEL},
     model::{Layers, Models},
     run::Cause,
-    store::StoreError,
+    store::{Store, StoreError},
     team::ModelChoice,
     tools::Toolbox,
 };
@@ -103,9 +103,7 @@ async fn store_and_port(config: &Config) -> Vec<Check> {
             }
             Ok(Found::Held(note, _)) => Ok(format!("{folder}, held by a command (process {})", note.process)),
             Ok(Found::Store(store)) => {
-                tokio::try_join!(store.teams(), store.open_runs()).map(|(teams, runs)| {
-                    format!("{folder} (teams: {}, runs under way: {})", teams.len(), runs.len())
-                })
+                contents(&store).await.map(|contents| format!("{folder} ({contents})"))
             }
             Err(error) => Err(error),
         }
@@ -123,6 +121,11 @@ async fn store_and_port(config: &Config) -> Vec<Check> {
         Err(error) => Check::warning("http", Finding::new("teamgate could not start now", error.to_string())),
     };
     vec![store.map_or_else(unusable, |detail| Check::ok("store", detail)), port]
+}
+
+async fn contents(store: &Store) -> Result<String, StoreError> {
+    store.check_whole()?;
+    Ok(format!("teams: {}, runs under way: {}", store.teams().await?.len(), store.open_runs().await?.len()))
 }
 
 async fn server(config: &Config, address: std::net::SocketAddr) -> Check {

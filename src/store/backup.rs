@@ -8,9 +8,9 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{FORMAT, FORMAT_KEY, Result, Store, StoreError, Tx};
+use super::{FORMAT, FORMAT_KEY, Result, Store, StoreError};
 
-const RESTORING_KEY: &str = "meta/restoring";
+pub(super) const RESTORING_KEY: &str = "meta/restoring";
 const RECORDS_IN_A_BATCH: usize = 1000;
 
 #[derive(Serialize, Deserialize)]
@@ -76,13 +76,13 @@ impl Store {
         })
         .await
     }
-}
 
-/// Refuses to start using a store that holds half a backup.
-pub(super) fn check_whole(tx: &Tx) -> Result<()> {
-    match tx.has(RESTORING_KEY)? {
-        true => Err(StoreError::Backup("a restore into this store was interrupted; run it again".into())),
-        false => Ok(()),
+    /// Refuses a store that holds half a backup.
+    pub fn check_whole(&self) -> Result<()> {
+        match self.db.has(RESTORING_KEY)? {
+            true => Err(StoreError::Backup("a restore into this store was interrupted; run it again".into())),
+            false => Ok(()),
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, FORMAT_KEY, Result, Store, StoreError, Tx, backup, table::unless_damaged};
+use super::{FORMAT, FORMAT_KEY, Result, Store, StoreError, Tx, table::unless_damaged};
 use crate::team::{Invalid, ModelChoice, Names, Team, fold};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -61,8 +61,8 @@ impl Store {
         if self.db.has(FORMAT_KEY)? {
             return Ok(());
         }
+        self.check_whole()?;
         self.change_teams(move |tx| {
-            backup::check_whole(tx)?;
             tx.put(FORMAT_KEY, &FORMAT);
             // Lists show the newest first, and should show these in their order.
             save(tx, &starters().into_iter().rev().map(StoredTeam::new).collect::<Vec<_>>())

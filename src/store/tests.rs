@@ -249,6 +249,9 @@ async fn a_backup_is_restored_whole_or_not_at_all() {
         assert!(restore(&fresh, text).await.unwrap_err().contains(why), "{why}");
         assert!(keys(&fresh).is_empty());
     }
+    overwrite(&fresh, backup::RESTORING_KEY, json!(null)).await;
+    assert!(fresh.check_whole().is_err());
+    assert!(fresh.seed(starters).await.unwrap_err().to_string().contains("interrupted"));
     assert_eq!(restore(&fresh, &whole.replace('\n', "\r\n")).await, Ok(records));
     assert_eq!((keys(&fresh), fresh.run(run.id).await.unwrap()), (keys(&store), Some(run)));
 }
