@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use crate::run::{Event, Phase, Record, Run};
+use crate::run::{Cause, Event, Phase, Record, Run};
 
 #[derive(Default)]
 pub struct Meters {
@@ -29,6 +29,8 @@ impl Meters {
         for record in records {
             match &record.event {
                 Event::Called { .. } => add(&self.calls, 1),
+                // It comes in place of a call.
+                Event::Failed { failure, .. } if failure.cause == Cause::TurnLimit => {}
                 Event::Replied { usage, .. } | Event::Failed { usage, .. } => {
                     add(&self.failed_calls, matches!(record.event, Event::Failed { .. }).into());
                     add(&self.input_tokens, usage.input_tokens);
