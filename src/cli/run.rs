@@ -15,7 +15,10 @@ use super::{
     progress::Progress,
     serve::Signals,
 };
-use crate::{gateway::HOW_TO_ADD_A_MODEL, run::Status};
+use crate::{
+    gateway::HOW_TO_ADD_A_MODEL,
+    run::{Status, Usage},
+};
 
 const NEEDS_A_PERSON: u8 = 3;
 const INTERRUPTED: u8 = 130;
@@ -29,7 +32,7 @@ pub struct Run {
     pub answer: Option<String>,
     error: Option<String>,
     pub steps: Vec<Step>,
-    pub usage: Usage,
+    usage: Spent,
     dry_run: bool,
     questions: Vec<Question>,
     paused_at_limit: Option<String>,
@@ -44,11 +47,10 @@ pub struct Step {
 }
 
 #[derive(Deserialize)]
-pub struct Usage {
+struct Spent {
     calls: u64,
-    input_tokens: u64,
-    output_tokens: u64,
-    cost: Option<f64>,
+    #[serde(flatten)]
+    usage: Usage,
 }
 
 #[derive(Deserialize)]
@@ -60,18 +62,12 @@ struct Question {
     approval: bool,
 }
 
-impl Usage {
-    pub fn tokens(&self) -> u64 {
-        self.input_tokens + self.output_tokens
-    }
-}
-
 impl Run {
     /// How it stands, what went wrong, and the command that goes on from here.
     pub fn summary(&self) -> String {
-        let Self { id, usage, .. } = self;
+        let Self { id, usage: Spent { calls, usage }, .. } = self;
         let cost = usage.cost.map(|cost| format!(", cost {cost:.4}")).unwrap_or_default();
-        let spent = format!("calls {}, tokens {}{cost}", usage.calls, usage.tokens());
+        let spent = format!("calls {calls}, tokens {}{cost}", usage.tokens());
         let mut lines = vec![format!("{id} {}: {spent}", output::word(&self.status))];
         let failures: Vec<_> = self
             .steps

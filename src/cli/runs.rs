@@ -15,11 +15,11 @@ use super::{
     client::{self, Client},
     output::{self, Output, cut, harmless, one_line, table, word},
     progress::{Event, events},
-    run::{Run, Usage, answer_to, attend},
+    run::{Run, answer_to, attend},
 };
 use crate::{
     gateway::Role,
-    run::{Entry, RunId},
+    run::{Entry, RunId, Usage},
 };
 
 #[derive(Args)]

@@ -15,7 +15,7 @@ mod tests;
 use std::sync::Arc;
 
 pub use assistant::WORKFLOW_RUN;
-use chrono::{DateTime, Days, Utc};
+use chrono::{DateTime, Days, NaiveTime, Utc};
 pub use live::{Progress, Watch};
 pub use meters::Meters;
 pub use start::{Request, StartError, Workflow};
@@ -148,15 +148,12 @@ impl Engine {
             return Ok(());
         }
         let today = Utc::now().date_naive();
-        let spent: u64 =
-            self.store.usage_of(&origin.person, today).await?.iter().map(|tally| tally.usage.tokens()).sum();
-        match spent < self.config.limits.daily_tokens {
-            true => Ok(()),
-            false => {
-                Err(AllowanceSpent { resets: (today + Days::new(1)).and_time(Default::default()).and_utc() }
-                    .into())
-            }
+        let tallies = self.store.usage_of(&origin.person, today).await?;
+        let spent = tallies.iter().map(|tally| tally.usage.tokens()).fold(0, u64::saturating_add);
+        if spent < self.config.limits.daily_tokens {
+            return Ok(());
         }
+        Err(AllowanceSpent { resets: (today + Days::new(1)).and_time(NaiveTime::MIN).and_utc() }.into())
     }
 }
 
