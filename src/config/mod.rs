@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     secret::Secret,
-    team::{RunLimits, tool_matches},
+    team::{RunLimits, wildcard_matches},
 };
 
 #[derive(Debug, Clone)]
@@ -143,7 +143,7 @@ pub struct Tools {
 impl Tools {
     /// `name` is a built-in tool's, or `server.tool`.
     pub fn needs_approval(&self, name: &str) -> bool {
-        self.approve.iter().any(|pattern| tool_matches(pattern, name))
+        self.approve.iter().any(|pattern| wildcard_matches(pattern, name))
     }
 }
 

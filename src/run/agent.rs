@@ -194,6 +194,10 @@ impl Agent {
             .map(|(call, state)| (ToolRef { agent: self.id, reply: self.said.len() - 1, call }, state))
     }
 
+    pub fn waits_for(&self, wait: Wait) -> bool {
+        self.open_tools().any(|(_, state)| *state == ToolState::Waiting(wait))
+    }
+
     /// It is at work, or about to be.
     pub fn is_busy(&self) -> bool {
         match self.state {

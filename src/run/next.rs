@@ -59,8 +59,7 @@ fn settle(run: &Run, agent: &Agent, around: &dyn Surroundings) -> Option<Vec<Eve
 
 fn conclude(run: &Run, agent: &Agent, approved: bool) -> Vec<Event> {
     let plan = run.plan();
-    let reviewed = run.member(agent.seat).is_some_and(|member| member.approval);
-    if reviewed && !approved && plan.passes_on(run, agent) {
+    if run.is_reviewed(agent) && !approved && plan.passes_on(run, agent) {
         let question =
             Question { agent: agent.id, about: About::Result, text: "".into(), options: Vec::new() };
         return vec![Event::Asked(question)];

@@ -14,7 +14,7 @@ use super::{
     Agent, AgentId, Answer, Earlier, Failure, Kind, Limit, Question, Reply, RunId, Seat, Source, Spec, Spent,
     ToolCall, ToolRef, ToolState,
 };
-use crate::team::{Member, Show, Team};
+use crate::team::{MAIN, Member, Show, Team};
 
 const DEFAULT_MAX_TURNS: u32 = 25;
 
@@ -150,7 +150,7 @@ impl Run {
     pub fn seat_name(&self, seat: Seat) -> &str {
         match seat {
             Seat::Member(index) => &self.team().agents[index].id,
-            Seat::Lead => "main",
+            Seat::Lead => MAIN,
             Seat::Synthesis => "synthesis",
             Seat::General => "general",
         }
@@ -193,6 +193,11 @@ impl Run {
             self.member(agent.seat).and_then(|member| member.max_turns).unwrap_or(DEFAULT_MAX_TURNS);
         // A lead may ask for fewer turns than the operator allowed, never for more.
         agent.brief.max_turns.map_or(allowed, |asked| asked.min(allowed)).saturating_sub(agent.turns)
+    }
+
+    /// A person approves this agent's results.
+    pub fn is_reviewed(&self, agent: &Agent) -> bool {
+        self.member(agent.seat).is_some_and(|member| member.approval)
     }
 
     /// Whoever watches the run reads this agent's next result.

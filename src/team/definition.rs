@@ -69,6 +69,10 @@ impl Team {
     pub fn position(&self, member: &str) -> Option<usize> {
         self.agents.iter().position(|m| m.id == member)
     }
+
+    pub fn lead_position(&self) -> Option<usize> {
+        self.position(self.lead.as_deref()?)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -144,18 +148,6 @@ impl Member {
         let tested = self.condition.iter().map(|c| &c.node).filter(|node| !self.depends_on.contains(node));
         self.depends_on.iter().chain(tested).map(String::as_str)
     }
-}
-
-/// Whether a pattern takes in a tool or a topic. `*` stands for any text, as in `github.*`.
-pub fn tool_matches(pattern: &str, name: &str) -> bool {
-    let Some((head, tail)) = pattern.trim().split_once('*') else {
-        return pattern.trim() == name;
-    };
-    let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
-    let between = name.strip_prefix(head).and_then(|rest| rest.strip_suffix(end));
-    between
-        .and_then(|rest| middle.split('*').try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)))
-        .is_some()
 }
 
 /// `kind` is text because a mode that ignores conditions keeps whatever it was given.

@@ -14,7 +14,7 @@ mod names;
 mod tests;
 mod validate;
 
-pub use definition::{Condition, Member, Mode, Show, Team, tool_matches};
+pub use definition::{Condition, Member, Mode, Show, Team};
 pub use export::{Format, export};
 pub use front_matter::front_matter;
 pub use import::{ImportError, Imported, import, import_text};
@@ -22,10 +22,10 @@ pub use invalid::{Invalid, PathPart};
 pub use json::from_json;
 pub use limits::{RunLimits, TeamLimits};
 pub use model::{MemberModel, ModelChoice};
-pub use names::{Names, closest, fold};
+pub use names::{Names, closest, fold, wildcard_matches};
 
 /// The name by which any agent reaches the lead.
-const MAIN: &str = "main";
+pub const MAIN: &str = "main";
 
 /// The teams that a new store starts with.
 pub fn starters() -> Vec<Team> {

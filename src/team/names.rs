@@ -1,4 +1,4 @@
-//! Finding a team by its name as people type it.
+//! Names as people type them: comparing two, and finding a team by one.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -25,6 +25,18 @@ fn push_folded(to: &mut String, text: &str) {
     } else {
         to.extend(UniCase::unicode(text.nfkc().collect::<String>()).to_folded_case().nfkc());
     }
+}
+
+/// Whether a pattern takes in a tool or a topic. `*` stands for any text, as in `github.*`.
+pub fn wildcard_matches(pattern: &str, name: &str) -> bool {
+    let Some((head, tail)) = pattern.trim().split_once('*') else {
+        return pattern.trim() == name;
+    };
+    let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
+    let between = name.strip_prefix(head).and_then(|rest| rest.strip_suffix(end));
+    between
+        .and_then(|rest| middle.split('*').try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)))
+        .is_some()
 }
 
 /// The candidate that `typed` is most likely a slip for.

@@ -157,7 +157,7 @@ fn tool_patterns() {
         ("*", "write_file", true),
         ("write_file", "write_file", true),
     ] {
-        assert_eq!(tool_matches(pattern, name), expected, "{pattern} {name}");
+        assert_eq!(wildcard_matches(pattern, name), expected, "{pattern} {name}");
     }
 }
 

@@ -15,7 +15,7 @@ use teamgate_adapters::Finding;
 use crate::{
     config::{self, Config},
     run::{ToolCall, ToolSpec},
-    team::tool_matches,
+    team::wildcard_matches,
 };
 
 /// The most of one result that a model is shown.
@@ -66,7 +66,7 @@ enum Target<'a> {
 
 impl Grant<'_> {
     fn covers(&self, dotted_name: &str) -> bool {
-        self.tools.iter().any(|pattern| tool_matches(pattern, dotted_name))
+        self.tools.iter().any(|pattern| wildcard_matches(pattern, dotted_name))
     }
 
     /// Whether it could cover a tool of `server`, which is known without asking the server.

@@ -119,7 +119,7 @@ pub fn fenced(text: &str) -> String {
 }
 
 fn is_streamed(run: &Run, agent: &Agent) -> bool {
-    run.shows(agent) || run.member(agent.seat).is_some_and(|member| member.approval)
+    run.shows(agent) || run.is_reviewed(agent)
 }
 
 fn label(run: &Run, agent: &Agent) -> String {
@@ -136,7 +136,6 @@ fn result(run: &Run, agent: &Agent, reply: usize, body: Arc<str>) -> Post {
     };
     let shortened =
         said.is_some_and(|said| said.reply.shortened).then(|| run.spec.origin.language.shortened());
-    let reviewed = run.member(agent.seat).is_some_and(|member| member.approval);
     let leads_to_question = said.is_some_and(|said| !said.questions.is_empty());
     Post {
         key: format!("said/{}/{reply}", agent.id),
@@ -146,7 +145,10 @@ fn result(run: &Run, agent: &Agent, reply: usize, body: Arc<str>) -> Post {
         once: true,
         is_reply: kind != Kind::Team
             && !run.spec.origin.address.as_ref().is_some_and(|address| address.place.private),
-        aside: !(run.answer.contains(&source) || run.answers(agent) || reviewed || leads_to_question),
+        aside: !(run.answer.contains(&source)
+            || run.answers(agent)
+            || run.is_reviewed(agent)
+            || leads_to_question),
         target: Some(Target::Result(run.id, source)),
         ..Post::default()
     }

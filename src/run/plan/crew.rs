@@ -10,7 +10,7 @@ use crate::{
 pub const LEAD: AgentId = 0;
 
 pub fn lead_seat(run: &Run) -> Seat {
-    run.team().lead.as_deref().and_then(|id| run.team().position(id)).map_or(Seat::Lead, Seat::Member)
+    run.team().lead_position().map_or(Seat::Lead, Seat::Member)
 }
 
 pub fn start_lead(run: &Run, name: &str) -> Event {

@@ -15,7 +15,7 @@ use crate::{
         tool,
         tools::{Outcome, Use},
     },
-    team::{Show, fold},
+    team::{MAIN, Show, fold},
 };
 
 const HANDOFF: &str = "handoff_to_agent";
@@ -86,7 +86,7 @@ impl Plan for Swarm {
 }
 
 fn first_holder(run: &Run) -> usize {
-    run.team().lead.as_deref().and_then(|id| run.team().position(id)).unwrap_or(0)
+    run.team().lead_position().unwrap_or(0)
 }
 
 fn teammates<'a>(run: &'a Run, agent: &Agent) -> Teammates<'a> {
@@ -121,7 +121,7 @@ fn hand_off(using: Use) -> Outcome {
     let Arguments { target_blueprint_id: target, task, context_filter } = using.arguments()?;
     let teammates = teammates(run, agent);
     let main =
-        Some(first_holder(run)).filter(|&lead| fold(&target) == "main" && agent.seat != Seat::Member(lead));
+        Some(first_holder(run)).filter(|&lead| fold(&target) == MAIN && agent.seat != Seat::Member(lead));
     let seat = Seat::Member(
         teammates.find(&target).or(main).ok_or_else(|| crew::not_among(&target, &teammates.ids()))?,
     );

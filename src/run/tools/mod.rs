@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Agent, Event, Question, Run, Surroundings, ToolCall, ToolRef, ToolSpec, ToolState, Wait};
-use crate::team::tool_matches;
+use crate::team::wildcard_matches;
 
 const MAX_CALLS_IN_A_TURN: usize = 64;
 
@@ -79,7 +79,7 @@ pub(super) fn offered(run: &Run, agent: &Agent) -> Vec<ToolSpec> {
 
 fn is_granted(run: &Run, agent: &Agent, name: &str) -> bool {
     run.member(agent.seat)
-        .is_some_and(|member| member.tools.iter().any(|pattern| tool_matches(pattern, name)))
+        .is_some_and(|member| member.tools.iter().any(|pattern| wildcard_matches(pattern, name)))
 }
 
 fn may_ask(run: &Run, agent: &Agent) -> bool {
@@ -128,7 +128,7 @@ fn carry_out(using: Use) -> Option<Outcome> {
 }
 
 fn needs_approval(using: Use, around: &dyn Surroundings) -> bool {
-    let reviewed = using.run.member(using.agent.seat).is_some_and(|member| member.approval);
+    let reviewed = using.run.is_reviewed(using.agent);
     around.needs_approval(&using.call.name) || reviewed && using.run.plan().passes_on_by_tool(using)
 }
 

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{MAIN, teammates, workers};
+use super::{teammates, workers};
 use crate::{
     run::{
-        Agent, AgentId, Brief, Event, Mail, MailKind, Party, Run, Seat, ToolSpec, ToolState, Turn, Wait,
+        Agent, AgentId, Brief, Event, Mail, MailKind, Party, Run, Seat, ToolSpec, Turn, Wait,
         plan::crew::{self, LEAD},
         tool,
         tools::{Outcome, Use},
     },
-    team::fold,
+    team::{MAIN, fold, wildcard_matches},
 };
 
 pub const SEND: &str = "send_message";
@@ -137,8 +137,7 @@ fn may_write(run: &Run, sender: &Agent, recipient: &Agent) -> bool {
 /// The members that this sender's mail would start. During a shutdown there are none.
 fn unstarted(using: Use) -> Vec<usize> {
     let run = using.run;
-    let closing =
-        run.agents[LEAD].open_tools().any(|(_, state)| *state == ToolState::Waiting(Wait::Shutdown));
+    let closing = run.agents[LEAD].waits_for(Wait::Shutdown);
     let members = teammates(run, using.agent).0.into_iter();
     members
         .filter(|(_, member)| !closing && run.agent_of(&member.id).is_none())
@@ -150,7 +149,8 @@ fn audience<'a>(using: Use<'a>, topic: Option<&str>) -> Result<Vec<Recipient<'a>
     let Use { run, agent: sender, .. } = using;
     let listens = |seat| {
         let patterns = run.member(seat).map_or(&[][..], |member| &member.subscribes);
-        topic.is_none_or(|topic| patterns.iter().any(|pattern| topic_matches(pattern, topic)))
+        topic
+            .is_none_or(|topic| patterns.iter().any(|pattern| wildcard_matches(&fold(pattern), &fold(topic))))
     };
     let others = run.current().filter(|agent| agent.id != sender.id && may_write(run, sender, agent));
     let live = others.filter(|agent| agent.is_reachable() && listens(agent.seat)).map(Recipient::Live);
@@ -164,12 +164,6 @@ fn audience<'a>(using: Use<'a>, topic: Option<&str>) -> Result<Vec<Recipient<'a>
         ));
     }
     Ok(audience)
-}
-
-/// `*` stands for any text, so `task.*` takes `task.review`.
-fn topic_matches(pattern: &str, topic: &str) -> bool {
-    let pattern = format!("^{}$", regex::escape(&fold(pattern)).replace(r"\*", ".*"));
-    regex::Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(&fold(topic)))
 }
 
 fn write(using: Use, arguments: &Arguments, recipients: Vec<Recipient>) -> Outcome {

@@ -8,12 +8,13 @@ use super::{
     crew::{self, LEAD, Teammates},
     end,
 };
-use crate::run::{
-    Agent, Event, Mail, MailKind, Party, Run, Seat, Source, ToolSpec, ToolState, Wait,
-    tools::{Outcome, Use, failure_report},
+use crate::{
+    run::{
+        Agent, Event, Mail, MailKind, Party, Run, Seat, Source, ToolSpec, Wait,
+        tools::{Outcome, Use, failure_report},
+    },
+    team::MAIN,
 };
-
-const MAIN: &str = "main";
 
 pub struct Mesh;
 
@@ -128,7 +129,7 @@ fn teammates<'a>(run: &'a Run, agent: &Agent) -> Teammates<'a> {
 
 /// A `task` call is waiting to return this agent's result.
 fn is_awaited(run: &Run, agent: &Agent) -> bool {
-    run.agents[LEAD].open_tools().any(|(_, state)| *state == ToolState::Waiting(Wait::Result(agent.id)))
+    run.agents[LEAD].waits_for(Wait::Result(agent.id))
 }
 
 fn how_to_approve(planner: &Agent) -> String {

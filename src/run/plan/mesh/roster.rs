@@ -3,15 +3,15 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{MAIN, teammates, workers};
+use super::{teammates, workers};
 use crate::{
     run::{
-        Agent, Brief, Event, Run, Seat, ToolSpec, ToolState, Wait, excerpt,
+        Agent, Brief, Event, Run, Seat, ToolSpec, Wait, excerpt,
         plan::crew::{self, LEAD},
         tool,
         tools::{Outcome, Use},
     },
-    team::fold,
+    team::{MAIN, fold},
 };
 
 pub fn specs(run: &Run, main: &Agent) -> Vec<ToolSpec> {
@@ -88,7 +88,7 @@ fn start(using: Use) -> Outcome {
     let seat = teammates(run, main).find(&subagent_name).map(Seat::Member).or(general);
     let seat = seat.ok_or_else(|| crew::not_among(&subagent_name, &startable(run, main)))?;
     crew::check_room(run, 1)?;
-    if main.open_tools().any(|(_, state)| *state == ToolState::Waiting(Wait::Shutdown)) {
+    if main.waits_for(Wait::Shutdown) {
         return Ok(Vec::new());
     }
 
