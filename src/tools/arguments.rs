@@ -3,20 +3,17 @@
 
 use serde_json::{Map, Value};
 
-pub fn parse(text: &str, schema: &Value) -> Result<Map<String, Value>, String> {
-    check(text, schema).map_err(|problem| {
+use crate::run::ToolCall;
+
+pub fn parse(call: &ToolCall, schema: &Value) -> Result<Map<String, Value>, String> {
+    check(call, schema).map_err(|problem| {
         format!("{problem}. The arguments must be one JSON object of this schema: {schema}")
     })
 }
 
-fn check(text: &str, schema: &Value) -> Result<Map<String, Value>, String> {
-    // For a tool without parameters, models write nothing, `null` or `{}`.
-    let arguments: Map<String, Value> = match text.trim() {
-        "" | "null" => Map::new(),
-        text => {
-            serde_json::from_str(text).map_err(|error| format!("the arguments are malformed ({error})"))?
-        }
-    };
+fn check(call: &ToolCall, schema: &Value) -> Result<Map<String, Value>, String> {
+    let arguments =
+        call.argument_object().map_err(|error| format!("the arguments are malformed ({error})"))?;
     let required = || schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
     if let Some(missing) = required().find(|key| !arguments.contains_key(*key)) {
         return Err(format!("`{missing}` is missing"));

@@ -122,7 +122,7 @@ impl Toolbox {
             Target::Skill(catalogue) => (skills::NAME, &catalogue.parameters(), true),
             Target::Mcp(_, tool) => (&*tool.dotted_name, &tool.spec.parameters, tool.read_only),
         };
-        let arguments = match arguments::parse(&call.arguments, schema) {
+        let arguments = match arguments::parse(call, schema) {
             Ok(arguments) => arguments,
             Err(error) => return done(Err(error)),
         };

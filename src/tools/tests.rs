@@ -64,7 +64,7 @@ fn arguments_are_held_against_the_schema() {
         (r#"{"a": "#, Some("malformed")),
         ("[]", Some("malformed")),
     ] {
-        match (arguments::parse(text, &schema), problem) {
+        match (parse_arguments(text, &schema), problem) {
             (Err(error), Some(problem)) => {
                 assert_has(&error, problem);
                 assert_has(&error, &schema.to_string());
@@ -72,7 +72,7 @@ fn arguments_are_held_against_the_schema() {
             (parsed, _) => assert!(parsed.is_ok() && problem.is_none(), "{text}: {parsed:?}"),
         }
     }
-    assert_eq!(arguments::parse(" null ", &json!({})), Ok(Default::default()));
+    assert_eq!(parse_arguments(" null ", &json!({})), Ok(Default::default()));
 }
 
 #[test]
@@ -117,4 +117,11 @@ async fn web_fetch_needs_a_grant_and_can_need_approval() {
         let how = Attempt { approved, interrupted: true };
         assert_has(&attempt(&toolbox, &[tools], "web_fetch", &arguments, how).await, expected);
     }
+}
+
+fn parse_arguments(
+    text: &str,
+    schema: &serde_json::Value,
+) -> Result<serde_json::Map<String, serde_json::Value>, String> {
+    arguments::parse(&ToolCall { arguments: text.into(), ..ToolCall::default() }, schema)
 }

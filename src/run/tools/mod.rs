@@ -50,11 +50,9 @@ pub fn tool(name: &str, description: impl Into<String>, required: &[&str], prope
 }
 
 pub fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T, String> {
-    let text = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
     let invalid =
         |error: &dyn std::fmt::Display| format!("The arguments of {} are not valid: {error}.", call.name);
-    let mut value: serde_json::Map<String, Value> =
-        serde_json::from_str(text).map_err(|error| invalid(&error))?;
+    let mut value = call.argument_object().map_err(|error| invalid(&error))?;
     // Models often spell out an argument that they mean to leave out.
     value.retain(|name, value| !value.is_null() && (*value != "" || name == "content"));
     serde_path_to_error::deserialize(Value::Object(value)).map_err(|error| invalid(&error))
