@@ -73,6 +73,22 @@ impl Team {
     pub fn lead_position(&self) -> Option<usize> {
         self.position(self.lead.as_deref()?)
     }
+
+    /// Renames a member wherever its id stands. Without `new`, drops the references to it.
+    pub fn replace_id(&mut self, old: &str, new: Option<&str>) {
+        let follow = |id: String| if id == old { new.map(String::from) } else { Some(id) };
+        self.lead = self.lead.take().and_then(follow);
+        for member in &mut self.agents {
+            if let Some(new) = new.filter(|_| member.id == old) {
+                member.id = new.into();
+            }
+            for ids in std::iter::once(&mut member.depends_on).chain(&mut member.can_dispatch_to) {
+                *ids = ids.drain(..).filter_map(follow).collect();
+            }
+            let condition = member.condition.take();
+            member.condition = condition.and_then(|old| Some(Condition { node: follow(old.node)?, ..old }));
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -55,15 +55,8 @@ impl Team {
                 (old.id.clone(), id.map(String::from))
             })
             .collect();
-        let follow = |id: String| match changes.iter().find(|(old, _)| *old == id) {
-            Some((_, new)) => new.clone(),
-            None => Some(id),
-        };
-        self.lead = self.lead.take().and_then(follow);
-        for member in &mut self.agents {
-            member.id = follow(member.id.clone()).unwrap_or_else(|| member.id.clone());
-            member.can_dispatch_to =
-                member.can_dispatch_to.take().map(|ids| ids.into_iter().filter_map(follow).collect());
+        for (old, new) in changes {
+            self.replace_id(&old, new.as_deref());
         }
     }
 }

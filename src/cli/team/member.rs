@@ -107,14 +107,13 @@ impl Command {
                 let at = position(&team, &member)?;
                 team.agents[at] = fields.apply(&team.agents[at], team.mode)?;
                 if let Some(new_id) = new_id {
-                    let old_id = std::mem::replace(&mut team.agents[at].id, new_id.clone());
-                    mend_references(&mut team, &old_id, Some(&new_id));
+                    team.replace_id(&team.agents[at].id.clone(), Some(&new_id));
                 }
                 format!("Updated {member} in")
             }
             Self::Delete { member, .. } => {
                 let gone = team.agents.remove(position(&team, &member)?);
-                mend_references(&mut team, &gone.id, None);
+                team.replace_id(&gone.id, None);
                 format!("Deleted {member} from")
             }
         };
@@ -156,19 +155,4 @@ fn position(team: &Team, id: &str) -> Result<usize> {
             let ids: Vec<_> = team.agents.iter().map(|member| member.id.as_str()).collect();
             anyhow!("{} has no member '{id}'; it has: {}", team.name, ids.join(", "))
         })
-}
-
-/// Points each reference to `old` at `new`, or drops it.
-fn mend_references(team: &mut Team, old: &str, new: Option<&str>) {
-    let follow = |id: String| if id == old { new.map(String::from) } else { Some(id) };
-    team.lead = team.lead.take().and_then(follow);
-    for member in &mut team.agents {
-        for ids in std::iter::once(&mut member.depends_on).chain(&mut member.can_dispatch_to) {
-            *ids = ids.drain(..).filter_map(follow).collect();
-        }
-        member.condition = member.condition.take().and_then(|mut condition| {
-            condition.node = follow(condition.node)?;
-            Some(condition)
-        });
-    }
 }
