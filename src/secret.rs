@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+const MASK: &str = "****";
+
 /// It serialises in clear, for the store. A type that leaves the process must not hold one.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -22,9 +24,14 @@ impl Secret {
     pub fn masked(&self) -> String {
         match self.0.chars().count() {
             0 => String::new(),
-            1..20 => "****".into(),
-            length => "****".chars().chain(self.0.chars().skip(length - 4)).collect(),
+            1..20 => MASK.into(),
+            length => MASK.chars().chain(self.0.chars().skip(length - 4)).collect(),
         }
+    }
+
+    /// Whether it is what [`Self::masked`] gave, sent back.
+    pub fn is_mask(&self) -> bool {
+        self.0.starts_with(MASK)
     }
 }
 

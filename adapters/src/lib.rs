@@ -14,6 +14,6 @@ mod telegram;
 pub use channel::{Channel, Finding, Host, Limits, MenuEntry, NotStored, Rate, Reception, Status};
 pub use discord::Discord;
 pub use incoming::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
-pub use network::{Settings, client_for};
+pub use network::{Settings, USER_AGENT, client_for, root_cause};
 pub use outgoing::{Button, File, Outgoing, SendError};
 pub use telegram::Telegram;

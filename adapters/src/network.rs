@@ -7,6 +7,8 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::{Finding, SendError};
 
+pub const USER_AGENT: &str = concat!("teamgate/", env!("CARGO_PKG_VERSION"));
+
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub token: SecretString,
@@ -38,10 +40,15 @@ impl Settings {
 /// The error with its deepest cause, and without the address, which may hold a token.
 pub(crate) fn describe(error: reqwest::Error) -> String {
     let error = error.without_url();
-    match std::iter::successors(error.source(), |&cause| cause.source()).last() {
-        Some(cause) => format!("{error}: {cause}"),
+    match error.source() {
+        Some(cause) => format!("{error}: {}", root_cause(cause)),
         None => error.to_string(),
     }
+}
+
+/// The innermost cause, which is the one that says what to mend: "Connection refused", not "error sending request".
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }
 
 pub(crate) async fn download(client: &Client, url: Url, max_bytes: u64) -> Result<Vec<u8>, SendError> {

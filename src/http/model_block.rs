@@ -7,8 +7,6 @@ use utoipa::ToSchema;
 use super::{Error, Result};
 use crate::{model::Models, secret::Secret, team::ModelChoice};
 
-const MASK: &str = "****";
-
 /// Replaces a team's or a session's settings. A value that is absent, null, `""` or 0 is inherited.
 #[derive(Deserialize, ToSchema)]
 pub struct ModelChange {
@@ -80,7 +78,7 @@ impl ModelChange {
             api_key: given(self.api_key).map(Secret::new),
             unused: Map::from_iter(unused.into_iter().filter_map(|(key, value)| Some((key.into(), value?)))),
         };
-        let Some(mask) = new.api_key.as_ref().map(Secret::expose).filter(|key| key.starts_with(MASK)) else {
+        let Some(mask) = new.api_key.as_ref().filter(|key| key.is_mask()).map(Secret::expose) else {
             return Ok(new);
         };
         let destination = |choice| {

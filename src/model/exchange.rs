@@ -1,10 +1,11 @@
 //! One HTTP request and its response, against the clock.
 
-use std::{error::Error, iter::successors, pin::pin, time::Duration};
+use std::{pin::pin, time::Duration};
 
 use chrono::{DateTime, Utc};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use reqwest::{Client, RequestBuilder, Response, header::HeaderMap, redirect};
+use teamgate_adapters::{USER_AGENT, client_for, root_cause};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{OnDelta, choice::Target, decode::Decoder, fault::Fault};
@@ -20,12 +21,12 @@ const ERROR_BODY_BYTES: usize = 64 << 10;
 
 pub fn client(target: &Target) -> Result<Client, Fault> {
     let proxy = target.settings.proxy.as_ref().map(Secret::expose);
-    teamgate_adapters::client_for(target.url.as_str(), proxy)
+    client_for(target.url.as_str(), proxy)
         .map_err(|it| Fault::new(Cause::Misconfigured, format!("{} {}", it.problem, it.fix)))?
         // A redirect would carry the key to an address that it was not given for.
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
-        .user_agent(concat!("teamgate/", env!("CARGO_PKG_VERSION")))
+        .user_agent(USER_AGENT)
         .build()
         .map_err(|error| network(Cause::Misconfigured, error))
 }
@@ -138,8 +139,7 @@ fn stated_wait(headers: &HeaderMap, now: DateTime<Utc>) -> Option<Duration> {
 /// Names the host and the innermost cause. The whole address may hold credentials.
 fn network(cause: Cause, error: reqwest::Error) -> Fault {
     let host = error.url().map(|url| format!(" to {}", url.origin().ascii_serialization()));
-    let error = error.without_url();
-    let root = successors(Some(&error as &dyn Error), |&error| error.source()).last().unwrap_or(&error);
+    let root = root_cause(&error.without_url());
     Fault::new(cause, format!("the connection{} failed: {root}", host.unwrap_or_default()))
 }
 

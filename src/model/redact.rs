@@ -6,7 +6,7 @@ use regex::{Captures, Regex};
 use reqwest::Url;
 
 use super::{choice::Target, fault::Fault};
-use crate::run::Failure;
+use crate::run::{Failure, excerpt};
 
 const HIDDEN: &str = "[secret]";
 const MESSAGE_CHARS: usize = 300;
@@ -45,10 +45,7 @@ fn redact(message: &str, secrets: &[&str]) -> String {
         }
         .to_owned()
     });
-    match text.char_indices().nth(MESSAGE_CHARS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.into_owned(),
-    }
+    excerpt(&text, MESSAGE_CHARS)
 }
 
 /// A relay may quote a key of its own.

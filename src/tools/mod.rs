@@ -185,11 +185,6 @@ fn done(result: Result<String, String>) -> ToolOutcome {
     ToolOutcome::Done(text)
 }
 
-/// The innermost cause, which is the one that says what to mend: "Connection refused", not "error sending request".
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
-}
-
 fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

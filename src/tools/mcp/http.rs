@@ -23,10 +23,10 @@ use rmcp::{
     },
 };
 use sse_stream::{Sse, SseStream};
-use teamgate_adapters::{Finding, client_for};
+use teamgate_adapters::{Finding, USER_AGENT, client_for, root_cause};
 use tokio_util::bytes::Bytes;
 
-use crate::{secret::Secret, tools::root_cause};
+use crate::secret::Secret;
 
 const MAX_BODY_BYTES: usize = 16 << 20;
 const MAX_CALLS_AT_ONCE: usize = 256;
@@ -62,7 +62,7 @@ pub fn transport(
     // A call that fails on a stale connection could not be sent again, so none is kept.
     let client = client_for(url.expose(), None)?
         .pool_max_idle_per_host(0)
-        .user_agent(concat!("teamgate/", env!("CARGO_PKG_VERSION")))
+        .user_agent(USER_AGENT)
         .default_headers(defaults)
         .redirect(Policy::custom(|hop| if keeps_call_and_origin(&hop) { hop.follow() } else { hop.stop() }))
         .build()

@@ -20,11 +20,11 @@ use rmcp::{
     },
 };
 use serde_json::{Map, Value};
-use teamgate_adapters::Finding;
+use teamgate_adapters::{Finding, root_cause};
 use tokio::time::timeout;
 
 use super::{Context, Tool, child::Child, http, tool};
-use crate::{config::McpTransport, tools::root_cause};
+use crate::config::McpTransport;
 
 /// A short `timeout` is meant for calls: starting an interpreter may take longer.
 const LEAST_TIME_TO_START: Duration = Duration::from_secs(10);

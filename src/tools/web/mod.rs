@@ -12,9 +12,9 @@ use std::{
 
 use reqwest::{Client, Response, header, redirect};
 use serde_json::json;
+use teamgate_adapters::{USER_AGENT, root_cause};
 use url::{Host, Url};
 
-use super::root_cause;
 use crate::run::{ToolSpec, tool};
 
 pub const NAME: &str = "web_fetch";
@@ -76,7 +76,7 @@ impl Web {
             .no_proxy()
             .resolve_to_addrs(&host.to_string(), &addresses)
             .redirect(redirect::Policy::none())
-            .user_agent(concat!("teamgate/", env!("CARGO_PKG_VERSION")))
+            .user_agent(USER_AGENT)
             .build()
             .map_err(failed)?;
         client.get(url.clone()).header(header::ACCEPT_ENCODING, "identity").send().await.map_err(failed)
