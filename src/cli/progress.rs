@@ -14,13 +14,13 @@ use super::{
     output::{self, one_line},
     run::Step,
 };
-use crate::run::Status;
+use crate::run::{Entry, Status, StepStatus};
 
 /// More than fits on a line.
 const LATEST_BYTES: usize = 400;
 
 pub enum Event {
-    Trace(crate::run::Entry),
+    Trace(Entry),
     Text(Text),
     Status(Standing),
     End(Standing),
@@ -87,7 +87,7 @@ impl Progress {
     }
 
     fn update(&mut self, step: &Step, moving: bool) {
-        if step.status != "running" || !moving {
+        if step.status != StepStatus::Running || !moving {
             self.working.remove(&step.id);
         } else if !self.working.contains_key(&step.id) {
             let style =
@@ -99,8 +99,10 @@ impl Progress {
             }
             self.working.insert(step.id.clone(), (line, String::new()));
         }
-        if step.status != "pending" && (step.status != "running" || self.screen.is_hidden()) {
-            self.report(&step.id, &step.status);
+        if step.status != StepStatus::Pending
+            && (step.status != StepStatus::Running || self.screen.is_hidden())
+        {
+            self.report(&step.id, &step.status.to_string());
         }
     }
 

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     gateway::HOW_TO_ADD_A_MODEL,
-    run::{Status, Usage},
+    run::{Status, StepStatus, Usage},
 };
 
 const NEEDS_A_PERSON: u8 = 3;
@@ -42,7 +42,7 @@ pub struct Run {
 #[derive(Deserialize)]
 pub struct Step {
     pub id: String,
-    pub status: String,
+    pub status: StepStatus,
     pub error: Option<String>,
 }
 
@@ -68,7 +68,7 @@ impl Run {
         let Self { id, usage: Spent { calls, usage }, .. } = self;
         let cost = usage.cost.map(|cost| format!(", cost {cost:.4}")).unwrap_or_default();
         let spent = format!("calls {calls}, tokens {}{cost}", usage.tokens());
-        let mut lines = vec![format!("{id} {}: {spent}", output::word(&self.status))];
+        let mut lines = vec![format!("{id} {}: {spent}", self.status)];
         let failures: Vec<_> = self
             .steps
             .iter()

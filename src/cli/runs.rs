@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::{
     client::{self, Client},
-    output::{self, Output, cut, harmless, one_line, table, word},
+    output::{self, Output, cut, harmless, one_line, table},
     progress::{Event, events},
     run::{Run, answer_to, attend},
 };
@@ -168,8 +168,10 @@ async fn trace(client: &Client, output: Output, id: &str) -> Result<()> {
     let run = Run::deserialize(&whole)?;
     whole["trace"] = json!(entries);
     output.show(&whole, || {
-        let steps =
-            table(["STEP", "STATUS"], run.steps.iter().map(|step| [step.id.clone(), step.status.clone()]));
+        let steps = table(
+            ["STEP", "STATUS"],
+            run.steps.iter().map(|step| [step.id.clone(), step.status.to_string()]),
+        );
         format!(
             "{}\n{steps}\n\n{}",
             entries.iter().map(describe).collect::<String>(),
@@ -183,7 +185,7 @@ fn describe(entry: &Entry) -> String {
         .input_tokens
         .zip(entry.output_tokens)
         .map(|(input, output)| format!("({input} in, {output} out)"));
-    let kind = Some(word(&entry.kind).replace('_', " "));
+    let kind = Some(entry.kind.to_string().replace('_', " "));
     let to = entry.to.as_ref().map(|to| format!("→ {to}"));
     let parts: Vec<_> =
         [&entry.from, &kind, &to, &entry.about, &tokens].into_iter().flatten().cloned().collect();

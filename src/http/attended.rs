@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use axum::http::StatusCode;
-use serde_json::json;
 
 use super::{
     App, Error, Result,
@@ -47,9 +46,7 @@ impl Attended {
                 let news = steps
                     .iter()
                     .filter(|step| step.status != StepStatus::Pending && !self.told.contains(step));
-                let lines: String = news
-                    .map(|step| format!("{}: {}\n", step.id, json!(step.status).as_str().unwrap_or_default()))
-                    .collect();
+                let lines: String = news.map(|step| format!("{}: {}\n", step.id, step.status)).collect();
                 self.told = steps;
                 if !lines.is_empty() {
                     return Some(lines);

@@ -53,13 +53,9 @@ impl Page {
     fn runs(&mut self, unended: &[Status], meters: &Meters) {
         use Status::*;
         self.family("runs", "Runs that have not ended, with assistants' turns.");
-        for (name, status) in
-            [("queued", Queued), ("running", Running), ("waiting", Waiting), ("paused", Paused)]
-        {
-            self.sample(
-                &label("status", name),
-                unended.iter().filter(|&&other| other == status).count() as f64,
-            );
+        for status in [Queued, Running, Waiting, Paused] {
+            let count = unended.iter().filter(|&&other| other == status).count();
+            self.sample(&label("status", &status.to_string()), count as f64);
         }
         self.family("runs_ended_total", "Runs that have ended, with assistants' turns.");
         self.sample(&label("status", "done"), read(&meters.runs_done));

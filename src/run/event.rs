@@ -186,25 +186,7 @@ pub enum MailKind {
     PlanRejected,
 }
 
-impl MailKind {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Message => "message",
-            Self::Handoff => "handoff",
-            Self::Result => "result",
-            Self::Help => "help",
-            Self::Status => "status",
-            Self::ShutdownRequest => "shutdown_request",
-            Self::ShutdownResponse => "shutdown_response",
-            Self::Plan => "plan",
-            Self::PlanApproved => "plan_approved",
-            Self::PlanRejected => "plan_rejected",
-        }
-    }
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub struct Question {
     pub agent: AgentId,
     pub about: About,

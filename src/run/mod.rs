@@ -32,3 +32,16 @@ pub use spec::{Address, Kind, MAX_GOAL_BYTES, Origin, RunId, Spec};
 pub use state::{Halt, Phase, Run, Status};
 pub use tools::{arguments, tool, unknown_tool};
 pub use trace::{Entry, EntryKind};
+
+/// Shows each of these enums as the word that the store and the API have for it.
+macro_rules! display_as_stored {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
+            }
+        }
+    )*};
+}
+
+display_as_stored!(Cause, EntryKind, MailKind, Status, StepStatus);

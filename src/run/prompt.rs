@@ -247,7 +247,7 @@ impl<'a> Writer<'a> {
             Party::User => "the user",
             Party::Gateway => "the gateway",
         };
-        let mut heading = format!("## Mail from {from}: {}", mail.kind.label());
+        let mut heading = format!("## Mail from {from}: {}", mail.kind);
         if let Some(topic) = &mail.topic {
             let _ = write!(heading, ", topic {topic}");
         }

@@ -96,7 +96,7 @@ impl Run {
                 let detail = if private { failure.detail.as_str() } else { "" };
                 new(K::AgentFailed)
                     .from(name(agent))
-                    .about(format!("{:?}", failure.cause))
+                    .about(failure.cause.to_string())
                     .text(detail)
                     .costing(usage)
             }
@@ -116,7 +116,7 @@ impl Run {
                 new(K::Mailed)
                     .from(from)
                     .to(name(&mail.to))
-                    .about(mail.kind.label().to_owned() + &topic)
+                    .about(mail.kind.to_string() + &topic)
                     .text(&*mail.text)
             }
             Event::Dismissed { agent } => new(K::Dismissed).to(name(agent)),

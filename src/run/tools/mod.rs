@@ -152,7 +152,7 @@ fn end_wait(using: Use, on: Wait) -> Option<Vec<Event>> {
 
 /// What a lead is told of a failed worker. The provider's words stay out, as the lead may repeat them in a chat.
 pub(super) fn failure_report(worker: &Agent) -> String {
-    let cause = worker.failure().map(|failure| format!(" ({:?})", failure.cause)).unwrap_or_default();
+    let cause = worker.failure().map(|failure| format!(" ({})", failure.cause)).unwrap_or_default();
     format!(
         "{} failed{cause} and has no result. Give the work to someone else, or go on without it.",
         worker.name
