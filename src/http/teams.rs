@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     store::{StoredTeam, TeamError},
-    team::{ModelChoice, PathPart, Team, fold},
+    team::{ModelChoice, PathPart, Team},
 };
 
 const LONGEST_DESCRIPTION: usize = 1000;
@@ -124,22 +124,10 @@ async fn import_teams(
     State(app): State<App>,
     Body(import): Body<Import>,
 ) -> Result<(StatusCode, Json<Vec<SavedTeam>>)> {
-    let mut teams: Vec<StoredTeam> = Vec::new();
-    for (index, team) in import.teams.iter().enumerate() {
-        let new = StoredTeam::new(
-            read(team).map_err(|error| error.within(["teams".into(), PathPart::Index(index)]))?,
-        );
-        let replaced = app.store().team_named(&new.team.name).await?.filter(|old| {
-            import.replace
-                && fold(&old.team.name) == fold(&new.team.name)
-                && teams.iter().all(|earlier| earlier.id != old.id)
-        });
-        teams.push(match replaced {
-            Some(old) => StoredTeam { team: new.team, updated_at: new.updated_at, ..old },
-            None => new,
-        });
-    }
-    let saved = app.store().save_teams(teams).await?;
+    let teams = import.teams.iter().enumerate().map(|(index, team)| {
+        read(team).map_err(|error| error.within(["teams".into(), PathPart::Index(index)]))
+    });
+    let saved = app.store().import_teams(teams.collect::<Result<_>>()?, import.replace).await?;
     Ok((StatusCode::CREATED, Json(saved.into_iter().map(Into::into).collect())))
 }
 

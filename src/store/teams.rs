@@ -125,6 +125,23 @@ impl Store {
         self.change_teams(move |tx| save(tx, &teams).map(|()| teams)).await
     }
 
+    /// Saves all or none. With `replace`, a stored team of the same name keeps its id and its model settings.
+    pub async fn import_teams(&self, teams: Vec<Team>, replace: bool) -> Result<Vec<StoredTeam>, TeamError> {
+        let mut saved: Vec<StoredTeam> = Vec::new();
+        for team in teams {
+            let replaced = self.team_named(&team.name).await?.filter(|old| {
+                replace
+                    && fold(&old.team.name) == fold(&team.name)
+                    && saved.iter().all(|earlier| earlier.id != old.id)
+            });
+            saved.push(match replaced {
+                Some(old) => StoredTeam { team, updated_at: Utc::now(), ..old },
+                None => StoredTeam::new(team),
+            });
+        }
+        self.save_teams(saved).await
+    }
+
     pub async fn update_team(
         &self,
         id: &str,

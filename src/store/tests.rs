@@ -11,7 +11,7 @@ use crate::{
         Address, Kind, RunId, Spec, Status,
         tests::{Sim, World, spec, team},
     },
-    team::{Mode, starters},
+    team::{Mode, Team, starters},
 };
 
 fn open() -> (Store, TempDir) {
@@ -302,4 +302,16 @@ async fn a_damaged_record_hides_no_other() {
     assert_eq!(store.expire_runs(Utc::now()).await.unwrap(), 2);
     store.delete_team(&teams[0].id).await.unwrap();
     store.save_teams(vec![named("bad", &[])]).await.unwrap();
+}
+
+#[tokio::test]
+async fn an_import_replaces_by_name_and_never_by_alias() {
+    let (store, _folder) = open();
+    store.seed(starters).await.unwrap();
+    let old = store.teams().await.unwrap().remove(0);
+    let import = async |name: &str| {
+        store.import_teams(vec![Team::new(name, Default::default(), Vec::new())], true).await
+    };
+    assert!(matches!(import(&old.team.aliases[0]).await, Err(TeamError::NameTaken(_))));
+    assert_eq!(import(&old.team.name).await.unwrap()[0].id, old.id);
 }

@@ -143,14 +143,7 @@ pub async fn import(visit: Visit, Form(upload): Form<Upload>) -> Answer {
         Ok(imported) => imported,
         Err(error) => return refuse(error.cause),
     };
-    let mut teams = Vec::new();
-    for team in imported.teams {
-        teams.push(match visit.store().team_named(&team.name).await?.filter(|_| upload.replace) {
-            Some(old) => StoredTeam { team, updated_at: chrono::Utc::now(), ..old },
-            None => StoredTeam::new(team),
-        });
-    }
-    let names: Vec<_> = match visit.store().save_teams(teams).await {
+    let names: Vec<_> = match visit.store().import_teams(imported.teams, upload.replace).await {
         Ok(saved) => saved.into_iter().map(|stored| stored.team.name).collect(),
         Err(error) => return refuse(error.to_string()),
     };
@@ -174,7 +167,9 @@ pub async fn export(visit: Visit, Query(selection): Query<Selection>) -> Answer 
         Some(id) => vec![visit.store().team(&id).await?.ok_or_else(|| visit.missing())?],
         None => visit.store().teams().await?,
     };
-    download(team::export(&stored.into_iter().map(|stored| stored.team).collect::<Vec<_>>(), Format::Toml))
+    // The oldest first, so that an import keeps their order.
+    let teams: Vec<_> = stored.into_iter().rev().map(|stored| stored.team).collect();
+    download(team::export(&teams, Format::Toml))
 }
 
 pub async fn copy(visit: Visit, Path(id): Path<String>) -> Answer {
