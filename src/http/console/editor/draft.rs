@@ -154,11 +154,9 @@ impl Typed {
         let address = |model: &ModelChoice| {
             [&model.api_base, &model.provider].map(|part| part.clone().unwrap_or_default())
         };
-        match self.get("model.api_key").map(str::trim) {
-            Some("") => new.api_key = None,
-            Some(key) if old.api_key.as_ref().is_none_or(|old| old.masked() != key) => {
-                new.api_key = Some(Secret::new(key))
-            }
+        match self.get("model.api_key").map(|key| Secret::new(key.trim())) {
+            Some(key) if key.expose().is_empty() => new.api_key = None,
+            Some(key) if !key.is_mask() => new.api_key = Some(key),
             _ if old.api_key.is_some() && address(&old) != address(&new) => {
                 let why = (
                     "This key was given for another address. Enter a key, or clear it.",
