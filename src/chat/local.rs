@@ -145,7 +145,7 @@ impl Local {
             .map(drop);
         let host = self.host.borrow().as_ref().and_then(Weak::upgrade);
         let host = host.ok_or_else(|| StoreError::Io("the chat is not being served".into()))?;
-        let language = language.map(|language| if language == Language::Zh { "zh" } else { "en" }.into());
+        let language = language.map(|language| language.pick("en", "zh").into());
         let incoming = Incoming {
             id: unique(),
             place: Place { chat: self.chat.into(), topic: Some(session.into()), server: None, private: true },

@@ -44,6 +44,15 @@ pub enum Language {
     Zh,
 }
 
+impl Language {
+    pub fn pick<T>(self, english: T, chinese: T) -> T {
+        match self {
+            Self::En => english,
+            Self::Zh => chinese,
+        }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Http {
     pub listen: SocketAddr,

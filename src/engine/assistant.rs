@@ -124,7 +124,7 @@ impl Engine {
 pub fn mode_schema() -> Value {
     json!({
         "type": "string",
-        "enum": ["pipeline", "graph", "council", "supervisor", "swarm", "mesh"],
+        "enum": Mode::ALL,
         "description": "pipeline: in order. graph: by depends_on. council: in parallel, then a synthesis. \
             supervisor: a lead starts workers. swarm: members hand the task on. mesh: members write to each other.",
     })

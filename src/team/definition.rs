@@ -104,6 +104,9 @@ pub enum Mode {
 }
 
 impl Mode {
+    pub const ALL: [Self; 6] =
+        [Self::Pipeline, Self::Graph, Self::Council, Self::Supervisor, Self::Swarm, Self::Mesh];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Pipeline => "pipeline",

@@ -147,12 +147,6 @@ pub fn start_error(error: StartError, language: Language) -> Result<String> {
     })
 }
 
-impl Language {
-    fn pick<'a>(self, english: &'a str, chinese: &'a str) -> &'a str {
-        if self == Self::Zh { chinese } else { english }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,7 +7,7 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::team::TeamLimits;
+use crate::team::{Mode, TeamLimits};
 
 /// It serialises as the fields that take a flag's value as it is.
 #[derive(Args, Serialize)]
@@ -16,7 +16,7 @@ pub struct TeamFields {
     name: Option<String>,
     #[arg(long, value_name = "TEXT")]
     description: Option<String>,
-    #[arg(long, value_parser = ["pipeline", "graph", "council", "supervisor", "swarm", "mesh"])]
+    #[arg(long, value_parser = Mode::ALL.map(Mode::name))]
     mode: Option<String>,
     /// Other names for the team
     #[arg(long, value_name = "A,B", value_parser = list)]

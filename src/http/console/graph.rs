@@ -10,7 +10,7 @@ use super::words;
 use crate::{
     config::Language,
     run::{Run, Seat, StepStatus},
-    team::{Condition, Mode, Team},
+    team::{Condition, MAIN, Mode, Team},
 };
 
 const WIDTH: f64 = 164.0;
@@ -99,10 +99,10 @@ impl Graph {
 
     /// The lead reaches whom it may. Among the others, only the ways that are spelled out are drawn.
     fn join_dispatches(&mut self, team: &Team) {
-        let lead = match team.lead.as_deref().and_then(|id| team.position(id)) {
+        let lead = match team.lead_position() {
             Some(lead) => lead,
             None if team.mode == Mode::Swarm => 0,
-            None => self.add("main", ""),
+            None => self.add(MAIN, ""),
         };
         let named = |from: usize| {
             let ids = team.agents.get(from)?.can_dispatch_to.as_ref()?;
@@ -146,7 +146,7 @@ impl Graph {
         let state = |node: &Node| node.status.map(|status| words::step(status, language));
         if self.nodes.is_empty() || self.nodes.len() > MOST_NODES || self.edges.len() > MOST_EDGES {
             return html! { .chips { @for node in &self.nodes {
-                span.badge data-state=[node.status.map(words::key)] title=[state(node)] { (node.name) }
+                span.badge data-state=[node.status] title=[state(node)] { (node.name) }
             } } };
         }
         let mut layout = self.lay_out(RankDir::TB);
@@ -181,7 +181,7 @@ impl Graph {
                     (_, None) => (&node.role, node.name.clone()),
                     (_, Some(state)) => (&node.role, format!("{} · {state}", clip(&node.name, 12))),
                 };
-                g.node data-name=(node.name) data-state=[node.status.map(words::key)]
+                g.node data-name=(node.name) data-state=[node.status]
                     transform={ "translate(" (x - WIDTH / 2.0) " " (y - HEIGHT / 2.0) ")" } {
                     title { (first) " " (second) }
                     rect width=(WIDTH) height=(HEIGHT) rx="10" {}

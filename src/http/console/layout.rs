@@ -110,7 +110,7 @@ impl Visit {
     }
 
     pub fn status(&self, status: Status) -> Markup {
-        html! { span.badge data-state=(words::key(status)) { (words::status(status, self.language)) } }
+        html! { span.badge data-state=(status) { (words::status(status, self.language)) } }
     }
 }
 

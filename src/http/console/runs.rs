@@ -51,7 +51,7 @@ impl Live for Filter {
         let (filter, text) = (self.clone(), fold(&self.text));
         let passes = move |run: &Summary| {
             (filter.team.is_empty() || filter.team == run.team_name)
-                && (filter.status.is_empty() || filter.status == words::key(run.status))
+                && (filter.status.is_empty() || filter.status == run.status.to_string())
                 && (text == run.id.to_string()
                     || [&run.goal, &run.person_name].iter().any(|it| fold(it).contains(&text)))
         };
@@ -73,7 +73,7 @@ impl Live for Filter {
                 select name="status" aria-label=(visit.t("Status", "状态")) {
                     option value="" { (visit.t("Any status", "全部状态")) }
                     @for status in STATUSES {
-                        option value=(words::key(status)) selected[words::key(status) == self.status] {
+                        option value=(status) selected[status.to_string() == self.status] {
                             (words::status(status, visit.language))
                         }
                     }
@@ -122,7 +122,7 @@ fn row(visit: &Visit, run: &Summary) -> Markup {
         }
         span.dots aria-hidden="true" {
             @for (name, _, status) in run.steps.iter().take(12) {
-                i data-state=(words::key(status)) title=(name) {}
+                i data-state=(status) title=(name) {}
             }
         }
         span.hint.amount {

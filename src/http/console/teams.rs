@@ -92,7 +92,7 @@ pub fn description(team: &Team, language: Language) -> &str {
     let whole = team.description.as_deref().unwrap_or_default();
     match whole.rsplit_once('。') {
         Some((_, english)) if english.is_ascii() && english.ends_with('.') => {
-            words::pick(language, (english, &whole[..whole.len() - english.len()]))
+            language.pick(english, &whole[..whole.len() - english.len()])
         }
         _ => whole,
     }

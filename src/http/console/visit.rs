@@ -10,7 +10,6 @@ use axum::{
 };
 use maud::Markup;
 
-use super::words;
 use crate::{
     config::Language,
     engine::{Engine, OrderError, StartError},
@@ -42,7 +41,7 @@ impl FromRequestParts<App> for Visit {
 impl Visit {
     /// The one of two texts that is in the visitor's language.
     pub fn t<T>(&self, english: T, chinese: T) -> T {
-        words::pick(self.language, (english, chinese))
+        self.language.pick(english, chinese)
     }
 
     pub fn engine(&self) -> &Arc<Engine> {

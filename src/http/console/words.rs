@@ -1,30 +1,13 @@
 //! The words and figures that several pages share.
 
-use serde::Serialize;
-
 use crate::{
     config::Language,
     run::{EntryKind, Status, StepStatus},
     team::Mode,
 };
 
-pub const MODES: [Mode; 6] =
-    [Mode::Pipeline, Mode::Graph, Mode::Council, Mode::Supervisor, Mode::Swarm, Mode::Mesh];
-
-pub fn pick<T>(language: Language, (english, chinese): (T, T)) -> T {
-    match language {
-        Language::En => english,
-        Language::Zh => chinese,
-    }
-}
-
-/// A variant's name in JSON, which forms and style sheets use too.
-pub fn key(variant: impl Serialize) -> String {
-    serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(String::from)).unwrap_or_default()
-}
-
 pub fn mode(mode: Mode, language: Language) -> &'static str {
-    let words = match mode {
+    let (english, chinese) = match mode {
         Mode::Pipeline => ("Pipeline", "流水线"),
         Mode::Graph => ("Graph", "依赖图"),
         Mode::Council => ("Council", "评议会"),
@@ -32,11 +15,11 @@ pub fn mode(mode: Mode, language: Language) -> &'static str {
         Mode::Swarm => ("Swarm", "接力"),
         Mode::Mesh => ("Mesh", "协作网"),
     };
-    pick(language, words)
+    language.pick(english, chinese)
 }
 
 pub fn mode_hint(mode: Mode, language: Language) -> &'static str {
-    let words = match mode {
+    let (english, chinese) = match mode {
         Mode::Pipeline => ("One after another", "成员依次工作"),
         Mode::Graph => ("By dependency and condition", "按依赖和条件执行"),
         Mode::Council => ("All answer, then a synthesis", "各自作答，再作综合"),
@@ -44,11 +27,11 @@ pub fn mode_hint(mode: Mode, language: Language) -> &'static str {
         Mode::Swarm => ("Handed on until answered", "逐个转交，直到解决"),
         Mode::Mesh => ("Members write to each other", "成员之间直接通信"),
     };
-    pick(language, words)
+    language.pick(english, chinese)
 }
 
 pub fn status(status: Status, language: Language) -> &'static str {
-    let words = match status {
+    let (english, chinese) = match status {
         Status::Queued => ("Queued", "排队中"),
         Status::Running => ("Running", "运行中"),
         Status::Waiting => ("Waiting", "等待答复"),
@@ -57,11 +40,11 @@ pub fn status(status: Status, language: Language) -> &'static str {
         Status::Failed => ("Failed", "失败"),
         Status::Stopped => ("Stopped", "已停止"),
     };
-    pick(language, words)
+    language.pick(english, chinese)
 }
 
 pub fn step(status: StepStatus, language: Language) -> &'static str {
-    let words = match status {
+    let (english, chinese) = match status {
         StepStatus::Pending => ("pending", "未开始"),
         StepStatus::Running => ("running", "进行中"),
         StepStatus::Done => ("done", "完成"),
@@ -70,12 +53,12 @@ pub fn step(status: StepStatus, language: Language) -> &'static str {
         StepStatus::Blocked => ("blocked", "受阻"),
         StepStatus::Stopped => ("stopped", "已停止"),
     };
-    pick(language, words)
+    language.pick(english, chinese)
 }
 
 pub fn entry(kind: EntryKind, language: Language) -> &'static str {
     use EntryKind as K;
-    let words = match kind {
+    let (english, chinese) = match kind {
         K::Created => ("request", "请求"),
         K::Queued => ("queued", "排队"),
         K::Started => ("started", "开始"),
@@ -108,7 +91,7 @@ pub fn entry(kind: EntryKind, language: Language) -> &'static str {
         K::Stopped => ("stopped", "停止"),
         K::Done => ("done", "完成"),
     };
-    pick(language, words)
+    language.pick(english, chinese)
 }
 
 /// `1,234,567`

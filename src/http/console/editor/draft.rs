@@ -9,9 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::Language,
-    http::console::words::pick,
     secret::Secret,
-    team::{Invalid, Member, MemberModel, ModelChoice, PathPart, Team, fold},
+    team::{Condition, Invalid, Member, MemberModel, ModelChoice, PathPart, Team, fold},
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -125,7 +124,7 @@ impl Typed {
     }
 
     fn flaw(&self, field: &str, message: (&str, &str)) -> Flaw {
-        Flaw::new(field, pick(self.language, message))
+        Flaw::new(field, self.language.pick(message.0, message.1))
     }
 
     /// The team's own model. Its key is never in the form: the mask stands for the stored one.
@@ -215,24 +214,8 @@ impl Draft {
         };
         Team::new("ids", Default::default(), self.team.agents.iter().enumerate().map(bare).collect())
             .validate()?;
-        let old = std::mem::replace(&mut self.team.agents[index].id, id.into());
-        self.follow(&old, Some(id));
+        self.team.replace_id(&self.team.agents[index].id.clone(), Some(id));
         Ok(())
-    }
-
-    /// Points every reference to a member at its new id, or drops it.
-    fn follow(&mut self, old: &str, new: Option<&str>) {
-        let follow = |id: String| if id == old { new.map(String::from) } else { Some(id) };
-        self.team.lead = self.team.lead.take().and_then(follow);
-        for member in &mut self.team.agents {
-            for ids in std::iter::once(&mut member.depends_on).chain(&mut member.can_dispatch_to) {
-                *ids = ids.drain(..).filter_map(follow).collect();
-            }
-            member.condition = member.condition.take().and_then(|mut condition| {
-                condition.node = follow(condition.node)?;
-                Some(condition)
-            });
-        }
     }
 
     /// Does what a button in the list of members says: `add`, or `open`, `up`, `down` or `remove` with a place.
@@ -251,7 +234,7 @@ impl Draft {
             ("down", Some(index)) if index + 1 < count => self.swap(index, index + 1),
             ("remove", Some(index)) => {
                 let removed = self.team.agents.remove(index);
-                self.follow(&removed.id, None);
+                self.team.replace_id(&removed.id, None);
                 self.open = None;
             }
             _ => return,
@@ -292,7 +275,7 @@ fn read_member(member: &mut Member, typed: &Typed, ids: &[String]) -> Result<(),
         let mut condition = member.condition.take().unwrap_or_default();
         condition.kind = typed.get("member.condition.type").unwrap_or("verdict").into();
         typed.text("member.condition.text", &mut condition.text);
-        member.condition = at(ids, node).map(|node| crate::team::Condition { node, ..condition });
+        member.condition = at(ids, node).map(|node| Condition { node, ..condition });
     }
     let mut model = member.model.take().unwrap_or_default();
     typed.word("member.model.provider", &mut model.provider);

@@ -4,12 +4,8 @@ use maud::{Markup, html};
 
 use super::fields::{Editor, NO_HINT, shown};
 use crate::{
-    http::console::{
-        graph::Graph,
-        layout::icon,
-        words::{self, MODES},
-    },
-    team::Mode,
+    http::console::{graph::Graph, layout::icon, words},
+    team::{Mode, Show},
 };
 
 impl Editor<'_> {
@@ -95,7 +91,7 @@ impl Editor<'_> {
             (self.area("description", ("Description", "简介"), NO_HINT, &shown(team.description.as_ref())))
             fieldset.field {
                 legend { (self.say(("Mode", "模式"))) }
-                .modes { @for mode in MODES { label {
+                .modes { @for mode in Mode::ALL { label {
                     input type="radio" name="mode" value=(mode.name()) checked[mode == team.mode];
                     strong { (words::mode(mode, language)) }
                     span.hint { (words::mode_hint(mode, language)) }
@@ -106,7 +102,7 @@ impl Editor<'_> {
                     "show",
                     ("Post to the chat", "发到对话里的内容"),
                     &shows,
-                    &shown(team.show.map(words::key)),
+                    team.show.map_or("", |show| if show == Show::Steps { "steps" } else { "answer" }),
                 ))
                 @if matches!(team.mode, Mode::Supervisor | Mode::Swarm | Mode::Mesh) {
                     div id={ "lead-" (self.draft.revision) } {

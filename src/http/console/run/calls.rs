@@ -62,7 +62,7 @@ impl<'a> Call<'a> {
             details.call open[self.end.is_none()] {
                 summary.line {
                     strong { (run.label(&run.agents[self.agent])) }
-                    span.badge data-state=(words::key(self.status())) {
+                    span.badge data-state=(self.status()) {
                         (words::step(self.status(), visit.language))
                     }
                     span.hint.opening { @if let Some(Event::Replied { reply, .. }) = event { (reply.model) } }

@@ -19,14 +19,14 @@ pub fn draw(run: &Run, calls: &[Call], language: Language) -> Markup {
             @let own: Vec<_> = calls.iter().filter(|call| run.agents[call.agent].name == run.step_name(&step)).collect();
             @let state = words::step(step.status, language);
             span { (run.step_name(&step)) }
-            svg height="22" role="img" aria-label=(state) data-state=(words::key(step.status)) {
+            svg height="22" role="img" aria-label=(state) data-state=(step.status) {
                 rect.track width="100%" y="4" height="14" rx="4" {}
                 @if let (Some(first), Some(last)) = (own.first(), own.last()) {
                     rect x=(share(run.created_at, first.began)) width=(share(first.began, ended(last))) y="10"
                         height="2" {}
                 }
                 @for call in &own {
-                    rect data-state=(words::key(call.status())) x=(share(run.created_at, call.began))
+                    rect data-state=(call.status()) x=(share(run.created_at, call.began))
                         width=(share(call.began, ended(call))) y="4" height="14" rx="4" {}
                 }
             }
