@@ -18,6 +18,7 @@ use tokio::sync::watch;
 
 use super::Bot;
 use crate::{
+    command::SLASH,
     config::Language,
     run::excerpt,
     store::{Line, Session, Store, StoreError, Target},
@@ -108,7 +109,7 @@ impl Local {
         let Some(line) = self.store.add_line(&session.id, &unique(), line).await? else {
             return Err(StoreError::Io("the session has been deleted".into()));
         };
-        if session.name.is_empty() && !text.starts_with(['/', '／']) {
+        if session.name.is_empty() && !text.starts_with(SLASH) {
             let name = excerpt(text, SESSION_NAME_CHARS);
             self.store.update_session(&session.id, |session| session.name = name).await?;
         }

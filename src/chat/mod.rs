@@ -28,7 +28,7 @@ use tokio::sync::mpsc;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 
-use crate::{engine::Engine, run::Address};
+use crate::{engine::Engine, run::Address, store::Result};
 
 pub struct Chat {
     pub engine: Arc<Engine>,
@@ -70,7 +70,7 @@ impl Chat {
     }
 
     /// Takes up what was acknowledged or owed when the gateway went down.
-    async fn resume(self: &Arc<Self>) -> crate::store::Result<()> {
+    async fn resume(self: &Arc<Self>) -> Result<()> {
         for input in self.engine.store.inputs().await? {
             self.take_up(input).await?;
         }

@@ -10,7 +10,7 @@ use teamgate_adapters::{Body, Incoming, Reception, Written};
 
 use super::{Bot, Chat, access::Standing, commands, lock};
 use crate::{
-    command::{Command, Verb, parse},
+    command::{Command, SLASH, Verb, parse},
     run::MAX_GOAL_BYTES,
     store::Result,
 };
@@ -165,7 +165,7 @@ fn reason_to_ignore(incoming: &Incoming, command: Option<&Command>) -> Option<&'
 /// Whether `next` is the following part of a paste or an album, and not a request of its own.
 pub fn continues(earlier: &Incoming, next: &Incoming, command: Option<&Command>) -> bool {
     let (Body::Written(before), Body::Written(part)) = (&earlier.body, &next.body) else { return false };
-    let is_command = part.text.starts_with(['/', '／'])
+    let is_command = part.text.starts_with(SLASH)
         && !matches!(command, Some(Command::Talk { .. } | Command::Unknown { .. }));
     before.may_continue
         && (earlier.sender.id == next.sender.id && earlier.place == next.place)

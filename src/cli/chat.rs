@@ -14,7 +14,7 @@ use self::scroll::Scroll;
 use super::{
     client::Client,
     output::{self, Output},
-    serve::Signals,
+    signals::Signals,
 };
 use crate::{
     config::Language,

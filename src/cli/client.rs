@@ -7,7 +7,7 @@ use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{output, serve::Signals};
+use super::{output, signals::Signals};
 use crate::{
     config::Config,
     gateway::{self, Found, Gateway, Role},

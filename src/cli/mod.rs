@@ -10,6 +10,7 @@ mod progress;
 mod run;
 mod runs;
 mod serve;
+mod signals;
 mod team;
 
 use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};

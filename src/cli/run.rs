@@ -13,7 +13,7 @@ use super::{
     client::Client,
     output::{self, Output, harmless, note},
     progress::Progress,
-    serve::Signals,
+    signals::Signals,
 };
 use crate::{
     gateway::HOW_TO_ADD_A_MODEL,

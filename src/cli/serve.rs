@@ -1,9 +1,10 @@
-//! `teamgate serve`, and the signals that end it.
+//! `teamgate serve`.
 
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, bail};
 
+use super::signals::Signals;
 use crate::{
     config::Config,
     gateway::{self, Found, Gateway, Role},
@@ -75,42 +76,5 @@ async fn hold_store(config: &Config) -> Result<Store> {
             );
         }
         tokio::time::sleep(Duration::from_millis(200)).await;
-    }
-}
-
-/// Ctrl-C and SIGTERM. From when this is made, neither ends the process by itself.
-#[cfg(unix)]
-pub struct Signals([tokio::signal::unix::Signal; 2]);
-
-#[cfg(unix)]
-impl Signals {
-    pub fn new() -> Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        // Once it is handled, a limit on file size fails the write, as a full disk does, and not the process.
-        const SIGXFSZ: i32 = 25;
-        drop(signal(SignalKind::from_raw(SIGXFSZ))?);
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
-    }
-
-    pub async fn next(&mut self) {
-        let [interrupt, terminate] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    }
-}
-
-#[cfg(windows)]
-pub struct Signals(tokio::signal::windows::CtrlC);
-
-#[cfg(windows)]
-impl Signals {
-    pub fn new() -> Result<Self> {
-        Ok(Self(tokio::signal::windows::ctrl_c()?))
-    }
-
-    pub async fn next(&mut self) {
-        self.0.recv().await;
     }
 }

@@ -6,6 +6,9 @@ mod tests;
 
 pub use parser::parse;
 
+pub const SLASH: [char; 2] = ['/', '／'];
+pub const AT: [char; 2] = ['@', '＠'];
+
 /// What a message asks for.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Command {

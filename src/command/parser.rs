@@ -4,10 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Command, Verb};
+use super::{AT, Command, SLASH, Verb};
 use crate::team::{Names, fold};
 
-const AT: [char; 2] = ['@', '＠'];
 const SEPARATORS: [char; 4] = [':', '：', ',', '，'];
 
 /// Matches a row of `@`, or a whole stretch in which an `@` names nobody: code or a URL.
@@ -54,7 +53,7 @@ impl Parser<'_> {
 
     /// `None` for what only starts with a slash, such as a path.
     fn slash_command(&self, text: &str, mut addressed: bool) -> Option<Command> {
-        let text = text.strip_prefix(['/', '／'])?;
+        let text = text.strip_prefix(SLASH)?;
         let (word, mut rest) = text.split_at(text.find(|c| !is_word_char(c)).unwrap_or(text.len()));
         if !(1..=32).contains(&word.chars().count()) {
             return None;

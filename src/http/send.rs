@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     chat::Conversed,
+    command::{AT, SLASH},
     engine::{Progress, Watch},
     model::Layers,
     run::{Kind, Run, Source},
@@ -52,7 +53,7 @@ async fn send_message(State(app): State<App>, Body(new): Body<NewMessage>) -> Re
     }
     let session = sessions::find(&app, &new.session_id).await?;
     // A command may mend the session's model, and a team may have its own.
-    if !text.starts_with(['/', '@', '／', '＠']) {
+    if !text.starts_with(SLASH) && !text.starts_with(AT) {
         let usable = app.engine().models.usable(Layers { run: session.model.as_ref(), member: None });
         usable.map_err(|failure| Error::new(StatusCode::SERVICE_UNAVAILABLE, failure.detail))?;
     }

@@ -18,7 +18,7 @@ use super::{
     view::Press,
 };
 use crate::{
-    command::{Command, Verb, parse},
+    command::{Command, SLASH, Verb, parse},
     config::Language,
     engine::{Engine, Request, StartError, Watch},
     run::{Address, Kind, Order, Origin, Response, RunId, excerpt},
@@ -159,9 +159,7 @@ impl<'a> Asking<'a> {
         // A reply that happens to name a team is still a reply.
         let said = match &command {
             Command::Talk { text, .. } => Some(text),
-            Command::Team { .. } if !written.text.trim_start().starts_with(['/', '／']) => {
-                Some(&written.text)
-            }
+            Command::Team { .. } if !written.text.trim_start().starts_with(SLASH) => Some(&written.text),
             _ => None,
         };
         if let Some(said) = said

@@ -13,6 +13,7 @@ use crate::{
     engine::OrderError,
     run::{Kind, Order, Response, RunId, Status, Summary, Usage, excerpt},
     store::{Result, Target},
+    team::fold,
 };
 
 const LISTED_ENDED_RUNS: usize = 5;
@@ -176,7 +177,7 @@ impl Asking<'_> {
 /// The run's id, if the words start with one, and the rest.
 fn split_run(words: &str) -> (Option<RunId>, &str) {
     let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
-    match crate::team::fold(first).trim_matches(['#', '`', ',', ':']).parse() {
+    match fold(first).trim_matches(['#', '`', ',', ':']).parse() {
         Ok(id) => (Some(id), rest.trim()),
         Err(_) => (None, words),
     }

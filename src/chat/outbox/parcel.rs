@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::layout::{self, Change};
 use crate::{
     chat::{
-        Bot, Chat,
+        Bot, Chat, texts,
         view::{CARD, Post, Urgency, view, view_notice},
     },
     config::Language,
@@ -60,10 +60,10 @@ impl Parcel {
         let language = match (&watch, &due.notice) {
             (Some(watch), _) => watch.run().spec.origin.language,
             (None, notice) => {
-                crate::chat::language(config, notice.as_ref().map_or("", |notice| &notice.text), None)
+                texts::language(config, notice.as_ref().map_or("", |notice| &notice.text), None)
             }
         };
-        let delivery = unless_damaged(store.delivery(due.subject).await)?;
+        let delivery = store.delivery(due.subject).await?;
         Ok(Self { due, watch, not_before: None, language, delivery, failures: 0, given_up: false })
     }
 

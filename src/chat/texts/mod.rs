@@ -5,6 +5,7 @@ mod table;
 use teamgate_adapters::{MenuEntry, markdown::escape};
 
 use crate::{
+    command::SLASH,
     config::{Config, Language},
     engine::{AllowanceSpent, StartError},
     run::{Cause, Refusal, RunId, Status, excerpt},
@@ -52,7 +53,7 @@ fn detect(text: &str, platform: Option<&str>) -> Language {
     let chinese = match has('\u{4e00}'..='\u{9fff}') {
         // Japanese has these characters too, and kana beside them.
         true => !has('\u{3040}'..='\u{30ff}'),
-        false if words > usize::from(sample.starts_with(['/', '／'])) => false,
+        false if words > usize::from(sample.starts_with(SLASH)) => false,
         false => platform.is_some_and(|code| code.to_lowercase().starts_with("zh")),
     };
     if chinese { Language::Zh } else { Language::En }

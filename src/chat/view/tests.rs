@@ -4,7 +4,7 @@ use super::*;
 use crate::{
     chat::details,
     run::{
-        Reply, Spec,
+        Reply, RunId, Spec,
         tests::{Sim, World, spec, team},
     },
     team::Mode,
@@ -145,7 +145,7 @@ fn a_buttons_data_reads_back_as_its_order() {
     for order in
         [Order::Stop, Order::Continue, Order::Retry { member: None }, answer(Response::Choose(2)), deny]
     {
-        let press = Press { run: crate::run::RunId(u64::MAX), order };
+        let press = Press { run: RunId(u64::MAX), order };
         assert_eq!(Press::read(&press.button("x").data), Some(press));
     }
     assert!(

@@ -10,6 +10,7 @@ use crate::{
     cli::output::{Output, escaped, harmless},
     http::terminal::{Act, Post, Screen},
     store::Target,
+    team::fold,
 };
 
 #[derive(Default)]
@@ -134,7 +135,7 @@ impl Scroll {
                     || matches!(post.target, Some(Target::Question(..) | Target::Other(_)))
             }
         });
-        Ok(match (meant, crate::team::fold(text).parse::<usize>()) {
+        Ok(match (meant, fold(text).parse::<usize>()) {
             _ if text.is_empty() => None,
             (Some(Post { line, .. }), Ok(number)) => {
                 let button = number.checked_sub(1).and_then(|index| line.buttons.get(index));

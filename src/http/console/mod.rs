@@ -35,12 +35,12 @@ use tokio::sync::Notify;
 
 use self::visit::{Problem, Visit};
 use super::{App, auth};
-use crate::{chat::Local, store::Store};
+use crate::{chat::Local, run::MAX_GOAL_BYTES, store::Store};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 /// The largest goal, where a form takes three bytes for each of its own.
-const FORM_BYTES: usize = 4 * crate::run::MAX_GOAL_BYTES;
+const FORM_BYTES: usize = 4 * MAX_GOAL_BYTES;
 
 pub struct Console {
     pub web: Arc<Local>,
