@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     config::Language,
-    run::Address,
+    run::{Address, MAX_GOAL_BYTES},
     store::{Input, Notice, Result, StoreError},
 };
 
@@ -34,7 +34,7 @@ const STORE_RETRY: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub struct Inbox {
     pub senders: Mutex<Senders>,
-    /// A chat is here while its task runs. The senders' rate limit bounds each queue.
+    /// A chat is here while its task runs. The rate limits of senders and platforms bound each queue.
     rooms: Mutex<HashMap<String, VecDeque<Input>>>,
 }
 
@@ -92,6 +92,8 @@ impl Chat {
         while let Some(next) = self.next_part(room, &last).await {
             if let (Body::Written(whole), Body::Written(before), Body::Written(part)) =
                 (&mut whole.body, &last.body, &next.incoming.body)
+                // It is refused for its size long before this, so the rest need not be held.
+                && whole.text.len() <= 2 * MAX_GOAL_BYTES
             {
                 // An app drops the white space at which it cuts, unless it had to cut at the limit itself.
                 let at_limit =
