@@ -2,16 +2,17 @@
 
 use std::{
     sync::{
-        Arc, Mutex,
+        Arc,
         atomic::{AtomicU64, Ordering},
     },
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use teamgate_adapters::{Channel, Finding, Rate, Status};
 use tokio::time::Instant;
 
-use super::{Chat, access::Door, lock, outbox::Pacer};
+use super::{Chat, access::Door, outbox::Pacer};
 use crate::{config, store::Admissions};
 
 /// A channel reports at least once a minute while all is well.
@@ -85,7 +86,7 @@ impl Bot {
 
     /// Logs only what is news, as a channel that is down says so at every attempt.
     pub(super) fn report(&self, status: Status) {
-        let mut health = lock(&self.health);
+        let mut health = self.health.lock();
         if let Status::Down(finding) = status {
             if health.down.as_ref() != Some(&finding) {
                 tracing::error!("{} is down: {} {}", self.name, finding.problem, finding.fix);
@@ -115,7 +116,7 @@ impl Chat {
         let mut states = Vec::new();
         for bot in self.bots.values().filter(|bot| !bot.is_local) {
             let admitted = self.admissions(bot).await.unwrap_or_else(|_| bot.configured.clone());
-            let Health { bot_name, warnings, down, next_report_by } = lock(&bot.health).clone();
+            let Health { bot_name, warnings, down, next_report_by } = bot.health.lock().clone();
             states.push(ChannelState {
                 name: bot.name.clone(),
                 healthy: down.is_none() && Instant::now() < next_report_by,

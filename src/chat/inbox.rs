@@ -3,11 +3,12 @@
 use std::{
     collections::{HashMap, VecDeque},
     panic::AssertUnwindSafe,
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::Duration,
 };
 
 use futures_util::FutureExt;
+use parking_lot::Mutex;
 use teamgate_adapters::{Body, Incoming};
 use tokio::time::{Instant, sleep};
 use tracing::Instrument;
@@ -15,7 +16,6 @@ use tracing::Instrument;
 use super::{
     Bot, Chat,
     commands::{self, RECENT_RUNS, Reply},
-    lock,
     reception::{self, Senders},
     texts,
 };
@@ -45,10 +45,10 @@ impl Chat {
         let is_stop = commands::is_stop(&input.incoming, self.command_in(&input.incoming).await?.as_ref());
         // With nothing to stop, it means a request that is still ahead of it.
         let is_urgent = is_stop && self.has_open_run(&room).await?;
-        lock(&self.inbox.senders).expect_more(&bot.name, &input.incoming);
+        self.inbox.senders.lock().expect_more(&bot.name, &input.incoming);
 
         let (chat, span) = (self.clone(), tracing::info_span!(parent: None, "chat", id = room));
-        let mut rooms = lock(&self.inbox.rooms);
+        let mut rooms = self.inbox.rooms.lock();
         match rooms.get_mut(&room) {
             Some(_) if is_urgent => {
                 let skipping = async move {
@@ -78,7 +78,7 @@ impl Chat {
     }
 
     fn next_input(&self, room: &str) -> Option<Input> {
-        let mut rooms = lock(&self.inbox.rooms);
+        let mut rooms = self.inbox.rooms.lock();
         let next = rooms.get_mut(room)?.pop_front();
         if next.is_none() {
             rooms.remove(room);
@@ -112,7 +112,7 @@ impl Chat {
             && Instant::now() < deadline
         {
             let from_sender = |input: &&Input| input.incoming.sender.id == last.sender.id;
-            let Some(next) = lock(&self.inbox.rooms).get(room)?.iter().find(from_sender).cloned() else {
+            let Some(next) = self.inbox.rooms.lock().get(room)?.iter().find(from_sender).cloned() else {
                 sleep(PASTE_POLL).await;
                 continue;
             };
@@ -120,7 +120,7 @@ impl Chat {
             if !reception::continues(last, &next.incoming, command.as_ref()) {
                 break;
             }
-            lock(&self.inbox.rooms).get_mut(room)?.retain(|input| input.number != next.number);
+            self.inbox.rooms.lock().get_mut(room)?.retain(|input| input.number != next.number);
             return Some(next);
         }
         None

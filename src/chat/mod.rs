@@ -13,10 +13,7 @@ mod reception;
 mod texts;
 mod view;
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 pub use access::Admit;
 pub use bot::{Bot, ChannelState};
@@ -82,8 +79,4 @@ impl Chat {
     fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         self.tasks.spawn(self.closing.clone().run_until_cancelled_owned(task));
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -8,7 +8,7 @@ use std::{
 use chrono::{DateTime, TimeDelta, Utc};
 use teamgate_adapters::{Body, Incoming, Reception, Written};
 
-use super::{Bot, Chat, access::Standing, commands, lock};
+use super::{Bot, Chat, access::Standing, commands};
 use crate::{
     command::{Command, SLASH, Verb, parse},
     run::MAX_GOAL_BYTES,
@@ -52,7 +52,7 @@ impl Chat {
         let welcome = self.standing(bot, &incoming.place, &incoming.sender.id).await? != Standing::Stranger;
         // A platform may echo what was taken, and a pairing code must not be shown to a server.
         let shown = welcome && !matches!(command, Some(Command::Word { verb: Verb::Pair, .. }));
-        let verdict = match lock(&self.inbox.senders).judge(&bot.name, &mut incoming, command.as_ref()) {
+        let verdict = match self.inbox.senders.lock().judge(&bot.name, &mut incoming, command.as_ref()) {
             // The operator may pipe in a whole script.
             Verdict::TooFast { .. } if bot.is_local => Verdict::Store,
             verdict => verdict,

@@ -2,9 +2,10 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Weak},
 };
 
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 
 use super::driver::Instruction;
@@ -54,10 +55,6 @@ pub struct Watch {
     progress: watch::Receiver<Progress>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Registry {
     pub async fn watch(
         &self,
@@ -76,20 +73,20 @@ impl Registry {
             let progress =
                 watch::Sender::new(Progress { run: Arc::new(run), drafts: BTreeMap::new(), driven: false });
             let live = Arc::new(Live { id, progress, orders: Mutex::default(), runs: self.runs.clone() });
-            lock(&self.runs).insert(id, Arc::downgrade(&live));
+            self.runs.lock().insert(id, Arc::downgrade(&live));
             Watch::of(live)
         }))
     }
 
     fn find(&self, id: RunId) -> Option<Watch> {
-        let live = lock(&self.runs).get(&id).and_then(Weak::upgrade);
+        let live = self.runs.lock().get(&id).and_then(Weak::upgrade);
         live.map(Watch::of)
     }
 }
 
 impl Drop for Live {
     fn drop(&mut self) {
-        let mut runs = lock(&self.runs);
+        let mut runs = self.runs.lock();
         if runs.get(&self.id).is_some_and(|live| live.strong_count() == 0) {
             runs.remove(&self.id);
         }
@@ -131,7 +128,7 @@ impl Watch {
         &self,
         instruction: Instruction,
     ) -> Result<Option<mpsc::Receiver<Instruction>>, mpsc::error::TrySendError<()>> {
-        let mut orders = lock(&self.live.orders);
+        let mut orders = self.live.orders.lock();
         let mut inbox = None;
         let sender = orders.get_or_insert_with(|| {
             let (sender, receiver) = mpsc::channel(WAITING_ORDERS);
@@ -145,7 +142,7 @@ impl Watch {
 
     /// Lets the driver go, unless an instruction has just come in.
     pub(super) fn release(&self, inbox: &mpsc::Receiver<Instruction>) -> bool {
-        let mut orders = lock(&self.live.orders);
+        let mut orders = self.live.orders.lock();
         if inbox.is_empty() {
             *orders = None;
             self.update(|progress| progress.driven = false);

@@ -2,9 +2,10 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, Weak},
 };
 
+use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{
@@ -60,7 +61,7 @@ impl Queue {
             Kind::Assistant => (spec.session.as_deref()?, 1),
             Kind::Team | Kind::FollowUp => (spec.origin.room()?, self.runs_per_chat),
         };
-        let mut lanes = self.lanes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut lanes = self.lanes.lock();
         if let Some(lane) = lanes.get(name).and_then(Weak::upgrade) {
             return Some((lane, width));
         }

@@ -98,9 +98,9 @@ impl Rig {
         let handler = async move |ConnectInfo(peer), headers: HeaderMap, Json(request)| {
             let key = headers.get("x-api-key").or(headers.get("authorization"));
             let key = key.map_or("", |key| key.to_str().unwrap()).replace("Bearer ", "");
-            log.lock().unwrap().push(Seen { key, body: request, peer });
+            log.lock().push(Seen { key, body: request, peer });
             let response = Response::builder().header("retry-after-ms", "1").header("location", "/moved");
-            match steps.lock().unwrap().pop_front().expect("a step for each request") {
+            match steps.lock().pop_front().expect("a step for each request") {
                 Say(text) => response.body(Body::from(body(protocol, text, true))),
                 Break => response.body(body(protocol, "half", false).into()),
                 Refuse(status, error) => {
@@ -141,7 +141,7 @@ impl Rig {
     }
 
     fn seen<T>(&self, part: impl Fn(&Seen) -> T) -> Vec<T> {
-        self.seen.lock().unwrap().iter().map(part).collect()
+        self.seen.lock().iter().map(part).collect()
     }
 }
 

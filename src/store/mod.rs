@@ -21,13 +21,14 @@ mod writer;
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
+    sync::Arc,
 };
 
 pub use channels::{Admissions, Stranger};
 use folder::Folder;
 pub use inbox::Input;
 pub use outbox::{Delivery, Due, Notice, Posted, Sent, Subject, Target, Thread, Undelivered};
+use parking_lot::Mutex;
 pub use runs::Created;
 pub use sessions::{ChatSessions, Exchange, Session, SessionMessage};
 use table::{Reader, Tx};

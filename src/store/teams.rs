@@ -1,9 +1,6 @@
 //! Stored teams, and the index that keeps their names unique.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, PoisonError},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -106,7 +103,7 @@ impl Store {
 
     /// The names and aliases of the active teams.
     pub async fn names(&self) -> Result<Arc<Names>> {
-        let mut cached = self.names.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cached = self.names.lock();
         if let Some(names) = &*cached {
             return Ok(names.clone());
         }
@@ -177,7 +174,7 @@ impl Store {
         let store = self.clone();
         let changed = tokio::spawn(async move {
             let result = store.write(change).await;
-            *store.names.lock().unwrap_or_else(PoisonError::into_inner) = None;
+            *store.names.lock() = None;
             result
         });
         changed.await.map_err(|error| StoreError::Io(error.to_string()))?

@@ -2,11 +2,12 @@
 //! sled's `flush_async` deadlocks with seven callers, and a flush for each write would be slow.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     thread,
     time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Reader, Result, StoreError, Tx, Watermark};
@@ -32,10 +33,6 @@ enum State {
     Failed(StoreError),
 }
 
-fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
-    state.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Writer {
     pub fn start(db: Reader, mark: Watermark) -> Result<Self> {
         let (jobs, queue) = mpsc::channel(QUEUE);
@@ -47,7 +44,7 @@ impl Writer {
     }
 
     pub fn trouble(&self) -> Option<String> {
-        match &*lock(&self.state) {
+        match &*self.state.lock() {
             State::Failed(error) => Some(error.to_string()),
             State::Flushing(since) if since.elapsed() > STUCK_AFTER => {
                 Some("a write to the store does not end; its disk may be full".into())
@@ -94,10 +91,10 @@ fn work(db: Reader, mut mark: Watermark, mut queue: mpsc::Receiver<Job>, state: 
             reports.push(report);
         }
         stored = stored.and_then(|()| {
-            *lock(state) = State::Flushing(Instant::now());
+            *state.lock() = State::Flushing(Instant::now());
             mark.advance().and_then(|()| db.flush())
         });
-        *lock(state) = stored.clone().map_or_else(State::Failed, |()| State::Ready);
+        *state.lock() = stored.clone().map_or_else(State::Failed, |()| State::Ready);
         reports.drain(..).for_each(|report| report(stored.clone()));
     }
     if stored.and_then(|()| mark.close()).is_err() {

@@ -1,11 +1,8 @@
 //! The little that must be known about the bot and its servers to read a message: parents of threads, and roles.
 
-use std::{
-    collections::HashMap,
-    hash::Hash,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashMap, hash::Hash};
 
+use parking_lot::{Mutex, MutexGuard};
 use serde::Deserialize;
 use serenity::all::{ChannelId, ChannelType, Event, GuildChannel, GuildId, Role, RoleId, Route, UserId};
 
@@ -35,7 +32,7 @@ impl<'a> Directory<'a> {
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        self.known.lock()
     }
 
     pub fn bot(&self) -> (UserId, String) {

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     chat::{
-        Bot, Chat, lock,
+        Bot, Chat,
         view::{CLOCK_STEP, Post, Urgency},
     },
     run::Address,
@@ -128,7 +128,7 @@ impl Courier {
     fn take_slot(&mut self, urgency: Urgency) -> Option<Instant> {
         let pause =
             Some(self.next_progress).filter(|&time| urgency == Urgency::Progress && time > Instant::now());
-        let (mut bot_pacer, bot_rate) = (lock(&self.bot.pacer), self.bot.rate.as_slice());
+        let (mut bot_pacer, bot_rate) = (self.bot.pacer.lock(), self.bot.rate.as_slice());
         let later = pause
             .max(self.pacer.next_slot(self.limits.rates, urgency))
             .max(bot_pacer.next_slot(bot_rate, urgency));
@@ -157,7 +157,7 @@ impl Courier {
                 self.bot.flood_waits.fetch_add(1, Ordering::Relaxed);
                 self.pacer.hold(time);
                 if whole_bot {
-                    lock(&self.bot.pacer).hold(time);
+                    self.bot.pacer.lock().hold(time);
                 }
                 let until = chrono::TimeDelta::from_std(time)
                     .ok()

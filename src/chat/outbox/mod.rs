@@ -8,16 +8,14 @@ mod parcel;
 #[cfg(test)]
 mod tests;
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-};
+use std::{collections::HashMap, sync::Arc};
 
 pub use pace::Pacer;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tracing::Instrument;
 
-use super::{Chat, lock};
+use super::Chat;
 use crate::run::Address;
 
 /// A chat is here while its courier runs, with the bell that tells it of news.
@@ -28,7 +26,7 @@ impl Chat {
     /// Has the chat's courier look at what the store says is due.
     pub(super) fn deliver(self: &Arc<Self>, address: &Address) {
         let Some(bot) = self.bots.get(&address.channel) else { return };
-        let mut couriers = lock(&self.outbox.0);
+        let mut couriers = self.outbox.0.lock();
         let bell = couriers.entry(address.room.clone()).or_insert_with(|| {
             let (bell, rings) = watch::channel(());
             let courier = courier::Courier::new(self.clone(), bot.clone(), address, rings);
@@ -44,7 +42,7 @@ impl Chat {
 impl Outbox {
     /// Lets a courier go, unless its bell has just rung.
     fn release(&self, room: &str, rings: &watch::Receiver<()>) -> bool {
-        let mut couriers = lock(&self.0);
+        let mut couriers = self.0.lock();
         let quiet = !rings.has_changed().unwrap_or(false);
         if quiet {
             couriers.remove(room);

@@ -3,8 +3,6 @@
 //! Its cookie is random. The store holds a digest of it that is keyed with the token, so a cookie outlives a restart
 //! but not a new token, and a backup holds nothing that signs in.
 
-use std::sync::{Mutex, PoisonError};
-
 use axum::{
     Form,
     extract::Query,
@@ -13,6 +11,7 @@ use axum::{
 };
 use chrono::{TimeDelta, Utc};
 use maud::html;
+use parking_lot::Mutex;
 use ring::hmac;
 use serde::Deserialize;
 
@@ -29,7 +28,7 @@ impl App {
     /// The path and query of a link that signs one browser in. It voids the link before.
     pub fn sign_in_path(&self) -> String {
         let code = random();
-        *self.console.code.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(digest(self, &code));
+        *self.console.code.0.lock() = Some(digest(self, &code));
         format!("/sign-in?code={code}")
     }
 }
@@ -90,11 +89,7 @@ pub struct Link {
 pub async fn by_link(visit: Visit, Query(link): Query<Link>) -> Answer {
     let given = link.code.map(|code| digest(&visit.app, code.trim()));
     let code = &visit.app.console.code.0;
-    let is_right = code
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .take_if(|it| Some(&*it) == given.as_ref())
-        .is_some();
+    let is_right = code.lock().take_if(|it| Some(&*it) == given.as_ref()).is_some();
     if is_right {
         Ok((new_cookie(&visit).await?, Redirect::to("/")).into_response())
     } else if has_cookie(&visit.app, &visit.headers).await {

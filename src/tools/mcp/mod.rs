@@ -8,15 +8,13 @@ mod session;
 mod tests;
 mod tool;
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use futures_util::{
     FutureExt,
     future::{BoxFuture, Shared},
 };
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Map, Value};
 use teamgate_adapters::Finding;
 use tokio::{
@@ -141,7 +139,7 @@ impl Server {
     }
 
     fn slot(&self) -> MutexGuard<'_, Option<Connection>> {
-        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+        self.connection.lock()
     }
 
     /// The connection that is open or being opened, else a new one.
