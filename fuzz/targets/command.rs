@@ -9,12 +9,13 @@ use teamgate_fuzz::{
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let (name, text) = input.split_once('\n').unwrap_or(("", input));
     let mut names = Names::default();
-    for name in ["dev", "dev review", "评审团队", "GateBot fans", name] {
+    let known = ["dev", "dev review", "评审团队", "GateBot fans", name];
+    for name in known {
         names.insert(name, name);
     }
     let kept = match parse(text, "GateBot", &names) {
         Command::Team { id, task } => {
-            assert_eq!(names.find(&id), Some(&*id));
+            assert!(known.contains(&&*id));
             task
         }
         Command::Word { words, .. } => words,

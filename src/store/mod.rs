@@ -30,7 +30,7 @@ pub use inbox::Input;
 pub use outbox::{Delivery, Due, Notice, Posted, Sent, Subject, Target, Thread, Undelivered};
 use parking_lot::Mutex;
 pub use runs::Created;
-pub use sessions::{ChatSessions, Exchange, Session, SessionMessage};
+pub use sessions::{Exchange, Session};
 use table::{Reader, Tx};
 pub use teams::{StoredTeam, TeamError};
 pub use transcript::Line;

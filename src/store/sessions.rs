@@ -180,21 +180,6 @@ impl Store {
         })
         .await
     }
-
-    /// Adds a command and its reply, for which no run was made, and returns their ids.
-    pub async fn remember_command(
-        &self,
-        session: String,
-        asked: Arc<str>,
-        reply: Arc<str>,
-    ) -> Result<(u64, u64)> {
-        self.write(move |tx| {
-            let run = RunId(tx.count(COUNTER_KEY)?);
-            remember(tx, Exchange { session, run, asked, answer: Some(reply), summary: None })?;
-            Ok(Exchange::message_ids(run))
-        })
-        .await
-    }
 }
 
 fn create(tx: &mut Tx, name: String, place: Option<&str>) -> Result<Session> {

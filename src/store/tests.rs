@@ -146,8 +146,10 @@ async fn a_chat_has_its_own_sessions() {
     let second = store.create_session("two".into(), Some("chat".into())).await.unwrap();
     assert_eq!(store.session_at("chat").await.unwrap(), second);
     store.switch_session("chat", first.id.clone()).await.unwrap();
-    for (asked, reply) in [("q1", "a1"), ("q2", "a2")] {
-        store.remember_command(first.id.clone(), asked.into(), reply.into()).await.unwrap();
+    for (run, asked, reply) in [(RunId(1), "q1", "a1"), (RunId(2), "q2", "a2")] {
+        let (session, answer) = (first.id.clone(), Some(reply.into()));
+        let exchange = Exchange { session, run, asked: asked.into(), answer, summary: None };
+        store.write(|tx| sessions::remember(tx, exchange)).await.unwrap();
     }
     let page = store.messages(&first.id, 1, 2).await.unwrap();
     assert_eq!(

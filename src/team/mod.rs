@@ -17,7 +17,7 @@ mod validate;
 pub use definition::{Condition, Member, Mode, Show, Team};
 pub use export::{Format, export};
 pub use front_matter::front_matter;
-pub use import::{ImportError, Imported, import, import_text};
+pub use import::{import, import_text};
 pub use invalid::{Invalid, PathPart};
 pub use json::from_json;
 pub use limits::{RunLimits, TeamLimits};

@@ -68,11 +68,6 @@ impl Names {
         }
     }
 
-    /// The id of the team with this name.
-    pub fn find(&self, name: &str) -> Option<&str> {
-        self.0.get(&fold(name)).map(|entry| entry.id.as_str())
-    }
-
     /// The team with the longest name that `text` starts with, and the text after that name.
     ///
     /// It reads only as far as some name still matches, so a long message costs nothing.

@@ -170,7 +170,7 @@ fn names_are_found_suggested_and_completed() {
     {
         names.insert(name, id);
     }
-    assert_eq!((names.find(" ALPHA  squad"), names.find("alpha")), (Some("2"), None));
+    assert_eq!((names.leading("ALPHA  squad"), names.leading("alpha")), (Some(("2", "")), None));
     for (typed, first) in [("crow", "Crew"), ("alpha sqaud do it", "alpha squad"), ("评审", "开发评审团队")]
     {
         assert_eq!(names.nearest(typed)[0], first);
