@@ -11,6 +11,7 @@ use crate::{
     config::Language,
     run::{Order, Run, Status, Step, StepStatus, Usage, excerpt},
     store::Target,
+    team::Team,
 };
 
 /// This many lines fit one message on any platform.
@@ -20,12 +21,8 @@ pub const CLOCK_STEP: Duration = Duration::from_secs(30);
 
 pub fn card(run: &Run, now: DateTime<Utc>) -> Post {
     let (language, status) = (run.spec.origin.language, run.status());
-    let title = format!(
-        "**{}** · {} · {}",
-        escape(&excerpt(&run.team().name, 60)),
-        run.id,
-        texts::status(status, language)
-    );
+    let name = escape(&excerpt(&readable_name(run.team(), language), 60));
+    let title = format!("**{name}** · {} · {}", run.id, texts::status(status, language));
 
     let steps = run.steps();
     let first_open =
@@ -55,6 +52,14 @@ pub fn card(run: &Run, now: DateTime<Utc>) -> Post {
         is_reply: true,
         target: Some(Target::Card(run.id)),
         ..Post::default()
+    }
+}
+
+/// A name that an English reader may not know comes with its English alias.
+fn readable_name(team: &Team, language: Language) -> String {
+    match team.names().find(|name| name.is_ascii()) {
+        Some(alias) if language == Language::En && alias != team.name => format!("{} / {alias}", team.name),
+        _ => team.name.clone(),
     }
 }
 

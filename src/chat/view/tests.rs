@@ -107,6 +107,12 @@ fn the_card_ends_as_the_receipt() {
 }
 
 #[test]
+fn an_english_card_gives_a_chinese_name_its_alias() {
+    let sim = play(Mode::Pipeline, json!(["a"]), json!({"name": "评审", "aliases": ["review"]}), "");
+    assert!(posts(&sim)[0].body.replace('\\', "").starts_with("**评审 / review** · r1"));
+}
+
+#[test]
 fn the_card_of_the_largest_team_fits_one_discord_message() {
     let members: Vec<_> =
         (0..200).map(|n| json!({"id": format!("m_{n}"), "role": "*_".repeat(100)})).collect();
