@@ -20,6 +20,8 @@ pub struct Watermark {
     file: PathBuf,
     /// The last mark that this process put into the tree.
     latest: Option<(Instant, String)>,
+    /// Marks never go back, or a clock that is set back would pass for a loss.
+    reached: Option<DateTime<Utc>>,
 }
 
 fn time(mark: &[u8]) -> Option<DateTime<Utc>> {
@@ -33,7 +35,7 @@ impl Watermark {
         let reached = tree.get(NAME)?.and_then(|mark| time(&mark));
         match fs::read(&file).ok().and_then(|mark| time(&mark)) {
             Some(until) if Some(until) > reached => Err(StoreError::LostWrites { until, file }),
-            _ => Ok(Self { tree, file, latest: None }),
+            _ => Ok(Self { tree, file, latest: None, reached }),
         }
     }
 
@@ -56,7 +58,8 @@ impl Watermark {
     }
 
     fn mark(&mut self) -> Result<()> {
-        let (_, mark) = self.latest.insert((Instant::now(), Utc::now().to_rfc3339()));
+        let reached = self.reached.insert(Utc::now().max(self.reached.unwrap_or_default()));
+        let (_, mark) = self.latest.insert((Instant::now(), reached.to_rfc3339()));
         Ok(self.tree.insert(NAME, mark.as_str()).map(drop)?)
     }
 
