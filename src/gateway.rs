@@ -14,7 +14,11 @@ use axum::serve::ListenerExt;
 use chrono::{TimeDelta, Utc};
 pub use holder::{Found, Holder, find};
 use teamgate_adapters::{Channel, Discord, Finding, Settings, Telegram};
-use tokio::{net::TcpListener, sync::mpsc, task::JoinSet};
+use tokio::{
+    net::{TcpListener, TcpSocket},
+    sync::mpsc,
+    task::JoinSet,
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -33,6 +37,8 @@ use crate::{
 const CLOSING_TIME: Duration = Duration::from_millis(3500);
 const EXPIRE_EVERY: Duration = Duration::from_hours(1);
 const WAITING_NEWS: usize = 1024;
+/// Past the usual 128, a burst of clients would each wait a second for the system to connect again.
+const WAITING_CONNECTIONS: u32 = 4096;
 pub const HOW_TO_ADD_A_MODEL: &str =
     "set a key such as OPENAI_API_KEY, or TEAMGATE_MODEL=ollama/qwen3, or [model] in config.toml";
 
@@ -58,8 +64,7 @@ pub struct Gateway {
 impl Gateway {
     pub async fn start(config: Arc<Config>, mut store: Store, role: Role) -> Result<Self> {
         let serving = role == Role::Server;
-        let listener =
-            bind(if serving { config.http.listen } else { (Ipv4Addr::LOCALHOST, 0).into() }).await?;
+        let listener = bind(if serving { config.http.listen } else { (Ipv4Addr::LOCALHOST, 0).into() })?;
         let address = listener.local_addr()?;
         let token = token(&config)?;
         store.seed(team::starters).await?;
@@ -165,8 +170,15 @@ fn bots(config: &Config) -> Result<Vec<Bot>> {
     bots.collect()
 }
 
-pub async fn bind(address: SocketAddr) -> Result<TcpListener> {
-    TcpListener::bind(address).await.map_err(|error| match error.kind() {
+pub fn bind(address: SocketAddr) -> Result<TcpListener> {
+    let listen = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        // On Windows the flag would let two programs share the port.
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(address)?;
+        socket.listen(WAITING_CONNECTIONS)
+    };
+    listen().map_err(|error| match error.kind() {
         ErrorKind::AddrInUse => {
             anyhow!(
                 "{address} is already in use; stop what listens there, or set another `listen` under [http]"

@@ -114,7 +114,7 @@ async fn store_and_port(config: &Config) -> Vec<Check> {
             Err(error) => Err(StoreError::Io(format!("{folder}: {error}"))),
         }
     };
-    let port = match gateway::bind(config.http.listen).await {
+    let port = match gateway::bind(config.http.listen) {
         Ok(_) => {
             Check::ok("http", format!("{} is free; no gateway is serving this store", config.http.listen))
         }
