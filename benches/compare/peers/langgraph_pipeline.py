@@ -1,0 +1,58 @@
+"""The benchmark's pipeline in LangGraph.
+
+For each number on standard input it runs so many at once, and prints how much text they gave.
+"""
+
+import asyncio
+import json
+import operator
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from typing import Annotated, TypedDict
+from uuid import uuid4
+
+from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langgraph.graph import START, StateGraph
+
+SETTINGS = json.loads(sys.argv[1])
+MODEL = ChatOpenAI(base_url=SETTINGS["api_base"], model=SETTINGS["model"], api_key="unused")
+
+
+class State(TypedDict):
+    goal: str
+    outputs: Annotated[list[str], operator.add]
+
+
+def stage(prompt: str) -> Callable[[State], Awaitable[dict[str, list[str]]]]:
+    async def work(state: State) -> dict[str, list[str]]:
+        task = "\n\n".join([state["goal"], *state["outputs"]])
+        reply = await MODEL.ainvoke([("system", prompt), ("user", task)])
+        return {"outputs": [reply.content]}
+
+    return work
+
+
+async def main() -> None:
+    stages = [(name, stage(prompt)) for name, prompt in SETTINGS["stages"]]
+    builder = StateGraph(State).add_sequence(stages).add_edge(START, stages[0][0])
+    saver = AsyncSqliteSaver.from_conn_string("checkpoints.db") if SETTINGS["durable"] else nullcontext()
+    async with saver as checkpointer:
+        graph = builder.compile(checkpointer=checkpointer)
+
+        async def run() -> int:
+            start = {"goal": SETTINGS["goal"], "outputs": []}
+            config = {"configurable": {"thread_id": str(uuid4())}}
+            if SETTINGS["live"]:
+                tokens = graph.astream(start, config, stream_mode="messages")
+                return sum([len(token.content) async for token, _ in tokens])
+            end = await graph.ainvoke(start, config)
+            return sum(map(len, end["outputs"]))
+
+        for line in sys.stdin:
+            lengths = await asyncio.gather(*(run() for _ in range(int(line))))
+            print(sum(lengths), flush=True)
+
+
+asyncio.run(main())
