@@ -18,14 +18,10 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The token without the spaces and line breaks that a paste brings along.
-    pub(crate) fn token(&self) -> Result<&str, Finding> {
+    /// The token without what a paste brings along. Whether the rest is one is for the platform to say.
+    pub(crate) fn token(&self) -> String {
         let token = self.token.expose_secret().trim();
-        let token = token.strip_prefix("Bot ").unwrap_or(token);
-        if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(Finding::new("the token is empty or holds stray characters", "copy the token again"));
-        }
-        Ok(token)
+        token.strip_prefix("Bot ").unwrap_or(token).chars().filter(char::is_ascii_graphic).collect()
     }
 
     pub(crate) fn client(&self, url: &str) -> Result<Client, Finding> {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{
     Channel, ChannelKind,
     file::{ChannelTable, Id, at_once},
-    source::{PROXY, Source, WEB},
+    source::{PROXY, Source, WEB, filled},
 };
 use crate::secret::Secret;
 
@@ -78,7 +78,7 @@ fn channel(source: &Source, name: &str, platform: &Platform, table: ChannelTable
     let api_base = source.url(&key("api_base"), table.api_base, WEB)?;
     let proxy = source.url(&key("proxy"), table.proxy, PROXY)?.map(Secret::new);
     let token = match table.token {
-        Some(token) => source.token(&key("token"), Some(token))?.ok_or("is empty"),
+        Some(token) => filled(Some(token)).ok_or("is empty"),
         None => match source.variable(platform.variable) {
             Some(token) => Ok(token),
             None if name == platform.name => return Ok(None),

@@ -131,7 +131,10 @@ async fn makes_one_attempt<P: Platform>() {
 
 async fn names_a_wrong_token_without_showing_it<P: Platform>() {
     let (platform, host) = (P::start().await, Recorder::default());
-    let pasted = P::connect(Settings { token: format!(" {}\r\n", P::TOKEN).into(), ..platform.settings() });
+    let pasted = P::connect(Settings {
+        token: format!(" “{}\u{200b}”\r\n", P::TOKEN).into(),
+        ..platform.settings()
+    });
     assert_eq!(pasted.check().await, Ok(Vec::new()));
     let channel = P::connect(Settings { token: "500:SECRET-wrong".into(), ..platform.settings() });
     let _task = host.listen(channel.clone());

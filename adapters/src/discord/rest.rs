@@ -30,7 +30,7 @@ impl Rest {
     pub fn new(settings: &Settings) -> Result<Self, Finding> {
         Ok(Self {
             client: settings.client(&settings.api_base)?,
-            authorization: format!("Bot {}", settings.token()?).into(),
+            authorization: format!("Bot {}", settings.token()).into(),
             base: settings.api_base.trim_end_matches('/').trim_end_matches("/api/v10").into(),
         })
     }

@@ -20,7 +20,7 @@ pub struct Api(Bot);
 
 impl Api {
     pub fn new(settings: &Settings) -> Result<Self, Finding> {
-        let bot = Bot::with_client(settings.token()?, settings.client(&settings.api_base)?);
+        let bot = Bot::with_client(settings.token(), settings.client(&settings.api_base)?);
         let base = Url::parse(&settings.api_base)
             .map_err(|error| Finding::new(format!("api_base: {error}"), "write it as https://host"))?;
         Ok(Self(bot.set_api_url(base)))
@@ -90,6 +90,7 @@ impl Api {
         }
         let refusal: Value = serde_json::from_slice(&body).unwrap_or_default();
         let description = match refusal["description"].as_str() {
+            Some(description) if self.0.token().is_empty() => clip(description, 300).to_owned(),
             Some(description) => clip(&description.replace(self.0.token(), "<token>"), 300).to_owned(),
             None => format!("an unreadable answer with status {status}"),
         };

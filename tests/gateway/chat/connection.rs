@@ -63,7 +63,7 @@ async fn a_request_that_was_missed_while_down_is_handled_once() {
 async fn a_wrong_token_is_named_while_the_other_channel_works<Good: Venue, Bad: Venue>() {
     let (mut gate, _model, good) = prepare::<Good>().await;
     let bad = Bad::start().await;
-    gate.config["channels"][Bad::NAME] = json!({"token": "500:wrong-and-secret", "api_base": bad.url()});
+    gate.config["channels"][Bad::NAME] = json!({"token": "500：wrong and\nsecret", "api_base": bad.url()});
     restart(&mut gate).await;
     logged(&gate, "refuses the token").await;
     has(&Person::in_private(&good, OWNER).ask("/id").await, &[OWNER]);
