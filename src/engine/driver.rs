@@ -99,7 +99,7 @@ impl Driver {
     fn take(&mut self, Instruction { told, done }: Instruction) {
         let is_new = |told: &Told| !told.request.as_ref().is_some_and(|request| self.run.has_obeyed(request));
         if let Some(Told { by, order, request }) = told.filter(is_new) {
-            match obey(&self.run, &by, order) {
+            match obey(&self.run, &by, order, &*self.engine) {
                 Ok(events) => events.into_iter().for_each(|event| self.record_for(event, request.clone())),
                 Err(refusal) => return drop(done.send(Err(refusal.into()))),
             }

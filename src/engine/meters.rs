@@ -27,15 +27,14 @@ impl Meters {
     pub(super) fn count(&self, run: &Run, records: &[Record]) {
         let add = |meter: &AtomicU64, amount| _ = meter.fetch_add(amount, Relaxed);
         for record in records {
+            let usage = record.event.usage();
+            add(&self.input_tokens, usage.input_tokens);
+            add(&self.output_tokens, usage.output_tokens);
             match &record.event {
                 Event::Called { .. } => add(&self.calls, 1),
                 // It comes in place of a call.
                 Event::Failed { failure, .. } if failure.cause == Cause::TurnLimit => {}
-                Event::Replied { usage, .. } | Event::Failed { usage, .. } => {
-                    add(&self.failed_calls, matches!(record.event, Event::Failed { .. }).into());
-                    add(&self.input_tokens, usage.input_tokens);
-                    add(&self.output_tokens, usage.output_tokens);
-                }
+                Event::Failed { .. } => add(&self.failed_calls, 1),
                 Event::Stopped { .. } => add(&self.runs_stopped, 1),
                 Event::Ended { .. } if run.phase == Phase::Done => add(&self.runs_done, 1),
                 Event::Ended { .. } => add(&self.runs_failed, 1),

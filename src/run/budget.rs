@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ModelFacts, Run, Usage};
+use super::{ModelFacts, Run, Surroundings, Usage};
 
 /// What a reply is assumed to cost until it has ended, where no `max_tokens` says.
 const USUAL_REPLY_TOKENS: u32 = 1024;
@@ -43,6 +43,17 @@ impl Run {
         checks.into_iter().find_map(|(limit, met)| met.then_some(limit))
     }
 
+    /// A provider bills the prompt of a call that is cut off, and never reports it.
+    pub(super) fn prompts_in_flight(&self, around: &dyn Surroundings) -> Usage {
+        let mut usage = Usage::default();
+        for agent in &self.agents {
+            if let Some(call) = agent.call {
+                usage += estimate(call.reserved.input_tokens, 0, &around.model(self, agent.seat));
+            }
+        }
+        usage
+    }
+
     /// The limit's key and its value, such as `calls = 100`.
     pub fn describe_limit(&self, limit: Limit) -> String {
         let limits = &self.spec.limits;
@@ -56,7 +67,10 @@ impl Run {
 }
 
 pub(super) fn reserve(input_tokens: u64, model: &ModelFacts) -> Usage {
-    let output_tokens = model.max_tokens.unwrap_or(USUAL_REPLY_TOKENS).into();
+    estimate(input_tokens, model.max_tokens.unwrap_or(USUAL_REPLY_TOKENS).into(), model)
+}
+
+fn estimate(input_tokens: u64, output_tokens: u64, model: &ModelFacts) -> Usage {
     let cost = model.price.map(|price| price.of(input_tokens, output_tokens));
     Usage { input_tokens, output_tokens, cost, estimated: true }
 }

@@ -119,6 +119,9 @@ pub enum Event {
     },
     Stopped {
         by: String,
+        /// Of the calls that it cut off.
+        #[serde(default)]
+        usage: Usage,
     },
     /// `failure` is the run's own; an agent's stands in its `Failed`.
     Ended {
@@ -126,6 +129,16 @@ pub enum Event {
         failed: bool,
         failure: Option<Failure>,
     },
+}
+
+impl Event {
+    /// What it adds to the bill.
+    pub fn usage(&self) -> Usage {
+        match self {
+            Self::Replied { usage, .. } | Self::Failed { usage, .. } | Self::Stopped { usage, .. } => *usage,
+            _ => Usage::default(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

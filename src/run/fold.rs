@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 
 use super::{
     About, Agent, AgentId, Answer, Brief, Event, Kind, Mail, MailKind, Party, Phase, Purpose, Question,
-    Record, Reply, Run, RunId, Seat, Spec, Spent, State, ToolRef, ToolState, Turn, Usage,
+    Record, Reply, Run, RunId, Seat, Spec, Spent, State, ToolRef, ToolState, Turn,
     agent::{Call, Said},
     state::Halt,
 };
@@ -57,6 +57,7 @@ impl Run {
         }
         self.updated_at = record.at;
         self.events += 1;
+        self.spent.usage += record.event.usage();
         self.obeyed.extend(record.request.clone());
 
         match &record.event {
@@ -79,12 +80,12 @@ impl Run {
             Event::Called { agent, purpose, reserved } => {
                 self.begin_call(*agent, Call { purpose: *purpose, reserved: *reserved })?;
             }
-            Event::Replied { agent, reply, usage } => {
-                let call = self.end_call(*agent, *usage)?;
+            Event::Replied { agent, reply, .. } => {
+                let call = self.end_call(*agent)?;
                 self.take_reply(*agent, call?.purpose, reply)?;
             }
-            Event::Failed { agent, failure, usage } => {
-                self.end_call(*agent, *usage)?;
+            Event::Failed { agent, failure, .. } => {
+                self.end_call(*agent)?;
                 self.agents[*agent].state = State::Failed(failure.clone());
             }
             Event::Finished { agent, shown } => {
@@ -184,8 +185,7 @@ impl Run {
         Some(())
     }
 
-    fn end_call(&mut self, agent: AgentId, usage: Usage) -> Option<Option<Call>> {
-        self.spent.usage += usage;
+    fn end_call(&mut self, agent: AgentId) -> Option<Option<Call>> {
         self.crashes = 0;
         Some(self.agents.get_mut(agent)?.call.take())
     }

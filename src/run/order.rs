@@ -1,6 +1,6 @@
 //! What a person can tell a run.
 
-use super::{Agent, Answer, Event, Phase, Question, Run, plan};
+use super::{Agent, Answer, Event, Phase, Question, Run, Surroundings, plan};
 use crate::team::fold;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -51,13 +51,13 @@ pub enum Refusal {
 }
 
 /// The events that carry out the order of the person named `by`.
-pub fn obey(run: &Run, by: &str, order: Order) -> Result<Vec<Event>, Refusal> {
+pub fn obey(run: &Run, by: &str, order: Order, around: &dyn Surroundings) -> Result<Vec<Event>, Refusal> {
     let by = by.to_owned();
     let event = match order {
         Order::Retry { member } => return retry(run, by, member.as_deref()),
         Order::Answer { question, response } => answer(run, by, question, response)?,
         _ if run.has_ended() => return Err(Refusal::Ended),
-        Order::Stop => Event::Stopped { by },
+        Order::Stop => Event::Stopped { by, usage: run.prompts_in_flight(around) },
         Order::Steer { note } => Event::Steered { by, note: note.into() },
         Order::Continue if matches!(run.phase, Phase::Paused(_)) => Event::Continued { by },
         Order::Continue => return Err(Refusal::NotPaused),

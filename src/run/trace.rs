@@ -147,7 +147,7 @@ impl Run {
             Event::Retried { by, revived, replaced } => new(K::Retried)
                 .from(by)
                 .text(revived.iter().chain(replaced).map(name).collect::<Vec<_>>().join(", ")),
-            Event::Stopped { by } => new(K::Stopped).from(by),
+            Event::Stopped { by, usage } => new(K::Stopped).from(by).costing(usage),
             Event::Ended { failed: false, .. } => new(K::Done),
             Event::Ended { failure, .. } => {
                 new(K::Failed).text(failure.as_ref().map_or("", |own| &own.detail))

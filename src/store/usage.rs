@@ -35,11 +35,8 @@ impl Store {
 pub(super) fn count(tx: &mut Tx, run: &Run, records: &[Record]) -> Result<()> {
     let (mut calls, mut used) = (0, Usage::default());
     for record in records {
-        match &record.event {
-            Event::Called { .. } => calls += 1,
-            Event::Replied { usage, .. } | Event::Failed { usage, .. } => used += *usage,
-            _ => {}
-        }
+        calls += u64::from(matches!(record.event, Event::Called { .. }));
+        used += record.event.usage();
     }
     if calls == 0 && used == Usage::default() {
         return Ok(());

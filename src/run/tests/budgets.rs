@@ -24,6 +24,17 @@ fn a_run_pauses_at_a_limit_and_continue_grants_the_same_again() {
 }
 
 #[test]
+fn a_stop_is_charged_for_the_prompts_that_it_cut_off() {
+    let mut sim = check(team(Graph, json!(["a", "b", "c"]), json!({})), "a: x \n = calling b c");
+    let calls = sim.run.agents.iter().filter_map(|agent| agent.call);
+    let prompts: u64 = calls.map(|call| call.reserved.input_tokens).sum();
+    sim.play("/stop");
+    let usage = sim.run.spent.usage;
+    assert!(prompts > 0 && usage.estimated);
+    assert_eq!((usage.tokens(), usage.cost), (100 + prompts, Some(100.0 + prompts as f64)));
+}
+
+#[test]
 fn a_pause_shows_what_there_is() {
     let sim = check(team(Council, json!(["a", "b"]), json!({"limits": {"calls": 2}})), "finish \n = paused");
     assert!(sim.run.agents.iter().all(|agent| agent.said[0].shown));

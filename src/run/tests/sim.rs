@@ -162,7 +162,7 @@ impl Sim {
     }
 
     pub fn order(&mut self, order: Order) -> Result<(), Refusal> {
-        obey(&self.run, "ada", order).map(|events| self.happen(events))
+        obey(&self.run, "ada", order, &self.world).map(|events| self.happen(events))
     }
 
     /// Forgets all but the serialised records, as `kill -9` does.
