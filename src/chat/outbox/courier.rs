@@ -118,8 +118,9 @@ impl Courier {
             let turn = (*urgency == Urgency::Progress)
                 .then(|| self.refreshed.get(&(*subject, post.key.clone())).copied());
             // A question holds up its run, so that run's posts go before those of other runs.
-            let can_wait = matches!(subject, Subject::Run(_)) && !self.parcels[subject].asks();
-            (*urgency, turn, can_wait)
+            let parcel = &self.parcels[subject];
+            let can_wait = matches!(subject, Subject::Run(_)) && !parcel.asks();
+            (*urgency, turn, can_wait, parcel.in_line_since())
         };
         Ok(pending.into_iter().min_by_key(rank).ok_or(look_again))
     }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use chrono::{TimeDelta, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use teamgate_adapters::{Outgoing, Place, SendError};
 use tokio::time::Instant;
 
@@ -14,7 +14,7 @@ use crate::{
     },
     config::Language,
     engine::Watch,
-    run::excerpt,
+    run::{Kind, excerpt},
     store::{Delivery, Due, Posted, Result, Sent, Store, StoreError, Subject, Thread},
 };
 
@@ -97,6 +97,12 @@ impl Parcel {
 
     pub fn asks(&self) -> bool {
         self.watch.as_ref().is_some_and(|watch| watch.run().open_questions().next().is_some())
+    }
+
+    /// Its place in the chat's line. An assistant's words go after the posts of a team that it has run.
+    pub fn in_line_since(&self) -> Option<DateTime<Utc>> {
+        let run = self.watch.as_ref()?.run();
+        Some(if run.spec.kind == Kind::Assistant { run.updated_at } else { run.created_at })
     }
 
     /// `None` for a post that needs no request.

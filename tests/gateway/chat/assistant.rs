@@ -79,6 +79,11 @@ async fn a_team_that_it_runs_has_its_own_card<P: Venue>() {
     let (_gate, model, platform) = scene::<P>(&["planner"]).await;
     let run = Reply::tool("workflow_run", json!({"team_name": "crew", "goal": "plan a trip"}));
     model.script(BUILT_IN, [run, Reply::text("There you are")]);
+    // Both runs end while the chat is held up, so their posts are all due at once.
+    let mut first = true;
+    platform.fail_when(move |_, body| {
+        (body.to_string().contains('…') && std::mem::take(&mut first)).then_some(Fault::Wait(1))
+    });
     let owner = Person::in_private(&platform, OWNER);
     let request = owner.say("get me a plan");
     owner.sees("There you are").await;
