@@ -28,7 +28,7 @@ use crate::{peers::Peers, process::Load, provider::Provider};
 
 /// Beside the build, as a system's temporary folder may be in memory, where a flush costs nothing.
 const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
-const LONGEST_ROW: Duration = Duration::from_mins(30);
+const LONGEST_ROW: Duration = Duration::from_mins(60);
 
 type Row = for<'a> fn(&'a Bench) -> LocalBoxFuture<'a, Result<()>>;
 

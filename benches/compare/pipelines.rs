@@ -48,7 +48,7 @@ pub async fn instant(bench: &Bench) -> Result<()> {
 }
 
 pub async fn hundred(bench: &Bench) -> Result<()> {
-    let (ours, theirs) = (crowd(bench, 100, RUNS).await?, langgraph_crowd(bench, 100, RUNS).await?);
+    let (ours, theirs) = (crowd(bench, 100).await?, langgraph_crowd(bench, 100).await?);
     compare("time; the best possible", &ours.time, &best(), Some(1.1));
     compare("time; LangGraph", &ours.time, &theirs.time, None);
     compare("CPU; LangGraph", &ours.cpu, &theirs.cpu, Some(1.0 / 20.0));
@@ -57,10 +57,9 @@ pub async fn hundred(bench: &Bench) -> Result<()> {
 }
 
 pub async fn thousand(bench: &Bench) -> Result<()> {
-    let ours = crowd(bench, 1000, RUNS).await?;
+    let ours = crowd(bench, 1000).await?;
     compare("time; the best possible", &ours.time, &best(), Some(1.5));
-    // One run of the peer takes many minutes.
-    let theirs = langgraph_crowd(bench, 1000, 1).await?;
+    let theirs = langgraph_crowd(bench, 1000).await?;
     compare("time; LangGraph", &ours.time, &theirs.time, None);
     compare("CPU; LangGraph", &ours.cpu, &theirs.cpu, None);
     compare("peak memory; LangGraph", &ours.memory, &theirs.memory, Some(1.0));
@@ -71,7 +70,7 @@ pub async fn capacity(bench: &Bench) -> Result<()> {
     let (files, _) = rlimit::Resource::NOFILE.get()?;
     println!("a process may open {files} files, and a watched run holds two");
     for count in CROWDS.into_iter().filter(|&count| 2 * count < files as usize) {
-        let ours = crowd(bench, count, RUNS).await?;
+        let ours = crowd(bench, count).await?;
         compare(&format!("{count} at once: time; the best possible"), &ours.time, &best(), None);
         show(&format!("{count} at once: CPU"), &ours.cpu);
         show(&format!("{count} at once: peak memory"), &ours.memory);
@@ -103,9 +102,9 @@ fn best() -> Samples {
     Samples::of("s", [BEST.as_secs_f64()])
 }
 
-async fn crowd(bench: &Bench, count: usize, runs: usize) -> Result<Costs> {
+async fn crowd(bench: &Bench, count: usize) -> Result<Costs> {
     let mut costs = Vec::new();
-    for _ in 0..runs {
+    for _ in 0..RUNS {
         let home = scratch()?;
         let Gateway { process, api } =
             Gateway::with_teams(home.path(), &bench.provider, Script::Paced).await?;
@@ -119,9 +118,9 @@ async fn crowd(bench: &Bench, count: usize, runs: usize) -> Result<Costs> {
     Ok(Costs::of(&costs))
 }
 
-async fn langgraph_crowd(bench: &Bench, count: usize, runs: usize) -> Result<Costs> {
+async fn langgraph_crowd(bench: &Bench, count: usize) -> Result<Costs> {
     let mut costs = Vec::new();
-    for _ in 0..bench.peers.runs(runs) {
+    for _ in 0..bench.peers.runs(RUNS) {
         let home = scratch()?;
         let mut peer = bench.peers.langgraph(home.path(), &bench.provider, Script::Paced, false).await?;
         let cpu_before = peer.process.cpu_seconds()?;
