@@ -20,7 +20,8 @@ pub const GOAL: &str = "Add a retry limit to the uploader.";
 pub const STAGES: [(&str, &str); 3] =
     [("planner", "Plan the work."), ("coder", "Write the code."), ("reviewer", "Review the code.")];
 const API_TOKEN: &str = "the-benchmark-api-token";
-const PATIENCE: Duration = Duration::from_secs(120);
+/// Well above the two minutes that the largest crowd takes on two cores.
+const PATIENCE: Duration = Duration::from_mins(5);
 
 pub struct Gateway {
     pub process: Process,
