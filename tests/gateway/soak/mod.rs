@@ -17,6 +17,8 @@ use tally::Tally;
 
 /// An idle connection is kept for reuse for 90 s, and looked at every 90 s.
 const SETTLING_TIME: Duration = Duration::from_secs(200);
+/// Longer than tokio keeps an idle thread, as asking for the metrics puts one to work.
+const BETWEEN_LOOKS: Duration = Duration::from_secs(15);
 
 fn seed() -> u64 {
     std::env::var("SOAK_SEED").map_or(1, |seed| seed.parse().unwrap())
@@ -48,29 +50,30 @@ async fn hundreds_of_kills() {
 #[derive(Debug)]
 struct Holdings {
     tasks: u64,
-    /// Without those of sled's pool, which keeps up to seven waiting.
-    threads: usize,
+    /// Their names, without those of sled's pool, which keeps up to seven waiting.
+    threads: Vec<String>,
     files: usize,
     resident_kib: u64,
 }
 
 impl Holdings {
     async fn of(lane: &Lane) -> Self {
-        let metrics = lane.gateway.get("/metrics").await;
-        let tasks = metrics.as_str().unwrap().lines().find_map(|line| line.strip_prefix("teamgate_tasks "));
         let entries =
             |name| fs::read_dir(format!("/proc/{}/{name}", lane.gateway.process())).unwrap().flatten();
         let threads = entries("task").flat_map(|thread| fs::read_to_string(thread.path().join("comm")));
+        let threads = threads.filter(|name| !name.starts_with("sled-io")).collect();
+        let metrics = lane.gateway.get("/metrics").await;
+        let tasks = metrics.as_str().unwrap().lines().find_map(|line| line.strip_prefix("teamgate_tasks "));
         Self {
             tasks: tasks.unwrap().parse().unwrap(),
-            threads: threads.filter(|name| !name.starts_with("sled-io")).count(),
+            threads,
             files: entries("fd").count(),
             resident_kib: lane.gateway.status_of("VmRSS"),
         }
     }
 
     fn exceeds(&self, other: &Self) -> bool {
-        self.tasks > other.tasks || self.threads > other.threads || self.files > other.files
+        self.tasks > other.tasks || self.threads.len() > other.threads.len() || self.files > other.files
     }
 }
 
@@ -88,10 +91,13 @@ async fn a_process_that_lives_on_leaks_nothing() {
         resident.push(Holdings::of(&lane).await.resident_kib);
     }
     let deadline = Instant::now() + SETTLING_TIME;
-    while Holdings::of(&lane).await.exceeds(&first) && Instant::now() < deadline {
-        tokio::time::sleep(Duration::from_secs(1)).await;
-    }
-    let last = Holdings::of(&lane).await;
+    let last = loop {
+        tokio::time::sleep(BETWEEN_LOOKS).await;
+        let now = Holdings::of(&lane).await;
+        if !now.exceeds(&first) || Instant::now() > deadline {
+            break now;
+        }
+    };
     println!("first {first:?}\nlast {last:?}\nKiB resident after each round: {resident:?}");
     lane.finish().await.judge();
     assert!(!last.exceeds(&first));
