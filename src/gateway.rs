@@ -64,7 +64,11 @@ pub struct Gateway {
 impl Gateway {
     pub async fn start(config: Arc<Config>, mut store: Store, role: Role) -> Result<Self> {
         let serving = role == Role::Server;
-        let listener = bind(if serving { config.http.listen } else { (Ipv4Addr::LOCALHOST, 0).into() })?;
+        let listener = bind(if serving {
+            config.http.listen
+        } else {
+            (Ipv4Addr::LOCALHOST, 0).into()
+        })?;
         let address = listener.local_addr()?;
         let token = token(&config)?;
         store.seed(team::starters).await?;
@@ -75,9 +79,10 @@ impl Gateway {
         }
         let console = http::Console::new(&store);
         let bots = match role {
-            Role::Server => {
-                [console.web.bot(), console.terminal.bot()].into_iter().chain(bots(&config)?).collect()
-            }
+            Role::Server => [console.web.bot(), console.terminal.bot()]
+                .into_iter()
+                .chain(bots(&config)?)
+                .collect(),
             Role::Host => vec![console.terminal.bot()],
             Role::Brief => Vec::new(),
         };
@@ -90,13 +95,19 @@ impl Gateway {
         let router = http::router(app.clone());
         // Streamed text comes in small pieces, which must not wait for one another.
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-        let http = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>())
-            .with_graceful_shutdown(closing.clone().cancelled_owned());
+        let http = axum::serve(
+            listener,
+            router.into_make_service_with_connect_info::<SocketAddr>(),
+        )
+        .with_graceful_shutdown(closing.clone().cancelled_owned());
         tasks.spawn(async { Ok(http.await?) });
 
         if serving {
             log_model(&engine.models);
-            tracing::info!("listening on http://{address}, with data in {}", config.data_dir.display());
+            tracing::info!(
+                "listening on http://{address}, with data in {}",
+                config.data_dir.display()
+            );
             let host = if address.ip().is_unspecified() {
                 format!("localhost:{}", address.port())
             } else {
@@ -114,8 +125,16 @@ impl Gateway {
             chat.serve(news, chat_closing).await;
             Ok(())
         });
-        let holder = (role != Role::Brief).then(|| Holder::announce(&config.data_dir, address, serving));
-        Ok(Self { address, token, engine, holder: holder.transpose()?, closing, tasks })
+        let holder =
+            (role != Role::Brief).then(|| Holder::announce(&config.data_dir, address, serving));
+        Ok(Self {
+            address,
+            token,
+            engine,
+            holder: holder.transpose()?,
+            closing,
+            tasks,
+        })
     }
 
     pub fn store(&self) -> &Store {
@@ -163,16 +182,23 @@ pub fn connect(channel: &config::Channel) -> Result<Arc<dyn Channel>, Finding> {
 }
 
 fn bots(config: &Config) -> Result<Vec<Bot>> {
-    let bots = config.channels.iter().map(|(name, settings)| match connect(settings) {
-        Ok(channel) => Ok(Bot::new(name, channel, settings)),
-        Err(Finding { problem, fix }) => Err(anyhow!("channels.{name}: {problem}; {fix}")),
-    });
+    let bots = config
+        .channels
+        .iter()
+        .map(|(name, settings)| match connect(settings) {
+            Ok(channel) => Ok(Bot::new(name, channel, settings)),
+            Err(Finding { problem, fix }) => Err(anyhow!("channels.{name}: {problem}; {fix}")),
+        });
     bots.collect()
 }
 
 pub fn bind(address: SocketAddr) -> Result<TcpListener> {
     let listen = || {
-        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        let socket = if address.is_ipv4() {
+            TcpSocket::new_v4()
+        } else {
+            TcpSocket::new_v6()
+        }?;
         // On Windows the flag would let two programs share the port.
         socket.set_reuseaddr(cfg!(unix))?;
         socket.bind(address)?;
@@ -212,7 +238,10 @@ pub fn token(config: &Config) -> Result<Secret> {
 
 fn log_model(models: &Models) {
     let choice = models.in_effect(None);
-    let (provider, model) = (choice.provider.unwrap_or_default(), choice.model.unwrap_or_default());
+    let (provider, model) = (
+        choice.provider.unwrap_or_default(),
+        choice.model.unwrap_or_default(),
+    );
     match models.usable(Layers::default()) {
         Ok(()) if provider == DRY_RUN => {
             tracing::warn!("no model is set up, so every run is a dry run; {HOW_TO_ADD_A_MODEL}")

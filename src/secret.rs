@@ -25,7 +25,10 @@ impl Secret {
         match self.0.chars().count() {
             0 => String::new(),
             1..20 => MASK.into(),
-            length => MASK.chars().chain(self.0.chars().skip(length - 4)).collect(),
+            length => MASK
+                .chars()
+                .chain(self.0.chars().skip(length - 4))
+                .collect(),
         }
     }
 

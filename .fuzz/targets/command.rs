@@ -24,5 +24,8 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     };
     let mut written = text.chars();
     let is_written = |c: char| written.any(|other| other == c);
-    assert!(kept.chars().filter(|&c| c != ' ').all(is_written), "{kept:?} was never written");
+    assert!(
+        kept.chars().filter(|&c| c != ' ').all(is_written),
+        "{kept:?} was never written"
+    );
 });

@@ -23,7 +23,12 @@ pub trait Channel: Send + Sync {
     async fn delete(&self, place: &Place, id: &str) -> Result<(), SendError>;
 
     /// Opens, or finds, the thread under a message. Asked only where [`Limits::threads`] is set.
-    async fn open_thread(&self, _place: &Place, _id: &str, _title: &str) -> Result<Place, SendError> {
+    async fn open_thread(
+        &self,
+        _place: &Place,
+        _id: &str,
+        _title: &str,
+    ) -> Result<Place, SendError> {
         Err(SendError::Refused("this platform has no threads".into()))
     }
 
@@ -91,7 +96,10 @@ pub struct Finding {
 
 impl Finding {
     pub fn new(problem: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { problem: problem.into(), fix: fix.into() }
+        Self {
+            problem: problem.into(),
+            fix: fix.into(),
+        }
     }
 }
 

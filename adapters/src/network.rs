@@ -21,7 +21,12 @@ impl Settings {
     /// The token without what a paste brings along. Whether the rest is one is for the platform to say.
     pub(crate) fn token(&self) -> String {
         let token = self.token.expose_secret().trim();
-        token.strip_prefix("Bot ").unwrap_or(token).chars().filter(char::is_ascii_graphic).collect()
+        token
+            .strip_prefix("Bot ")
+            .unwrap_or(token)
+            .chars()
+            .filter(char::is_ascii_graphic)
+            .collect()
     }
 
     pub(crate) fn client(&self, url: &str) -> Result<Client, Finding> {
@@ -44,23 +49,40 @@ pub(crate) fn describe(error: reqwest::Error) -> String {
 
 /// The innermost cause, which is the one that says what to mend: "Connection refused", not "error sending request".
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+    std::iter::successors(Some(error), |&error| error.source())
+        .last()
+        .unwrap_or(error)
+        .to_string()
 }
 
-pub(crate) async fn download(client: &Client, url: Url, max_bytes: u64) -> Result<Vec<u8>, SendError> {
+pub(crate) async fn download(
+    client: &Client,
+    url: Url,
+    max_bytes: u64,
+) -> Result<Vec<u8>, SendError> {
     let broken = |error| SendError::TryAgain(describe(error));
-    let mut response = client.get(url).timeout(Duration::from_secs(30)).send().await.map_err(broken)?;
+    let mut response = client
+        .get(url)
+        .timeout(Duration::from_secs(30))
+        .send()
+        .await
+        .map_err(broken)?;
     let status = response.status();
     if !status.is_success() {
-        let kind =
-            if status.is_server_error() || status == 429 { SendError::TryAgain } else { SendError::Refused };
+        let kind = if status.is_server_error() || status == 429 {
+            SendError::TryAgain
+        } else {
+            SendError::Refused
+        };
         return Err(kind(format!("the download failed with {status}")));
     }
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(broken)? {
         bytes.extend_from_slice(&chunk);
         if bytes.len() as u64 > max_bytes {
-            return Err(SendError::Refused(format!("the file is larger than {max_bytes} bytes")));
+            return Err(SendError::Refused(format!(
+                "the file is larger than {max_bytes} bytes"
+            )));
         }
     }
     Ok(bytes)
@@ -75,11 +97,20 @@ pub(crate) fn backoff(failures: u32) -> Duration {
 /// and `NO_PROXY` say. This machine is always reached directly.
 pub fn client_for(url: &str, proxy: Option<&str>) -> Result<ClientBuilder, Finding> {
     // Neither address is quoted in an error, since both may hold a password.
-    let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = Url::parse(url)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or_else(|| {
-        Finding::new("the address is not an HTTP URL", "write it as https://host/path or http://host:port")
+        Finding::new(
+            "the address is not an HTTP URL",
+            "write it as https://host/path or http://host:port",
+        )
     })?;
-    let proxy = proxy.map(str::trim).filter(|proxy| !proxy.is_empty()).map(parse_proxy).transpose()?;
+    let proxy = proxy
+        .map(str::trim)
+        .filter(|proxy| !proxy.is_empty())
+        .map(parse_proxy)
+        .transpose()?;
     Ok(match proxy {
         _ if is_loopback(&url) => Client::builder().no_proxy(),
         Some(proxy) => Client::builder().proxy(proxy),
@@ -88,8 +119,14 @@ pub fn client_for(url: &str, proxy: Option<&str>) -> Result<ClientBuilder, Findi
 }
 
 fn parse_proxy(address: &str) -> Result<Proxy, Finding> {
-    let scheme = address.split_once("://").map_or("http", |(scheme, _)| scheme).to_ascii_lowercase();
-    let known = matches!(&*scheme, "http" | "https" | "socks4" | "socks4a" | "socks5" | "socks5h");
+    let scheme = address
+        .split_once("://")
+        .map_or("http", |(scheme, _)| scheme)
+        .to_ascii_lowercase();
+    let known = matches!(
+        &*scheme,
+        "http" | "https" | "socks4" | "socks4a" | "socks5" | "socks5h"
+    );
     Proxy::all(address).ok().filter(|_| known).ok_or_else(|| {
         Finding::new(
             "the proxy is not a valid address",
@@ -124,10 +161,18 @@ mod tests {
     #[test]
     fn refuses_a_bad_address_without_quoting_it() {
         for (url, proxy, good) in [
-            ("https://api.example", Some("socks5h://me:SECRET@proxy.example:1080"), true),
+            (
+                "https://api.example",
+                Some("socks5h://me:SECRET@proxy.example:1080"),
+                true,
+            ),
             ("https://api.example", Some("proxy.example:7890"), true),
             ("https://api.example", Some(""), true),
-            ("https://api.example", Some("ftp://me:SECRET@proxy.example"), false),
+            (
+                "https://api.example",
+                Some("ftp://me:SECRET@proxy.example"),
+                false,
+            ),
             ("https://api.example", Some("http://me:SECRET@"), false),
             ("api.example:443/SECRET", None, false),
         ] {

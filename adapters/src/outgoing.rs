@@ -56,10 +56,13 @@ pub enum SendError {
 
 /// An id as the number that the platform wants.
 pub(crate) fn parse_id<T: FromStr>(id: &str) -> Result<T, SendError> {
-    id.parse().map_err(|_| SendError::Refused(format!("{id:?} is not an id")))
+    id.parse()
+        .map_err(|_| SendError::Refused(format!("{id:?} is not an id")))
 }
 
 /// The first `length` characters, for a label that a platform would refuse whole.
 pub(crate) fn clip(text: &str, length: usize) -> &str {
-    text.char_indices().nth(length).map_or(text, |(end, _)| &text[..end])
+    text.char_indices()
+        .nth(length)
+        .map_or(text, |(end, _)| &text[..end])
 }

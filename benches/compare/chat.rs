@@ -27,14 +27,28 @@ pub async fn telegram(bench: &Bench) -> Result<()> {
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     for _ in 0..RUNS {
         let (home, api) = (scratch()?, Telegram::start()?);
-        let gateway =
-            Gateway::start(home.path(), &bench.provider, Script::Instant, &telegram_table(&api)).await?;
+        let gateway = Gateway::start(
+            home.path(),
+            &bench.provider,
+            Script::Instant,
+            &telegram_table(&api),
+        )
+        .await?;
         ours.push(visit(bench, gateway.process, &api).await?);
     }
     for _ in 0..bench.peers.runs(RUNS) {
         let (home, api) = (scratch()?, Telegram::start()?);
-        theirs
-            .push(visit(bench, bench.peers.nanobot(home.path(), &bench.provider, &api).await?, &api).await?);
+        theirs.push(
+            visit(
+                bench,
+                bench
+                    .peers
+                    .nanobot(home.path(), &bench.provider, &api)
+                    .await?,
+                &api,
+            )
+            .await?,
+        );
     }
     let figures = [
         ("start to first poll; nanobot", "ms", 20.0),
@@ -57,17 +71,24 @@ pub async fn idle(bench: &Bench) -> Result<()> {
         let (url, token) = (discord.url(), Discord::TOKEN);
         let tables = telegram_table(&telegram)
             + &format!("channels.discord = {{ token = '{token}', api_base = '{url}' }}");
-        let gateway = Gateway::start(home.path(), &bench.provider, Script::Instant, &tables).await?;
+        let gateway =
+            Gateway::start(home.path(), &bench.provider, Script::Instant, &tables).await?;
         telegram.first_poll().await?;
         eventually("Discord's login", || discord.is_connected().then_some(())).await;
         sleep(SETTLE).await;
-        let health: serde_json::Value = serde_json::from_slice(&gateway.api.get("/api/health").await?)?;
+        let health: serde_json::Value =
+            serde_json::from_slice(&gateway.api.get("/api/health").await?)?;
         ensure!(health["status"] == "ok", "a channel is down: {health}");
         memory.push(gateway.process.resident_mib()?);
         gateway.process.kill().await?;
     }
     let (memory, bound) = (Samples::of("MiB", memory), Samples::of("MiB", [IDLE_MIB]));
-    compare("memory with Telegram and Discord; the bound", &memory, &bound, Some(1.0));
+    compare(
+        "memory with Telegram and Discord; the bound",
+        &memory,
+        &bound,
+        Some(1.0),
+    );
     Ok(())
 }
 
@@ -90,8 +111,12 @@ async fn visit(bench: &Bench, gateway: Process, api: &Telegram) -> Result<[f64; 
         sleep(BETWEEN_MESSAGES).await;
         Ok(requested - written)
     };
-    let figures =
-        [start, memory, typical(1, &mut message).await?, typical(LATER_MESSAGES, &mut message).await?];
+    let figures = [
+        start,
+        memory,
+        typical(1, &mut message).await?,
+        typical(LATER_MESSAGES, &mut message).await?,
+    ];
     gateway.kill().await?;
     Ok(figures)
 }

@@ -17,8 +17,11 @@ use crate::{
 };
 
 pub const GOAL: &str = "Add a retry limit to the uploader.";
-pub const STAGES: [(&str, &str); 3] =
-    [("planner", "Plan the work."), ("coder", "Write the code."), ("reviewer", "Review the code.")];
+pub const STAGES: [(&str, &str); 3] = [
+    ("planner", "Plan the work."),
+    ("coder", "Write the code."),
+    ("reviewer", "Review the code."),
+];
 const API_TOKEN: &str = "the-benchmark-api-token";
 /// Well above the two minutes that the largest crowd takes on two cores.
 const PATIENCE: Duration = Duration::from_mins(5);
@@ -35,7 +38,12 @@ pub struct Api {
 
 impl Gateway {
     /// Starts on the store in `home`, with `more` added to its configuration, and waits until it is healthy.
-    pub async fn start(home: &Path, provider: &Provider, script: Script, more: &str) -> Result<Self> {
+    pub async fn start(
+        home: &Path,
+        provider: &Provider,
+        script: Script,
+        more: &str,
+    ) -> Result<Self> {
         let (port, model, api_base) = (crate::free_port()?, script.model(), &provider.api_base);
         // Only the limits that would queue the load, or shorten its texts, differ from the defaults.
         let config = format!(
@@ -48,11 +56,18 @@ impl Gateway {
         );
         fs::write(home.join("config.toml"), config)?;
         let client = Client::builder().no_proxy().timeout(PATIENCE).build()?;
-        let api = Arc::new(Api { client, url: format!("http://127.0.0.1:{port}") });
-        let mut process = Process::start(&mut process::command(env!("CARGO_BIN_EXE_teamgate"), home)?)?;
+        let api = Arc::new(Api {
+            client,
+            url: format!("http://127.0.0.1:{port}"),
+        });
+        let mut process =
+            Process::start(&mut process::command(env!("CARGO_BIN_EXE_teamgate"), home)?)?;
         while api.get("/api/health").await.is_err() {
             if process.child.try_wait()?.is_some() || process.started.elapsed() > PATIENCE {
-                bail!("teamgate did not start: {}", fs::read_to_string(home.join("log"))?);
+                bail!(
+                    "teamgate did not start: {}",
+                    fs::read_to_string(home.join("log"))?
+                );
             }
             tokio::time::sleep(Duration::from_micros(500)).await;
         }
@@ -63,10 +78,16 @@ impl Gateway {
     pub async fn with_teams(home: &Path, provider: &Provider, script: Script) -> Result<Self> {
         let gateway = Self::start(home, provider, script, "").await?;
         let stages = STAGES.map(|(id, prompt)| json!({"id": id, "system_prompt": prompt}));
-        for (mode, agents) in [("pipeline", json!(stages)), ("mesh", json!([{"id": "reader"}]))] {
+        for (mode, agents) in [
+            ("pipeline", json!(stages)),
+            ("mesh", json!([{"id": "reader"}])),
+        ] {
             gateway
                 .api
-                .post("/api/agent-teams/", json!({"name": mode, "mode": mode, "agents": agents}))
+                .post(
+                    "/api/agent-teams/",
+                    json!({"name": mode, "mode": mode, "agents": agents}),
+                )
                 .await?;
         }
         Ok(gateway)
@@ -79,25 +100,38 @@ impl Api {
     }
 
     async fn post(&self, path: &str, body: Value) -> Result<Value> {
-        Ok(serde_json::from_slice(&send(self.client.post(format!("{}{path}", self.url)).json(&body)).await?)?)
+        Ok(serde_json::from_slice(
+            &send(self.client.post(format!("{}{path}", self.url)).json(&body)).await?,
+        )?)
     }
 
     /// The time from the request to the team's answer, which must be `bytes` long at least.
     pub async fn ask(&self, team: &str, bytes: usize) -> Result<Duration> {
         let (began, messages) = (Instant::now(), json!([{"role": "user", "content": GOAL}]));
-        let reply = self.post("/v1/chat/completions", json!({"model": team, "messages": messages})).await?;
+        let reply = self
+            .post(
+                "/v1/chat/completions",
+                json!({"model": team, "messages": messages}),
+            )
+            .await?;
         let time = began.elapsed();
-        let answer = reply["choices"][0]["message"]["content"].as_str().unwrap_or_default();
+        let answer = reply["choices"][0]["message"]["content"]
+            .as_str()
+            .unwrap_or_default();
         ensure!(answer.len() >= bytes, "a short answer: {answer}");
         Ok(time)
     }
 
     /// Starts the pipeline and reads its live events to the end. Gives its answer.
     pub async fn watch_pipeline(&self) -> Result<String> {
-        let run = self.post("/api/runs", json!({"team_name": "pipeline", "goal": GOAL})).await?;
+        let run = self
+            .post("/api/runs", json!({"team_name": "pipeline", "goal": GOAL}))
+            .await?;
         let id = run["id"].as_str().context("a run without an id")?;
         let events = String::from_utf8(self.get(&format!("/api/runs/{id}/events")).await?)?;
-        let (_, end) = events.rsplit_once("event: end\ndata:").context("the events broke off")?;
+        let (_, end) = events
+            .rsplit_once("event: end\ndata:")
+            .context("the events broke off")?;
         let end: Value = serde_json::from_str(end)?;
         ensure!(end["status"] == "done", "a run failed: {}", end["error"]);
         Ok(end["answer"].as_str().unwrap_or_default().into())
@@ -107,6 +141,10 @@ impl Api {
 async fn send(request: RequestBuilder) -> Result<Vec<u8>> {
     let response = request.bearer_auth(API_TOKEN).send().await?;
     let (status, body) = (response.status(), response.bytes().await?);
-    ensure!(status.is_success(), "{status}: {}", String::from_utf8_lossy(&body));
+    ensure!(
+        status.is_success(),
+        "{status}: {}",
+        String::from_utf8_lossy(&body)
+    );
     Ok(body.into())
 }

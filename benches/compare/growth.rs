@@ -33,21 +33,37 @@ pub async fn store(bench: &Bench) -> Result<()> {
             visits.push(visit(bench, home.path()).await?);
         }
     }
-    let column =
-        |visits: &[[f64; 4]], unit, index: usize| Samples::of(unit, visits.iter().map(|it| it[index]));
-    let [(small_first, small), (large_first, large)] = visits.each_ref().map(|visits| visits.split_at(1));
+    let column = |visits: &[[f64; 4]], unit, index: usize| {
+        Samples::of(unit, visits.iter().map(|it| it[index]))
+    };
+    let [(small_first, small), (large_first, large)] =
+        visits.each_ref().map(|visits| visits.split_at(1));
     compare(
         "first start since filling; 10,000",
         &column(large_first, "ms", 0),
         &column(small_first, "ms", 0),
         Some(1.5),
     );
-    for (index, what) in ["start; 10,000", "listing; 10,000", "a new run; 10,000"].into_iter().enumerate() {
-        compare(what, &column(large, "ms", index), &column(small, "ms", index), Some(1.5));
+    for (index, what) in ["start; 10,000", "listing; 10,000", "a new run; 10,000"]
+        .into_iter()
+        .enumerate()
+    {
+        compare(
+            what,
+            &column(large, "ms", index),
+            &column(small, "ms", index),
+            Some(1.5),
+        );
     }
     for (what, memory) in [
-        ("peak memory while filling; the bound", Samples::of("MiB", [filling[1]])),
-        ("peak memory at the first start; the bound", column(large_first, "MiB", 3)),
+        (
+            "peak memory while filling; the bound",
+            Samples::of("MiB", [filling[1]]),
+        ),
+        (
+            "peak memory at the first start; the bound",
+            column(large_first, "MiB", 3),
+        ),
         ("peak memory; the bound", column(large, "MiB", 3)),
     ] {
         compare(what, &memory, &Samples::of("MiB", [STORE_MIB]), Some(1.0));
@@ -57,25 +73,34 @@ pub async fn store(bench: &Bench) -> Result<()> {
 
 /// Runs the pipeline `count` times, and gives the peak memory.
 async fn fill(bench: &Bench, home: &Path, count: usize) -> Result<f64> {
-    let Gateway { process, api } = Gateway::with_teams(home, &bench.provider, Script::Instant).await?;
-    let runs =
-        stream::iter(0..count).map(|_| api.ask("pipeline", TOKEN.len())).buffer_unordered(FILLING_AT_ONCE);
+    let Gateway { process, api } =
+        Gateway::with_teams(home, &bench.provider, Script::Instant).await?;
+    let runs = stream::iter(0..count)
+        .map(|_| api.ask("pipeline", TOKEN.len()))
+        .buffer_unordered(FILLING_AT_ONCE);
     runs.try_for_each(async |_| Ok(())).await?;
     let (time, memory) = (process.started.elapsed().as_secs_f64(), process.peak_mib()?);
     let disk = std::fs::metadata(home.join("data/store/db"))?.len() >> 20;
-    println!("{count} runs stored at {:.0} a second, in {disk} MiB", count as f64 / time);
+    println!(
+        "{count} runs stored at {:.0} a second, in {disk} MiB",
+        count as f64 / time
+    );
     process.kill().await?;
     Ok(memory)
 }
 
 /// The times of the start, a listing and a new run, and the peak memory.
 async fn visit(bench: &Bench, home: &Path) -> Result<[f64; 4]> {
-    let Gateway { process, api } = Gateway::start(home, &bench.provider, Script::Instant, "").await?;
+    let Gateway { process, api } =
+        Gateway::start(home, &bench.provider, Script::Instant, "").await?;
     let start = millis(process.started.elapsed());
     let list = async || {
         let began = Instant::now();
         let (page, time) = (api.get("/api/runs?limit=100").await?, began.elapsed());
-        ensure!(serde_json::from_slice::<Vec<Value>>(&page)?.len() == 100, "a short list of runs");
+        ensure!(
+            serde_json::from_slice::<Vec<Value>>(&page)?.len() == 100,
+            "a short list of runs"
+        );
         Ok(time)
     };
     let listing = typical(TIMED, list).await?;
@@ -86,8 +111,15 @@ async fn visit(bench: &Bench, home: &Path) -> Result<[f64; 4]> {
 }
 
 pub async fn size(bench: &Bench) -> Result<()> {
-    let mail =
-        |count, kb: usize| (format!("{count} mails of {kb} kB"), Script::Mail { count, bytes: kb * 1000 });
+    let mail = |count, kb: usize| {
+        (
+            format!("{count} mails of {kb} kB"),
+            Script::Mail {
+                count,
+                bytes: kb * 1000,
+            },
+        )
+    };
     let series = [
         &[10, 100, 1000].map(|kb| (format!("outputs of {kb} kB"), Script::Long(kb * 1000)))[..],
         &[mail(8, 1), mail(8, 10), mail(8, 100)],
@@ -97,8 +129,18 @@ pub async fn size(bench: &Bench) -> Result<()> {
         let mut tenth = one_run(bench, sizes[0].1).await?;
         for (what, script) in &sizes[1..] {
             let (time, memory) = one_run(bench, *script).await?;
-            compare(&format!("{what}: time; a tenth"), &time, &tenth.0, Some(12.0));
-            compare(&format!("{what}: added memory; a tenth"), &memory, &tenth.1, Some(12.0));
+            compare(
+                &format!("{what}: time; a tenth"),
+                &time,
+                &tenth.0,
+                Some(12.0),
+            );
+            compare(
+                &format!("{what}: added memory; a tenth"),
+                &memory,
+                &tenth.1,
+                Some(12.0),
+            );
             tenth = (time, memory);
         }
     }
@@ -110,7 +152,8 @@ async fn one_run(bench: &Bench, script: Script) -> Result<(Samples, Samples)> {
     let (mut times, mut memory) = (Vec::new(), Vec::new());
     for _ in 0..RUNS {
         let home = scratch()?;
-        let Gateway { process, api } = Gateway::with_teams(home.path(), &bench.provider, script).await?;
+        let Gateway { process, api } =
+            Gateway::with_teams(home.path(), &bench.provider, script).await?;
         let idle = process.peak_mib()?;
         times.push(millis(match script {
             Script::Long(bytes) => api.ask("pipeline", bytes - 1).await?,
@@ -119,7 +162,10 @@ async fn one_run(bench: &Bench, script: Script) -> Result<(Samples, Samples)> {
         memory.push(process.peak_mib()? - idle);
         if let Script::Mail { count, .. } = script {
             let trace = String::from_utf8(api.get("/api/runs/r1/events").await?)?;
-            ensure!(trace.matches("Sent to reader").count() >= count, "some mail was not sent");
+            ensure!(
+                trace.matches("Sent to reader").count() >= count,
+                "some mail was not sent"
+            );
         }
         process.kill().await?;
     }

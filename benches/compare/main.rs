@@ -50,7 +50,8 @@ struct Bench {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let (flags, wanted): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|it| it.starts_with('-'));
+    let (flags, wanted): (Vec<_>, Vec<_>) =
+        std::env::args().skip(1).partition(|it| it.starts_with('-'));
     let has = |flag| flags.iter().any(|it| it == flag);
     // `cargo test --all-targets` starts this program too, without the flag.
     if !has("--bench") {
@@ -58,15 +59,24 @@ async fn main() -> Result<()> {
     }
     let names = ROWS.map(|(name, _)| name);
     for name in &wanted {
-        ensure!(names.contains(&name.as_str()), "there is no row '{name}'; there are {}", names.join(", "));
+        ensure!(
+            names.contains(&name.as_str()),
+            "there is no row '{name}'; there are {}",
+            names.join(", ")
+        );
     }
     rlimit::increase_nofile_limit(u64::MAX)?;
-    let bench = Bench { provider: Provider::start()?, peers: Peers::new(!has("--alone")) };
+    let bench = Bench {
+        provider: Provider::start()?,
+        peers: Peers::new(!has("--alone")),
+    };
     for (name, row) in ROWS {
         if wanted.is_empty() || wanted.iter().any(|it| it == name) {
             report::heading(name);
             let before = Load::now()?;
-            tokio::time::timeout(LONGEST_ROW, row(&bench)).await.context("the row took too long")??;
+            tokio::time::timeout(LONGEST_ROW, row(&bench))
+                .await
+                .context("the row took too long")??;
             println!("{}", before.since()?);
         }
     }
@@ -82,10 +92,17 @@ fn serve(router: Router) -> Result<(String, AbortOnDropHandle<std::io::Result<()
     let socket = TcpSocket::new_v4()?;
     socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
     let url = format!("http://{}", socket.local_addr()?);
-    let listener = socket.listen(u16::MAX.into())?.tap_io(|socket| drop(socket.set_nodelay(true)));
-    Ok((url, AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future()))))
+    let listener = socket
+        .listen(u16::MAX.into())?
+        .tap_io(|socket| drop(socket.set_nodelay(true)));
+    Ok((
+        url,
+        AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future())),
+    ))
 }
 
 fn free_port() -> Result<u16> {
-    Ok(std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
+    Ok(std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
+        .local_addr()?
+        .port())
 }

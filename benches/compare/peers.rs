@@ -38,7 +38,10 @@ pub struct LangGraph {
 
 impl Peers {
     pub fn new(wanted: bool) -> Self {
-        Self { wanted, python: OnceCell::new() }
+        Self {
+            wanted,
+            python: OnceCell::new(),
+        }
     }
 
     /// `runs`, or none if the peers are left out.
@@ -58,18 +61,34 @@ impl Peers {
             "live": matches!(script, Script::Paced), "durable": durable,
         });
         let mut command = self.script("langgraph_pipeline.py", home).await?;
-        command.arg(settings.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+            .arg(settings.to_string())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         let mut process = Process::start(&mut command)?;
-        let (orders, replies) =
-            process.child.stdin.take().zip(process.child.stdout.take()).context("no pipes")?;
-        let mut peer =
-            LangGraph { process, orders, replies: BufReader::new(replies).lines(), log: home.join("log") };
+        let (orders, replies) = process
+            .child
+            .stdin
+            .take()
+            .zip(process.child.stdout.take())
+            .context("no pipes")?;
+        let mut peer = LangGraph {
+            process,
+            orders,
+            replies: BufReader::new(replies).lines(),
+            log: home.join("log"),
+        };
         // Its imports are not part of any figure.
         peer.run(0, 0).await?;
         Ok(peer)
     }
 
-    pub async fn nanobot(&self, home: &Path, provider: &Provider, telegram: &Telegram) -> Result<Process> {
+    pub async fn nanobot(
+        &self,
+        home: &Path,
+        provider: &Provider,
+        telegram: &Telegram,
+    ) -> Result<Process> {
         let config = json!({
             "agents": {"defaults": {"provider": "custom", "model": Script::Instant.model()}},
             "providers": {"custom": {"apiBase": provider.api_base, "apiKey": "unused"}},
@@ -81,7 +100,11 @@ impl Peers {
         });
         fs::create_dir_all(home.join(".nanobot"))?;
         fs::write(home.join(".nanobot/config.json"), config.to_string())?;
-        Process::start(self.script("nanobot_gateway.py", home).await?.arg(&telegram.url))
+        Process::start(
+            self.script("nanobot_gateway.py", home)
+                .await?
+                .arg(&telegram.url),
+        )
     }
 
     async fn script(&self, name: &str, home: &Path) -> Result<Command> {
@@ -100,10 +123,16 @@ impl LangGraph {
     /// The time of `count` pipelines at once, each of whose stages must give `bytes` of text.
     pub async fn run(&mut self, count: usize, bytes: usize) -> Result<Duration> {
         let began = Instant::now();
-        self.orders.write_all(format!("{count}\n").as_bytes()).await?;
+        self.orders
+            .write_all(format!("{count}\n").as_bytes())
+            .await?;
         let (reply, time) = (self.replies.next_line().await?, began.elapsed());
         let wanted = (count * STAGES.len() * bytes).to_string();
-        ensure!(reply == Some(wanted), "LangGraph gave {reply:?} bytes: {}", fs::read_to_string(&self.log)?);
+        ensure!(
+            reply == Some(wanted),
+            "LangGraph gave {reply:?} bytes: {}",
+            fs::read_to_string(&self.log)?
+        );
         Ok(time)
     }
 }
@@ -112,14 +141,25 @@ async fn install() -> Result<PathBuf> {
     let environment = Path::new(crate::SCRATCH).join("peers");
     let python = environment.join("bin/python");
     if !python.exists() {
-        let made = Command::new("python3").args(["-m", "venv"]).arg(&environment).status().await;
+        let made = Command::new("python3")
+            .args(["-m", "venv"])
+            .arg(&environment)
+            .status()
+            .await;
         ensure!(
             made.is_ok_and(|made| made.success()),
             "the peers need python3 with venv; --alone leaves them out"
         );
     }
     let pip = "-m pip install --quiet --disable-pip-version-check -r requirements.txt".split(' ');
-    let installed = Command::new(&python).args(pip).current_dir(SCRIPTS).status().await?;
-    ensure!(installed.success(), "the peers could not be installed; --alone leaves them out");
+    let installed = Command::new(&python)
+        .args(pip)
+        .current_dir(SCRIPTS)
+        .status()
+        .await?;
+    ensure!(
+        installed.success(),
+        "the peers could not be installed; --alone leaves them out"
+    );
     Ok(python)
 }

@@ -31,13 +31,17 @@ pub async fn instant(bench: &Bench) -> Result<()> {
         gateway.process.kill().await?;
     }
     let ours = Samples::of("ms", ours);
-    for (what, durable) in [("time; LangGraph storing nothing", false), ("time; LangGraph with SQLite", true)]
-    {
+    for (what, durable) in [
+        ("time; LangGraph storing nothing", false),
+        ("time; LangGraph with SQLite", true),
+    ] {
         let mut theirs = Vec::new();
         for _ in 0..bench.peers.runs(RUNS) {
             let home = scratch()?;
-            let mut peer =
-                bench.peers.langgraph(home.path(), &bench.provider, Script::Instant, durable).await?;
+            let mut peer = bench
+                .peers
+                .langgraph(home.path(), &bench.provider, Script::Instant, durable)
+                .await?;
             typical(WARM_UP, async || peer.run(1, TOKEN.len()).await).await?;
             theirs.push(typical(TIMED, async || peer.run(1, TOKEN.len()).await).await?);
             peer.process.kill().await?;
@@ -62,16 +66,29 @@ pub async fn thousand(bench: &Bench) -> Result<()> {
     let theirs = langgraph_crowd(bench, 1000).await?;
     compare("time; LangGraph", &ours.time, &theirs.time, None);
     compare("CPU; LangGraph", &ours.cpu, &theirs.cpu, None);
-    compare("peak memory; LangGraph", &ours.memory, &theirs.memory, Some(1.0));
+    compare(
+        "peak memory; LangGraph",
+        &ours.memory,
+        &theirs.memory,
+        Some(1.0),
+    );
     Ok(())
 }
 
 pub async fn capacity(bench: &Bench) -> Result<()> {
     let (files, _) = rlimit::Resource::NOFILE.get()?;
     println!("a process may open {files} files, and a watched run holds two");
-    for count in CROWDS.into_iter().filter(|&count| 2 * count < files as usize) {
+    for count in CROWDS
+        .into_iter()
+        .filter(|&count| 2 * count < files as usize)
+    {
         let ours = crowd(bench, count).await?;
-        compare(&format!("{count} at once: time; the best possible"), &ours.time, &best(), None);
+        compare(
+            &format!("{count} at once: time; the best possible"),
+            &ours.time,
+            &best(),
+            None,
+        );
         show(&format!("{count} at once: CPU"), &ours.cpu);
         show(&format!("{count} at once: peak memory"), &ours.memory);
     }
@@ -87,13 +104,21 @@ struct Costs {
 impl Costs {
     fn of(runs: &[[f64; 3]]) -> Self {
         let column = |unit, index: usize| Samples::of(unit, runs.iter().map(|run| run[index]));
-        Self { time: column("s", 0), cpu: column("s", 1), memory: column("MiB", 2) }
+        Self {
+            time: column("s", 0),
+            cpu: column("s", 1),
+            memory: column("MiB", 2),
+        }
     }
 }
 
 /// Ends the process, and gives one run for [`Costs::of`].
 async fn cost(process: Process, time: Duration, cpu_before: f64) -> Result<[f64; 3]> {
-    let cost = [time.as_secs_f64(), process.cpu_seconds()? - cpu_before, process.peak_mib()?];
+    let cost = [
+        time.as_secs_f64(),
+        process.cpu_seconds()? - cpu_before,
+        process.peak_mib()?,
+    ];
     process.kill().await?;
     Ok(cost)
 }
@@ -109,9 +134,13 @@ async fn crowd(bench: &Bench, count: usize) -> Result<Costs> {
         let Gateway { process, api } =
             Gateway::with_teams(home.path(), &bench.provider, Script::Paced).await?;
         let (began, cpu_before) = (Instant::now(), process.cpu_seconds()?);
-        let watchers = std::iter::repeat_n(api, count).map(|api| async move { api.watch_pipeline().await });
+        let watchers =
+            std::iter::repeat_n(api, count).map(|api| async move { api.watch_pipeline().await });
         for answer in JoinSet::from_iter(watchers).join_all().await {
-            ensure!(answer? == TOKEN.repeat(PACED_TOKENS), "an answer is not what the provider sent");
+            ensure!(
+                answer? == TOKEN.repeat(PACED_TOKENS),
+                "an answer is not what the provider sent"
+            );
         }
         costs.push(cost(process, began.elapsed(), cpu_before).await?);
     }
@@ -122,7 +151,10 @@ async fn langgraph_crowd(bench: &Bench, count: usize) -> Result<Costs> {
     let mut costs = Vec::new();
     for _ in 0..bench.peers.runs(RUNS) {
         let home = scratch()?;
-        let mut peer = bench.peers.langgraph(home.path(), &bench.provider, Script::Paced, false).await?;
+        let mut peer = bench
+            .peers
+            .langgraph(home.path(), &bench.provider, Script::Paced, false)
+            .await?;
         let cpu_before = peer.process.cpu_seconds()?;
         let time = peer.run(count, TOKEN.len() * PACED_TOKENS).await?;
         costs.push(cost(peer.process, time, cpu_before).await?);

@@ -22,7 +22,11 @@ pub struct Process {
 pub fn command(program: impl AsRef<Path>, home: &Path) -> Result<Command> {
     let log = File::create(home.join("log"))?;
     let mut command = Command::new(program.as_ref());
-    command.env_clear().env("HOME", home).current_dir(home).kill_on_drop(true);
+    command
+        .env_clear()
+        .env("HOME", home)
+        .current_dir(home)
+        .kill_on_drop(true);
     command.stdout(log.try_clone()?).stderr(log);
     Ok(command)
 }
@@ -30,7 +34,11 @@ pub fn command(program: impl AsRef<Path>, home: &Path) -> Result<Command> {
 impl Process {
     pub fn start(command: &mut Command) -> Result<Self> {
         let (started, child) = (Instant::now(), command.spawn()?);
-        Ok(Self { id: child.id().context("the process has ended")?, child, started })
+        Ok(Self {
+            id: child.id().context("the process has ended")?,
+            child,
+            started,
+        })
     }
 
     /// User and system time of all its threads.
@@ -52,8 +60,10 @@ impl Process {
 
     fn mib(&self, field: &str) -> Result<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.id))?;
-        let value =
-            status.lines().find_map(|line| line.strip_prefix(field)).context("the process has ended")?;
+        let value = status
+            .lines()
+            .find_map(|line| line.strip_prefix(field))
+            .context("the process has ended")?;
         Ok(value.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
     }
 }
@@ -69,14 +79,23 @@ pub struct Load {
 impl Load {
     pub fn now() -> Result<Self> {
         let stat = fs::read_to_string("/proc/stat")?;
-        let [user, nice, system, _idle, _waiting, irq, softirq] = seconds(stat.split_whitespace().skip(1))?;
+        let [user, nice, system, _idle, _waiting, irq, softirq] =
+            seconds(stat.split_whitespace().skip(1))?;
         let (driver, children) = cpu_seconds("self")?;
-        Ok(Self { at: Instant::now(), machine: user + nice + system + irq + softirq, driver, children })
+        Ok(Self {
+            at: Instant::now(),
+            machine: user + nice + system + irq + softirq,
+            driver,
+            children,
+        })
     }
 
     pub fn since(&self) -> Result<String> {
         let (now, time) = (Self::now()?, self.at.elapsed().as_secs_f64());
-        let (driver, children) = ((now.driver - self.driver) / time, (now.children - self.children) / time);
+        let (driver, children) = (
+            (now.driver - self.driver) / time,
+            (now.children - self.children) / time,
+        );
         let others = ((now.machine - self.machine) / time - driver - children).max(0.0);
         Ok(format!(
             "took {time:.0} s; cores in use: {children:.2} measured, {driver:.2} provider and clients, {others:.2} others"
@@ -87,12 +106,20 @@ impl Load {
 /// Of the process itself, and of its children that have ended.
 fn cpu_seconds(process: &str) -> Result<(f64, f64)> {
     let stat = fs::read_to_string(format!("/proc/{process}/stat"))?;
-    let (_, after_name) = stat.rsplit_once(')').context("an unknown format in /proc")?;
-    let [user, system, children_user, children_system] = seconds(after_name.split_whitespace().skip(11))?;
+    let (_, after_name) = stat
+        .rsplit_once(')')
+        .context("an unknown format in /proc")?;
+    let [user, system, children_user, children_system] =
+        seconds(after_name.split_whitespace().skip(11))?;
     Ok((user + system, children_user + children_system))
 }
 
 fn seconds<'a, const N: usize>(ticks: impl Iterator<Item = &'a str>) -> Result<[f64; N]> {
-    let seconds = ticks.take(N).filter_map(|ticks| Some(ticks.parse::<f64>().ok()? / TICKS_PER_SECOND));
-    Vec::from_iter(seconds).try_into().ok().context("an unknown format in /proc")
+    let seconds = ticks
+        .take(N)
+        .filter_map(|ticks| Some(ticks.parse::<f64>().ok()? / TICKS_PER_SECOND));
+    Vec::from_iter(seconds)
+        .try_into()
+        .ok()
+        .context("an unknown format in /proc")
 }

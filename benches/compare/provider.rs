@@ -55,8 +55,13 @@ impl Provider {
     pub fn start() -> Result<Self> {
         let (note, asked) = watch::channel(Instant::now());
         let router = Router::new().route("/v1/chat/completions", post(complete));
-        let (url, _server) = crate::serve(router.layer(DefaultBodyLimit::disable()).with_state(note))?;
-        Ok(Self { api_base: url + "/v1", asked, _server })
+        let (url, _server) =
+            crate::serve(router.layer(DefaultBodyLimit::disable()).with_state(note))?;
+        Ok(Self {
+            api_base: url + "/v1",
+            asked,
+            _server,
+        })
     }
 }
 
@@ -70,8 +75,13 @@ struct Request {
 
 impl Request {
     fn opens_a_mesh(&self) -> bool {
-        self.messages[0]["content"].as_str().is_some_and(|system| system.contains("You are `main`"))
-            && self.messages.iter().all(|message| message["role"] != "assistant")
+        self.messages[0]["content"]
+            .as_str()
+            .is_some_and(|system| system.contains("You are `main`"))
+            && self
+                .messages
+                .iter()
+                .all(|message| message["role"] != "assistant")
     }
 }
 
@@ -79,14 +89,16 @@ async fn complete(State(asked): State<watch::Sender<Instant>>, body: Bytes) -> R
     asked.send_replace(Instant::now());
     let request: Request = serde_json::from_slice(&body).expect("a chat completion request");
     if !request.stream {
-        let choice =
-            json!({"index": 0, "message": {"role": "assistant", "content": TOKEN}, "finish_reason": "stop"});
+        let choice = json!({"index": 0, "message": {"role": "assistant", "content": TOKEN}, "finish_reason": "stop"});
         return Json(envelope("chat.completion", choice, usage())).into_response();
     }
     let text = |text: &str| chunk(json!({"content": text}), None);
     let body = match serde_json::from_str(&request.model).expect("a script for a model's name") {
         Script::Paced => paced(text(TOKEN)),
-        Script::Long(bytes) => at_once(repeat_n(text(LONG_PIECE), bytes.div_ceil(LONG_PIECE.len())), "stop"),
+        Script::Long(bytes) => at_once(
+            repeat_n(text(LONG_PIECE), bytes.div_ceil(LONG_PIECE.len())),
+            "stop",
+        ),
         Script::Mail { count, bytes } if request.opens_a_mesh() => {
             at_once((0..count).map(|index| mail(index, bytes)), "tool_calls")
         }
@@ -96,7 +108,12 @@ async fn complete(State(asked): State<watch::Sender<Instant>>, body: Bytes) -> R
 }
 
 fn at_once(pieces: impl Iterator<Item = Bytes>, reason: &str) -> Body {
-    once(opening()).chain(pieces).chain(once(ending(reason))).collect::<Vec<_>>().concat().into()
+    once(opening())
+        .chain(pieces)
+        .chain(once(ending(reason)))
+        .collect::<Vec<_>>()
+        .concat()
+        .into()
 }
 
 /// A token that is late does not delay the next, as a model does not wait for its reader.
@@ -109,16 +126,18 @@ fn paced(token: Bytes) -> Body {
             token
         }
     });
-    let pieces = stream::iter([opening()]).chain(tokens).chain(stream::iter([ending("stop")]));
+    let pieces = stream::iter([opening()])
+        .chain(tokens)
+        .chain(stream::iter([ending("stop")]));
     Body::from_stream(pieces.map(Ok::<_, Infallible>))
 }
 
 fn mail(index: usize, bytes: usize) -> Bytes {
     let content = format!("{index}: {}", LONG_PIECE.repeat(bytes / LONG_PIECE.len()));
-    let arguments = json!({"type": "message", "recipient": "reader", "content": content}).to_string();
+    let arguments =
+        json!({"type": "message", "recipient": "reader", "content": content}).to_string();
     let function = json!({"name": "send_message", "arguments": arguments});
-    let call =
-        json!({"index": index, "id": format!("call_{index}"), "type": "function", "function": function});
+    let call = json!({"index": index, "id": format!("call_{index}"), "type": "function", "function": function});
     chunk(json!({"tool_calls": [call]}), None)
 }
 
@@ -127,13 +146,19 @@ fn opening() -> Bytes {
 }
 
 fn ending(reason: &str) -> Bytes {
-    [&chunk(json!({}), Some(reason))[..], b"data: [DONE]\n\n"].concat().into()
+    [&chunk(json!({}), Some(reason))[..], b"data: [DONE]\n\n"]
+        .concat()
+        .into()
 }
 
 fn chunk(delta: Value, reason: Option<&str>) -> Bytes {
     let choice = json!({"index": 0, "delta": delta, "finish_reason": reason});
     let usage = reason.map_or(Value::Null, |_| usage());
-    format!("data: {}\n\n", envelope("chat.completion.chunk", choice, usage)).into()
+    format!(
+        "data: {}\n\n",
+        envelope("chat.completion.chunk", choice, usage)
+    )
+    .into()
 }
 
 fn envelope(object: &str, choice: Value, usage: Value) -> Value {

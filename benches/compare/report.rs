@@ -64,7 +64,10 @@ pub async fn typical(
 }
 
 pub fn heading(row: &str) {
-    println!("\n{row:=<44} {:28} {:28} {:8} target", "teamgate", "against", "ratio");
+    println!(
+        "\n{row:=<44} {:28} {:28} {:8} target",
+        "teamgate", "against", "ratio"
+    );
 }
 
 pub fn show(what: &str, ours: &Samples) {
@@ -76,10 +79,24 @@ pub fn compare(what: &str, ours: &Samples, against: &Samples, target: Option<f64
     if against.values.is_empty() {
         return show(what, ours);
     }
-    let fraction =
-        |ratio: f64| if ratio < 0.5 { format!("1/{}", rounded(1.0 / ratio)) } else { rounded(ratio) };
+    let fraction = |ratio: f64| {
+        if ratio < 0.5 {
+            format!("1/{}", rounded(1.0 / ratio))
+        } else {
+            rounded(ratio)
+        }
+    };
     let ratio = ours.median() / against.median();
-    let verdict =
-        target.map(|most| format!("{} {}", fraction(most), if ratio <= most { "met" } else { "MISSED" }));
-    println!("{what:44} {ours:28} {against:28} {:8} {}", fraction(ratio), verdict.unwrap_or_default());
+    let verdict = target.map(|most| {
+        format!(
+            "{} {}",
+            fraction(most),
+            if ratio <= most { "met" } else { "MISSED" }
+        )
+    });
+    println!(
+        "{what:44} {ours:28} {against:28} {:8} {}",
+        fraction(ratio),
+        verdict.unwrap_or_default()
+    );
 }

@@ -44,23 +44,35 @@ struct Bot {
 impl Telegram {
     pub fn start() -> Result<Self> {
         let bot = Arc::<Bot>::default();
-        let (url, _server) =
-            crate::serve(Router::new().route("/{bot}/{method}", any(call)).with_state(bot.clone()))?;
+        let (url, _server) = crate::serve(
+            Router::new()
+                .route("/{bot}/{method}", any(call))
+                .with_state(bot.clone()),
+        )?;
         Ok(Self { url, bot, _server })
     }
 
     pub async fn first_poll(&self) -> Result<Instant> {
-        timeout(PATIENCE, self.bot.polled.notified()).await.context("the bot never polled")?;
-        self.bot.first_poll.get().copied().context("the bot never polled")
+        timeout(PATIENCE, self.bot.polled.notified())
+            .await
+            .context("the bot never polled")?;
+        self.bot
+            .first_poll
+            .get()
+            .copied()
+            .context("the bot never polled")
     }
 
     /// Writes to the bot in private, and waits for its reply.
     pub async fn converse(&self, id: u64, text: &str) -> Result<()> {
         let mut sent = self.bot.messages_sent.subscribe();
         let from = json!({"id": USER, "is_bot": false, "first_name": "User"});
-        *self.bot.update.lock().unwrap() = Some(json!({"update_id": id, "message": message(id, from, text)}));
+        *self.bot.update.lock().unwrap() =
+            Some(json!({"update_id": id, "message": message(id, from, text)}));
         self.bot.written.notify_waiters();
-        Ok(timeout(PATIENCE, sent.changed()).await.context("the bot did not reply")??)
+        Ok(timeout(PATIENCE, sent.changed())
+            .await
+            .context("the bot did not reply")??)
     }
 }
 

@@ -39,7 +39,9 @@ impl Door {
     fn renew(&mut self, bot: &str) {
         let random = uuid::Uuid::new_v4().simple().to_string().to_uppercase();
         let code = format!("{}-{}-{}", &random[..4], &random[4..8], &random[8..12]);
-        tracing::warn!("{bot} has no owner. To become it, send the bot this in a private chat: /pair {code}");
+        tracing::warn!(
+            "{bot} has no owner. To become it, send the bot this in a private chat: /pair {code}"
+        );
         self.code = Some(code);
     }
 }
@@ -50,25 +52,42 @@ impl Chat {
             Admit::User(id) => admitted.users.insert(id),
             Admit::Chat(id) => admitted.chats.insert(id),
         };
-        self.engine.store.update_admissions(channel, admit).await.map(drop)
+        self.engine
+            .store
+            .update_admissions(channel, admit)
+            .await
+            .map(drop)
     }
 
     /// Those of the configuration and those of the store together.
     pub(super) async fn admissions(&self, bot: &Bot) -> Result<Admissions> {
         let mut admitted = self.engine.store.admissions(&bot.name).await?;
-        let Admissions { owners, users, chats } = bot.configured.clone();
+        let Admissions {
+            owners,
+            users,
+            chats,
+        } = bot.configured.clone();
         admitted.owners.extend(owners);
         admitted.users.extend(users);
         admitted.chats.extend(chats);
         Ok(admitted)
     }
 
-    pub(super) async fn standing(&self, bot: &Bot, place: &Place, sender: &str) -> Result<Standing> {
+    pub(super) async fn standing(
+        &self,
+        bot: &Bot,
+        place: &Place,
+        sender: &str,
+    ) -> Result<Standing> {
         let admitted = self.admissions(bot).await?;
         if bot.is_local || admitted.owners.contains(sender) {
             return Ok(Standing::Owner);
         }
-        let in_admitted_chat = self.chat_ids(bot, place).await?.iter().any(|id| admitted.chats.contains(id));
+        let in_admitted_chat = self
+            .chat_ids(bot, place)
+            .await?
+            .iter()
+            .any(|id| admitted.chats.contains(id));
         Ok(if in_admitted_chat || admitted.users.contains(sender) {
             Standing::Admitted
         } else {
@@ -81,11 +100,24 @@ impl Chat {
         let former = self.engine.store.former_id(&bot.name, &place.chat).await?;
         // Only in a server is a topic's id unique.
         let thread = place.topic.clone().filter(|_| place.server.is_some());
-        Ok([Some(place.chat.clone()), former, place.server.clone(), thread].into_iter().flatten().collect())
+        Ok([
+            Some(place.chat.clone()),
+            former,
+            place.server.clone(),
+            thread,
+        ]
+        .into_iter()
+        .flatten()
+        .collect())
     }
 
     pub(super) async fn offer_pairing(&self, bot: &Bot) {
-        if !bot.is_local && self.admissions(bot).await.is_ok_and(|admitted| admitted.owners.is_empty()) {
+        if !bot.is_local
+            && self
+                .admissions(bot)
+                .await
+                .is_ok_and(|admitted| admitted.owners.is_empty())
+        {
             bot.door.lock().await.renew(&bot.name);
         }
     }
@@ -107,7 +139,9 @@ impl Chat {
         tracing::info!(sender, chat, "ignored: neither is admitted");
         let _door = bot.door.lock().await;
         let mut stranger = self.stranger(bot, incoming).await?;
-        let is_due = stranger.told_at.is_none_or(|told| stranger.asked_at - told >= HOUR);
+        let is_due = stranger
+            .told_at
+            .is_none_or(|told| stranger.asked_at - told >= HOUR);
         if is_due {
             stranger.told_at = Some(stranger.asked_at);
         }
@@ -125,10 +159,14 @@ impl Chat {
     ) -> Result<Option<String>> {
         let (store, sender, code) = (&self.engine.store, incoming.sender.id.clone(), fold(code));
         let mut door = bot.door.lock().await;
-        let Some(is_right) = door.code.as_ref().map(|ours| fold(ours) == code) else { return Ok(None) };
+        let Some(is_right) = door.code.as_ref().map(|ours| fold(ours) == code) else {
+            return Ok(None);
+        };
         if !incoming.place.private {
             if is_right {
-                tracing::warn!("the pairing code was posted in a group, so only its sender can still use it");
+                tracing::warn!(
+                    "the pairing code was posted in a group, so only its sender can still use it"
+                );
                 door.spilled = Some((sender, code));
                 door.renew(&bot.name);
             }
@@ -140,21 +178,33 @@ impl Chat {
         }
         if is_right || door.spilled == Some((sender.clone(), code)) {
             tracing::info!(owner = sender, "paired");
-            store.update_admissions(&bot.name, |admitted| admitted.owners.insert(sender)).await?;
+            store
+                .update_admissions(&bot.name, |admitted| admitted.owners.insert(sender))
+                .await?;
             *door = Door::default();
             return Ok(Some(language.paired()));
         }
         stranger.wrong_codes.push(stranger.asked_at);
         let locked = stranger.wrong_codes.len() >= WRONG_CODES;
         store.save_stranger(&bot.name, stranger).await?;
-        Ok(Some(if locked { language.locked_out() } else { language.wrong_code() }))
+        Ok(Some(if locked {
+            language.locked_out()
+        } else {
+            language.wrong_code()
+        }))
     }
 
     /// What is known of the sender, as of this message.
     async fn stranger(&self, bot: &Bot, incoming: &Incoming) -> Result<Stranger> {
         let Sender { id, name, .. } = incoming.sender.clone();
         let known = self.engine.store.stranger(&bot.name, &id).await?;
-        Ok(Stranger { id, name, place: incoming.place.clone(), asked_at: Utc::now(), ..known })
+        Ok(Stranger {
+            id,
+            name,
+            place: incoming.place.clone(),
+            asked_at: Utc::now(),
+            ..known
+        })
     }
 }
 
@@ -173,9 +223,14 @@ mod tests {
     #[test]
     fn five_wrong_codes_lock_out_for_an_hour() {
         let then = DateTime::UNIX_EPOCH;
-        for (wrong, minutes_later, locked) in [(4, 0, false), (5, 0, true), (5, 59, true), (5, 60, false)] {
+        for (wrong, minutes_later, locked) in
+            [(4, 0, false), (5, 0, true), (5, 59, true), (5, 60, false)]
+        {
             assert_eq!(
-                is_locked_out(&mut vec![then; wrong], then + TimeDelta::minutes(minutes_later)),
+                is_locked_out(
+                    &mut vec![then; wrong],
+                    then + TimeDelta::minutes(minutes_later)
+                ),
                 locked
             );
         }

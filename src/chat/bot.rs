@@ -63,7 +63,10 @@ impl Bot {
                 users: set(&settings.allow_users),
                 chats: set(&settings.allow_chats),
             },
-            rate: Some(Rate { requests: settings.requests_per_second, per: Duration::from_secs(1) }),
+            rate: Some(Rate {
+                requests: settings.requests_per_second,
+                per: Duration::from_secs(1),
+            }),
             ..Self::local(name, channel)
         }
     }
@@ -80,7 +83,12 @@ impl Bot {
             rate: None,
             pacer: Mutex::default(),
             flood_waits: AtomicU64::default(),
-            health: Mutex::new(Health { bot_name: None, warnings: Vec::new(), down: None, next_report_by }),
+            health: Mutex::new(Health {
+                bot_name: None,
+                warnings: Vec::new(),
+                down: None,
+                next_report_by,
+            }),
         }
     }
 
@@ -102,7 +110,10 @@ impl Bot {
             if health.bot_name.as_ref() != Some(&bot_name) {
                 tracing::info!("{} is connected as {bot_name}", self.name);
             }
-            for warning in warnings.iter().filter(|warning| !health.warnings.contains(warning)) {
+            for warning in warnings
+                .iter()
+                .filter(|warning| !health.warnings.contains(warning))
+            {
                 tracing::warn!("{}: {} {}", self.name, warning.problem, warning.fix);
             }
             (health.bot_name, health.warnings) = (Some(bot_name), warnings);
@@ -115,8 +126,16 @@ impl Chat {
     pub async fn channels(&self) -> Vec<ChannelState> {
         let mut states = Vec::new();
         for bot in self.bots.values().filter(|bot| !bot.is_local) {
-            let admitted = self.admissions(bot).await.unwrap_or_else(|_| bot.configured.clone());
-            let Health { bot_name, warnings, down, next_report_by } = bot.health.lock().clone();
+            let admitted = self
+                .admissions(bot)
+                .await
+                .unwrap_or_else(|_| bot.configured.clone());
+            let Health {
+                bot_name,
+                warnings,
+                down,
+                next_report_by,
+            } = bot.health.lock().clone();
             states.push(ChannelState {
                 name: bot.name.clone(),
                 healthy: down.is_none() && Instant::now() < next_report_by,

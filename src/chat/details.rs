@@ -19,11 +19,15 @@ pub fn details(run: &Run, records: &[Record], language: Language) -> String {
         run.created_at.format("%Y-%m-%d %H:%M:%S UTC"),
     );
     for record in records {
-        let Some(mut entry) = run.entry(record, false) else { continue };
+        let Some(mut entry) = run.entry(record, false) else {
+            continue;
+        };
         if let Event::Failed { failure, .. } = &record.event {
             entry.about = Some(texts::cause(failure.cause, language));
         }
-        let Some(headline) = headline(&entry, language) else { continue };
+        let Some(headline) = headline(&entry, language) else {
+            continue;
+        };
         let seconds = (entry.at - run.created_at).num_seconds().max(0);
         text += &format!("\n**{}:{:02}** {headline}\n", seconds / 60, seconds % 60);
         // Quoted, so that nothing in it can pass for a line of the trace.

@@ -44,7 +44,11 @@ pub async fn compose(
         ));
     }
     let (mut missing, mut notices) = (Vec::new(), Vec::new());
-    for file in written.attachments.iter().chain(quoted.into_iter().flat_map(|quoted| &quoted.attachments)) {
+    for file in written
+        .attachments
+        .iter()
+        .chain(quoted.into_iter().flat_map(|quoted| &quoted.attachments))
+    {
         // The goal will be refused for its size, so the rest need not be fetched.
         if sections.iter().map(String::len).sum::<usize>() > MAX_GOAL_BYTES {
             break;
@@ -53,7 +57,9 @@ pub async fn compose(
         match read(channel, file).await {
             Ok(text) => sections.push(format!("Attached file {name}:\n{}", fenced(&text))),
             Err(why) => {
-                missing.push(format!("(The attachment {name} is unread: its content is not available.)"));
+                missing.push(format!(
+                    "(The attachment {name} is unread: its content is not available.)"
+                ));
                 notices.push(match why {
                     Unread::NotText => language.unread_not_text(escape(&name)),
                     Unread::TooLarge => language.unread_too_large(escape(&name)),
@@ -65,7 +71,10 @@ pub async fn compose(
     if !sections.is_empty() {
         sections.extend(missing);
     }
-    Goal { text: sections.join("\n\n"), unread: (!notices.is_empty()).then(|| notices.join("\n")) }
+    Goal {
+        text: sections.join("\n\n"),
+        unread: (!notices.is_empty()).then(|| notices.join("\n")),
+    }
 }
 
 async fn read(channel: &dyn Channel, file: &Attachment) -> Result<String, Unread> {

@@ -25,7 +25,12 @@ impl Host for Desk {
         let (chat, bot) = (self.chat.clone(), self.bot.clone());
         let receiving =
             tracing::Instrument::in_current_span(async move { chat.receive(&bot, incoming).await });
-        self.chat.tasks.spawn(receiving).await.map_err(|_| NotStored)?.map_err(not_stored)
+        self.chat
+            .tasks
+            .spawn(receiving)
+            .await
+            .map_err(|_| NotStored)?
+            .map_err(not_stored)
     }
 
     fn report(&self, status: Status) {
@@ -37,7 +42,10 @@ impl Host for Desk {
     }
 
     async fn complete(&self, place: &Place, sender: &str, typed: &str) -> Vec<String> {
-        match (self.chat.standing(&self.bot, place, sender).await, self.chat.engine.store.names().await) {
+        match (
+            self.chat.standing(&self.bot, place, sender).await,
+            self.chat.engine.store.names().await,
+        ) {
             (Ok(Standing::Owner | Standing::Admitted), Ok(names)) => names.complete(typed),
             _ => Vec::new(),
         }
@@ -45,10 +53,18 @@ impl Host for Desk {
 
     async fn recall(&self, key: &str) -> Option<String> {
         let recalled = self.chat.engine.store.recall(&self.bot.name, key).await;
-        recalled.inspect_err(|error| tracing::error!("{error}")).ok().flatten()
+        recalled
+            .inspect_err(|error| tracing::error!("{error}"))
+            .ok()
+            .flatten()
     }
 
     async fn remember(&self, key: &str, value: String) -> Result<(), NotStored> {
-        self.chat.engine.store.remember(&self.bot.name, key, value).await.map_err(not_stored)
+        self.chat
+            .engine
+            .store
+            .remember(&self.bot.name, key, value)
+            .await
+            .map_err(not_stored)
     }
 }

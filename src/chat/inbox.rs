@@ -40,14 +40,25 @@ pub struct Inbox {
 
 impl Chat {
     pub(super) async fn take_up(self: &Arc<Self>, input: Input) -> Result<()> {
-        let Some(bot) = self.bots.get(&input.channel).cloned() else { return Ok(()) };
+        let Some(bot) = self.bots.get(&input.channel).cloned() else {
+            return Ok(());
+        };
         let room = self.address_of(&bot, &input.incoming).await?.room;
-        let is_stop = commands::is_stop(&input.incoming, self.command_in(&input.incoming).await?.as_ref());
+        let is_stop = commands::is_stop(
+            &input.incoming,
+            self.command_in(&input.incoming).await?.as_ref(),
+        );
         // With nothing to stop, it means a request that is still ahead of it.
         let is_urgent = is_stop && self.has_open_run(&room).await?;
-        self.inbox.senders.lock().expect_more(&bot.name, &input.incoming);
+        self.inbox
+            .senders
+            .lock()
+            .expect_more(&bot.name, &input.incoming);
 
-        let (chat, span) = (self.clone(), tracing::info_span!(parent: None, "chat", id = room));
+        let (chat, span) = (
+            self.clone(),
+            tracing::info_span!(parent: None, "chat", id = room),
+        );
         let mut rooms = self.inbox.rooms.lock();
         match rooms.get_mut(&room) {
             Some(_) if is_urgent => {
@@ -67,7 +78,13 @@ impl Chat {
     }
 
     async fn has_open_run(&self, room: &str) -> Result<bool> {
-        Ok(self.engine.store.runs_in(room, RECENT_RUNS).await?.iter().any(|run| !run.status.has_ended()))
+        Ok(self
+            .engine
+            .store
+            .runs_in(room, RECENT_RUNS)
+            .await?
+            .iter()
+            .any(|run| !run.status.has_ended()))
     }
 
     async fn work_off(self: Arc<Self>, bot: Arc<Bot>, room: String) {
@@ -88,7 +105,8 @@ impl Chat {
 
     /// Joins the parts of a paste or an album into one message.
     async fn gather(&self, bot: &Bot, room: &str, first: Input) -> (Vec<u64>, Incoming) {
-        let (mut numbers, mut whole, mut last) = (vec![first.number], first.incoming.clone(), first.incoming);
+        let (mut numbers, mut whole, mut last) =
+            (vec![first.number], first.incoming.clone(), first.incoming);
         while let Some(next) = self.next_part(room, &last).await {
             if let (Body::Written(whole), Body::Written(before), Body::Written(part)) =
                 (&mut whole.body, &last.body, &next.incoming.body)
@@ -96,8 +114,8 @@ impl Chat {
                 && whole.text.len() <= 2 * MAX_GOAL_BYTES
             {
                 // An app drops the white space at which it cuts, unless it had to cut at the limit itself.
-                let at_limit =
-                    before.text.encode_utf16().count() >= bot.channel.limits(&last.place).max_length;
+                let at_limit = before.text.encode_utf16().count()
+                    >= bot.channel.limits(&last.place).max_length;
                 reception::append(whole, part.clone(), if at_limit { "" } else { "\n" });
             }
             numbers.push(next.number);
@@ -112,7 +130,15 @@ impl Chat {
             && Instant::now() < deadline
         {
             let from_sender = |input: &&Input| input.incoming.sender.id == last.sender.id;
-            let Some(next) = self.inbox.rooms.lock().get(room)?.iter().find(from_sender).cloned() else {
+            let Some(next) = self
+                .inbox
+                .rooms
+                .lock()
+                .get(room)?
+                .iter()
+                .find(from_sender)
+                .cloned()
+            else {
                 sleep(PASTE_POLL).await;
                 continue;
             };
@@ -120,7 +146,11 @@ impl Chat {
             if !reception::continues(last, &next.incoming, command.as_ref()) {
                 break;
             }
-            self.inbox.rooms.lock().get_mut(room)?.retain(|input| input.number != next.number);
+            self.inbox
+                .rooms
+                .lock()
+                .get_mut(room)?
+                .retain(|input| input.number != next.number);
             return Some(next);
         }
         None
@@ -130,14 +160,18 @@ impl Chat {
     async fn handle(self: &Arc<Self>, bot: &Bot, numbers: Vec<u64>, incoming: Incoming) {
         let attempt = async || {
             let address = self.address_of(bot, &incoming).await?;
-            let outcome =
-                AssertUnwindSafe(self.respond(bot, &incoming, address.clone())).catch_unwind().await;
+            let outcome = AssertUnwindSafe(self.respond(bot, &incoming, address.clone()))
+                .catch_unwind()
+                .await;
             let replies = match outcome {
                 Ok(Ok(replies)) => replies,
                 Ok(Err(error @ StoreError::Io(_))) => return Err(error),
                 // Trying again would fail again, and hold up the chat for good.
                 failed => {
-                    failed.ok().and_then(Result::err).inspect(|error| tracing::error!("{error}"));
+                    failed
+                        .ok()
+                        .and_then(Result::err)
+                        .inspect(|error| tracing::error!("{error}"));
                     vec![self.language_of(&incoming).internal_error().into()]
                 }
             };
@@ -155,8 +189,12 @@ impl Chat {
         address: &Address,
         replies: Vec<Reply>,
     ) -> Result<()> {
-        let notice =
-            |Reply { text, file, about }| Notice { address: address.clone(), text: text.into(), file, about };
+        let notice = |Reply { text, file, about }| Notice {
+            address: address.clone(),
+            text: text.into(),
+            file,
+            about,
+        };
         let notices: Vec<_> = replies.into_iter().map(notice).collect();
         let has_news = !notices.is_empty();
         self.engine.store.finish_inputs(inputs, notices).await?;
@@ -170,7 +208,12 @@ impl Chat {
         let place = incoming.place.clone();
         let first_id = self.engine.store.former_id(&bot.name, &place.chat).await?;
         let room = format!("{}:{}", bot.name, first_id.as_ref().unwrap_or(&place.chat));
-        Ok(Address { channel: bot.name.clone(), room, place, request: incoming.message.clone() })
+        Ok(Address {
+            channel: bot.name.clone(),
+            room,
+            place,
+            request: incoming.message.clone(),
+        })
     }
 
     pub(super) fn language_of(&self, incoming: &Incoming) -> Language {
@@ -178,6 +221,10 @@ impl Chat {
             Body::Written(written) => &written.text,
             _ => "",
         };
-        texts::language(&self.engine.config, text, incoming.sender.language.as_deref())
+        texts::language(
+            &self.engine.config,
+            text,
+            incoming.sender.language.as_deref(),
+        )
     }
 }

@@ -71,13 +71,20 @@ impl Local {
 
     /// What one of the bot's lines is about.
     pub async fn target(&self, line: &Line) -> Result<Option<Target>, StoreError> {
-        self.store.target(self.name, self.chat, &line.id.to_string()).await
+        self.store
+            .target(self.name, self.chat, &line.id.to_string())
+            .await
     }
 
     /// Nothing that was written waits to be acted on, and nothing more will be posted unasked.
     pub async fn is_at_rest(&self) -> Result<bool, StoreError> {
         // In this order, because input becomes what is due.
-        Ok(self.store.inputs().await?.iter().all(|input| input.channel != self.name)
+        Ok(self
+            .store
+            .inputs()
+            .await?
+            .iter()
+            .all(|input| input.channel != self.name)
             && self.store.due(Some(&self.room())).await?.is_empty())
     }
 
@@ -111,11 +118,19 @@ impl Local {
         };
         if session.name.is_empty() && !text.starts_with(SLASH) {
             let name = excerpt(text, SESSION_NAME_CHARS);
-            self.store.update_session(&session.id, |session| session.name = name).await?;
+            self.store
+                .update_session(&session.id, |session| session.name = name)
+                .await?;
         }
-        let written =
-            Written { text: text.into(), bot_name: BOT_NAME.into(), reply_to, ..Written::default() };
-        let taken = self.hand_over(&session.id, line.id, Body::Written(written), language).await;
+        let written = Written {
+            text: text.into(),
+            bot_name: BOT_NAME.into(),
+            reply_to,
+            ..Written::default()
+        };
+        let taken = self
+            .hand_over(&session.id, line.id, Body::Written(written), language)
+            .await;
         if taken.is_err() {
             self.store.remove_line(&session.id, line.id).await?;
         }
@@ -131,7 +146,8 @@ impl Local {
         data: String,
         language: Option<Language>,
     ) -> Result<(), StoreError> {
-        self.hand_over(session, line, Body::Pressed(data), language).await
+        self.hand_over(session, line, Body::Pressed(data), language)
+            .await
     }
 
     async fn hand_over(
@@ -141,21 +157,37 @@ impl Local {
         body: Body,
         language: Option<Language>,
     ) -> Result<(), StoreError> {
-        let _ = tokio::time::timeout(TIME_TO_LISTEN, self.host.subscribe().wait_for(Option::is_some))
-            .await
-            .map(drop);
+        let _ = tokio::time::timeout(
+            TIME_TO_LISTEN,
+            self.host.subscribe().wait_for(Option::is_some),
+        )
+        .await
+        .map(drop);
         let host = self.host.borrow().as_ref().and_then(Weak::upgrade);
         let host = host.ok_or_else(|| StoreError::Io("the chat is not being served".into()))?;
         let language = language.map(|language| language.pick("en", "zh").into());
         let incoming = Incoming {
             id: unique(),
-            place: Place { chat: self.chat.into(), topic: Some(session.into()), server: None, private: true },
-            sender: Sender { id: self.chat.into(), name: self.chat.into(), language, is_bot: false },
+            place: Place {
+                chat: self.chat.into(),
+                topic: Some(session.into()),
+                server: None,
+                private: true,
+            },
+            sender: Sender {
+                id: self.chat.into(),
+                name: self.chat.into(),
+                language,
+                is_bot: false,
+            },
             sent_at: Utc::now(),
             message: Some(line.to_string()),
             body,
         };
-        host.accept(incoming).await.map(drop).map_err(|error| StoreError::Io(error.to_string()))
+        host.accept(incoming)
+            .await
+            .map(drop)
+            .map_err(|error| StoreError::Io(error.to_string()))
     }
 
     /// A post whose session has been deleted has no topic, and goes to the current one.
@@ -186,22 +218,41 @@ impl Channel for Local {
     }
 
     async fn send(&self, place: &Place, message: &Outgoing) -> Result<String, SendError> {
-        let added =
-            self.store.add_line(&self.session_of(place).await?, &message.nonce, line_of(message)).await;
+        let added = self
+            .store
+            .add_line(
+                &self.session_of(place).await?,
+                &message.nonce,
+                line_of(message),
+            )
+            .await;
         self.changes.send_replace(());
-        Ok(added.map_err(later)?.ok_or(SendError::TopicGone)?.id.to_string())
+        Ok(added
+            .map_err(later)?
+            .ok_or(SendError::TopicGone)?
+            .id
+            .to_string())
     }
 
     async fn edit(&self, place: &Place, id: &str, message: &Outgoing) -> Result<(), SendError> {
         let id = id.parse().map_err(|_| SendError::MessageGone)?;
-        let found = self.store.edit_line(&self.session_of(place).await?, id, line_of(message)).await;
+        let found = self
+            .store
+            .edit_line(&self.session_of(place).await?, id, line_of(message))
+            .await;
         self.changes.send_replace(());
-        found.map_err(later)?.then_some(()).ok_or(SendError::MessageGone)
+        found
+            .map_err(later)?
+            .then_some(())
+            .ok_or(SendError::MessageGone)
     }
 
     async fn delete(&self, place: &Place, id: &str) -> Result<(), SendError> {
         let id = id.parse().map_err(|_| SendError::MessageGone)?;
-        let removed = self.store.remove_line(&self.session_of(place).await?, id).await;
+        let removed = self
+            .store
+            .remove_line(&self.session_of(place).await?, id)
+            .await;
         self.changes.send_replace(());
         removed.map_err(later)
     }
@@ -210,7 +261,11 @@ impl Channel for Local {
 fn line_of(message: &Outgoing) -> Line {
     Line {
         text: message.text.clone(),
-        buttons: message.buttons.iter().map(|button| (button.label.clone(), button.data.clone())).collect(),
+        buttons: message
+            .buttons
+            .iter()
+            .map(|button| (button.label.clone(), button.data.clone()))
+            .collect(),
         file: message.file.clone().map(|file| (file.name, file.content)),
         reply_to: message.reply_to.as_ref().and_then(|id| id.parse().ok()),
         ..Line::default()

@@ -38,19 +38,36 @@ pub struct Chat {
 
 impl Chat {
     pub fn new(engine: Arc<Engine>, bots: Vec<Bot>) -> Arc<Self> {
-        let bots = bots.into_iter().map(|bot| (bot.name.clone(), Arc::new(bot))).collect();
+        let bots = bots
+            .into_iter()
+            .map(|bot| (bot.name.clone(), Arc::new(bot)))
+            .collect();
         let (inbox, outbox, tasks, closing) = Default::default();
-        Arc::new(Self { engine, bots, inbox, outbox, tasks, closing })
+        Arc::new(Self {
+            engine,
+            bots,
+            inbox,
+            outbox,
+            tasks,
+            closing,
+        })
     }
 
     /// Serves every bot until `closing`. What is stored for a channel that is not among them is left alone.
-    pub async fn serve(self: Arc<Self>, mut news: mpsc::Receiver<Address>, closing: CancellationToken) {
+    pub async fn serve(
+        self: Arc<Self>,
+        mut news: mpsc::Receiver<Address>,
+        closing: CancellationToken,
+    ) {
         if let Err(error) = self.resume().await {
             tracing::error!("stored messages are not resumed: {error}");
         }
         for bot in self.bots.values().cloned() {
             let span = tracing::info_span!("channel", name = bot.name);
-            let host = Arc::new(host::Desk { chat: self.clone(), bot: bot.clone() });
+            let host = Arc::new(host::Desk {
+                chat: self.clone(),
+                bot: bot.clone(),
+            });
             let listening = async move {
                 host.chat.offer_pairing(&bot).await;
                 bot.channel.listen(host).await;
@@ -71,12 +88,18 @@ impl Chat {
         for input in self.engine.store.inputs().await? {
             self.take_up(input).await?;
         }
-        self.engine.store.due(None).await?.iter().for_each(|due| self.deliver(&due.address));
+        self.engine
+            .store
+            .due(None)
+            .await?
+            .iter()
+            .for_each(|due| self.deliver(&due.address));
         Ok(())
     }
 
     /// Every step of a chat's task is stored, so it can be dropped at any point.
     fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.closing.clone().run_until_cancelled_owned(task));
+        self.tasks
+            .spawn(self.closing.clone().run_until_cancelled_owned(task));
     }
 }

@@ -42,21 +42,43 @@ enum Verdict {
 }
 
 impl Chat {
-    pub(super) async fn receive(self: &Arc<Self>, bot: &Bot, mut incoming: Incoming) -> Result<Reception> {
+    pub(super) async fn receive(
+        self: &Arc<Self>,
+        bot: &Bot,
+        mut incoming: Incoming,
+    ) -> Result<Reception> {
         let store = &self.engine.store;
         if let Body::Moved(to) = &incoming.body {
-            store.move_chat(&bot.name, incoming.place.chat, to.clone()).await?;
+            store
+                .move_chat(&bot.name, incoming.place.chat, to.clone())
+                .await?;
             return Ok(Reception::Ignored);
         }
         let command = self.command_in(&incoming).await?;
-        let welcome = self.standing(bot, &incoming.place, &incoming.sender.id).await? != Standing::Stranger;
+        let welcome = self
+            .standing(bot, &incoming.place, &incoming.sender.id)
+            .await?
+            != Standing::Stranger;
         // A platform may echo what was taken, and a pairing code must not be shown to a server.
-        let shown = welcome && !matches!(command, Some(Command::Word { verb: Verb::Pair, .. }));
-        let verdict = match self.inbox.senders.lock().judge(&bot.name, &mut incoming, command.as_ref()) {
-            // The operator may pipe in a whole script.
-            Verdict::TooFast { .. } if bot.is_local => Verdict::Store,
-            verdict => verdict,
-        };
+        let shown = welcome
+            && !matches!(
+                command,
+                Some(Command::Word {
+                    verb: Verb::Pair,
+                    ..
+                })
+            );
+        let verdict =
+            match self
+                .inbox
+                .senders
+                .lock()
+                .judge(&bot.name, &mut incoming, command.as_ref())
+            {
+                // The operator may pipe in a whole script.
+                Verdict::TooFast { .. } if bot.is_local => Verdict::Store,
+                verdict => verdict,
+            };
         let (sender, chat) = (&incoming.sender.id, &incoming.place.chat);
         match verdict {
             Verdict::Store => {
@@ -64,15 +86,27 @@ impl Chat {
                     Some(input) => self.take_up(input).await?,
                     None => tracing::info!("ignored: it was delivered before"),
                 }
-                return Ok(if shown { Reception::Taken } else { Reception::Ignored });
+                return Ok(if shown {
+                    Reception::Taken
+                } else {
+                    Reception::Ignored
+                });
             }
             Verdict::Ignore(reason) => tracing::info!(sender, chat, "ignored: {reason}"),
             Verdict::TooFast { warn } => {
-                tracing::info!(sender, chat, "ignored: over {REQUESTS_A_MINUTE} requests a minute");
+                tracing::info!(
+                    sender,
+                    chat,
+                    "ignored: over {REQUESTS_A_MINUTE} requests a minute"
+                );
                 if warn && welcome {
                     let text = self.language_of(&incoming).too_fast(REQUESTS_A_MINUTE);
-                    self.finish(Vec::new(), &self.address_of(bot, &incoming).await?, vec![text.into()])
-                        .await?;
+                    self.finish(
+                        Vec::new(),
+                        &self.address_of(bot, &incoming).await?,
+                        vec![text.into()],
+                    )
+                    .await?;
                 }
             }
         }
@@ -81,23 +115,43 @@ impl Chat {
 
     /// `None` for anything but a written message.
     pub(super) async fn command_in(&self, incoming: &Incoming) -> Result<Option<Command>> {
-        let Body::Written(written) = &incoming.body else { return Ok(None) };
-        Ok(Some(parse(&written.text, &written.bot_name, &*self.engine.store.names().await?)))
+        let Body::Written(written) = &incoming.body else {
+            return Ok(None);
+        };
+        Ok(Some(parse(
+            &written.text,
+            &written.bot_name,
+            &*self.engine.store.names().await?,
+        )))
     }
 }
 
 impl Senders {
     /// May put earlier parts of the same paste in front of `incoming`.
-    fn judge(&mut self, channel: &str, incoming: &mut Incoming, command: Option<&Command>) -> Verdict {
+    fn judge(
+        &mut self,
+        channel: &str,
+        incoming: &mut Incoming,
+        command: Option<&Command>,
+    ) -> Verdict {
         if incoming.sender.is_bot {
             return Verdict::Ignore("it is from a bot");
         }
         let recent = self.of(channel, incoming);
-        let earlier = recent.unfinished.take().filter(|(earlier, _)| continues(earlier, incoming, command));
+        let earlier = recent
+            .unfinished
+            .take()
+            .filter(|(earlier, _)| continues(earlier, incoming, command));
         let follows_stored = earlier.as_ref().is_some_and(|(_, stored)| *stored);
         let unmeant = reason_to_ignore(incoming, command).filter(|_| !follows_stored);
         // Group talk is not stored, but its last part may be the one that names a team.
-        if let Some((Incoming { body: Body::Written(mut whole), .. }, false)) = earlier
+        if let Some((
+            Incoming {
+                body: Body::Written(mut whole),
+                ..
+            },
+            false,
+        )) = earlier
             && let Body::Written(part) = &mut incoming.body
             && whole.text.len() < MAX_GOAL_BYTES
         {
@@ -127,7 +181,10 @@ impl Senders {
         if self.0.len() == self.0.capacity() {
             self.0.retain(|_, recent| now - recent.seen_at < MINUTE);
         }
-        let recent = self.0.entry((channel.into(), incoming.sender.id.clone())).or_default();
+        let recent = self
+            .0
+            .entry((channel.into(), incoming.sender.id.clone()))
+            .or_default();
         recent.seen_at = now;
         recent
     }
@@ -137,12 +194,15 @@ impl Recent {
     /// By the time of sending, so that a backlog after an outage is not taken for a flood.
     /// A request that is offered again, as it is while the store fails, counts once.
     fn count(&mut self, id: &str, sent_at: DateTime<Utc>) -> Verdict {
-        self.requests.retain(|(earlier, at)| earlier != id && (sent_at - *at).abs() < MINUTE);
+        self.requests
+            .retain(|(earlier, at)| earlier != id && (sent_at - *at).abs() < MINUTE);
         if self.requests.len() < REQUESTS_A_MINUTE {
             self.requests.push_back((id.into(), sent_at));
             return Verdict::Store;
         }
-        let warn = self.warned_at.is_none_or(|warned| sent_at - warned >= MINUTE);
+        let warn = self
+            .warned_at
+            .is_none_or(|warned| sent_at - warned >= MINUTE);
         if warn {
             self.warned_at = Some(sent_at);
         }
@@ -151,22 +211,36 @@ impl Recent {
 }
 
 fn reason_to_ignore(incoming: &Incoming, command: Option<&Command>) -> Option<&'static str> {
-    let Body::Written(written) = &incoming.body else { return None };
-    let to_the_bot =
-        incoming.place.private || written.reply_to.as_ref().is_some_and(|quoted| quoted.by_this_bot);
+    let Body::Written(written) = &incoming.body else {
+        return None;
+    };
+    let to_the_bot = incoming.place.private
+        || written
+            .reply_to
+            .as_ref()
+            .is_some_and(|quoted| quoted.by_this_bot);
     match command? {
         Command::ForAnotherBot => Some("it is for another bot"),
-        Command::Unknown { addressed: false, .. } if !to_the_bot => Some("the command is not ours"),
-        Command::Talk { addressed: false, .. } if !to_the_bot => Some("it names neither the bot nor a team"),
+        Command::Unknown {
+            addressed: false, ..
+        } if !to_the_bot => Some("the command is not ours"),
+        Command::Talk {
+            addressed: false, ..
+        } if !to_the_bot => Some("it names neither the bot nor a team"),
         _ => None,
     }
 }
 
 /// Whether `next` is the following part of a paste or an album, and not a request of its own.
 pub fn continues(earlier: &Incoming, next: &Incoming, command: Option<&Command>) -> bool {
-    let (Body::Written(before), Body::Written(part)) = (&earlier.body, &next.body) else { return false };
+    let (Body::Written(before), Body::Written(part)) = (&earlier.body, &next.body) else {
+        return false;
+    };
     let is_command = part.text.starts_with(SLASH)
-        && !matches!(command, Some(Command::Talk { .. } | Command::Unknown { .. }));
+        && !matches!(
+            command,
+            Some(Command::Talk { .. } | Command::Unknown { .. })
+        );
     before.may_continue
         && (earlier.sender.id == next.sender.id && earlier.place == next.place)
         && next.sent_at - earlier.sent_at <= PASTE_GAP
@@ -190,9 +264,18 @@ mod tests {
     use super::*;
     use crate::team::Names;
 
-    fn judge(senders: &mut Senders, second: i64, text: &str, may_continue: bool) -> (Verdict, String) {
-        let written =
-            Written { text: text.into(), bot_name: "Bot".into(), may_continue, ..Written::default() };
+    fn judge(
+        senders: &mut Senders,
+        second: i64,
+        text: &str,
+        may_continue: bool,
+    ) -> (Verdict, String) {
+        let written = Written {
+            text: text.into(),
+            bot_name: "Bot".into(),
+            may_continue,
+            ..Written::default()
+        };
         let mut incoming = Incoming {
             id: format!("{second}/{text}"),
             place: Default::default(),
@@ -204,24 +287,47 @@ mod tests {
         let mut names = Names::default();
         names.insert("crew", "1");
         let verdict = senders.judge("telegram", &mut incoming, Some(&parse(text, "Bot", &names)));
-        let Body::Written(written) = incoming.body else { unreachable!() };
+        let Body::Written(written) = incoming.body else {
+            unreachable!()
+        };
         (verdict, written.text)
     }
 
     #[test]
     fn a_group_is_heard_only_when_it_speaks_to_the_bot() {
         let stored = |text| judge(&mut Senders::default(), 0, text, false).0 == Verdict::Store;
-        assert!(["/team", "@crew go", "hi @Bot", "/what@Bot", "/status"].into_iter().all(stored));
-        assert!(!["lunch?", "/what", "/team@Other crew go", "`@crew` go"].into_iter().any(stored));
+        assert!(
+            ["/team", "@crew go", "hi @Bot", "/what@Bot", "/status"]
+                .into_iter()
+                .all(stored)
+        );
+        assert!(
+            !["lunch?", "/what", "/team@Other crew go", "`@crew` go"]
+                .into_iter()
+                .any(stored)
+        );
     }
 
     #[test]
     fn a_sender_gets_thirty_requests_a_minute_and_one_warning_but_may_always_stop() {
         let senders = &mut Senders::default();
-        assert!((0..30).all(|n| judge(senders, 0, &format!("/details r{n}"), false).0 == Verdict::Store));
-        assert_eq!(judge(senders, 0, "/details r0", false).0, Verdict::Store, "offered again");
-        assert_eq!(judge(senders, 1, "/status", false).0, Verdict::TooFast { warn: true });
-        assert_eq!(judge(senders, 2, "/status", false).0, Verdict::TooFast { warn: false });
+        assert!(
+            (0..30)
+                .all(|n| judge(senders, 0, &format!("/details r{n}"), false).0 == Verdict::Store)
+        );
+        assert_eq!(
+            judge(senders, 0, "/details r0", false).0,
+            Verdict::Store,
+            "offered again"
+        );
+        assert_eq!(
+            judge(senders, 1, "/status", false).0,
+            Verdict::TooFast { warn: true }
+        );
+        assert_eq!(
+            judge(senders, 2, "/status", false).0,
+            Verdict::TooFast { warn: false }
+        );
         assert_eq!(judge(senders, 3, "/stop", false).0, Verdict::Store);
         assert_eq!(judge(senders, 60, "/status", false).0, Verdict::Store);
     }
@@ -230,8 +336,14 @@ mod tests {
     fn a_paste_is_kept_whichever_part_names_the_team() {
         let senders = &mut Senders::default();
         judge(senders, 0, "@crew first", true);
-        assert_eq!(judge(senders, 1, "second", true), (Verdict::Store, "second".into()));
-        assert!(matches!(judge(senders, 9, "much later", true).0, Verdict::Ignore(_)));
+        assert_eq!(
+            judge(senders, 1, "second", true),
+            (Verdict::Store, "second".into())
+        );
+        assert!(matches!(
+            judge(senders, 9, "much later", true).0,
+            Verdict::Ignore(_)
+        ));
         assert_eq!(
             judge(senders, 9, "@crew check", false),
             (Verdict::Store, "much later\n@crew check".into())

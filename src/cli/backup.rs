@@ -22,21 +22,29 @@ pub async fn backup(client: &Client, path: &Path, output: Output) -> Result<()> 
     let write = async {
         ensure!(!path.exists() || path.is_file(), "it is not a plain file");
         // A temporary file has mode 0600, and takes the name only once it is whole.
-        let mut file = tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
+        let mut file =
+            tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
         let bytes = download(client, &mut file).await?;
         file.as_file().sync_all()?;
         file.persist(path)?;
         Ok(bytes)
     };
     let name = path.display().to_string();
-    let bytes = write.await.with_context(|| format!("cannot write {name}"))?;
-    let done =
-        format!("Wrote {name} ({}). It holds conversations and teams' keys.", indicatif::HumanBytes(bytes));
+    let bytes = write
+        .await
+        .with_context(|| format!("cannot write {name}"))?;
+    let done = format!(
+        "Wrote {name} ({}). It holds conversations and teams' keys.",
+        indicatif::HumanBytes(bytes)
+    );
     output.confirm(&json!({"file": name, "bytes": bytes}), &done)
 }
 
 async fn download(client: &Client, to: &mut impl Write) -> Result<u64> {
-    let (mut response, mut bytes) = (client::send(client.request(Method::GET, &["backup"])).await?, 0);
+    let (mut response, mut bytes) = (
+        client::send(client.request(Method::GET, &["backup"])).await?,
+        0,
+    );
     while let Some(chunk) = response.chunk().await? {
         to.write_all(&chunk)?;
         bytes += chunk.len() as u64;
@@ -59,9 +67,11 @@ pub async fn restore(config: &Config, path: &Path, output: Output) -> Result<()>
             }
         }
     };
-    let records =
-        restore.await.with_context(|| format!("cannot restore {} into {folder}", path.display()))?;
-    let done =
-        format!("Restored {records} records into {folder}. Runs under way go on when teamgate serves.");
+    let records = restore
+        .await
+        .with_context(|| format!("cannot restore {} into {folder}", path.display()))?;
+    let done = format!(
+        "Restored {records} records into {folder}. Runs under way go on when teamgate serves."
+    );
     output.confirm(&json!({"data_dir": folder, "records": records}), &done)
 }

@@ -27,9 +27,12 @@ const LOOK_AT_REST: Duration = Duration::from_secs(1);
 /// Goes on until the input has ended and all that it asked for is shown, or until Ctrl-C.
 pub async fn chat(client: &Client, output: Output) -> Result<()> {
     let (is_typed, mut signals) = (std::io::stdin().is_terminal(), Signals::new()?);
-    let locale =
-        ["LC_ALL", "LANG"].into_iter().find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()));
-    let language = locale.is_some_and(|locale| locale.starts_with("zh")).then_some(Language::Zh);
+    let locale = ["LC_ALL", "LANG"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()));
+    let language = locale
+        .is_some_and(|locale| locale.starts_with("zh"))
+        .then_some(Language::Zh);
     if is_typed {
         output::note(match language {
             Some(_) => {
@@ -42,7 +45,13 @@ pub async fn chat(client: &Client, output: Output) -> Result<()> {
         });
     }
     let mut input = Some(BufReader::new(tokio::io::stdin()).split(b'\n'));
-    let (mut scroll, mut turn) = (Scroll::new(output), Turn { language, ..Turn::default() });
+    let (mut scroll, mut turn) = (
+        Scroll::new(output),
+        Turn {
+            language,
+            ..Turn::default()
+        },
+    );
     let mut is_prompted = false;
     loop {
         let screen: Screen = match client.post(&["terminal"], &turn).await {
@@ -69,11 +78,20 @@ pub async fn chat(client: &Client, output: Output) -> Result<()> {
         (turn.act, turn.from) = (None, scroll.from());
         match &input {
             None if at_rest => return Ok(()),
-            Some(_) if at_rest && is_typed && !std::mem::replace(&mut is_prompted, true) => eprint!("> "),
+            Some(_) if at_rest && is_typed && !std::mem::replace(&mut is_prompted, true) => {
+                eprint!("> ")
+            }
             _ => {}
         }
         // A person may interrupt. A script's next line waits, because it may be the answer to what comes.
-        let reading = async { input.as_mut().filter(|_| is_typed || at_rest)?.next_segment().await.into() };
+        let reading = async {
+            input
+                .as_mut()
+                .filter(|_| is_typed || at_rest)?
+                .next_segment()
+                .await
+                .into()
+        };
         tokio::select! {
             Some(line) = reading => match line? {
                 Some(line) => {

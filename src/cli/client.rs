@@ -35,7 +35,11 @@ pub async fn with_client<T>(
     work: impl AsyncFnOnce(&Client) -> Result<T>,
 ) -> Result<T> {
     let (address, token, stay) = match gateway::find(&config.data_dir).await? {
-        Found::Held(note, _lock) => (note.address, gateway::token(&config)?, Stay::Guest { _lock }),
+        Found::Held(note, _lock) => (
+            note.address,
+            gateway::token(&config)?,
+            Stay::Guest { _lock },
+        ),
         Found::Store(store) => {
             let own = Gateway::start(config, store, role).await?;
             (own.address, own.token.clone(), Stay::Own(own))
@@ -55,9 +59,14 @@ async fn see_guests_out(gateway: &Gateway) -> Result<()> {
     while gateway.has_guests() {
         looks += 1;
         if looks == 20 {
-            output::note("Waiting for other teamgate commands, which use this one's hold on the store.");
+            output::note(
+                "Waiting for other teamgate commands, which use this one's hold on the store.",
+            );
         }
-        if tokio::time::timeout(Duration::from_millis(50), signals.next()).await.is_ok() {
+        if tokio::time::timeout(Duration::from_millis(50), signals.next())
+            .await
+            .is_ok()
+        {
             break;
         }
     }
@@ -66,27 +75,46 @@ async fn see_guests_out(gateway: &Gateway) -> Result<()> {
 
 impl Client {
     pub fn new(address: SocketAddr, token: Secret) -> Result<Self> {
-        let http =
-            reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
-        Ok(Self { http, base: format!("http://{address}").parse()?, token })
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .build()?;
+        Ok(Self {
+            http,
+            base: format!("http://{address}").parse()?,
+            token,
+        })
     }
 
     /// `path` is the parts after `/api/`, each of which may hold any text.
     pub fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
         let mut url = self.base.clone();
-        url.path_segments_mut().expect("an HTTP address has a path").push("api").extend(path);
-        self.http.request(method, url).bearer_auth(self.token.expose())
+        url.path_segments_mut()
+            .expect("an HTTP address has a path")
+            .push("api")
+            .extend(path);
+        self.http
+            .request(method, url)
+            .bearer_auth(self.token.expose())
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {
         read(self.request(Method::GET, path)).await
     }
 
-    pub async fn post<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T> {
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        body: &impl Serialize,
+    ) -> Result<T> {
         read(self.request(Method::POST, path).json(body)).await
     }
 
-    pub async fn put<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T> {
+    pub async fn put<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        body: &impl Serialize,
+    ) -> Result<T> {
         read(self.request(Method::PUT, path).json(body)).await
     }
 
@@ -97,12 +125,18 @@ impl Client {
 
 pub async fn read<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
     let response = send(request.timeout(REPLY_TIME)).await?;
-    response.json().await.context("the gateway's reply cannot be read; is it another version?")
+    response
+        .json()
+        .await
+        .context("the gateway's reply cannot be read; is it another version?")
 }
 
 /// A refusal becomes an error with the gateway's own words.
 pub async fn send(request: RequestBuilder) -> Result<Response> {
-    let response = request.send().await.context("the gateway does not answer")?;
+    let response = request
+        .send()
+        .await
+        .context("the gateway does not answer")?;
     let status = response.status();
     if status.is_success() {
         return Ok(response);
@@ -115,7 +149,14 @@ pub async fn send(request: RequestBuilder) -> Result<Response> {
     Err(match &body["detail"] {
         Value::String(detail) => anyhow!("{detail}"),
         Value::Array(flaws) => {
-            anyhow!("{}", flaws.iter().filter_map(|flaw| flaw["msg"].as_str()).collect::<Vec<_>>().join("; "))
+            anyhow!(
+                "{}",
+                flaws
+                    .iter()
+                    .filter_map(|flaw| flaw["msg"].as_str())
+                    .collect::<Vec<_>>()
+                    .join("; ")
+            )
         }
         _ => anyhow!("the gateway answered {status}"),
     })

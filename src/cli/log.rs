@@ -16,7 +16,11 @@ pub fn start(level: LevelFilter) {
         .log_internal_errors(false);
     tracing_subscriber::registry()
         .with(filter_fn(|line| line.target().starts_with("teamgate")))
-        .with(EnvFilter::builder().with_default_directive(level.into()).from_env_lossy())
+        .with(
+            EnvFilter::builder()
+                .with_default_directive(level.into())
+                .from_env_lossy(),
+        )
         .with(lines)
         .init();
 }

@@ -73,40 +73,60 @@ enum Command {
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let serving = matches!(arguments.command, None | Some(Command::Serve));
-    log::start(if serving { LevelFilter::INFO } else { LevelFilter::ERROR });
+    log::start(if serving {
+        LevelFilter::INFO
+    } else {
+        LevelFilter::ERROR
+    });
     if let Err(error) = rlimit::increase_nofile_limit(OPEN_FILES) {
         tracing::warn!("the limit on open files cannot be raised: {error}");
     }
-    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(execute(arguments));
-        // A read of standard input or a name lookup cannot be cancelled.
-        runtime.shutdown_timeout(Duration::from_millis(500));
-        outcome
-    });
+    let outcome = tokio::runtime::Runtime::new()
+        .map_err(Into::into)
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(execute(arguments));
+            // A read of standard input or a name lookup cannot be cancelled.
+            runtime.shutdown_timeout(Duration::from_millis(500));
+            outcome
+        });
     outcome.unwrap_or_else(|error| {
         output::error(&error);
         ExitCode::FAILURE
     })
 }
 
-async fn execute(Arguments { config, json, command }: Arguments) -> Result<ExitCode> {
+async fn execute(
+    Arguments {
+        config,
+        json,
+        command,
+    }: Arguments,
+) -> Result<ExitCode> {
     let config = || Config::load(config.as_deref()).map(Arc::new);
     let output = Output { json };
     match command.unwrap_or(Command::Serve) {
         Command::Serve => serve::serve(config()?).await?,
         Command::Chat => {
-            with_client(config()?, Role::Host, async |client| chat::chat(client, output).await).await?
+            with_client(config()?, Role::Host, async |client| {
+                chat::chat(client, output).await
+            })
+            .await?
         }
         Command::Run { team, task } => {
-            let (config, body) = (config()?, json!({"team_name": team, "goal": run::text_or_input(&task)?}));
+            let (config, body) = (
+                config()?,
+                json!({"team_name": team, "goal": run::text_or_input(&task)?}),
+            );
             return with_client(config, Role::Host, async |client| {
                 run::attend(client, output, &["runs"], body).await
             })
             .await;
         }
         Command::Runs(runs) => {
-            return with_client(config()?, runs.role(), async |client| runs.execute(client, output).await)
-                .await;
+            return with_client(config()?, runs.role(), async |client| {
+                runs.execute(client, output).await
+            })
+            .await;
         }
         Command::Team(command) => {
             let input = team::read_input(&command)?;
@@ -117,8 +137,10 @@ async fn execute(Arguments { config, json, command }: Arguments) -> Result<ExitC
         }
         Command::Doctor => doctor::examine(config(), output).await?,
         Command::Backup { file } => {
-            with_client(config()?, Role::Brief, async |client| backup::backup(client, &file, output).await)
-                .await?;
+            with_client(config()?, Role::Brief, async |client| {
+                backup::backup(client, &file, output).await
+            })
+            .await?;
         }
         Command::Restore { file } => backup::restore(&*config()?, &file, output).await?,
         Command::Completions { shell } => {

@@ -11,12 +11,17 @@ const NARROWEST: usize = 20;
 
 /// Text without the control characters by which it could command a terminal.
 pub fn harmless(text: &str) -> String {
-    text.chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+    text.chars()
+        .filter(|c| !c.is_control() || matches!(c, '\n' | '\t'))
+        .collect()
 }
 
 /// Harmless text on one line.
 pub fn one_line(text: &str) -> String {
-    harmless(text).split_whitespace().collect::<Vec<_>>().join(" ")
+    harmless(text)
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Prints text as it is. A reader that has left, as `head` does, is no error.
@@ -39,7 +44,11 @@ pub fn note_status(subject: &str, status: &str) {
 
 pub fn error(error: &anyhow::Error) {
     let label = style("error:").for_stderr().red().bold();
-    let _ = writeln!(io::stderr().lock(), "{label} {}", harmless(&format!("{error:#}")));
+    let _ = writeln!(
+        io::stderr().lock(),
+        "{label} {}",
+        harmless(&format!("{error:#}"))
+    );
 }
 
 /// Whether results are for scripts or for people.
@@ -51,7 +60,11 @@ pub struct Output {
 impl Output {
     /// `for_people` must make outside text harmless.
     pub fn show(self, value: &impl Serialize, for_people: impl FnOnce() -> String) -> Result<()> {
-        print(&if self.json { escaped(&serde_json::to_string_pretty(value)?) } else { for_people() })
+        print(&if self.json {
+            escaped(&serde_json::to_string_pretty(value)?)
+        } else {
+            for_people()
+        })
     }
 
     pub fn confirm(self, value: &impl Serialize, sentence: &str) -> Result<()> {
@@ -90,9 +103,18 @@ fn status_style(status: &str) -> Style {
 }
 
 /// Columns line up by their width on screen. On a terminal, the last one is cut to fit.
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let screen = Term::stdout().size_checked().filter(|_| io::stdout().is_terminal());
-    lay_out(header, rows, screen.map_or(usize::MAX, |(_, columns)| columns.into()))
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let screen = Term::stdout()
+        .size_checked()
+        .filter(|_| io::stdout().is_terminal());
+    lay_out(
+        header,
+        rows,
+        screen.map_or(usize::MAX, |(_, columns)| columns.into()),
+    )
 }
 
 fn lay_out<const N: usize>(
@@ -101,35 +123,56 @@ fn lay_out<const N: usize>(
     screen: usize,
 ) -> String {
     let rows = rows.into_iter().map(|row| row.map(|cell| one_line(&cell)));
-    let rows: Vec<_> = std::iter::once(header.map(String::from)).chain(rows).collect();
+    let rows: Vec<_> = std::iter::once(header.map(String::from))
+        .chain(rows)
+        .collect();
     let mut widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0)
+        rows.iter()
+            .map(|row| measure_text_width(&row[column]))
+            .max()
+            .unwrap_or(0)
     });
     let left = widths[..N - 1].iter().map(|width| width + 2).sum();
     widths[N - 1] = widths[N - 1].min(screen.saturating_sub(left).max(NARROWEST));
     let line = |(number, row): (usize, &[String; N])| {
-        let cells = row.iter().zip(widths).zip(header).map(|((cell, width), title)| {
-            let style = match title {
-                _ if number == 0 => Style::new().bold(),
-                "STATUS" => status_style(cell),
-                _ => Style::new(),
-            };
-            let cell = style.apply_to(cut(cell, width)).to_string();
-            pad_str(&cell, width, Alignment::Left, None).into_owned()
-        });
+        let cells = row
+            .iter()
+            .zip(widths)
+            .zip(header)
+            .map(|((cell, width), title)| {
+                let style = match title {
+                    _ if number == 0 => Style::new().bold(),
+                    "STATUS" => status_style(cell),
+                    _ => Style::new(),
+                };
+                let cell = style.apply_to(cut(cell, width)).to_string();
+                pad_str(&cell, width, Alignment::Left, None).into_owned()
+            });
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     };
-    rows.iter().enumerate().map(line).collect::<Vec<_>>().join("\n")
+    rows.iter()
+        .enumerate()
+        .map(line)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// One of `doctor`'s results.
 pub fn verdict(status: &str, text: &str) -> String {
-    format!("{} {}", status_style(status).apply_to(format!("{status:7}")), harmless(text))
+    format!(
+        "{} {}",
+        status_style(status).apply_to(format!("{status:7}")),
+        harmless(text)
+    )
 }
 
 /// At most `width` columns of one line.
 pub fn cut(line: &str, width: usize) -> String {
-    if measure_text_width(line) <= width { line.into() } else { truncate_str(line, width, "…").into() }
+    if measure_text_width(line) <= width {
+        line.into()
+    } else {
+        truncate_str(line, width, "…").into()
+    }
 }
 
 #[cfg(test)]
@@ -138,10 +181,13 @@ mod tests {
 
     #[test]
     fn a_table_lines_up_wide_text_and_fits_the_screen() {
-        let rows =
-            [["评审", "one\ntwo\u{1b}[2J"], ["abc", &"长".repeat(30)]].map(|row| row.map(String::from));
+        let rows = [["评审", "one\ntwo\u{1b}[2J"], ["abc", &"长".repeat(30)]]
+            .map(|row| row.map(String::from));
         let expected = format!("NAME  TEXT\n评审  one two[2J\nabc   {}…", "长".repeat(11));
-        assert_eq!(console::strip_ansi_codes(&lay_out(["NAME", "TEXT"], rows, 30)), expected);
+        assert_eq!(
+            console::strip_ansi_codes(&lay_out(["NAME", "TEXT"], rows, 30)),
+            expected
+        );
     }
 
     #[test]

@@ -40,10 +40,14 @@ pub struct Standing {
 }
 
 /// The run's trace so far, its status, and then what happens.
-pub async fn events(client: &Client, id: &str) -> Result<impl Stream<Item = Result<Event>> + Unpin> {
+pub async fn events(
+    client: &Client,
+    id: &str,
+) -> Result<impl Stream<Item = Result<Event>> + Unpin> {
     let response = client::send(client.request(Method::GET, &["runs", id, "events"])).await?;
-    let events =
-        SseStream::from_bytes_stream(response.bytes_stream()).err_into().try_filter_map(async |sent| {
+    let events = SseStream::from_bytes_stream(response.bytes_stream())
+        .err_into()
+        .try_filter_map(async |sent| {
             let data = sent.data.unwrap_or_default();
             Ok(Some(match sent.event.as_deref() {
                 Some("trace") => Event::Trace(serde_json::from_str(&data)?),
@@ -72,11 +76,14 @@ impl Progress {
             match event {
                 Event::Trace(_) => {}
                 Event::Text(text) => self.add(text),
-                Event::Status(Standing { status, steps }) | Event::End(Standing { status, steps }) => {
+                Event::Status(Standing { status, steps })
+                | Event::End(Standing { status, steps }) => {
                     if status == Status::Queued {
                         self.report(id, "queued");
                     }
-                    steps.iter().for_each(|step| self.update(step, status.is_moving()));
+                    steps
+                        .iter()
+                        .for_each(|step| self.update(step, status.is_moving()));
                     if !status.is_moving() {
                         return Ok(());
                     }
@@ -90,8 +97,9 @@ impl Progress {
         if step.status != StepStatus::Running || !moving {
             self.working.remove(&step.id);
         } else if !self.working.contains_key(&step.id) {
-            let style =
-                ProgressStyle::with_template("{spinner:.cyan} {prefix:.bold} {elapsed:.dim} {wide_msg:.dim}");
+            let style = ProgressStyle::with_template(
+                "{spinner:.cyan} {prefix:.bold} {elapsed:.dim} {wide_msg:.dim}",
+            );
             let line = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
             let line = self.screen.add(line.with_prefix(one_line(&step.id)));
             if !line.is_hidden() {
@@ -107,18 +115,33 @@ impl Progress {
     }
 
     fn report(&mut self, subject: &str, status: &str) {
-        if self.reported.insert(subject.into(), status.into()).is_none_or(|before| before != status) {
+        if self
+            .reported
+            .insert(subject.into(), status.into())
+            .is_none_or(|before| before != status)
+        {
             self.screen.suspend(|| output::note_status(subject, status));
         }
     }
 
-    fn add(&mut self, Text { step, text, restart }: Text) {
-        let Some((line, latest)) = self.working.get_mut(&step) else { return };
+    fn add(
+        &mut self,
+        Text {
+            step,
+            text,
+            restart,
+        }: Text,
+    ) {
+        let Some((line, latest)) = self.working.get_mut(&step) else {
+            return;
+        };
         if restart {
             latest.clear();
         }
         *latest += &text;
         latest.drain(..latest.floor_char_boundary(latest.len().saturating_sub(LATEST_BYTES)));
-        line.set_message(one_line(latest.trim_end().lines().next_back().unwrap_or_default()));
+        line.set_message(one_line(
+            latest.trim_end().lines().next_back().unwrap_or_default(),
+        ));
     }
 }

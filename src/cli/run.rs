@@ -65,8 +65,15 @@ struct Question {
 impl Run {
     /// How it stands, what went wrong, and the command that goes on from here.
     pub fn summary(&self) -> String {
-        let Self { id, usage: Spent { calls, usage }, .. } = self;
-        let cost = usage.cost.map(|cost| format!(", cost {cost:.4}")).unwrap_or_default();
+        let Self {
+            id,
+            usage: Spent { calls, usage },
+            ..
+        } = self;
+        let cost = usage
+            .cost
+            .map(|cost| format!(", cost {cost:.4}"))
+            .unwrap_or_default();
         let spent = format!("calls {calls}, tokens {}{cost}", usage.tokens());
         let mut lines = vec![format!("{id} {}: {spent}", self.status)];
         let failures: Vec<_> = self
@@ -76,55 +83,97 @@ impl Run {
             .collect();
         lines.extend(self.error.clone().filter(|error| !failures.contains(error)));
         lines.extend(failures);
-        lines
-            .extend(self.files.iter().map(|path| format!("It wrote a file: teamgate runs file {id} {path}")));
+        lines.extend(
+            self.files
+                .iter()
+                .map(|path| format!("It wrote a file: teamgate runs file {id} {path}")),
+        );
         match self.status {
             Status::Waiting => lines.extend(self.questions.first().map(|question| {
-                let how = if question.approval { "--approve (or --deny COMMENT)" } else { "TEXT" };
+                let how = if question.approval {
+                    "--approve (or --deny COMMENT)"
+                } else {
+                    "TEXT"
+                };
                 format!("{question}\nTo answer: teamgate runs answer {id} {how}")
             })),
-            Status::Paused => lines.push(format!("{}\nTo go on: teamgate runs continue {id}", self.pause())),
-            Status::Failed | Status::Stopped => lines.push(format!("To go on: teamgate runs retry {id}")),
+            Status::Paused => lines.push(format!(
+                "{}\nTo go on: teamgate runs continue {id}",
+                self.pause()
+            )),
+            Status::Failed | Status::Stopped => {
+                lines.push(format!("To go on: teamgate runs retry {id}"))
+            }
             _ => {}
         }
         lines.join("\n")
     }
 
     fn pause(&self) -> String {
-        format!("The run has reached its limit on {}.", self.paused_at_limit.as_deref().unwrap_or("spending"))
+        format!(
+            "The run has reached its limit on {}.",
+            self.paused_at_limit.as_deref().unwrap_or("spending")
+        )
     }
 }
 
 impl std::fmt::Display for Question {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let asks = if self.approval { "needs approval" } else { "asks" };
+        let asks = if self.approval {
+            "needs approval"
+        } else {
+            "asks"
+        };
         write!(f, "{} {asks}: {}", self.member, self.text)?;
-        (1..).zip(&self.options).try_for_each(|(number, option)| write!(f, "\n  {number}. {option}"))
+        (1..)
+            .zip(&self.options)
+            .try_for_each(|(number, option)| write!(f, "\n  {number}. {option}"))
     }
 }
 
 /// The body that answers the run's oldest question. A number picks an option.
 pub fn answer_to(run: &Run, text: &str) -> Value {
-    let Some(question) = run.questions.first() else { return json!({"text": text}) };
-    let picked =
-        text.trim().parse::<usize>().ok().and_then(|number| question.options.get(number.checked_sub(1)?));
+    let Some(question) = run.questions.first() else {
+        return json!({"text": text});
+    };
+    let picked = text
+        .trim()
+        .parse::<usize>()
+        .ok()
+        .and_then(|number| question.options.get(number.checked_sub(1)?));
     json!({"question": question.id, "text": picked.map_or(text, String::as_str)})
 }
 
 /// Sets a run going with a `POST` of `body` to `path`, and follows it until it ends or needs an absent person.
-pub async fn attend(client: &Client, output: Output, path: &[&str], body: Value) -> Result<ExitCode> {
+pub async fn attend(
+    client: &Client,
+    output: Output,
+    path: &[&str],
+    body: Value,
+) -> Result<ExitCode> {
     let mut signals = Signals::new()?;
-    let Run { id, team_name, dry_run, .. } = client.post(path, &body).await?;
+    let Run {
+        id,
+        team_name,
+        dry_run,
+        ..
+    } = client.post(path, &body).await?;
     note(&format!("{id} {team_name}"));
     if dry_run {
-        note(&format!("This is a dry run, which calls no model. To add one, {HOW_TO_ADD_A_MODEL}."));
+        note(&format!(
+            "This is a dry run, which calls no model. To add one, {HOW_TO_ADD_A_MODEL}."
+        ));
     }
     let interrupted = tokio::select! {
         followed = follow(client, &id) => followed.map(|()| false)?,
         () = signals.next() => true,
     };
     // The run may have ended meanwhile, which the summary then says.
-    if interrupted && let Err(error) = client.post::<Value>(&["runs", &id, "stop"], &json!({})).await {
+    if interrupted
+        && let Err(error) = client
+            .post::<Value>(&["runs", &id, "stop"], &json!({}))
+            .await
+    {
         output::error(&error);
     }
     let whole: Value = client.get(&["runs", &id]).await?;
@@ -145,24 +194,37 @@ pub async fn attend(client: &Client, output: Output, path: &[&str], body: Value)
 async fn follow(client: &Client, id: &str) -> Result<()> {
     let mut progress = Progress::default();
     let attended = io::stdin().is_terminal() && io::stderr().is_terminal();
-    let lost =
-        || format!("lost touch with {id}, which goes on when teamgate next serves; see `teamgate runs {id}`");
+    let lost = || {
+        format!(
+            "lost touch with {id}, which goes on when teamgate next serves; see `teamgate runs {id}`"
+        )
+    };
     loop {
-        progress.show_until_rest(client, id).await.with_context(lost)?;
+        progress
+            .show_until_rest(client, id)
+            .await
+            .with_context(lost)?;
         let run: Run = client.get(&["runs", id]).await.with_context(lost)?;
         let (order, body) = match (run.status, run.questions.first()) {
             (status, _) if status.is_moving() => continue,
             (Status::Waiting, Some(question)) if attended => {
                 note(&question.to_string());
-                let prompt =
-                    if question.approval { "Type yes to approve, or else say why not:" } else { ">" };
-                let Some(text) = ask(prompt).await? else { return Ok(()) };
+                let prompt = if question.approval {
+                    "Type yes to approve, or else say why not:"
+                } else {
+                    ">"
+                };
+                let Some(text) = ask(prompt).await? else {
+                    return Ok(());
+                };
                 ("answer", answer_to(&run, &text))
             }
-            (Status::Paused, _) if attended => match ask(&format!("{} Go on? [y/n]", run.pause())).await? {
-                Some(text) if text.starts_with(['y', 'Y', '是']) => ("continue", json!({})),
-                _ => return Ok(()),
-            },
+            (Status::Paused, _) if attended => {
+                match ask(&format!("{} Go on? [y/n]", run.pause())).await? {
+                    Some(text) if text.starts_with(['y', 'Y', '是']) => ("continue", json!({})),
+                    _ => return Ok(()),
+                }
+            }
             _ => return Ok(()),
         };
         // Someone in a chat or the console may have been quicker.
@@ -176,7 +238,10 @@ async fn follow(client: &Client, id: &str) -> Result<()> {
 async fn ask(prompt: &str) -> Result<Option<String>> {
     loop {
         write!(io::stderr(), "{prompt} ")?;
-        match tokio::task::spawn_blocking(|| io::stdin().lines().next()).await?.transpose()? {
+        match tokio::task::spawn_blocking(|| io::stdin().lines().next())
+            .await?
+            .transpose()?
+        {
             Some(line) if line.trim().is_empty() => {}
             line => return Ok(line.map(|line| line.trim().into())),
         }
@@ -186,10 +251,16 @@ async fn ask(prompt: &str) -> Result<Option<String>> {
 /// The words of an argument, or standard input for `-`.
 pub fn text_or_input(words: &[String]) -> Result<String> {
     let text = match words {
-        [only] if only == "-" => io::read_to_string(io::stdin()).context("standard input cannot be read")?,
+        [only] if only == "-" => {
+            io::read_to_string(io::stdin()).context("standard input cannot be read")?
+        }
         _ => words.join(" "),
     };
-    match text.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim_end() {
+    match text
+        .trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n")
+        .trim_end()
+    {
         "" => bail!("the text is empty"),
         text => Ok(text.into()),
     }

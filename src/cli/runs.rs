@@ -82,7 +82,10 @@ struct Which {
 }
 
 fn run_id(text: &str) -> Result<String, &'static str> {
-    text.parse().map(RunId).or_else(|_| text.parse()).map(|id: RunId| id.to_string())
+    text.parse()
+        .map(RunId)
+        .or_else(|_| text.parse())
+        .map(|id: RunId| id.to_string())
 }
 
 impl Runs {
@@ -94,14 +97,20 @@ impl Runs {
     }
 
     pub async fn execute(self, client: &Client, output: Output) -> Result<ExitCode> {
-        let order =
-            async |run: &str, order: &str, body| attend(client, output, &["runs", run, order], body).await;
+        let order = async |run: &str, order: &str, body| {
+            attend(client, output, &["runs", run, order], body).await
+        };
         match &self.action {
             Some(Action::Retry { which, member }) => {
                 return order(&which.run, "retry", json!({"member": member})).await;
             }
             Some(Action::Continue(which)) => return order(&which.run, "continue", json!({})).await,
-            Some(Action::Answer { which, text, approve, deny }) => {
+            Some(Action::Answer {
+                which,
+                text,
+                approve,
+                deny,
+            }) => {
                 let body = match approve | deny {
                     true => json!({"approve": approve, "comment": text.join(" ")}),
                     false => answer_to(&client.get(&["runs", &which.run]).await?, &text.join(" ")),
@@ -113,9 +122,14 @@ impl Runs {
                 output.confirm(&stopped, &format!("Stopped {run}."))?;
             }
             Some(Action::File { which, path }) => {
-                let route: Vec<_> =
-                    ["runs", &which.run, "files"].into_iter().chain(path.split('/')).collect();
-                let content = client::send(client.request(Method::GET, &route)).await?.text().await?;
+                let route: Vec<_> = ["runs", &which.run, "files"]
+                    .into_iter()
+                    .chain(path.split('/'))
+                    .collect();
+                let content = client::send(client.request(Method::GET, &route))
+                    .await?
+                    .text()
+                    .await?;
                 output.confirm(&json!({"path": path, "content": content}), &content)?;
             }
             None => match &self.run {
@@ -136,9 +150,18 @@ impl Runs {
             usage: Usage,
             goal: String,
         }
-        let query = [("status", &self.status), ("team", &self.team), ("before", &self.before)];
-        let request = client.request(Method::GET, &["runs"]).query(&[("limit", self.limit.unwrap_or(50))]);
-        let query: Vec<_> = query.iter().filter_map(|(key, value)| Some((key, value.as_ref()?))).collect();
+        let query = [
+            ("status", &self.status),
+            ("team", &self.team),
+            ("before", &self.before),
+        ];
+        let request = client
+            .request(Method::GET, &["runs"])
+            .query(&[("limit", self.limit.unwrap_or(50))]);
+        let query: Vec<_> = query
+            .iter()
+            .filter_map(|(key, value)| Some((key, value.as_ref()?)))
+            .collect();
         let whole: Value = client::read(request.query(&query)).await?;
         let runs = Vec::<Listed>::deserialize(&whole)?;
         if runs.is_empty() && !output.json {
@@ -155,7 +178,12 @@ impl Runs {
                 cut(&one_line(&run.goal), 60),
             ]
         });
-        output.show(&whole, || table(["RUN", "STATUS", "TEAM", "STARTED (UTC)", "TOKENS", "GOAL"], rows))
+        output.show(&whole, || {
+            table(
+                ["RUN", "STATUS", "TEAM", "STARTED (UTC)", "TOKENS", "GOAL"],
+                rows,
+            )
+        })
     }
 }
 
@@ -170,7 +198,9 @@ async fn trace(client: &Client, output: Output, id: &str) -> Result<()> {
     output.show(&whole, || {
         let steps = table(
             ["STEP", "STATUS"],
-            run.steps.iter().map(|step| [step.id.clone(), step.status.to_string()]),
+            run.steps
+                .iter()
+                .map(|step| [step.id.clone(), step.status.to_string()]),
         );
         format!(
             "{}\n{steps}\n\n{}",
@@ -187,9 +217,17 @@ fn describe(entry: &Entry) -> String {
         .map(|(input, output)| format!("({input} in, {output} out)"));
     let kind = Some(entry.kind.to_string().replace('_', " "));
     let to = entry.to.as_ref().map(|to| format!("→ {to}"));
-    let parts: Vec<_> =
-        [&entry.from, &kind, &to, &entry.about, &tokens].into_iter().flatten().cloned().collect();
-    let heading =
-        format!("{} {}\n", style(entry.at.format("%T")).dim(), style(one_line(&parts.join(" "))).bold());
-    harmless(&entry.text).lines().fold(heading, |text, line| text + "    " + line + "\n")
+    let parts: Vec<_> = [&entry.from, &kind, &to, &entry.about, &tokens]
+        .into_iter()
+        .flatten()
+        .cloned()
+        .collect();
+    let heading = format!(
+        "{} {}\n",
+        style(entry.at.format("%T")).dim(),
+        style(one_line(&parts.join(" "))).bold()
+    );
+    harmless(&entry.text)
+        .lines()
+        .fold(heading, |text, line| text + "    " + line + "\n")
 }

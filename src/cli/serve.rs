@@ -47,7 +47,9 @@ fn start_anew() -> Result<()> {
     #[cfg(unix)]
     {
         use std::{env, os::unix::process::CommandExt, process::Command};
-        let error = Command::new(env::current_exe()?).args(env::args_os().skip(1)).exec();
+        let error = Command::new(env::current_exe()?)
+            .args(env::args_os().skip(1))
+            .exec();
         tracing::error!("the gateway cannot start itself: {error}");
     }
     bail!("a write to the store failed; start teamgate again")

@@ -12,7 +12,10 @@ impl Signals {
         // Once it is handled, a limit on file size fails the write, as a full disk does, and not the process.
         const SIGXFSZ: i32 = 25;
         drop(signal(SignalKind::from_raw(SIGXFSZ))?);
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+        Ok(Self([
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+        ]))
     }
 
     pub async fn next(&mut self) {

@@ -39,13 +39,20 @@ impl Parser<'_> {
     /// The text after this bot's name, unless a user's or a team's name goes on beyond it.
     fn after_bot_name<'t>(&self, text: &'t str) -> Option<&'t str> {
         let (_, rest) = self.bot.leading(text)?;
-        let team_is_longer = self.names.leading(text).is_some_and(|(_, after)| after.len() < rest.len());
+        let team_is_longer = self
+            .names
+            .leading(text)
+            .is_some_and(|(_, after)| after.len() < rest.len());
         (!team_is_longer && !rest.starts_with('_')).then_some(rest)
     }
 
     fn without_leading_mentions<'t>(&self, mut text: &'t str) -> (&'t str, bool) {
         let mut found = false;
-        while let Some(rest) = text.trim_start().strip_prefix(AT).and_then(|name| self.after_bot_name(name)) {
+        while let Some(rest) = text
+            .trim_start()
+            .strip_prefix(AT)
+            .and_then(|name| self.after_bot_name(name))
+        {
             (text, found) = (after_name(rest), true);
         }
         (text, found)
@@ -73,7 +80,9 @@ impl Parser<'_> {
         // Chinese needs no space before free text, but `/c盘满了` must not clear a session.
         let takes_text = word == "team" || matches!(verb, Some(Verb::Deny | Verb::Persona));
         let ends_word = |c: char| {
-            c.is_whitespace() || SEPARATORS.contains(&c) || takes_text && (c == '@' || !c.is_ascii())
+            c.is_whitespace()
+                || SEPARATORS.contains(&c)
+                || takes_text && (c == '@' || !c.is_ascii())
         };
         let is_drive = word.len() == 1 && rest.starts_with(':');
         if is_drive || !rest.chars().next().is_none_or(ends_word) {
@@ -81,9 +90,15 @@ impl Parser<'_> {
         }
         let (words, mentioned) = self.without_leading_mentions(after_name(rest));
         Some(match verb {
-            Some(verb) => Command::Word { verb, words: words.trim().into() },
+            Some(verb) => Command::Word {
+                verb,
+                words: words.trim().into(),
+            },
             None if word == "team" => self.team_command(words.trim_start()),
-            None => Command::Unknown { word, addressed: addressed || mentioned },
+            None => Command::Unknown {
+                word,
+                addressed: addressed || mentioned,
+            },
         })
     }
 
@@ -92,28 +107,52 @@ impl Parser<'_> {
             return Command::ListTeams;
         }
         let bare = words.strip_prefix(AT).unwrap_or(words);
-        match self.names.leading(words).or_else(|| self.names.leading(bare)) {
-            Some((id, rest)) => Command::Team { id: id.into(), task: after_name(rest).into() },
+        match self
+            .names
+            .leading(words)
+            .or_else(|| self.names.leading(bare))
+        {
+            Some((id, rest)) => Command::Team {
+                id: id.into(),
+                task: after_name(rest).into(),
+            },
             None => {
-                let name = bare.chars().take_while(|c| !c.is_whitespace() && !SEPARATORS.contains(c));
-                Command::NoSuchTeam { typed: name.take(50).collect(), nearest: self.names.nearest(bare) }
+                let name = bare
+                    .chars()
+                    .take_while(|c| !c.is_whitespace() && !SEPARATORS.contains(c));
+                Command::NoSuchTeam {
+                    typed: name.take(50).collect(),
+                    nearest: self.names.nearest(bare),
+                }
             }
         }
     }
 
     fn mention_or_talk(&self, text: &str, mut addressed: bool) -> Command {
-        for signs in AT_OR_LITERAL.find_iter(text).filter(|found| found.as_str().starts_with(AT)) {
+        for signs in AT_OR_LITERAL
+            .find_iter(text)
+            .filter(|found| found.as_str().starts_with(AT))
+        {
             // Only the last of a row can have a name after it.
-            let (before, name) = (&text[..text.floor_char_boundary(signs.end() - 1)], &text[signs.end()..]);
+            let (before, name) = (
+                &text[..text.floor_char_boundary(signs.end() - 1)],
+                &text[signs.end()..],
+            );
             if let Some(rest) = self.after_bot_name(name) {
                 addressed |= !is_email(before, name, rest);
             } else if let Some((id, rest)) = self.names.leading(name)
                 && !is_email(before, name, rest)
             {
-                return Command::Team { id: id.into(), task: join(before, rest) };
+                return Command::Team {
+                    id: id.into(),
+                    task: join(before, rest),
+                };
             }
         }
-        Command::Talk { text: text.into(), addressed }
+        Command::Talk {
+            text: text.into(),
+            addressed,
+        }
     }
 }
 
@@ -125,8 +164,12 @@ fn is_word_char(c: char) -> bool {
 fn is_email(before: &str, name: &str, after_name: &str) -> bool {
     let ascii_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let more_host = after_name.strip_prefix(['-', '_']);
-    let domain = more_host.map_or(after_name, |host| host.trim_start_matches(|c| ascii_word(c) || c == '-'));
-    let has_domain = domain.strip_prefix('.').is_some_and(|top| top.starts_with(ascii_word));
+    let domain = more_host.map_or(after_name, |host| {
+        host.trim_start_matches(|c| ascii_word(c) || c == '-')
+    });
+    let has_domain = domain
+        .strip_prefix('.')
+        .is_some_and(|top| top.starts_with(ascii_word));
     before.ends_with(ascii_word) && name.starts_with(ascii_word)
         || has_domain && before.ends_with(|c: char| c.is_alphanumeric() || "._%+-".contains(c))
 }

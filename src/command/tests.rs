@@ -5,8 +5,16 @@ use crate::team::Names;
 
 fn names() -> Names {
     let mut names = Names::default();
-    for name in ["dev", "dev-review", "评审", "评审团队", "Check Crew", "café", "ガイド", "GateBot fans"]
-    {
+    for name in [
+        "dev",
+        "dev-review",
+        "评审",
+        "评审团队",
+        "Check Crew",
+        "café",
+        "ガイド",
+        "GateBot fans",
+    ] {
         names.insert(name, name);
     }
     names
@@ -42,12 +50,22 @@ fn a_team_is_named_as_people_type_it() {
         ("hey @dev, look", "dev", "hey look"),
         ("look\nhere @dev", "dev", "look\nhere"),
         ("`@评审` @nobody @dev go", "dev", "`@评审` @nobody go"),
-        ("https://a.example/x，@dev看看", "dev", "https://a.example/x，看看"),
+        (
+            "https://a.example/x，@dev看看",
+            "dev",
+            "https://a.example/x，看看",
+        ),
         ("@@＠dev go", "dev", "@@ go"),
         ("it`s for @dev", "dev", "it`s for"),
         ("/etc/hosts @dev", "dev", "/etc/hosts"),
     ] {
-        check(text, Command::Team { id: id.into(), task: task.into() });
+        check(
+            text,
+            Command::Team {
+                id: id.into(),
+                task: task.into(),
+            },
+        );
     }
 }
 
@@ -72,10 +90,26 @@ fn these_are_talk() {
         "/c:/Users",
         "say /team dev go",
     ] {
-        check(text, Command::Talk { text: text.into(), addressed: false });
+        check(
+            text,
+            Command::Talk {
+                text: text.into(),
+                addressed: false,
+            },
+        );
     }
-    for (text, rest) in [("@gatebot：你好", "你好"), ("hi @GateBot", "hi @GateBot"), ("@GateBot", "")] {
-        check(text, Command::Talk { text: rest.into(), addressed: true });
+    for (text, rest) in [
+        ("@gatebot：你好", "你好"),
+        ("hi @GateBot", "hi @GateBot"),
+        ("@GateBot", ""),
+    ] {
+        check(
+            text,
+            Command::Talk {
+                text: rest.into(),
+                addressed: true,
+            },
+        );
     }
 }
 
@@ -85,11 +119,18 @@ fn command_words() {
     let all = "stop cancel status details usage retry continue approve deny new n list l switch s clear c \
                model m provider persona help h start id pair allow revoke";
     let verbs = [
-        Stop, Stop, Status, Details, Usage, Retry, Continue, Approve, Deny, New, New, List, List, Switch,
-        Switch, Clear, Clear, Model, Model, Model, Persona, Help, Help, Help, Id, Pair, Allow, Revoke,
+        Stop, Stop, Status, Details, Usage, Retry, Continue, Approve, Deny, New, New, List, List,
+        Switch, Switch, Clear, Clear, Model, Model, Model, Persona, Help, Help, Help, Id, Pair,
+        Allow, Revoke,
     ];
     for (word, verb) in all.split(' ').zip(verbs) {
-        check(&format!("/{}", word.to_uppercase()), Command::Word { verb, words: String::new() });
+        check(
+            &format!("/{}", word.to_uppercase()),
+            Command::Word {
+                verb,
+                words: String::new(),
+            },
+        );
     }
     for (text, verb, words) in [
         ("/retry@GateBot  ab12 coder ", Retry, "ab12 coder"),
@@ -98,7 +139,13 @@ fn command_words() {
         ("/stop @GateBot", Stop, ""),
         ("/allow -100", Allow, "-100"),
     ] {
-        check(text, Command::Word { verb, words: words.into() });
+        check(
+            text,
+            Command::Word {
+                verb,
+                words: words.into(),
+            },
+        );
     }
 }
 
@@ -107,18 +154,42 @@ fn other_commands() {
     check("/team ", Command::ListTeams);
     check("/team@OtherBot dev go", Command::ForAnotherBot);
     check("/stop@GateBot2", Command::ForAnotherBot);
-    check("/Teams", Command::Unknown { word: "teams".into(), addressed: false });
-    check("/roll@GateBot 6", Command::Unknown { word: "roll".into(), addressed: true });
+    check(
+        "/Teams",
+        Command::Unknown {
+            word: "teams".into(),
+            addressed: false,
+        },
+    );
+    check(
+        "/roll@GateBot 6",
+        Command::Unknown {
+            word: "roll".into(),
+            addressed: true,
+        },
+    );
     check(
         "/team chekc crew go",
-        Command::NoSuchTeam { typed: "chekc".into(), nearest: vec!["Check Crew".into()] },
+        Command::NoSuchTeam {
+            typed: "chekc".into(),
+            nearest: vec!["Check Crew".into()],
+        },
     );
 }
 
 #[test]
 fn the_bots_name_may_be_empty_or_hold_spaces() {
-    assert_eq!(parse("@Team Gate /team", "Team Gate", &names()), Command::ListTeams);
-    assert_eq!(parse("@ hi", "", &names()), Command::Talk { text: "@ hi".into(), addressed: false });
+    assert_eq!(
+        parse("@Team Gate /team", "Team Gate", &names()),
+        Command::ListTeams
+    );
+    assert_eq!(
+        parse("@ hi", "", &names()),
+        Command::Talk {
+            text: "@ hi".into(),
+            addressed: false
+        }
+    );
 }
 
 proptest! {

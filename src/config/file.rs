@@ -127,8 +127,12 @@ pub struct Id(pub String);
 
 impl<'de> Deserialize<'de> for Id {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let id = scalar(deserializer)?.parse::<i128>().map(|id| Self(id.to_string()));
-        id.map_err(|_| D::Error::custom("must be a numeric id, never a name; `/id` in the chat shows it"))
+        let id = scalar(deserializer)?
+            .parse::<i128>()
+            .map(|id| Self(id.to_string()));
+        id.map_err(|_| {
+            D::Error::custom("must be a numeric id, never a name; `/id` in the chat shows it")
+        })
     }
 }
 
@@ -148,8 +152,12 @@ impl<'de> Deserialize<'de> for Time {
             Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
             Err(_) => humantime::parse_duration(&text).ok(),
         };
-        time.filter(|time| !time.is_zero() && *time <= Duration::from_hours(365 * 24)).map(Self).ok_or_else(
-            || D::Error::custom(r#"must be a time such as "90s" or "3m", above 0 and up to a year"#),
-        )
+        time.filter(|time| !time.is_zero() && *time <= Duration::from_hours(365 * 24))
+            .map(Self)
+            .ok_or_else(|| {
+                D::Error::custom(
+                    r#"must be a time such as "90s" or "3m", above 0 and up to a year"#,
+                )
+            })
     }
 }

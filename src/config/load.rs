@@ -24,12 +24,16 @@ impl Config {
         let env = |name: &str| std::env::var(name).ok();
         let path = (path.map(PathBuf::from))
             .or_else(|| {
-                std::env::var_os("TEAMGATE_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from)
+                std::env::var_os("TEAMGATE_CONFIG")
+                    .filter(|path| !path.is_empty())
+                    .map(PathBuf::from)
             })
-            .or_else(|| Some(PathBuf::from("config.toml")).filter(|path| path.symlink_metadata().is_ok()));
+            .or_else(|| {
+                Some(PathBuf::from("config.toml")).filter(|path| path.symlink_metadata().is_ok())
+            });
         let Some(path) = path else {
-            let home =
-                dirs::data_dir().context("this user has no data folder; set `data_dir` in config.toml")?;
+            let home = dirs::data_dir()
+                .context("this user has no data folder; set `data_dir` in config.toml")?;
             return Self::parse("", &home.join("teamgate"), &env);
         };
         let read = || {
@@ -44,7 +48,9 @@ impl Config {
     pub fn parse(text: &str, folder: &Path, env: Env) -> Result<Self> {
         let source = Source::parse(text, env)?;
         let file = source.file()?;
-        let home = source.variable("HOME").or_else(|| source.variable("USERPROFILE"));
+        let home = source
+            .variable("HOME")
+            .or_else(|| source.variable("USERPROFILE"));
         let locate = |path: &str| match (path.strip_prefix("~/"), &home) {
             (Some(path), Some(home)) => Path::new(home).join(path),
             _ => folder.join(path),
@@ -71,20 +77,46 @@ impl Config {
 }
 
 fn http(source: &Source, table: HttpTable) -> Result<Http> {
-    let listen =
-        table.listen.as_deref().unwrap_or("127.0.0.1:8000").trim().replace("localhost:", "127.0.0.1:");
+    let listen = table
+        .listen
+        .as_deref()
+        .unwrap_or("127.0.0.1:8000")
+        .trim()
+        .replace("localhost:", "127.0.0.1:");
     Ok(Http {
         listen: listen.parse().map_err(|_| {
-            source.error(&["http", "listen"], r#"must be an IP address and a port, such as "127.0.0.1:8000""#)
+            source.error(
+                &["http", "listen"],
+                r#"must be an IP address and a port, such as "127.0.0.1:8000""#,
+            )
         })?,
-        token: source.token(&["http", "token"], table.token)?.map(Secret::new),
+        token: source
+            .token(&["http", "token"], table.token)?
+            .map(Secret::new),
         trust_loopback: table.trust_loopback,
     })
 }
 
 fn limits(source: &Source, table: LimitsTable) -> Result<Limits> {
-    let LimitsTable { calls, tokens, minutes, cost, handoffs, rounds, agents, .. } = table;
-    let run = TeamLimits { calls, tokens, minutes, cost, handoffs, rounds, agents };
+    let LimitsTable {
+        calls,
+        tokens,
+        minutes,
+        cost,
+        handoffs,
+        rounds,
+        agents,
+        ..
+    } = table;
+    let run = TeamLimits {
+        calls,
+        tokens,
+        minutes,
+        cost,
+        handoffs,
+        rounds,
+        agents,
+    };
     if let Some((key, rule)) = run.flaw() {
         return Err(source.error(&["limits", key], rule));
     }

@@ -26,20 +26,40 @@ pub fn read(
         if name.trim().is_empty() || name.contains(['.', '*']) {
             return refuse("needs a name without `.` or `*`, as its tools are called `NAME.tool`");
         }
-        let transport = match (filled(table.command), source.url(&["mcp", &name, "url"], table.url, WEB)?) {
+        let transport = match (
+            filled(table.command),
+            source.url(&["mcp", &name, "url"], table.url, WEB)?,
+        ) {
             (Some(command), None) if table.headers.is_empty() => McpTransport::Stdio {
                 // A bare name is looked up in PATH.
-                command: if command.contains(is_separator) { locate(&command) } else { command.into() },
+                command: if command.contains(is_separator) {
+                    locate(&command)
+                } else {
+                    command.into()
+                },
                 args: table.args,
                 env: table.env,
                 folder: folder.into(),
             },
             (None, Some(url)) if table.args.is_empty() && table.env.is_empty() => {
-                McpTransport::Http { url: Secret::new(url), headers: headers(source, &name, table.headers)? }
+                McpTransport::Http {
+                    url: Secret::new(url),
+                    headers: headers(source, &name, table.headers)?,
+                }
             }
-            _ => return refuse("takes either `command`, with `args` and `env`, or `url`, with `headers`"),
+            _ => {
+                return refuse(
+                    "takes either `command`, with `args` and `env`, or `url`, with `headers`",
+                );
+            }
         };
-        Ok((name, McpServer { transport, timeout: Time::or_seconds(table.timeout, 60) }))
+        Ok((
+            name,
+            McpServer {
+                transport,
+                timeout: Time::or_seconds(table.timeout, 60),
+            },
+        ))
     };
     tables.into_iter().map(server).collect()
 }
@@ -51,9 +71,10 @@ fn headers(
 ) -> Result<BTreeMap<String, Secret>> {
     let header = |(name, value): (String, String)| {
         if HeaderName::try_from(&name).is_err() {
-            return Err(
-                source.error(&["mcp", server, "headers"], "holds a name that no HTTP header can have")
-            );
+            return Err(source.error(
+                &["mcp", server, "headers"],
+                "holds a name that no HTTP header can have",
+            ));
         }
         let value = source.token(&["mcp", server, "headers", &name], Some(value))?;
         Ok((name, Secret::new(value.unwrap_or_default())))

@@ -152,7 +152,9 @@ pub struct Tools {
 impl Tools {
     /// `name` is a built-in tool's, or `server.tool`.
     pub fn needs_approval(&self, name: &str) -> bool {
-        self.approve.iter().any(|pattern| wildcard_matches(pattern, name))
+        self.approve
+            .iter()
+            .any(|pattern| wildcard_matches(pattern, name))
     }
 }
 
@@ -165,6 +167,14 @@ pub struct McpServer {
 
 #[derive(Debug, Clone)]
 pub enum McpTransport {
-    Stdio { command: PathBuf, args: Vec<Secret>, env: BTreeMap<String, Secret>, folder: PathBuf },
-    Http { url: Secret, headers: BTreeMap<String, Secret> },
+    Stdio {
+        command: PathBuf,
+        args: Vec<Secret>,
+        env: BTreeMap<String, Secret>,
+        folder: PathBuf,
+    },
+    Http {
+        url: Secret,
+        headers: BTreeMap<String, Secret>,
+    },
 }

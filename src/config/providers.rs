@@ -57,28 +57,43 @@ pub fn read(
     mut tables: BTreeMap<String, ProviderTable>,
     model: ModelTable,
 ) -> Result<(Providers, Model)> {
-    let keyed_in_file =
-        |known: &&Known| tables.get(known.0).is_some_and(|t| filled(t.api_key.clone()).is_some());
-    let keyed_by_variable = |known: &&Known| !known.2.is_empty() && source.variable(known.2).is_some();
+    let keyed_in_file = |known: &&Known| {
+        tables
+            .get(known.0)
+            .is_some_and(|t| filled(t.api_key.clone()).is_some())
+    };
+    let keyed_by_variable =
+        |known: &&Known| !known.2.is_empty() && source.variable(known.2).is_some();
     let with_model = || KNOWN.iter().filter(|known| !known.3.is_empty());
-    let keyed = with_model().find(keyed_in_file).or_else(|| with_model().find(keyed_by_variable));
+    let keyed = with_model()
+        .find(keyed_in_file)
+        .or_else(|| with_model().find(keyed_by_variable));
 
     let mut providers = Providers::new();
     for &known in KNOWN {
         providers.insert(
             known.0.into(),
-            provider(source, known.0, known, tables.remove(known.0).unwrap_or_default())?,
+            provider(
+                source,
+                known.0,
+                known,
+                tables.remove(known.0).unwrap_or_default(),
+            )?,
         );
     }
     for (id, table) in tables {
         if id == DRY_RUN || id.contains('/') {
-            return Err(source.error(&["providers", &id], "needs another id: not `dry-run`, and without `/`"));
+            return Err(source.error(
+                &["providers", &id],
+                "needs another id: not `dry-run`, and without `/`",
+            ));
         }
         let provider = provider(source, &id, ("", "", "", "", 128), table)?;
         if provider.api_base.is_none() {
             let nearest = closest(&id, KNOWN.iter().map(|known| known.0)).unwrap_or_default();
-            let rule =
-                format!("needs an `api_base`, as it is not a known provider; the nearest is `{nearest}`");
+            let rule = format!(
+                "needs an `api_base`, as it is not a known provider; the nearest is `{nearest}`"
+            );
             return Err(source.error(&["providers", &id], rule));
         }
         providers.insert(id, provider);
@@ -94,17 +109,30 @@ fn provider(source: &Source, id: &str, known: Known, table: ProviderTable) -> Re
     let own_base = source.url(&key("api_base"), table.api_base, WEB)?;
     // A key is sent only to the address that it was given for.
     let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
-    let key_variable =
-        given(variable).filter(|_| own_base.as_ref().is_none_or(|own| origin(own) == origin(usual_base)));
-    if table.prices.values().any(|price| ![price.input, price.output].iter().all(|p| (0.0..1e15).contains(p)))
-    {
+    let key_variable = given(variable).filter(|_| {
+        own_base
+            .as_ref()
+            .is_none_or(|own| origin(own) == origin(usual_base))
+    });
+    if table.prices.values().any(|price| {
+        ![price.input, price.output]
+            .iter()
+            .all(|p| (0.0..1e15).contains(p))
+    }) {
         return Err(source.error(&key("prices"), "must be numbers, not negative"));
     }
-    let usual_protocol = if SPEAK_ANTHROPIC.contains(&id) { Protocol::Anthropic } else { Protocol::Openai };
+    let usual_protocol = if SPEAK_ANTHROPIC.contains(&id) {
+        Protocol::Anthropic
+    } else {
+        Protocol::Openai
+    };
     Ok(Provider {
         protocol: table.protocol.unwrap_or(usual_protocol),
-        api_base: (own_base.as_deref().or(given(usual_base)))
-            .map(|base| base.trim_end_matches('/').trim_end_matches("/chat/completions").into()),
+        api_base: (own_base.as_deref().or(given(usual_base))).map(|base| {
+            base.trim_end_matches('/')
+                .trim_end_matches("/chat/completions")
+                .into()
+        }),
         api_key: (source.token(&key("api_key"), table.api_key)?)
             .or_else(|| source.variable(key_variable?))
             .map(Secret::new),
@@ -116,36 +144,53 @@ fn provider(source: &Source, id: &str, known: Known, table: ProviderTable) -> Re
         context_tokens: table.context_tokens.map_or(context * 1000, NonZeroU64::get),
         extra_body: table.extra_body,
         prices: table.prices,
-        proxy: source.url(&key("proxy"), table.proxy, PROXY)?.map(Secret::new),
+        proxy: source
+            .url(&key("proxy"), table.proxy, PROXY)?
+            .map(Secret::new),
     })
 }
 
 /// `keyed` is the provider that a key picks when nothing names one.
-fn choose(source: &Source, providers: &Providers, keyed: Option<&str>, table: ModelTable) -> Result<Model> {
+fn choose(
+    source: &Source,
+    providers: &Providers,
+    keyed: Option<&str>,
+    table: ModelTable,
+) -> Result<Model> {
     let refuse = |key, rule: String| source.error(&["model", key], rule);
     let check = |choice: Choice| usable(providers, choice);
     let (provider, model) = match (filled(table.provider), filled(table.model)) {
-        (Some(provider), model) => check((provider, model)).map_err(|rule| refuse("provider", rule))?,
+        (Some(provider), model) => {
+            check((provider, model)).map_err(|rule| refuse("provider", rule))?
+        }
         (None, Some(model)) => {
-            let named =
-                Some(split(&model)).filter(|(id, model)| model.is_some() && providers.contains_key(id));
+            let named = Some(split(&model))
+                .filter(|(id, model)| model.is_some() && providers.contains_key(id));
             // OpenRouter's own model names look like `provider/model`.
+            let choice = named
+                .filter(|_| keyed != Some("openrouter"))
+                .or(keyed.map(|id| (id.into(), Some(model))));
             let choice =
-                named.filter(|_| keyed != Some("openrouter")).or(keyed.map(|id| (id.into(), Some(model))));
-            let choice = choice.ok_or_else(|| refuse("model", "needs a `provider` beside it".into()))?;
+                choice.ok_or_else(|| refuse("model", "needs a `provider` beside it".into()))?;
             check(choice).map_err(|rule| refuse("model", rule))?
         }
         (None, None) => match source.variable("TEAMGATE_MODEL") {
-            Some(named) => check(split(&named))
-                .map_err(|rule| anyhow!("TEAMGATE_MODEL, which is written provider/model, {rule}"))?,
+            Some(named) => check(split(&named)).map_err(|rule| {
+                anyhow!("TEAMGATE_MODEL, which is written provider/model, {rule}")
+            })?,
             None => (keyed.unwrap_or(DRY_RUN).into(), None),
         },
     };
-    if table.temperature.is_some_and(|temperature| !(0.0..=2.0).contains(&temperature)) {
+    if table
+        .temperature
+        .is_some_and(|temperature| !(0.0..=2.0).contains(&temperature))
+    {
         return Err(refuse("temperature", "must be from 0 to 2".into()));
     }
     let fallback = table.fallback.iter().map(|named| match split(named) {
-        (id, _) if id == DRY_RUN => Err("cannot hold `dry-run`: a failure must not pass as a result".into()),
+        (id, _) if id == DRY_RUN => {
+            Err("cannot hold `dry-run`: a failure must not pass as a result".into())
+        }
         choice => check(choice),
     });
     Ok(Model {
@@ -153,7 +198,9 @@ fn choose(source: &Source, providers: &Providers, keyed: Option<&str>, table: Mo
         model,
         temperature: table.temperature,
         max_tokens: table.max_tokens.filter(|&tokens| tokens > 0),
-        fallback: fallback.collect::<Result<_, _>>().map_err(|rule| refuse("fallback", rule))?,
+        fallback: fallback
+            .collect::<Result<_, _>>()
+            .map_err(|rule| refuse("fallback", rule))?,
     })
 }
 
@@ -171,18 +218,27 @@ fn usable(providers: &Providers, (id, model): Choice) -> Result<Choice, String> 
     match providers.get(&id) {
         None if id == DRY_RUN => Ok((id, model)),
         None => {
-            let nearest =
-                closest(&id, providers.keys().map(String::as_str).chain([DRY_RUN])).unwrap_or_default();
+            let nearest = closest(&id, providers.keys().map(String::as_str).chain([DRY_RUN]))
+                .unwrap_or_default();
             // Anything longer than an id may be a key on the wrong line.
-            let shown = if id.len() <= 20 { format!(" `{id}`") } else { String::new() };
-            Err(format!("names an unknown provider{shown}; the nearest is `{nearest}`"))
+            let shown = if id.len() <= 20 {
+                format!(" `{id}`")
+            } else {
+                String::new()
+            };
+            Err(format!(
+                "names an unknown provider{shown}; the nearest is `{nearest}`"
+            ))
         }
-        Some(Provider { api_base: None, .. }) => {
-            Err(format!("names `{id}`, which needs `providers.{id}.api_base`"))
-        }
-        Some(Provider { default_model: None, .. }) if model.is_none() => {
-            Err(format!("names `{id}`, which has no default model; name a model too"))
-        }
+        Some(Provider { api_base: None, .. }) => Err(format!(
+            "names `{id}`, which needs `providers.{id}.api_base`"
+        )),
+        Some(Provider {
+            default_model: None,
+            ..
+        }) if model.is_none() => Err(format!(
+            "names `{id}`, which has no default model; name a model too"
+        )),
         Some(_) => Ok((id, model)),
     }
 }

@@ -28,7 +28,11 @@ impl<'a> Source<'a> {
             } else {
                 ""
             };
-            anyhow!("line {}: not valid TOML: {}{hint}", line_at(text, at), error.message())
+            anyhow!(
+                "line {}: not valid TOML: {}{hint}",
+                line_at(text, at),
+                error.message()
+            )
         })?;
         for (_, value) in table.get_mut().iter_mut() {
             expand_all(value, text, env)?;
@@ -37,10 +41,16 @@ impl<'a> Source<'a> {
     }
 
     pub fn file(&self) -> Result<File> {
-        serde_path_to_error::deserialize(toml::de::Deserializer::from(self.table.clone())).map_err(|error| {
-            let line = line_at(self.text, error.inner().span().map_or(0, |span| span.start));
-            anyhow!("line {line}: `{}` {}", error.path(), reword(error.inner().message()))
-        })
+        serde_path_to_error::deserialize(toml::de::Deserializer::from(self.table.clone())).map_err(
+            |error| {
+                let line = line_at(self.text, error.inner().span().map_or(0, |span| span.start));
+                anyhow!(
+                    "line {line}: `{}` {}",
+                    error.path(),
+                    reword(error.inner().message())
+                )
+            },
+        )
     }
 
     /// A variable's trimmed value. A blank one counts as unset.
@@ -52,27 +62,50 @@ impl<'a> Source<'a> {
     pub fn error(&self, path: &[&str], rule: impl std::fmt::Display) -> anyhow::Error {
         let (mut table, mut at) = (Some(self.table.get_ref()), 0);
         for key in path {
-            let Some(value) = table.and_then(|table| table.get(*key)) else { break };
+            let Some(value) = table.and_then(|table| table.get(*key)) else {
+                break;
+            };
             (table, at) = (value.get_ref().as_table(), value.span().start);
         }
-        anyhow!("line {}: `{}` {rule}", line_at(self.text, at), path.join("."))
+        anyhow!(
+            "line {}: `{}` {rule}",
+            line_at(self.text, at),
+            path.join(".")
+        )
     }
 
     /// The error does not show the URL, as it may hold a password.
-    pub fn url(&self, path: &[&str], url: Option<String>, schemes: &[&str]) -> Result<Option<String>> {
-        let Some(url) = filled(url) else { return Ok(None) };
-        if reqwest::Url::parse(&url).is_ok_and(|url| url.has_host() && schemes.contains(&url.scheme())) {
+    pub fn url(
+        &self,
+        path: &[&str],
+        url: Option<String>,
+        schemes: &[&str],
+    ) -> Result<Option<String>> {
+        let Some(url) = filled(url) else {
+            return Ok(None);
+        };
+        if reqwest::Url::parse(&url)
+            .is_ok_and(|url| url.has_host() && schemes.contains(&url.scheme()))
+        {
             return Ok(Some(url));
         }
-        Err(self.error(path, format!("must be a URL that starts with {}://", schemes.join(":// or "))))
+        Err(self.error(
+            path,
+            format!(
+                "must be a URL that starts with {}://",
+                schemes.join(":// or ")
+            ),
+        ))
     }
 
     /// A trimmed key or token. It will travel in a header or a URL.
     pub fn token(&self, path: &[&str], token: Option<String>) -> Result<Option<String>> {
         match filled(token) {
-            Some(token) if !token.chars().all(|c| c.is_ascii_graphic() || c == ' ') => {
-                Err(self.error(path, "holds a line break or a character outside ASCII; copy it again"))
-            }
+            Some(token) if !token.chars().all(|c| c.is_ascii_graphic() || c == ' ') => Err(self
+                .error(
+                    path,
+                    "holds a line break or a character outside ASCII; copy it again",
+                )),
             token => Ok(token),
         }
     }
@@ -82,11 +115,16 @@ pub const WEB: &[&str] = &["https", "http"];
 pub const PROXY: &[&str] = &["http", "https", "socks5", "socks5h"];
 
 pub fn filled(text: Option<String>) -> Option<String> {
-    text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+    text.map(|text| text.trim().to_owned())
+        .filter(|text| !text.is_empty())
 }
 
 fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+    1 + text
+        .bytes()
+        .take(offset)
+        .filter(|&byte| byte == b'\n')
+        .count()
 }
 
 /// serde's message quotes the value, which may be a secret. Only what was expected is kept.
@@ -99,7 +137,10 @@ fn reword(message: &str) -> String {
         };
     };
     if let Some(key) = found.strip_prefix("unknown field ") {
-        let nearest = closest(key.trim_matches('`'), expected.split('`').skip(1).step_by(2));
+        let nearest = closest(
+            key.trim_matches('`'),
+            expected.split('`').skip(1).step_by(2),
+        );
         return format!(
             "is not a key; the nearest is `{}` (expected {expected})",
             nearest.unwrap_or_default()
@@ -116,27 +157,36 @@ fn reword(message: &str) -> String {
     };
     let quoted = found.starts_with("invalid type: string")
         && (expected.contains("number") || expected == "true or false");
-    format!("must be {expected}{}", if quoted { ", without quotes" } else { "" })
+    format!(
+        "must be {expected}{}",
+        if quoted { ", without quotes" } else { "" }
+    )
 }
 
 fn expand_all(value: &mut Spanned<DeValue>, source: &str, env: Env) -> Result<()> {
     let at = value.span().start;
     match value.get_mut() {
         DeValue::String(text) => {
-            *text =
-                expand(text, env).map_err(|cause| anyhow!("line {}: {cause}", line_at(source, at)))?.into();
+            *text = expand(text, env)
+                .map_err(|cause| anyhow!("line {}: {cause}", line_at(source, at)))?
+                .into();
             Ok(())
         }
-        DeValue::Array(items) => items.iter_mut().try_for_each(|item| expand_all(item, source, env)),
-        DeValue::Table(table) => table.iter_mut().try_for_each(|(_, item)| expand_all(item, source, env)),
+        DeValue::Array(items) => items
+            .iter_mut()
+            .try_for_each(|item| expand_all(item, source, env)),
+        DeValue::Table(table) => table
+            .iter_mut()
+            .try_for_each(|(_, item)| expand_all(item, source, env)),
         _ => Ok(()),
     }
 }
 
 /// Replaces each `${VAR}`. `$${` stands for `${`.
 fn expand(mut text: &str, env: Env) -> Result<String, String> {
-    let is_name =
-        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_name = |name: &str| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
     let mut expanded = String::new();
     while let Some((before, rest)) = text.split_once("${") {
         expanded += before;
@@ -146,9 +196,12 @@ fn expand(mut text: &str, env: Env) -> Result<String, String> {
             continue;
         }
         let Some((name, after)) = rest.split_once('}').filter(|(name, _)| is_name(name)) else {
-            return Err("write a variable as `${NAME}`, or `$${` for the two characters themselves".into());
+            return Err(
+                "write a variable as `${NAME}`, or `$${` for the two characters themselves".into(),
+            );
         };
-        expanded += &env(name).ok_or_else(|| format!("the environment variable {name} is not set"))?;
+        expanded +=
+            &env(name).ok_or_else(|| format!("the environment variable {name} is not set"))?;
         text = after;
     }
     Ok(expanded + text)

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::{Engine, Request, Workflow, action::Used, manage_team};
 use crate::{
     run::{
-        Cause, Earlier, Event, Kind, Phase, Run, Spec, Status, ToolRef, ToolSpec, arguments, excerpt,
-        shorten, tool,
+        Cause, Earlier, Event, Kind, Phase, Run, Spec, Status, ToolRef, ToolSpec, arguments,
+        excerpt, shorten, tool,
     },
     store::{Exchange, Session},
     team::{Member, Mode, Team},
@@ -38,25 +38,39 @@ const PERSONA: [(&str, &str); 7] = [
 pub fn team(session: Option<&Session>) -> Team {
     let persona = session.and_then(|session| session.persona.as_ref());
     let traits = PERSONA.iter().filter_map(|(key, label)| {
-        let value = persona?.get(*key)?.as_str().filter(|value| !value.trim().is_empty())?;
+        let value = persona?
+            .get(*key)?
+            .as_str()
+            .filter(|value| !value.trim().is_empty())?;
         Some(format!("\n{label}: {value}"))
     });
     let system_prompt = Some(IDENTITY.to_owned() + &traits.collect::<String>());
     Team::new(
         "assistant",
         Mode::Pipeline,
-        vec![Member { id: "assistant".into(), system_prompt, ..Member::default() }],
+        vec![Member {
+            id: "assistant".into(),
+            system_prompt,
+            ..Member::default()
+        }],
     )
 }
 
 /// The session as it stands when the turn starts, so with the answers to all earlier messages.
 pub async fn recall(engine: &Engine, run: &Run) -> Event {
     let id = run.spec.session.as_deref().unwrap_or_default();
-    let stored = tokio::try_join!(engine.store.session(id), engine.store.messages(id, 0, RECALLED_MESSAGES));
+    let stored = tokio::try_join!(
+        engine.store.session(id),
+        engine.store.messages(id, 0, RECALLED_MESSAGES)
+    );
     let (session, messages) = stored
         .inspect_err(|error| tracing::error!("answers without its history: {error}"))
         .unwrap_or_default();
-    let Session { summary, summarised_through, .. } = session.unwrap_or_default();
+    let Session {
+        summary,
+        summarised_through,
+        ..
+    } = session.unwrap_or_default();
     // Without a summary before it, a prompt has to start with the user's words.
     let unsummarised = messages
         .into_iter()
@@ -67,13 +81,19 @@ pub async fn recall(engine: &Engine, run: &Run) -> Event {
         by_user: message.by_user,
         text: shorten(&message.text, RECALLED_MESSAGE_TOKENS).into(),
     });
-    Event::Recalled { messages: messages.collect(), summary }
+    Event::Recalled {
+        messages: messages.collect(),
+        summary,
+    }
 }
 
 /// What an ended run adds to its session. A message that a filter refused would spoil every later turn.
 pub fn exchange(run: &Run) -> Option<Exchange> {
-    let filtered =
-        run.agents.iter().filter_map(|agent| agent.failure()).any(|failure| failure.cause == Cause::Filtered);
+    let filtered = run
+        .agents
+        .iter()
+        .filter_map(|agent| agent.failure())
+        .any(|failure| failure.cause == Cause::Filtered);
     let is_turn = run.spec.kind == Kind::Assistant;
     let kept = run.phase == Phase::Done || is_turn && run.has_ended() && !filtered;
     let summary = run.agents.first().and_then(|agent| agent.summary.clone());
@@ -99,11 +119,19 @@ pub async fn tools(engine: &Engine, run: &Run) -> Vec<ToolSpec> {
 impl Engine {
     /// `workflow_run`, as a model is offered it.
     pub async fn workflow_tool(&self) -> ToolSpec {
-        let teams = self.store.active_teams(LISTED_TEAMS).await.unwrap_or_default();
+        let teams = self
+            .store
+            .active_teams(LISTED_TEAMS)
+            .await
+            .unwrap_or_default();
         let line = |team: &Team| {
             let names: Vec<_> = team.names().collect();
             let description = excerpt(team.description.as_deref().unwrap_or_default(), 160);
-            format!("\n- {} ({}): {description}", names.join(" / "), team.mode.name())
+            format!(
+                "\n- {} ({}): {description}",
+                names.join(" / "),
+                team.mode.name()
+            )
         };
         let description = format!(
             "Runs a team on a goal and returns its answer. Give `team_name` for a stored team, or `agents` and `mode` \
@@ -144,14 +172,24 @@ pub fn agents_schema() -> Value {
 }
 
 /// `None` for a tool that the assistant does not have.
-pub async fn use_tool(engine: &Arc<Engine>, run: &Run, tool: ToolRef, attempt: Attempt) -> Option<Used> {
+pub async fn use_tool(
+    engine: &Arc<Engine>,
+    run: &Run,
+    tool: ToolRef,
+    attempt: Attempt,
+) -> Option<Used> {
     let call = run.tool_call(tool);
     let used = match call.name.as_str() {
         WORKFLOW_RUN if engine.config.tools.needs_approval(WORKFLOW_RUN) && !attempt.approved => {
-            Ok(Used::Asks { name: WORKFLOW_RUN.into(), preview: call.arguments.clone() })
+            Ok(Used::Asks {
+                name: WORKFLOW_RUN.into(),
+                preview: call.arguments.clone(),
+            })
         }
         WORKFLOW_RUN => run_workflow(engine, run, tool).await.map(Used::Returned),
-        manage_team::NAME if run.spec.origin.owner => manage_team::carry_out(engine, call, attempt).await,
+        manage_team::NAME if run.spec.origin.owner => {
+            manage_team::carry_out(engine, call, attempt).await
+        }
         _ => return None,
     };
     Some(used.unwrap_or_else(|mistake| Used::Returned(format!("Error: {mistake}"))))
@@ -159,13 +197,31 @@ pub async fn use_tool(engine: &Arc<Engine>, run: &Run, tool: ToolRef, attempt: A
 
 async fn run_workflow(engine: &Arc<Engine>, turn: &Run, tool: ToolRef) -> Result<String, String> {
     let workflow: Workflow = arguments(turn.tool_call(tool))?;
-    let session = Session { model: turn.spec.model.clone(), ..Session::default() };
-    let request = Request { origin: turn.spec.origin.clone(), session: Some(session), key: None };
+    let session = Session {
+        model: turn.spec.model.clone(),
+        ..Session::default()
+    };
+    let request = Request {
+        origin: turn.spec.origin.clone(),
+        session: Some(session),
+        key: None,
+    };
     // The turn tells the session what came of the team's run.
-    let spec = engine.workflow_spec(workflow, &request).await.map(|spec| Spec { session: None, ..spec });
+    let spec = engine
+        .workflow_spec(workflow, &request)
+        .await
+        .map(|spec| Spec {
+            session: None,
+            ..spec
+        });
     // With this key, a call that is repeated after a crash waits for the same run.
     let key = format!("turn/{}/{}/{}", turn.id, tool.reply, tool.call);
-    let run = engine.start(spec, Some(key)).await.map_err(|error| error.to_string())?.at_rest().await;
+    let run = engine
+        .start(spec, Some(key))
+        .await
+        .map_err(|error| error.to_string())?
+        .at_rest()
+        .await;
 
     let id = run.id;
     Ok(match (run.status(), run.answer_text()) {
@@ -177,7 +233,10 @@ async fn run_workflow(engine: &Arc<Engine>, turn: &Run, tool: ToolRef) -> Result
         (Status::Done, Some(answer)) => format!("Run {id} is done. Its answer:\n\n{answer}"),
         (Status::Stopped, _) => format!("The user stopped run {id}. Do not start it again."),
         (Status::Failed, partial) => {
-            format!("Run {id} failed. `/retry {id}` goes on with it.\n\n{}", partial.unwrap_or_default())
+            format!(
+                "Run {id} failed. `/retry {id}` goes on with it.\n\n{}",
+                partial.unwrap_or_default()
+            )
         }
         _ => format!(
             "Run {id} needs the user's answer or permission, and goes on by itself after that. Do not start it again."

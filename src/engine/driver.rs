@@ -52,14 +52,29 @@ pub fn drive(
     let run = Run::clone(&watch.run());
     let span = tracing::info_span!(parent: None, "run", id = %run.id);
     let (unsaved, waiting, actions, ticket, slot, announced) = Default::default();
-    let mut driver = Driver { engine, watch, inbox, run, unsaved, waiting, actions, ticket, slot, announced };
+    let mut driver = Driver {
+        engine,
+        watch,
+        inbox,
+        run,
+        unsaved,
+        waiting,
+        actions,
+        ticket,
+        slot,
+        announced,
+    };
     let driving = async move {
         if driver.run.in_flight() {
             tracing::info!("goes on after a crash");
             driver.record(Event::Interrupted { crashed: true });
         }
         // A fault of ours fails this run alone, and does not come back at every start.
-        while AssertUnwindSafe(driver.work()).catch_unwind().await.is_err() {
+        while AssertUnwindSafe(driver.work())
+            .catch_unwind()
+            .await
+            .is_err()
+        {
             (driver.run, driver.unsaved) = (Run::clone(&driver.watch.run()), Vec::new());
             driver.fail_internally();
         }
@@ -97,10 +112,17 @@ impl Driver {
     }
 
     fn take(&mut self, Instruction { told, done }: Instruction) {
-        let is_new = |told: &Told| !told.request.as_ref().is_some_and(|request| self.run.has_obeyed(request));
+        let is_new = |told: &Told| {
+            !told
+                .request
+                .as_ref()
+                .is_some_and(|request| self.run.has_obeyed(request))
+        };
         if let Some(Told { by, order, request }) = told.filter(is_new) {
             match obey(&self.run, &by, order, &*self.engine) {
-                Ok(events) => events.into_iter().for_each(|event| self.record_for(event, request.clone())),
+                Ok(events) => events
+                    .into_iter()
+                    .for_each(|event| self.record_for(event, request.clone())),
                 Err(refusal) => return drop(done.send(Err(refusal.into()))),
             }
         }
@@ -137,7 +159,9 @@ impl Driver {
         if self.run.status() == Status::Waiting && next(&self.run, &*self.engine).is_empty() {
             return false;
         }
-        let ticket = self.ticket.get_or_insert_with(|| self.engine.queue.slot(&self.run.spec).boxed());
+        let ticket = self
+            .ticket
+            .get_or_insert_with(|| self.engine.queue.slot(&self.run.spec).boxed());
         if let Poll::Ready(slot) = poll!(ticket) {
             (self.slot, self.ticket) = (Some(slot), None);
         }
@@ -155,31 +179,54 @@ impl Driver {
             self.actions.shutdown().await;
         }
         if !self.unsaved.is_empty() {
-            let (run, records) =
-                (Arc::new(self.run.clone()), Arc::<[Record]>::from(std::mem::take(&mut self.unsaved)));
+            let (run, records) = (
+                Arc::new(self.run.clone()),
+                Arc::<[Record]>::from(std::mem::take(&mut self.unsaved)),
+            );
             let exchange = assistant::exchange(&run);
-            while let Err(error) =
-                self.engine.store.append(run.clone(), records.clone(), exchange.clone()).await
+            while let Err(error) = self
+                .engine
+                .store
+                .append(run.clone(), records.clone(), exchange.clone())
+                .await
             {
                 if let Some(done) = self.waiting.take() {
                     let _ = done.send(Err(error.clone().into()));
                 }
                 tracing::error!("waits, as its events cannot be stored: {error}");
-                if self.engine.closing.run_until_cancelled(tokio::time::sleep(STORE_RETRY)).await.is_none() {
+                if self
+                    .engine
+                    .closing
+                    .run_until_cancelled(tokio::time::sleep(STORE_RETRY))
+                    .await
+                    .is_none()
+                {
                     return false;
                 }
             }
             self.engine.meters.count(&run, &records);
             self.publish(&run, &records);
-            records.iter().for_each(|record| self.act(&run, &record.event));
+            records
+                .iter()
+                .for_each(|record| self.act(&run, &record.event));
         }
         // The caller hears first: it may be the one that has to make room for the news.
         if let Some(done) = self.waiting.take() {
             let _ = done.send(Ok(()));
         }
-        if let Some(address) = self.run.spec.origin.address.clone().filter(|_| !self.announced) {
+        if let Some(address) = self
+            .run
+            .spec
+            .origin
+            .address
+            .clone()
+            .filter(|_| !self.announced)
+        {
             self.announced = true;
-            self.engine.closing.run_until_cancelled(self.engine.news.send(address)).await;
+            self.engine
+                .closing
+                .run_until_cancelled(self.engine.news.send(address))
+                .await;
         }
         true
     }
@@ -187,14 +234,25 @@ impl Driver {
     fn publish(&self, run: &Arc<Run>, records: &[Record]) {
         self.watch.update(|progress| {
             progress.run = run.clone();
-            progress
-                .drafts
-                .retain(|&agent, _| run.agents[agent].call.is_some_and(|call| call.purpose == Purpose::Turn));
+            progress.drafts.retain(|&agent, _| {
+                run.agents[agent]
+                    .call
+                    .is_some_and(|call| call.purpose == Purpose::Turn)
+            });
             for record in records {
-                if let Event::Called { agent, purpose: Purpose::Turn, .. } = record.event {
-                    progress
-                        .drafts
-                        .insert(agent, Draft { attempt: (run.spent.calls, 0), text: String::new() });
+                if let Event::Called {
+                    agent,
+                    purpose: Purpose::Turn,
+                    ..
+                } = record.event
+                {
+                    progress.drafts.insert(
+                        agent,
+                        Draft {
+                            attempt: (run.spent.calls, 0),
+                            text: String::new(),
+                        },
+                    );
                 }
             }
         });
@@ -204,23 +262,40 @@ impl Driver {
         let (engine, run) = (self.engine.clone(), run.clone());
         match *event {
             Event::Started => {
-                tracing::info!(team = run.team().name, by = run.spec.origin.person, "started");
+                tracing::info!(
+                    team = run.team().name,
+                    by = run.spec.origin.person,
+                    "started"
+                );
             }
-            Event::Failed { agent, ref failure, .. } => {
-                tracing::warn!(member = run.agents[agent].name, "failed: {}", failure.detail);
+            Event::Failed {
+                agent, ref failure, ..
+            } => {
+                tracing::warn!(
+                    member = run.agents[agent].name,
+                    "failed: {}",
+                    failure.detail
+                );
             }
             Event::Paused(_) | Event::Stopped { .. } | Event::Ended { .. } => {
-                tracing::info!(calls = run.spent.calls, tokens = run.spent.usage.tokens(), "{:?}", run.phase);
+                tracing::info!(
+                    calls = run.spent.calls,
+                    tokens = run.spent.usage.tokens(),
+                    "{:?}",
+                    run.phase
+                );
             }
             // A later event of the same append may have ended the run.
             _ if run.has_ended() => {}
             Event::Called { agent, .. } => {
+                self.actions.spawn(
+                    action::call_model(engine, self.watch.clone(), run, agent).in_current_span(),
+                );
+            }
+            Event::ToolStarted(tool) => drop(
                 self.actions
-                    .spawn(action::call_model(engine, self.watch.clone(), run, agent).in_current_span());
-            }
-            Event::ToolStarted(tool) => {
-                drop(self.actions.spawn(action::use_tool(engine, run, tool).in_current_span()))
-            }
+                    .spawn(action::use_tool(engine, run, tool).in_current_span()),
+            ),
             _ => {}
         }
     }
@@ -240,8 +315,15 @@ impl Driver {
     }
 
     fn fail_internally(&mut self) {
-        let failure = Some(Failure::new(Cause::Recovery, "an internal error; the gateway's log has more"));
-        self.record(Event::Ended { answer: Vec::new(), failed: true, failure });
+        let failure = Some(Failure::new(
+            Cause::Recovery,
+            "an internal error; the gateway's log has more",
+        ));
+        self.record(Event::Ended {
+            answer: Vec::new(),
+            failed: true,
+            failure,
+        });
     }
 
     fn record(&mut self, event: Event) {
@@ -249,8 +331,14 @@ impl Driver {
     }
 
     fn record_for(&mut self, event: Event, request: Option<String>) {
-        let record = Record { at: Utc::now(), event, request };
-        self.run.apply(&record).expect("an event that was decided on this run fits it");
+        let record = Record {
+            at: Utc::now(),
+            event,
+            request,
+        };
+        self.run
+            .apply(&record)
+            .expect("an event that was decided on this run fits it");
         self.unsaved.push(record);
     }
 }

@@ -26,9 +26,21 @@ pub async fn play(
             tokio::time::sleep(PACE).await;
         }
     }
-    let calls = if agent.said.is_empty() { delegate(run, prompt) } else { Vec::new() };
-    let reply = Reply { text: text.into(), calls, model: DRY_RUN.into(), ..Reply::default() };
-    Outcome { result: Ok(reply), usage: Usage::default() }
+    let calls = if agent.said.is_empty() {
+        delegate(run, prompt)
+    } else {
+        Vec::new()
+    };
+    let reply = Reply {
+        text: text.into(),
+        calls,
+        model: DRY_RUN.into(),
+        ..Reply::default()
+    };
+    Outcome {
+        result: Ok(reply),
+        usage: Usage::default(),
+    }
 }
 
 fn account(run: &Run, agent: &Agent) -> String {
@@ -56,11 +68,20 @@ fn account(run: &Run, agent: &Agent) -> String {
             facts.push(format!("- {task}{}", excerpt(&agent.brief.task, 200)));
         }
         let authors = authors(run, agent);
-        facts
-            .push(format!("- {inputs}{}", if authors.is_empty() { none.into() } else { authors.join(", ") }));
+        facts.push(format!(
+            "- {inputs}{}",
+            if authors.is_empty() {
+                none.into()
+            } else {
+                authors.join(", ")
+            }
+        ));
     }
-    let verdict =
-        run.verdicts(agent).first().map(|value| format!("\n\nVERDICT: {value}")).unwrap_or_default();
+    let verdict = run
+        .verdicts(agent)
+        .first()
+        .map(|value| format!("\n\nVERDICT: {value}"))
+        .unwrap_or_default();
     format!("{notice}\n\n{}\n\n{advice}{verdict}", facts.join("\n"))
 }
 
@@ -71,11 +92,20 @@ fn authors<'a>(run: &'a Run, agent: &Agent) -> Vec<&'a str> {
         Turn::Mail(mail) if let Party::Agent(from) = mail.from => vec![from],
         _ => Vec::new(),
     });
-    let reported = run.current().filter(|other| other.by == Some(agent.id) && other.result().is_some());
-    let mut ids: Vec<_> = agent.by.into_iter().chain(heard).chain(reported.map(|other| other.id)).collect();
+    let reported = run
+        .current()
+        .filter(|other| other.by == Some(agent.id) && other.result().is_some());
+    let mut ids: Vec<_> = agent
+        .by
+        .into_iter()
+        .chain(heard)
+        .chain(reported.map(|other| other.id))
+        .collect();
     ids.sort_unstable();
     ids.dedup();
-    ids.into_iter().map(|id| run.agents[id].name.as_str()).collect()
+    ids.into_iter()
+        .map(|id| run.agents[id].name.as_str())
+        .collect()
 }
 
 /// Uses whichever team tool is on offer to give each member that has not worked yet its own task.
@@ -88,12 +118,23 @@ fn delegate(run: &Run, prompt: &Prompt) -> Vec<ToolCall> {
             "handoff_to_agent" => ("target_blueprint_id", 1),
             _ => continue,
         };
-        let offered = tool.parameters["properties"][target]["enum"].as_array().into_iter().flatten();
-        let members = offered.filter_map(Value::as_str).filter(|id| run.agent_of(id).is_none());
-        for member in
-            members.filter_map(|id| run.team().position(id)).take(most).map(|index| &run.team().agents[index])
+        let offered = tool.parameters["properties"][target]["enum"]
+            .as_array()
+            .into_iter()
+            .flatten();
+        let members = offered
+            .filter_map(Value::as_str)
+            .filter(|id| run.agent_of(id).is_none());
+        for member in members
+            .filter_map(|id| run.team().position(id))
+            .take(most)
+            .map(|index| &run.team().agents[index])
         {
-            let task = if member.task.trim().is_empty() { "Do your part." } else { &member.task };
+            let task = if member.task.trim().is_empty() {
+                "Do your part."
+            } else {
+                &member.task
+            };
             let arguments = match tool.name.as_str() {
                 "task" => {
                     json!({target: member.id, "prompt": task, "name": member.id, "team_name": run.team().name})

@@ -70,9 +70,17 @@ impl Registry {
             return Ok(Some(watch));
         }
         Ok(load.await?.map(|run| {
-            let progress =
-                watch::Sender::new(Progress { run: Arc::new(run), drafts: BTreeMap::new(), driven: false });
-            let live = Arc::new(Live { id, progress, orders: Mutex::default(), runs: self.runs.clone() });
+            let progress = watch::Sender::new(Progress {
+                run: Arc::new(run),
+                drafts: BTreeMap::new(),
+                driven: false,
+            });
+            let live = Arc::new(Live {
+                id,
+                progress,
+                orders: Mutex::default(),
+                runs: self.runs.clone(),
+            });
             self.runs.lock().insert(id, Arc::downgrade(&live));
             Watch::of(live)
         }))
@@ -87,7 +95,10 @@ impl Registry {
 impl Drop for Live {
     fn drop(&mut self) {
         let mut runs = self.runs.lock();
-        if runs.get(&self.id).is_some_and(|live| live.strong_count() == 0) {
+        if runs
+            .get(&self.id)
+            .is_some_and(|live| live.strong_count() == 0)
+        {
             runs.remove(&self.id);
         }
     }
@@ -95,7 +106,10 @@ impl Drop for Live {
 
 impl Watch {
     fn of(live: Arc<Live>) -> Self {
-        Self { progress: live.progress.subscribe(), live }
+        Self {
+            progress: live.progress.subscribe(),
+            live,
+        }
     }
 
     pub fn run(&self) -> Arc<Run> {
@@ -115,7 +129,10 @@ impl Watch {
 
     /// Waits until the run has ended or needs a person.
     pub async fn at_rest(&mut self) -> Arc<Run> {
-        let _ = self.progress.wait_for(|progress| !progress.run.status().is_moving()).await;
+        let _ = self
+            .progress
+            .wait_for(|progress| !progress.run.status().is_moving())
+            .await;
         self.run()
     }
 

@@ -61,25 +61,53 @@ pub async fn carry_out(engine: &Engine, call: &ToolCall, attempt: Attempt) -> Re
             "keys and addresses are never taken from a chat. The operator sets them in config.toml.".into()
         );
     }
-    let Arguments { action, name, model, mut fields } = arguments(call)?;
-    let existing = engine.store.team_named(&name).await.map_err(|error| error.to_string())?;
+    let Arguments {
+        action,
+        name,
+        model,
+        mut fields,
+    } = arguments(call)?;
+    let existing = engine
+        .store
+        .team_named(&name)
+        .await
+        .map_err(|error| error.to_string())?;
     let mut stored = match (action, existing) {
         (Action::Show, Some(stored)) => return Ok(Used::Returned(describe(&stored))),
-        (Action::Create, Some(_)) if attempt.approved && attempt.interrupted => return Ok(saved(&name)),
+        (Action::Create, Some(_)) if attempt.approved && attempt.interrupted => {
+            return Ok(saved(&name));
+        }
         (Action::Create, Some(_)) => {
-            return Err(format!("a team named {name} exists. Update it, or choose another name."));
+            return Err(format!(
+                "a team named {name} exists. Update it, or choose another name."
+            ));
         }
         (Action::Create, None) => {
             fields.insert("name".into(), name.clone().into());
             StoredTeam::new(Team::from_json(fields.into()).map_err(|error| error.to_string())?)
         }
         (Action::Update, Some(stored)) => {
-            let team = stored.team.updated(fields.into()).map_err(|error| error.to_string())?;
-            StoredTeam { team, updated_at: Utc::now(), ..stored }
+            let team = stored
+                .team
+                .updated(fields.into())
+                .map_err(|error| error.to_string())?;
+            StoredTeam {
+                team,
+                updated_at: Utc::now(),
+                ..stored
+            }
         }
         (_, None) => {
-            let nearest = engine.store.names().await.map(|names| names.nearest(&name)).unwrap_or_default();
-            return Err(format!("there is no team named {name}. Similar names: [{}].", nearest.join(", ")));
+            let nearest = engine
+                .store
+                .names()
+                .await
+                .map(|names| names.nearest(&name))
+                .unwrap_or_default();
+            return Err(format!(
+                "there is no team named {name}. Similar names: [{}].",
+                nearest.join(", ")
+            ));
         }
     };
     stored.team.validate().map_err(|error| error.to_string())?;
@@ -87,9 +115,16 @@ pub async fn carry_out(engine: &Engine, call: &ToolCall, attempt: Attempt) -> Re
         stored.model = choose(engine, stored.model.take(), model)?;
     }
     if !attempt.approved {
-        return Ok(Used::Asks { name: NAME.into(), preview: describe(&stored) });
+        return Ok(Used::Asks {
+            name: NAME.into(),
+            preview: describe(&stored),
+        });
     }
-    engine.store.save_teams(vec![stored]).await.map_err(|error| error.to_string())?;
+    engine
+        .store
+        .save_teams(vec![stored])
+        .await
+        .map_err(|error| error.to_string())?;
     Ok(saved(&name))
 }
 
@@ -100,7 +135,8 @@ fn saved(name: &str) -> Used {
 fn holds_key_or_address(value: &Value) -> bool {
     match value {
         Value::Object(fields) => fields.iter().any(|(name, value)| {
-            matches!(name.as_str(), "api_key" | "api_base" | "base_url") || holds_key_or_address(value)
+            matches!(name.as_str(), "api_key" | "api_base" | "base_url")
+                || holds_key_or_address(value)
         }),
         Value::Array(items) => items.iter().any(holds_key_or_address),
         _ => false,
@@ -116,7 +152,9 @@ fn choose(
     if new == MemberModel::default() {
         return Ok(None);
     }
-    let kept = old.filter(|old| new.provider.is_none() || old.provider == new.provider).unwrap_or_default();
+    let kept = old
+        .filter(|old| new.provider.is_none() || old.provider == new.provider)
+        .unwrap_or_default();
     let choice = ModelChoice {
         provider: new.provider.or(kept.provider.clone()),
         model: new.model.or(kept.model.clone()),
@@ -124,9 +162,15 @@ fn choose(
         max_tokens: new.max_tokens.or(kept.max_tokens),
         ..kept
     };
-    let usable = engine.models.usable(Layers { run: Some(&choice), member: None });
+    let usable = engine.models.usable(Layers {
+        run: Some(&choice),
+        member: None,
+    });
     usable.map_err(|_| {
-        format!("that model is not set up. Providers: {}.", engine.models.providers().join(", "))
+        format!(
+            "that model is not set up. Providers: {}.",
+            engine.models.providers().join(", ")
+        )
     })?;
     Ok(Some(choice))
 }
@@ -134,8 +178,22 @@ fn choose(
 fn describe(stored: &StoredTeam) -> String {
     let definition = export(std::slice::from_ref(&stored.team), Format::Toml);
     let model = stored.model.as_ref().map(|choice| {
-        let ModelChoice { provider, model, temperature, max_tokens, .. } = choice.clone();
-        format!("# model: {}\n", json!(MemberModel { provider, model, temperature, max_tokens }))
+        let ModelChoice {
+            provider,
+            model,
+            temperature,
+            max_tokens,
+            ..
+        } = choice.clone();
+        format!(
+            "# model: {}\n",
+            json!(MemberModel {
+                provider,
+                model,
+                temperature,
+                max_tokens
+            })
+        )
     });
     model.unwrap_or_default() + &definition
 }

@@ -48,6 +48,7 @@ impl Meters {
         for count in &self.first_text_counts[first..] {
             count.fetch_add(1, Relaxed);
         }
-        self.first_text_micros.fetch_add(after.as_micros() as u64, Relaxed);
+        self.first_text_micros
+            .fetch_add(after.as_micros() as u64, Relaxed);
     }
 }

@@ -65,7 +65,11 @@ pub struct AllowanceSpent {
 }
 
 impl Engine {
-    pub fn new(config: Arc<Config>, store: Store, news: mpsc::Sender<Address>) -> anyhow::Result<Arc<Self>> {
+    pub fn new(
+        config: Arc<Config>,
+        store: Store,
+        news: mpsc::Sender<Address>,
+    ) -> anyhow::Result<Arc<Self>> {
         Ok(Arc::new(Self {
             models: Models::new(&config),
             toolbox: Toolbox::new(&config)?,
@@ -85,7 +89,11 @@ impl Engine {
         for id in self.store.open_runs().await? {
             match self.watch(id).await {
                 Ok(Some(watch)) => drop(self.instruct(&watch, None).await),
-                Ok(None) => self.store.abandon(id, "its events are missing".into()).await?,
+                Ok(None) => {
+                    self.store
+                        .abandon(id, "its events are missing".into())
+                        .await?
+                }
                 Err(error) => {
                     tracing::error!(run = %id, "cannot be recovered: {error}");
                     self.store.abandon(id, error.to_string()).await?;
@@ -111,9 +119,18 @@ impl Engine {
         let watch = self.watch(id).await?.ok_or(OrderError::NoSuchRun(id))?;
         // Going on is charged to whoever started the run, unless an owner asks for it.
         if matches!(order, Order::Continue | Order::Retry { .. }) && !by.owner {
-            self.check_allowance::<OrderError>(&watch.run().spec.origin).await?;
+            self.check_allowance::<OrderError>(&watch.run().spec.origin)
+                .await?;
         }
-        self.instruct(&watch, Some(driver::Told { by: by.name.clone(), order, request })).await?;
+        self.instruct(
+            &watch,
+            Some(driver::Told {
+                by: by.name.clone(),
+                order,
+                request,
+            }),
+        )
+        .await?;
         Ok(watch.run())
     }
 
@@ -130,12 +147,18 @@ impl Engine {
     }
 
     /// Hands the run's driver an order, or just starts it, and waits for what follows to be stored.
-    async fn instruct(self: &Arc<Self>, watch: &Watch, told: Option<driver::Told>) -> Result<(), OrderError> {
+    async fn instruct(
+        self: &Arc<Self>,
+        watch: &Watch,
+        told: Option<driver::Told>,
+    ) -> Result<(), OrderError> {
         let (done, outcome) = oneshot::channel();
-        if let Some(inbox) =
-            watch.instruct(driver::Instruction { told, done }).map_err(|_| OrderError::Busy)?
+        if let Some(inbox) = watch
+            .instruct(driver::Instruction { told, done })
+            .map_err(|_| OrderError::Busy)?
         {
-            self.drivers.spawn(driver::drive(self.clone(), watch.clone(), inbox));
+            self.drivers
+                .spawn(driver::drive(self.clone(), watch.clone(), inbox));
         }
         outcome.await.map_err(|_| OrderError::Busy)?
     }
@@ -149,11 +172,17 @@ impl Engine {
         }
         let today = Utc::now().date_naive();
         let tallies = self.store.usage_of(&origin.person, today).await?;
-        let spent = tallies.iter().map(|tally| tally.usage.tokens()).fold(0, u64::saturating_add);
+        let spent = tallies
+            .iter()
+            .map(|tally| tally.usage.tokens())
+            .fold(0, u64::saturating_add);
         if spent < self.config.limits.daily_tokens {
             return Ok(());
         }
-        Err(AllowanceSpent { resets: (today + Days::new(1)).and_time(NaiveTime::MIN).and_utc() }.into())
+        Err(AllowanceSpent {
+            resets: (today + Days::new(1)).and_time(NaiveTime::MIN).and_utc(),
+        }
+        .into())
     }
 }
 
@@ -168,5 +197,8 @@ impl Surroundings for Engine {
 }
 
 fn layers(run: &Run, seat: Seat) -> Layers<'_> {
-    Layers { run: run.spec.model.as_ref(), member: run.member(seat).and_then(|member| member.model.as_ref()) }
+    Layers {
+        run: run.spec.model.as_ref(),
+        member: run.member(seat).and_then(|member| member.model.as_ref()),
+    }
 }

@@ -31,15 +31,23 @@ pub struct Slot {
 impl Queue {
     pub fn new(limits: &Limits) -> Self {
         let (runs, runs_per_chat) = (limits.runs, limits.runs_per_chat);
-        Self { all: gate(runs), lanes: Mutex::default(), runs, runs_per_chat }
+        Self {
+            all: gate(runs),
+            lanes: Mutex::default(),
+            runs,
+            runs_per_chat,
+        }
     }
 
     pub fn is_full(&self, spec: &Spec) -> bool {
         // Each run that holds or awaits a permit holds one reference, beside the one that is counted through.
-        let waiting =
-            |gate: &Arc<Semaphore>, width: usize| (Arc::strong_count(gate) - 1).saturating_sub(width);
+        let waiting = |gate: &Arc<Semaphore>, width: usize| {
+            (Arc::strong_count(gate) - 1).saturating_sub(width)
+        };
         waiting(&self.all, self.runs) >= MAX_QUEUED
-            || self.lane(spec).is_some_and(|(lane, width)| waiting(&lane, width) >= MAX_QUEUED_IN_A_LANE)
+            || self
+                .lane(spec)
+                .is_some_and(|(lane, width)| waiting(&lane, width) >= MAX_QUEUED_IN_A_LANE)
     }
 
     /// Its place in the queue counts from the first poll.

@@ -60,12 +60,18 @@ pub enum StartError {
 }
 
 fn suggestion(nearest: &[String]) -> String {
-    if nearest.is_empty() { String::new() } else { format!("; did you mean {}?", nearest.join(", ")) }
+    if nearest.is_empty() {
+        String::new()
+    } else {
+        format!("; did you mean {}?", nearest.join(", "))
+    }
 }
 
 impl Request {
     fn session_model(&self) -> Option<ModelChoice> {
-        self.session.as_ref().and_then(|session| session.model.clone())
+        self.session
+            .as_ref()
+            .and_then(|session| session.model.clone())
     }
 }
 
@@ -108,7 +114,11 @@ impl Engine {
         question: String,
         request: Request,
     ) -> Result<Watch, StartError> {
-        self.start(Ok(follow_up(about, result, question.into(), request.origin)), request.key).await
+        self.start(
+            Ok(follow_up(about, result, question.into(), request.origin)),
+            request.key,
+        )
+        .await
     }
 
     pub(super) async fn workflow_spec(
@@ -119,7 +129,12 @@ impl Engine {
         let name = workflow.team_name.filter(|name| !name.trim().is_empty());
         let (mut team, model) = match (name, workflow.agents.filter(|agents| !agents.is_empty())) {
             (Some(name), _) => {
-                match self.store.team_named(&name).await?.filter(|stored| stored.team.is_active) {
+                match self
+                    .store
+                    .team_named(&name)
+                    .await?
+                    .filter(|stored| stored.team.is_active)
+                {
                     Some(stored) => (stored.team, stored.model),
                     None => {
                         return Err(StartError::NoSuchTeam {
@@ -130,9 +145,16 @@ impl Engine {
                 }
             }
             (None, Some(agents)) => {
-                let bare =
-                    agents.into_iter().map(|member| Member { tools: Vec::new(), model: None, ..member });
-                let team = Team::new("inline", workflow.mode.ok_or(StartError::NoMode)?, bare.collect());
+                let bare = agents.into_iter().map(|member| Member {
+                    tools: Vec::new(),
+                    model: None,
+                    ..member
+                });
+                let team = Team::new(
+                    "inline",
+                    workflow.mode.ok_or(StartError::NoMode)?,
+                    bare.collect(),
+                );
                 team.validate()?;
                 (team, None)
             }
@@ -188,12 +210,17 @@ impl Engine {
             let _ = engine.instruct(&watch, None).await;
             Ok(watch)
         });
-        starting.await.map_err(|error| StoreError::Io(error.to_string()))?
+        starting
+            .await
+            .map_err(|error| StoreError::Io(error.to_string()))?
     }
 
     async fn admit(&self, spec: &Spec) -> Result<(), StartError> {
         if !spec.team.is_active {
-            Err(StartError::NoSuchTeam { name: spec.team.name.clone(), nearest: Vec::new() })
+            Err(StartError::NoSuchTeam {
+                name: spec.team.name.clone(),
+                nearest: Vec::new(),
+            })
         } else if spec.team.agents.is_empty() {
             Err(StartError::NoMembers(spec.team.name.clone()))
         } else if spec.goal.len() > MAX_GOAL_BYTES {
@@ -213,5 +240,8 @@ impl Engine {
 }
 
 fn missing(id: RunId) -> StoreError {
-    StoreError::Damaged { key: id.to_string(), cause: "its events are missing".into() }
+    StoreError::Damaged {
+        key: id.to_string(),
+        cause: "its events are missing".into(),
+    }
 }

@@ -82,11 +82,18 @@ impl Holder {
         let path = data_dir.join(FILE);
         let write = || -> std::io::Result<File> {
             let mut file = tempfile::NamedTempFile::new_in(data_dir)?;
-            file.write_all(&serde_json::to_vec(&Note { address, process: std::process::id(), serving })?)?;
+            file.write_all(&serde_json::to_vec(&Note {
+                address,
+                process: std::process::id(),
+                serving,
+            })?)?;
             file.as_file().lock_shared()?;
             Ok(file.persist(&path)?)
         };
-        Ok(Self { file: write().with_context(|| format!("cannot write {}", path.display()))?, path })
+        Ok(Self {
+            file: write().with_context(|| format!("cannot write {}", path.display()))?,
+            path,
+        })
     }
 
     pub fn has_guests(&self) -> bool {

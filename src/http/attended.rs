@@ -25,9 +25,17 @@ impl Attended {
         let app = app.clone();
         // A task of its own, so that the run is also stopped if the caller goes while it is being stored.
         let starting = tokio::spawn(async move {
-            let request = Request { origin: app.operator(&workflow.goal), session: None, key: None };
+            let request = Request {
+                origin: app.operator(&workflow.goal),
+                session: None,
+                key: None,
+            };
             let watch = app.engine().start_workflow(workflow, request).await?;
-            Ok(Self { app, watch, told: Vec::new() })
+            Ok(Self {
+                app,
+                watch,
+                told: Vec::new(),
+            })
         });
         starting.await.map_err(|_| Error::closing())?
     }
@@ -46,7 +54,9 @@ impl Attended {
                 let news = steps
                     .iter()
                     .filter(|step| step.status != StepStatus::Pending && !self.told.contains(step));
-                let lines: String = news.map(|step| format!("{}: {}\n", step.id, step.status)).collect();
+                let lines: String = news
+                    .map(|step| format!("{}: {}\n", step.id, step.status))
+                    .collect();
                 self.told = steps;
                 if !lines.is_empty() {
                     return Some(lines);
@@ -55,13 +65,19 @@ impl Attended {
             if !run.status().is_moving() {
                 return None;
             }
-            self.app.closing.run_until_cancelled(stream::next_change(&mut self.watch)).await?;
+            self.app
+                .closing
+                .run_until_cancelled(stream::next_change(&mut self.watch))
+                .await?;
         }
     }
 
     /// Waits until the run has an answer, or cannot reach one by itself.
     pub async fn answer(&mut self) -> Result<String> {
-        self.app.closing.run_until_cancelled(self.watch.at_rest()).await;
+        self.app
+            .closing
+            .run_until_cancelled(self.watch.at_rest())
+            .await;
         let run = self.run();
         obstacle(&run).map_or_else(|| Ok(run.answer_text().unwrap_or_default()), Err)
     }
@@ -77,7 +93,11 @@ impl Drop for Attended {
 }
 
 async fn stop(app: App, run: RunId) {
-    match app.engine().order(run, &app.operator(""), Order::Stop, None).await {
+    match app
+        .engine()
+        .order(run, &app.operator(""), Order::Stop, None)
+        .await
+    {
         Ok(_) => tracing::info!(%run, "stopped, as its caller has gone"),
         Err(error) => tracing::warn!(%run, "its caller has gone, but it was not stopped: {error}"),
     }
@@ -90,20 +110,37 @@ pub fn obstacle(run: &Run) -> Option<Error> {
         (Phase::Done, _) => return None,
         (Phase::Failed, _) => {
             let cause = run.error().unwrap_or_default();
-            let message = format!("Run {id} failed: {cause}. POST /api/runs/{id}/retry goes on from there.");
+            let message =
+                format!("Run {id} failed: {cause}. POST /api/runs/{id}/retry goes on from there.");
             (StatusCode::BAD_GATEWAY, "run_failed", message)
         }
-        (Phase::Stopped, _) => (StatusCode::CONFLICT, "run_stopped", format!("Run {id} was stopped.")),
+        (Phase::Stopped, _) => (
+            StatusCode::CONFLICT,
+            "run_stopped",
+            format!("Run {id} was stopped."),
+        ),
         (Phase::Paused(limit), _) => {
             let limit = run.describe_limit(limit);
-            let message =
-                format!("Run {id} is paused at its limit `{limit}`. POST /api/runs/{id}/continue lifts it.");
+            let message = format!(
+                "Run {id} is paused at its limit `{limit}`. POST /api/runs/{id}/continue lifts it."
+            );
             (StatusCode::CONFLICT, "run_paused", message)
         }
         (_, Some((_, question))) => {
-            let (member, text) = (&run.agents[question.agent].name, question_text(run, question));
-            let asks = if question.is_approval() { "needs approval for" } else { "asks" };
-            let options: String = question.options.iter().map(|option| format!("\n- {option}")).collect();
+            let (member, text) = (
+                &run.agents[question.agent].name,
+                question_text(run, question),
+            );
+            let asks = if question.is_approval() {
+                "needs approval for"
+            } else {
+                "asks"
+            };
+            let options: String = question
+                .options
+                .iter()
+                .map(|option| format!("\n- {option}"))
+                .collect();
             let message = format!(
                 "Run {id} is waiting for a person: {member} {asks}:\n\n{text}{options}\n\n\
                  Answer with POST /api/runs/{id}/answer."
@@ -111,7 +148,8 @@ pub fn obstacle(run: &Run) -> Option<Error> {
             (StatusCode::CONFLICT, "run_waiting", message)
         }
         (_, None) => {
-            let message = format!("The gateway is shutting down. Run {id} goes on at its next start.");
+            let message =
+                format!("The gateway is shutting down. Run {id} goes on at its next start.");
             (StatusCode::SERVICE_UNAVAILABLE, "shutting_down", message)
         }
     };

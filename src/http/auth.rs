@@ -18,14 +18,20 @@ pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Resp
     if admits(&app, &request) || console::admits(&app, request.method(), request.headers()).await {
         return next.run(request).await;
     }
-    let hint = match (is_from_loopback(&request), app.engine().config.http.trust_loopback) {
+    let hint = match (
+        is_from_loopback(&request),
+        app.engine().config.http.trust_loopback,
+    ) {
         (false, _) => "",
-        (true, false) => ", or set `trust_loopback = true` under [http] to admit local programs without it",
+        (true, false) => {
+            ", or set `trust_loopback = true` under [http] to admit local programs without it"
+        }
         (true, true) => {
             "; `trust_loopback` needs a loopback Host, no foreign Origin and no forwarding header"
         }
     };
-    let error = Error::new(StatusCode::UNAUTHORIZED, format!("{NEEDS_TOKEN}{hint}")).coded("invalid_api_key");
+    let error = Error::new(StatusCode::UNAUTHORIZED, format!("{NEEDS_TOKEN}{hint}"))
+        .coded("invalid_api_key");
     ([(header::WWW_AUTHENTICATE, "Bearer")], error).into_response()
 }
 
@@ -38,7 +44,10 @@ pub fn admits(app: &App, request: &Request) -> bool {
 }
 
 fn is_from_loopback(request: &Request) -> bool {
-    request.extensions().get::<ConnectInfo<SocketAddr>>().is_some_and(|peer| is_loopback(peer.ip()))
+    request
+        .extensions()
+        .get::<ConnectInfo<SocketAddr>>()
+        .is_some_and(|peer| is_loopback(peer.ip()))
 }
 
 impl App {
@@ -48,8 +57,9 @@ impl App {
 }
 
 fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) =
-        str::from_utf8(headers.get(header::AUTHORIZATION)?.as_bytes()).ok()?.split_once(' ')?;
+    let (scheme, token) = str::from_utf8(headers.get(header::AUTHORIZATION)?.as_bytes())
+        .ok()?
+        .split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
@@ -59,12 +69,17 @@ fn is_loopback(address: IpAddr) -> bool {
 
 /// Neither a proxy nor another site's page has made this request on someone else's behalf.
 fn is_direct(headers: &HeaderMap) -> bool {
-    let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let host = headers
+        .get(header::HOST)
+        .and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let Some(host) = host else { return false };
     let name = host.host().trim_matches(['[', ']']);
     let own_origin = format!("http://{host}");
     (name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(is_loopback))
-        && headers.get_all(header::ORIGIN).iter().all(|origin| *origin == own_origin)
+        && headers
+            .get_all(header::ORIGIN)
+            .iter()
+            .all(|origin| *origin == own_origin)
         && !headers.keys().any(tells_of_a_proxy)
 }
 

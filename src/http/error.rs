@@ -58,7 +58,13 @@ struct Problem {
 
 impl Error {
     pub fn new(status: StatusCode, message: impl ToString) -> Self {
-        Self { status, code: "error", message: message.to_string(), loc: Vec::new(), input: None }
+        Self {
+            status,
+            code: "error",
+            message: message.to_string(),
+            loc: Vec::new(),
+            input: None,
+        }
     }
 
     pub fn not_found(message: impl ToString) -> Self {
@@ -67,11 +73,18 @@ impl Error {
 
     pub fn bad_value(loc: &[&str], message: impl ToString) -> Self {
         let error = Self::new(StatusCode::UNPROCESSABLE_ENTITY, message).coded("value_error");
-        Self { loc: loc.iter().map(|&part| part.into()).collect(), ..error }
+        Self {
+            loc: loc.iter().map(|&part| part.into()).collect(),
+            ..error
+        }
     }
 
     pub fn closing() -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the gateway is shutting down").coded("shutting_down")
+        Self::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the gateway is shutting down",
+        )
+        .coded("shutting_down")
     }
 
     pub fn coded(self, code: &'static str) -> Self {
@@ -88,29 +101,48 @@ impl Error {
 
     /// Quotes the refused value. A list or an object may hold a key, so it is never quoted.
     pub fn quoting(self, body: &Value) -> Self {
-        let value = self.loc.iter().skip(1).try_fold(body, |value, part| match part {
-            PathPart::Field(name) if name.starts_with("api_") => None,
-            PathPart::Field(name) => value.get(name),
-            PathPart::Index(index) => value.get(index),
-        });
+        let value = self
+            .loc
+            .iter()
+            .skip(1)
+            .try_fold(body, |value, part| match part {
+                PathPart::Field(name) if name.starts_with("api_") => None,
+                PathPart::Field(name) => value.get(name),
+                PathPart::Index(index) => value.get(index),
+            });
         let input = value.filter(|value| match value {
             // A text where an object belongs may be that object, encoded twice.
             Value::String(text) => text.len() <= LONGEST_ECHO && self.code.starts_with("string_"),
             other => other.is_number() || other.is_boolean(),
         });
-        Self { input: input.cloned().map(Box::new), ..self }
+        Self {
+            input: input.cloned().map(Box::new),
+            ..self
+        }
     }
 }
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let Self { status, code, message, loc, input } = self.clone();
+        let Self {
+            status,
+            code,
+            message,
+            loc,
+            input,
+        } = self.clone();
         let detail = match loc.is_empty() {
             true => Detail::Text(message),
             false => {
                 let ctx = (code == "string_too_short").then(|| json!({"min_length": 1}));
                 let input = input.map_or(Value::Null, |input| *input);
-                Detail::Problems(vec![Problem { r#type: code, loc, msg: message, input, ctx }])
+                Detail::Problems(vec![Problem {
+                    r#type: code,
+                    loc,
+                    msg: message,
+                    input,
+                    ctx,
+                }])
             }
         };
         // `/v1` finds it there and gives it another shape.
@@ -119,7 +151,13 @@ impl IntoResponse for Error {
 }
 
 impl From<Invalid> for Error {
-    fn from(Invalid { path, kind, message }: Invalid) -> Self {
+    fn from(
+        Invalid {
+            path,
+            kind,
+            message,
+        }: Invalid,
+    ) -> Self {
         Self::bad_value(&["body"], message).coded(kind).within(path)
     }
 }
@@ -148,9 +186,12 @@ impl From<StartError> for Error {
             StartError::NoTeam | StartError::NoMembers(_) => "team_name",
             StartError::NoMode => "mode",
             StartError::EmptyGoal | StartError::GoalTooLarge => "goal",
-            StartError::NoSuchTeam { .. } => return Self::not_found(error).coded("model_not_found"),
+            StartError::NoSuchTeam { .. } => {
+                return Self::not_found(error).coded("model_not_found");
+            }
             StartError::QueueFull | StartError::Allowance(_) => {
-                return Self::new(StatusCode::TOO_MANY_REQUESTS, error).coded("rate_limit_exceeded");
+                return Self::new(StatusCode::TOO_MANY_REQUESTS, error)
+                    .coded("rate_limit_exceeded");
             }
             StartError::Invalid(invalid) => return invalid.into(),
             StartError::Store(error) => return error.into(),
@@ -163,9 +204,13 @@ impl From<OrderError> for Error {
     fn from(error: OrderError) -> Self {
         match error {
             OrderError::NoSuchRun(_) => Self::not_found(error),
-            OrderError::Refused(Refusal::NoSuchMember(_)) => Self::bad_value(&["body", "member"], error),
+            OrderError::Refused(Refusal::NoSuchMember(_)) => {
+                Self::bad_value(&["body", "member"], error)
+            }
             OrderError::Refused(_) => Self::new(StatusCode::CONFLICT, error),
-            OrderError::Allowance(_) | OrderError::Busy => Self::new(StatusCode::TOO_MANY_REQUESTS, error),
+            OrderError::Allowance(_) | OrderError::Busy => {
+                Self::new(StatusCode::TOO_MANY_REQUESTS, error)
+            }
             OrderError::Store(error) => error.into(),
         }
     }

@@ -31,16 +31,30 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/api/runs/{id}/events",
     params(("Last-Event-ID" = Option<u64>, Header, description = "The trace goes on after this entry")),
     responses((status = OK, content_type = "text/event-stream")))]
-async fn follow_run(State(app): State<App>, Path(id): Path<String>, headers: HeaderMap) -> Result<Response> {
+async fn follow_run(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    headers: HeaderMap,
+) -> Result<Response> {
     let first = match headers.get("last-event-id").filter(|last| !last.is_empty()) {
         None => 0,
-        Some(last) => (last.to_str().ok().and_then(|last| last.parse::<usize>().ok()?.checked_add(1)))
-            .ok_or_else(|| Error::bad_value(&["header", "Last-Event-ID"], "it must be the id of an event"))?,
+        Some(last) => (last
+            .to_str()
+            .ok()
+            .and_then(|last| last.parse::<usize>().ok()?.checked_add(1)))
+        .ok_or_else(|| {
+            Error::bad_value(
+                &["header", "Last-Event-ID"],
+                "it must be the id of an event",
+            )
+        })?,
     };
     let watch = runs::find(&app, &id).await?;
     // At shutdown the stream just closes, so that a client comes back with `Last-Event-ID`.
     let closing = app.closing.clone();
-    Ok(stream::respond(|events| closing.run_until_cancelled_owned(follow(app, watch, first, events))))
+    Ok(stream::respond(|events| {
+        closing.run_until_cancelled_owned(follow(app, watch, first, events))
+    }))
 }
 
 async fn follow(app: App, mut watch: Watch, mut unread: usize, events: Events) -> Result<()> {
@@ -50,9 +64,16 @@ async fn follow(app: App, mut watch: Watch, mut unread: usize, events: Events) -
         let has_news = unread < run.events;
         if has_news {
             // The store may be ahead of `run`, which can describe only what it has folded.
-            for (number, record) in (unread..run.events).zip(app.store().records(run.id, unread).await?) {
+            for (number, record) in
+                (unread..run.events).zip(app.store().records(run.id, unread).await?)
+            {
                 if let Some(entry) = run.entry(&record, true) {
-                    events.send_as(Event::default().event("trace").id(number.to_string()), entry).await;
+                    events
+                        .send_as(
+                            Event::default().event("trace").id(number.to_string()),
+                            entry,
+                        )
+                        .await;
                 }
             }
             unread = run.events;
@@ -90,7 +111,9 @@ impl Told {
     fn catch_up(&mut self, progress: &Progress) -> Vec<Piece> {
         let pieces = progress.drafts.iter().filter_map(|(&agent, draft)| {
             let had = self.0.get(&agent).copied();
-            let from = had.filter(|(attempt, _)| *attempt == draft.attempt).map(|(_, bytes)| bytes);
+            let from = had
+                .filter(|(attempt, _)| *attempt == draft.attempt)
+                .map(|(_, bytes)| bytes);
             let text = draft.text.get(from.unwrap_or(0)..)?;
             let withdraws = from.is_none() && had.is_some();
             (withdraws || !text.is_empty()).then(|| {

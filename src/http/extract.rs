@@ -24,7 +24,8 @@ pub async fn limit_body(request: Request, next: Next) -> Result<Response> {
     while seen <= MAX_DRAINED_BYTES
         && let Some(chunk) = chunks.next().await
     {
-        let chunk = chunk.map_err(|_| Error::new(StatusCode::BAD_REQUEST, "the body was cut off"))?;
+        let chunk =
+            chunk.map_err(|_| Error::new(StatusCode::BAD_REQUEST, "the body was cut off"))?;
         seen += chunk.len();
         if seen <= MAX_BODY_BYTES {
             kept.extend_from_slice(&chunk);
@@ -32,7 +33,10 @@ pub async fn limit_body(request: Request, next: Next) -> Result<Response> {
     }
     match seen <= MAX_BODY_BYTES {
         true => Ok(next.run(Request::from_parts(parts, kept.into())).await),
-        false => Err(Error::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is over the limit of 4 MiB")),
+        false => Err(Error::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "the body is over the limit of 4 MiB",
+        )),
     }
 }
 
@@ -49,13 +53,19 @@ impl<T: DeserializeOwned, S: Sync + Send> FromRequest<S> for Body<T> {
         let value: Value = match encoding_rs::UTF_8.decode(&bytes) {
             (_, _, true) => return Err(refuse("json_invalid", "the body is not UTF-8".into())),
             (text, ..) if text.trim().is_empty() => json!({}),
-            (text, ..) => serde_json::from_str(&text)
-                .map_err(|error| refuse("json_invalid", format!("the body is not JSON: {error}")))?,
+            (text, ..) => serde_json::from_str(&text).map_err(|error| {
+                refuse("json_invalid", format!("the body is not JSON: {error}"))
+            })?,
         };
         if !value.is_object() {
-            return Err(refuse("model_attributes_type", "the body must be an object".into()));
+            return Err(refuse(
+                "model_attributes_type",
+                "the body must be an object".into(),
+            ));
         }
-        from_json(&value).map(Self).map_err(|invalid| Error::from(invalid).quoting(&value))
+        from_json(&value)
+            .map(Self)
+            .map_err(|invalid| Error::from(invalid).quoting(&value))
     }
 }
 
@@ -66,14 +76,17 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         let pairs = url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
-        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map(Self).map_err(
-            |error| match error.inner().to_string().strip_prefix("missing field ") {
-                Some(name) => {
-                    Error::bad_value(&["query", name.trim_matches('`')], "Field required").coded("missing")
-                }
-                None => Error::bad_value(&["query", &error.path().to_string()], error.inner()),
-            },
-        )
+        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs))
+            .map(Self)
+            .map_err(
+                |error| match error.inner().to_string().strip_prefix("missing field ") {
+                    Some(name) => {
+                        Error::bad_value(&["query", name.trim_matches('`')], "Field required")
+                            .coded("missing")
+                    }
+                    None => Error::bad_value(&["query", &error.path().to_string()], error.inner()),
+                },
+            )
     }
 }
 
@@ -97,10 +110,18 @@ impl<S: Sync> FromRequestParts<S> for RequestKey {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        let key = parts.headers.get("idempotency-key").filter(|key| !key.is_empty());
+        let key = parts
+            .headers
+            .get("idempotency-key")
+            .filter(|key| !key.is_empty());
         if key.is_some_and(|key| key.len() > 255) {
-            return Err(Error::bad_value(&["header", "Idempotency-Key"], "it may have at most 255 bytes"));
+            return Err(Error::bad_value(
+                &["header", "Idempotency-Key"],
+                "it may have at most 255 bytes",
+            ));
         }
-        Ok(Self(key.map(|key| format!("api/{}", key.as_bytes().escape_ascii()))))
+        Ok(Self(key.map(|key| {
+            format!("api/{}", key.as_bytes().escape_ascii())
+        })))
     }
 }

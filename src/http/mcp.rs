@@ -3,9 +3,9 @@
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject,
-        ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
-        Tool, ToolAnnotations,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+        JsonObject, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+        ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
     },
     service::RequestContext,
     transport::streamable_http_server::{
@@ -51,9 +51,18 @@ impl ServerHandler for Teams {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let offer = |spec: ToolSpec| {
-            Tool::new(spec.name, spec.description, spec.parameters.as_object().cloned().unwrap_or_default())
+            Tool::new(
+                spec.name,
+                spec.description,
+                spec.parameters.as_object().cloned().unwrap_or_default(),
+            )
         };
-        let list = tool(LIST_TEAMS, "Lists the stored teams that `workflow_run` can run.", &[], json!({}));
+        let list = tool(
+            LIST_TEAMS,
+            "Lists the stored teams that `workflow_run` can run.",
+            &[],
+            json!({}),
+        );
         Ok(ListToolsResult::with_all_items(vec![
             offer(self.0.engine().workflow_tool().await),
             offer(list).with_annotations(ToolAnnotations::new().read_only(true)),
@@ -73,7 +82,8 @@ impl ServerHandler for Teams {
                 result.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))?
             }
             other => {
-                let message = format!("there is no tool `{other}`; use {WORKFLOW_RUN} or {LIST_TEAMS}");
+                let message =
+                    format!("there is no tool `{other}`; use {WORKFLOW_RUN} or {LIST_TEAMS}");
                 return Err(ErrorData::invalid_params(message, None));
             }
         };
@@ -92,7 +102,9 @@ impl Teams {
                 "members": members,
             })
         });
-        Ok(CallToolResult::structured(json!({"teams": teams.collect::<Value>()})))
+        Ok(CallToolResult::structured(
+            json!({"teams": teams.collect::<Value>()}),
+        ))
     }
 
     async fn run(
@@ -106,14 +118,19 @@ impl Teams {
         if let Some(token) = context.meta.get_progress_token() {
             let (mut count, mut lines) = (0.0, String::new());
             // A client may give up on a call that shows no progress, so a long step's line is repeated.
-            while let Some(news) = timeout(KEEP_ALIVE, attended.progress()).await.unwrap_or(Some(lines)) {
+            while let Some(news) = timeout(KEEP_ALIVE, attended.progress())
+                .await
+                .unwrap_or(Some(lines))
+            {
                 (count, lines) = (count + 1.0, news);
                 let message = format!("Run {}\n{lines}", attended.run().id);
-                let progress =
-                    ProgressNotificationParam::new(token.clone(), count).with_message(message.trim_end());
+                let progress = ProgressNotificationParam::new(token.clone(), count)
+                    .with_message(message.trim_end());
                 let _ = context.peer.notify_progress(progress).await;
             }
         }
-        Ok(CallToolResult::success(vec![ContentBlock::text(attended.answer().await?)]))
+        Ok(CallToolResult::success(vec![ContentBlock::text(
+            attended.answer().await?,
+        )]))
     }
 }

@@ -19,28 +19,59 @@ async fn metrics(State(app): State<App>) -> Result<impl IntoResponse> {
     let mut page = Page::default();
     page.runs(&app.store().unended_runs().await?, &app.engine().meters);
     page.calls(&app.engine().meters);
-    page.family("provider_rate_limits_total", "Attempts that a model provider refused as too many.");
+    page.family(
+        "provider_rate_limits_total",
+        "Attempts that a model provider refused as too many.",
+    );
     page.sample("", read(&app.engine().models.rate_limits));
 
     let due = app.store().due(None).await?;
     let oldest = due.iter().map(|due| due.since).min();
-    page.family("outbox_depth", "Runs and replies of which a chat is still owed something.");
+    page.family(
+        "outbox_depth",
+        "Runs and replies of which a chat is still owed something.",
+    );
     page.sample("", due.len() as f64);
-    page.family("outbox_oldest_seconds", "How long the oldest of them has waited since it last changed.");
-    page.sample("", oldest.map_or(0.0, |since| (Utc::now() - since).as_seconds_f64().max(0.0)));
+    page.family(
+        "outbox_oldest_seconds",
+        "How long the oldest of them has waited since it last changed.",
+    );
+    page.sample(
+        "",
+        oldest.map_or(0.0, |since| (Utc::now() - since).as_seconds_f64().max(0.0)),
+    );
 
     let channels = app.chat.channels().await;
-    page.family("channel_up", "1 if the channel has completed a poll or heartbeat lately.");
-    channels.iter().for_each(|channel| page.sample(&label("channel", &channel.name), channel.healthy.into()));
-    page.family("channel_rate_limits_total", "Replies with status 429 from a chat platform.");
+    page.family(
+        "channel_up",
+        "1 if the channel has completed a poll or heartbeat lately.",
+    );
     channels
         .iter()
-        .for_each(|channel| page.sample(&label("channel", &channel.name), channel.flood_waits as f64));
+        .for_each(|channel| page.sample(&label("channel", &channel.name), channel.healthy.into()));
+    page.family(
+        "channel_rate_limits_total",
+        "Replies with status 429 from a chat platform.",
+    );
+    channels.iter().for_each(|channel| {
+        page.sample(&label("channel", &channel.name), channel.flood_waits as f64)
+    });
     page.family("tasks", "Tasks that the process is running.");
-    page.sample("", tokio::runtime::Handle::current().metrics().num_alive_tasks() as f64);
+    page.sample(
+        "",
+        tokio::runtime::Handle::current()
+            .metrics()
+            .num_alive_tasks() as f64,
+    );
     page.family("store_up", "0 while writes to the store fail.");
     page.sample("", app.store().trouble().is_none().into());
-    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page.text))
+    Ok((
+        [(
+            header::CONTENT_TYPE,
+            "text/plain; version=0.0.4; charset=utf-8",
+        )],
+        page.text,
+    ))
 }
 
 #[derive(Default)]
@@ -57,16 +88,25 @@ impl Page {
             let count = unended.iter().filter(|&&other| other == status).count();
             self.sample(&label("status", &status.to_string()), count as f64);
         }
-        self.family("runs_ended_total", "Runs that have ended, with assistants' turns.");
+        self.family(
+            "runs_ended_total",
+            "Runs that have ended, with assistants' turns.",
+        );
         self.sample(&label("status", "done"), read(&meters.runs_done));
         self.sample(&label("status", "failed"), read(&meters.runs_failed));
         self.sample(&label("status", "stopped"), read(&meters.runs_stopped));
     }
 
     fn calls(&mut self, meters: &Meters) {
-        self.family("model_calls_total", "Model calls begun. A call's retries count with it.");
+        self.family(
+            "model_calls_total",
+            "Model calls begun. A call's retries count with it.",
+        );
         self.sample("", read(&meters.calls));
-        self.family("model_call_failures_total", "Model calls that failed after every retry and fallback.");
+        self.family(
+            "model_call_failures_total",
+            "Model calls that failed after every retry and fallback.",
+        );
         self.sample("", read(&meters.failed_calls));
         self.family("tokens_total", "Tokens that model calls have used.");
         self.sample(&label("direction", "input"), read(&meters.input_tokens));
@@ -78,7 +118,10 @@ impl Page {
             "From the start of a model call to its first text.",
         );
         let counts = meters.first_text_counts.each_ref().map(read);
-        let bounds = Meters::FIRST_TEXT_SECONDS.iter().map(f64::to_string).chain(["+Inf".into()]);
+        let bounds = Meters::FIRST_TEXT_SECONDS
+            .iter()
+            .map(f64::to_string)
+            .chain(["+Inf".into()]);
         for (bound, count) in bounds.zip(counts) {
             self.sample(&format!("_bucket{}", label("le", &bound)), count);
         }
@@ -87,7 +130,15 @@ impl Page {
     }
 
     fn family(&mut self, name: &'static str, help: &str) {
-        self.family_of(if name.ends_with("_total") { "counter" } else { "gauge" }, name, help);
+        self.family_of(
+            if name.ends_with("_total") {
+                "counter"
+            } else {
+                "gauge"
+            },
+            name,
+            help,
+        );
     }
 
     fn family_of(&mut self, kind: &str, name: &'static str, help: &str) {
@@ -105,5 +156,11 @@ fn read(meter: &AtomicU64) -> f64 {
 }
 
 fn label(name: &str, value: &str) -> String {
-    format!("{{{name}=\"{}\"}}", value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+    format!(
+        "{{{name}=\"{}\"}}",
+        value
+            .replace('\\', r"\\")
+            .replace('"', "\\\"")
+            .replace('\n', r"\n")
+    )
 }

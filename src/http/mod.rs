@@ -53,8 +53,18 @@ pub struct App {
 type Routes = utoipa_axum::router::OpenApiRouter<App>;
 
 impl App {
-    pub fn new(chat: Arc<Chat>, console: Arc<Console>, token: Secret, closing: CancellationToken) -> Self {
-        Self { chat, console, token, closing }
+    pub fn new(
+        chat: Arc<Chat>,
+        console: Arc<Console>,
+        token: Secret,
+        closing: CancellationToken,
+    ) -> Self {
+        Self {
+            chat,
+            console,
+            token,
+            closing,
+        }
     }
 
     fn engine(&self) -> &Arc<Engine> {
@@ -99,13 +109,18 @@ pub fn router(app: App) -> Router {
         .layer(from_fn(openai::reshape_errors))
         .with_state(app);
     // A router's layers run after it has chosen the route, so the path is mended in an outer one.
-    Router::new().fallback_service(routes).layer(map_request(trim_slash))
+    Router::new()
+        .fallback_service(routes)
+        .layer(map_request(trim_slash))
 }
 
 async fn trim_slash(mut request: Request) -> Request {
     let uri = request.uri();
     if let Some(path) = uri.path().strip_suffix('/').filter(|path| !path.is_empty())
-        && let Ok(trimmed) = uri.query().map_or(path.into(), |query| format!("{path}?{query}")).parse()
+        && let Ok(trimmed) = uri
+            .query()
+            .map_or(path.into(), |query| format!("{path}?{query}"))
+            .parse()
     {
         *request.uri_mut() = trimmed;
     }

@@ -50,10 +50,20 @@ impl ModelChange {
     pub fn check_bounds(&self) -> Result<()> {
         let bounds = [
             ("temperature", self.temperature, 0.0..=2.0),
-            ("max_tokens", self.max_tokens.map(f64::from), 0.0..=2_000_000.0),
-            ("max_iterations", self.max_iterations.map(f64::from), 1.0..=150.0),
+            (
+                "max_tokens",
+                self.max_tokens.map(f64::from),
+                0.0..=2_000_000.0,
+            ),
+            (
+                "max_iterations",
+                self.max_iterations.map(f64::from),
+                1.0..=150.0,
+            ),
         ];
-        match bounds.into_iter().find(|(_, value, range)| value.is_some_and(|value| !range.contains(&value)))
+        match bounds
+            .into_iter()
+            .find(|(_, value, range)| value.is_some_and(|value| !range.contains(&value)))
         {
             Some((key, _, range)) => {
                 let message = format!("`{key}` must be from {} to {}", range.start(), range.end());
@@ -64,7 +74,8 @@ impl ModelChange {
     }
 
     pub fn replacing(self, old: Option<&ModelChoice>, models: &Models) -> Result<ModelChoice> {
-        let given = |text: Option<String>| Some(text?.trim().to_owned()).filter(|text| !text.is_empty());
+        let given =
+            |text: Option<String>| Some(text?.trim().to_owned()).filter(|text| !text.is_empty());
         let unused = [
             ("max_iterations", self.max_iterations.map(Value::from)),
             ("thinking_enabled", self.thinking_enabled.map(Value::from)),
@@ -76,19 +87,32 @@ impl ModelChange {
             max_tokens: self.max_tokens.filter(|&tokens| tokens != 0),
             api_base: given(self.api_base),
             api_key: given(self.api_key).map(Secret::new),
-            unused: Map::from_iter(unused.into_iter().filter_map(|(key, value)| Some((key.into(), value?)))),
+            unused: Map::from_iter(
+                unused
+                    .into_iter()
+                    .filter_map(|(key, value)| Some((key.into(), value?))),
+            ),
         };
-        let Some(mask) = new.api_key.as_ref().filter(|key| key.is_mask()).map(Secret::expose) else {
+        let Some(mask) = new
+            .api_key
+            .as_ref()
+            .filter(|key| key.is_mask())
+            .map(Secret::expose)
+        else {
             return Ok(new);
         };
         let destination = |choice| {
             let choice = models.in_effect(Some(choice));
             (choice.provider, choice.api_base)
         };
-        let kept =
-            old.filter(|old| destination(old) == destination(&new)).and_then(|old| old.api_key.clone());
+        let kept = old
+            .filter(|old| destination(old) == destination(&new))
+            .and_then(|old| old.api_key.clone());
         match kept.filter(|key| key.masked() == mask) {
-            Some(key) => Ok(ModelChoice { api_key: Some(key), ..new }),
+            Some(key) => Ok(ModelChoice {
+                api_key: Some(key),
+                ..new
+            }),
             None => Err(Error::bad_value(
                 &["body", "api_key"],
                 "this mask stands for no key that is stored for this provider and `api_base`; send the key itself",
@@ -106,11 +130,23 @@ impl ModelInEffect {
             api_mode: "chat_completions",
             temperature: choice.temperature.unwrap_or_default(),
             max_tokens: choice.max_tokens.unwrap_or_default(),
-            max_iterations: choice.unused.get("max_iterations").and_then(Value::as_u64).unwrap_or(25),
-            thinking_enabled: choice.unused.get("thinking_enabled").and_then(Value::as_bool).unwrap_or(true),
+            max_iterations: choice
+                .unused
+                .get("max_iterations")
+                .and_then(Value::as_u64)
+                .unwrap_or(25),
+            thinking_enabled: choice
+                .unused
+                .get("thinking_enabled")
+                .and_then(Value::as_bool)
+                .unwrap_or(true),
         };
         let api_key = choice.api_key.map(|key| key.masked()).unwrap_or_default();
-        Self { values, api_key, api_base: choice.api_base.unwrap_or_default() }
+        Self {
+            values,
+            api_key,
+            api_base: choice.api_base.unwrap_or_default(),
+        }
     }
 }
 

@@ -41,8 +41,11 @@ struct ChannelHealth {
 #[utoipa::path(get, path = "/api/health", security(()), responses((status = OK, body = Health)))]
 async fn health(State(app): State<App>) -> Json<Health> {
     let channels = app.chat.channels().await.into_iter().map(|channel| {
-        let problem =
-            channel.down.map_or("no poll or heartbeat has completed lately".into(), |down| down.problem);
+        let problem = channel
+            .down
+            .map_or("no poll or heartbeat has completed lately".into(), |down| {
+                down.problem
+            });
         ChannelHealth {
             name: channel.name,
             healthy: channel.healthy,
@@ -56,7 +59,12 @@ async fn health(State(app): State<App>) -> Json<Health> {
     let reasons: Vec<_> = app.store().trouble().into_iter().chain(down).collect();
     let reason = (!reasons.is_empty()).then(|| reasons.join("; "));
     let status = if reason.is_some() { "degraded" } else { "ok" };
-    Json(Health { status, version: env!("CARGO_PKG_VERSION"), channels, reason })
+    Json(Health {
+        status,
+        version: env!("CARGO_PKG_VERSION"),
+        channels,
+        reason,
+    })
 }
 
 /// The whole store as JSON Lines. It holds teams' and sessions' keys in clear.
@@ -75,5 +83,8 @@ async fn backup(State(app): State<App>) -> Result<impl IntoResponse> {
         (header::CONTENT_LENGTH, bytes.to_string()),
         (header::CACHE_CONTROL, "no-store".to_owned()),
     ];
-    Ok((headers, Body::from_stream(ReaderStream::new(tokio::fs::File::from_std(file)))))
+    Ok((
+        headers,
+        Body::from_stream(ReaderStream::new(tokio::fs::File::from_std(file))),
+    ))
 }

@@ -66,6 +66,8 @@ impl Persona {
     }
 
     pub fn in_effect(stored: Option<Map<String, Value>>) -> Self {
-        stored.and_then(|stored| from_json(&stored.into()).ok()).unwrap_or_default()
+        stored
+            .and_then(|stored| from_json(&stored.into()).ok())
+            .unwrap_or_default()
     }
 }

@@ -89,7 +89,17 @@ struct OpenQuestion {
 impl From<Summary> for ListedRun {
     fn from(summary: Summary) -> Self {
         let Summary {
-            id, team_name, mode, goal, status, error, calls, usage, created_at, updated_at, ..
+            id,
+            team_name,
+            mode,
+            goal,
+            status,
+            error,
+            calls,
+            usage,
+            created_at,
+            updated_at,
+            ..
         } = summary;
         let usage = RunUsage {
             calls,
@@ -99,7 +109,17 @@ impl From<Summary> for ListedRun {
             estimated: usage.estimated,
         };
         Self {
-            head: RunHead { id, team_name, mode, goal, status, error, usage, created_at, updated_at },
+            head: RunHead {
+                id,
+                team_name,
+                mode,
+                goal,
+                status,
+                error,
+                usage,
+                created_at,
+                updated_at,
+            },
             steps: summary
                 .steps
                 .into_iter()
@@ -122,7 +142,10 @@ impl RunView {
                 .agent
                 .and_then(|agent| agent.result())
                 .map(|result| run.reply(result).text.to_string()),
-            error: step.agent.and_then(|agent| agent.failure()).map(|failure| failure.detail.clone()),
+            error: step
+                .agent
+                .and_then(|agent| agent.failure())
+                .map(|failure| failure.detail.clone()),
         });
         let questions = run.open_questions().map(|(id, question)| OpenQuestion {
             id,
@@ -132,11 +155,18 @@ impl RunView {
             approval: question.is_approval(),
         });
         Self {
-            head: RunHead { goal: run.spec.goal.to_string(), ..head },
+            head: RunHead {
+                goal: run.spec.goal.to_string(),
+                ..head
+            },
             answer: run.answer_text(),
             steps: detailed.collect(),
             questions: questions.collect(),
-            paused_at_limit: if let Phase::Paused(limit) = run.phase { Some(limit) } else { None },
+            paused_at_limit: if let Phase::Paused(limit) = run.phase {
+                Some(limit)
+            } else {
+                None
+            },
             files: run.files.keys().cloned().collect(),
             dry_run: steps.iter().any(|step| engine.is_dry_run(run, step.seat)),
         }

@@ -92,23 +92,38 @@ struct Steer {
 
 pub async fn find(app: &App, id: &str) -> Result<Watch> {
     let missing = || Error::not_found(format!("Run '{id}' not found"));
-    app.engine().watch(id.parse().map_err(|_| missing())?).await?.ok_or_else(missing)
+    app.engine()
+        .watch(id.parse().map_err(|_| missing())?)
+        .await?
+        .ok_or_else(missing)
 }
 
 /// Teams' runs, the newest first, without their outputs.
 #[utoipa::path(get, path = "/api/runs", params(Filter), responses((status = OK, body = [ListedRun])))]
-async fn list_runs(State(app): State<App>, Query(filter): Query<Filter>) -> Result<Json<Vec<ListedRun>>> {
+async fn list_runs(
+    State(app): State<App>,
+    Query(filter): Query<Filter>,
+) -> Result<Json<Vec<ListedRun>>> {
     // A team that was deleted or renamed is still found by the name that its runs have.
     let mut names = Vec::new();
     if let Some(name) = &filter.team {
         names.push(fold(name));
-        names.extend(app.store().team_named(name).await?.map(|stored| fold(&stored.team.name)));
+        names.extend(
+            app.store()
+                .team_named(name)
+                .await?
+                .map(|stored| fold(&stored.team.name)),
+        );
     }
     let wanted = move |run: &Summary| {
         filter.status.is_none_or(|status| status == run.status)
             && (names.is_empty() || names.contains(&fold(&run.team_name)))
     };
-    let runs = app.store().runs(filter.before, filter.limit.unwrap_or(USUAL_PAGE).min(LONGEST_PAGE), wanted);
+    let runs = app.store().runs(
+        filter.before,
+        filter.limit.unwrap_or(USUAL_PAGE).min(LONGEST_PAGE),
+        wanted,
+    );
     Ok(Json(runs.await?.into_iter().map(Into::into).collect()))
 }
 
@@ -122,12 +137,19 @@ async fn start_run(
 ) -> Result<(StatusCode, Json<RunView>)> {
     // Flattening loses the place of a bad value, so the workflow is first read alone.
     let read = from_json::<Workflow>(&body).and_then(|_| from_json(&body));
-    let NewRun { workflow, session_id } = read.map_err(|invalid| Error::from(invalid).quoting(&body))?;
+    let NewRun {
+        workflow,
+        session_id,
+    } = read.map_err(|invalid| Error::from(invalid).quoting(&body))?;
     let session = match session_id {
         Some(id) => Some(sessions::find(&app, &id).await?),
         None => None,
     };
-    let request = Request { origin: app.operator(&workflow.goal), session, key };
+    let request = Request {
+        origin: app.operator(&workflow.goal),
+        session,
+        key,
+    };
     let run = app.engine().start_workflow(workflow, request).await?.run();
     Ok((StatusCode::ACCEPTED, Json(RunView::of(&run, app.engine()))))
 }
@@ -135,7 +157,10 @@ async fn start_run(
 /// One run, with its answer and every step's output.
 #[utoipa::path(get, path = "/api/runs/{id}", responses((status = OK, body = RunView)))]
 async fn get_run(State(app): State<App>, Path(id): Path<String>) -> Result<Json<RunView>> {
-    Ok(Json(RunView::of(&find(&app, &id).await?.run(), app.engine())))
+    Ok(Json(RunView::of(
+        &find(&app, &id).await?.run(),
+        app.engine(),
+    )))
 }
 
 /// A file that a member has written.
@@ -145,15 +170,25 @@ async fn get_run_file(
     Path((id, path)): Path<(String, String)>,
 ) -> Result<impl IntoResponse> {
     let run = find(&app, &id).await?.run();
-    let content = run.files.get(&path).ok_or_else(|| Error::not_found(format!("File '{path}' not found")))?;
+    let content = run
+        .files
+        .get(&path)
+        .ok_or_else(|| Error::not_found(format!("File '{path}' not found")))?;
     // A model wrote it, so no browser may take it for a page.
-    let headers = [(header::X_CONTENT_TYPE_OPTIONS, "nosniff"), (header::CONTENT_DISPOSITION, "attachment")];
+    let headers = [
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CONTENT_DISPOSITION, "attachment"),
+    ];
     Ok((headers, content.to_string()))
 }
 
 /// Stops a run.
 #[utoipa::path(post, path = "/api/runs/{id}/stop", responses((status = OK, body = RunView)))]
-async fn stop_run(State(app): State<App>, Path(id): Path<String>, key: RequestKey) -> Result<Json<RunView>> {
+async fn stop_run(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    key: RequestKey,
+) -> Result<Json<RunView>> {
     order(&app, &id, key, Order::Stop).await
 }
 
@@ -188,12 +223,27 @@ async fn answer_run(
 ) -> Result<Json<RunView>> {
     let response = match (answer.approve, answer.option, answer.text) {
         (Some(true), ..) => Response::Approve,
-        (Some(false), _, text) => Response::Deny { comment: answer.comment.or(text).unwrap_or_default() },
+        (Some(false), _, text) => Response::Deny {
+            comment: answer.comment.or(text).unwrap_or_default(),
+        },
         (None, Some(option), _) => Response::Choose(option as usize),
         (None, None, Some(text)) if !text.trim().is_empty() => Response::Text(text),
-        _ => return Err(Error::bad_value(&["body"], "give `text`, `option` or `approve`").coded("missing")),
+        _ => {
+            return Err(
+                Error::bad_value(&["body"], "give `text`, `option` or `approve`").coded("missing"),
+            );
+        }
     };
-    order(&app, &id, key, Order::Answer { question: answer.question.map(|id| id as usize), response }).await
+    order(
+        &app,
+        &id,
+        key,
+        Order::Answer {
+            question: answer.question.map(|id| id as usize),
+            response,
+        },
+    )
+    .await
 }
 
 /// Adds a note that reaches every later model call.
@@ -205,13 +255,23 @@ async fn steer_run(
     Body(Steer { text }): Body<Steer>,
 ) -> Result<Json<RunView>> {
     if text.trim().is_empty() {
-        return Err(Error::bad_value(&["body", "text"], "the note is empty").coded("string_too_short"));
+        return Err(
+            Error::bad_value(&["body", "text"], "the note is empty").coded("string_too_short")
+        );
     }
     order(&app, &id, key, Order::Steer { note: text }).await
 }
 
-async fn order(app: &App, id: &str, RequestKey(key): RequestKey, order: Order) -> Result<Json<RunView>> {
+async fn order(
+    app: &App,
+    id: &str,
+    RequestKey(key): RequestKey,
+    order: Order,
+) -> Result<Json<RunView>> {
     let watch = find(app, id).await?;
-    let run = app.engine().order(watch.run().id, &app.operator(""), order, key).await?;
+    let run = app
+        .engine()
+        .order(watch.run().id, &app.operator(""), order, key)
+        .await?;
     Ok(Json(RunView::of(&run, app.engine())))
 }

@@ -54,7 +54,10 @@ async fn send_message(State(app): State<App>, Body(new): Body<NewMessage>) -> Re
     let session = sessions::find(&app, &new.session_id).await?;
     // A command may mend the session's model, and a team may have its own.
     if !text.starts_with(SLASH) && !text.starts_with(AT) {
-        let usable = app.engine().models.usable(Layers { run: session.model.as_ref(), member: None });
+        let usable = app.engine().models.usable(Layers {
+            run: session.model.as_ref(),
+            member: None,
+        });
         usable.map_err(|failure| Error::new(StatusCode::SERVICE_UNAVAILABLE, failure.detail))?;
     }
     Ok(match app.chat.converse(session, text).await? {
@@ -70,7 +73,9 @@ async fn send_message(State(app): State<App>, Body(new): Body<NewMessage>) -> Re
 
 async fn relay(app: App, mut watch: Watch, events: Events) {
     let (question, answer) = Exchange::message_ids(watch.run().id);
-    events.send("start", json!({"message_id": question.to_string()})).await;
+    events
+        .send("start", json!({"message_id": question.to_string()}))
+        .await;
     let mut written = Written::default();
     let run = loop {
         let run = watch.read(|progress| {
@@ -81,12 +86,20 @@ async fn relay(app: App, mut watch: Watch, events: Events) {
         if !run.status().is_moving() || app.closing.is_cancelled() {
             break run;
         }
-        app.closing.run_until_cancelled(stream::next_change(&mut watch)).await;
+        app.closing
+            .run_until_cancelled(stream::next_change(&mut watch))
+            .await;
     };
     match obstacle(&run) {
-        None => events.send("done", json!({"message_id": answer.to_string()})).await,
+        None => {
+            events
+                .send("done", json!({"message_id": answer.to_string()}))
+                .await
+        }
         Some(error) if run.has_ended() || run.status().is_moving() => {
-            events.send("error", json!({"error": error.message, "type": error.code})).await;
+            events
+                .send("error", json!({"error": error.message, "type": error.code}))
+                .await;
         }
         Some(needs_a_person) => {
             written.paragraph(&needs_a_person.message);
@@ -110,7 +123,15 @@ impl Written {
     fn catch_up(&mut self, Progress { run, drafts, .. }: &Progress) {
         let streams = run.spec.kind != Kind::Team;
         let replies = run.current().flat_map(|agent| {
-            agent.said.iter().enumerate().map(|(reply, said)| (Source { agent: agent.id, reply }, said))
+            agent.said.iter().enumerate().map(|(reply, said)| {
+                (
+                    Source {
+                        agent: agent.id,
+                        reply,
+                    },
+                    said,
+                )
+            })
         });
         let mut new: Vec<_> = replies
             .filter(|(source, said)| streams || said.shown || run.answer.contains(source))
@@ -161,7 +182,12 @@ impl Written {
 
     async fn flush(&mut self, events: &Events) {
         if !self.unsent.is_empty() {
-            events.send("message", json!({"content": std::mem::take(&mut self.unsent)})).await;
+            events
+                .send(
+                    "message",
+                    json!({"content": std::mem::take(&mut self.unsent)}),
+                )
+                .await;
         }
     }
 }

@@ -21,7 +21,11 @@ pub fn routes() -> Routes {
         .routes(routes!(get_session, rename_session, delete_session))
         .routes(routes!(list_messages, clear_messages))
         .routes(routes!(delete_message))
-        .routes(routes!(get_session_config, set_session_config, reset_session_config))
+        .routes(routes!(
+            get_session_config,
+            set_session_config,
+            reset_session_config
+        ))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -36,7 +40,17 @@ struct SessionView {
 }
 
 impl From<Session> for SessionView {
-    fn from(Session { id, name, created_at, updated_at, summary, summary_updated_at, .. }: Session) -> Self {
+    fn from(
+        Session {
+            id,
+            name,
+            created_at,
+            updated_at,
+            summary,
+            summary_updated_at,
+            ..
+        }: Session,
+    ) -> Self {
         Self {
             id,
             name,
@@ -115,7 +129,11 @@ struct Success {
 }
 
 fn success(session_id: Option<String>, message: Option<&'static str>) -> Json<Success> {
-    Json(Success { success: true, session_id, message })
+    Json(Success {
+        success: true,
+        session_id,
+        message,
+    })
 }
 
 fn missing(id: &str) -> Error {
@@ -126,21 +144,39 @@ pub async fn find(app: &App, id: &str) -> Result<Session> {
     app.store().session(id).await?.ok_or_else(|| missing(id))
 }
 
-async fn update(app: &App, id: &str, change: impl FnOnce(&mut Session) + Send + 'static) -> Result<Session> {
-    app.store().update_session(id, change).await?.ok_or_else(|| missing(id))
+async fn update(
+    app: &App,
+    id: &str,
+    change: impl FnOnce(&mut Session) + Send + 'static,
+) -> Result<Session> {
+    app.store()
+        .update_session(id, change)
+        .await?
+        .ok_or_else(|| missing(id))
 }
 
 /// The sessions, the latest updated first.
 #[utoipa::path(get, path = "/api/chat/sessions", params(Page), responses((status = OK, body = [SessionView])))]
-async fn list_sessions(State(app): State<App>, Query(page): Query<Page>) -> Result<Json<Vec<SessionView>>> {
-    let sessions = app.store().sessions(page.offset.unwrap_or(0), page.limit.unwrap_or(usize::MAX)).await?;
+async fn list_sessions(
+    State(app): State<App>,
+    Query(page): Query<Page>,
+) -> Result<Json<Vec<SessionView>>> {
+    let sessions = app
+        .store()
+        .sessions(page.offset.unwrap_or(0), page.limit.unwrap_or(usize::MAX))
+        .await?;
     Ok(Json(sessions.into_iter().map(Into::into).collect()))
 }
 
 /// Starts a session.
 #[utoipa::path(post, path = "/api/chat/sessions", params(SessionName), responses((status = OK, body = SessionView)))]
-async fn create_session(State(app): State<App>, Query(new): Query<SessionName>) -> Result<Json<SessionView>> {
-    Ok(Json(app.store().create_session(new.name, None).await?.into()))
+async fn create_session(
+    State(app): State<App>,
+    Query(new): Query<SessionName>,
+) -> Result<Json<SessionView>> {
+    Ok(Json(
+        app.store().create_session(new.name, None).await?.into(),
+    ))
 }
 
 /// One session.
@@ -157,13 +193,21 @@ async fn rename_session(
     Path(id): Path<String>,
     Body(new): Body<SessionName>,
 ) -> Result<Json<SessionView>> {
-    Ok(Json(update(&app, &id, |session| session.name = new.name).await?.into()))
+    Ok(Json(
+        update(&app, &id, |session| session.name = new.name)
+            .await?
+            .into(),
+    ))
 }
 
 /// Deletes a session with its messages.
 #[utoipa::path(delete, path = "/api/chat/sessions/{id}", responses((status = OK, body = Success)))]
 async fn delete_session(State(app): State<App>, Path(id): Path<String>) -> Result<Json<Success>> {
-    app.store().delete_session(&id).await?.then(|| success(None, None)).ok_or_else(|| missing(&id))
+    app.store()
+        .delete_session(&id)
+        .await?
+        .then(|| success(None, None))
+        .ok_or_else(|| missing(&id))
 }
 
 /// A session's messages, the oldest first. `limit` and `offset` count from the newest.
@@ -175,8 +219,14 @@ async fn list_messages(
     Query(page): Query<Page>,
 ) -> Result<Json<Vec<Message>>> {
     find(&app, &id).await?;
-    let stored =
-        app.store().messages(&id, page.offset.unwrap_or(0), page.limit.unwrap_or(usize::MAX)).await?;
+    let stored = app
+        .store()
+        .messages(
+            &id,
+            page.offset.unwrap_or(0),
+            page.limit.unwrap_or(usize::MAX),
+        )
+        .await?;
     let messages = stored.into_iter().map(|message| Message {
         id: message.id,
         session_id: id.clone(),
@@ -192,7 +242,9 @@ async fn list_messages(
 #[utoipa::path(delete, path = "/api/chat/sessions/{id}/messages", responses((status = OK, body = Success)))]
 async fn clear_messages(State(app): State<App>, Path(id): Path<String>) -> Result<Json<Success>> {
     let cleared = app.store().clear_session(&id).await?;
-    cleared.then(|| success(None, Some("Messages cleared"))).ok_or_else(|| missing(&id))
+    cleared
+        .then(|| success(None, Some("Messages cleared")))
+        .ok_or_else(|| missing(&id))
 }
 
 /// Deletes one message.
@@ -211,7 +263,10 @@ async fn delete_message(
 
 /// The model settings and the persona in effect for a session.
 #[utoipa::path(get, path = "/api/chat/sessions/{id}/config", responses((status = OK, body = SessionConfig)))]
-async fn get_session_config(State(app): State<App>, Path(id): Path<String>) -> Result<Json<SessionConfig>> {
+async fn get_session_config(
+    State(app): State<App>,
+    Path(id): Path<String>,
+) -> Result<Json<SessionConfig>> {
     let (session, models) = (find(&app, &id).await?, &app.engine().models);
     Ok(Json(SessionConfig {
         session_id: id,
@@ -234,12 +289,21 @@ async fn set_session_config(
     Body(change): Body<SessionConfigChange>,
 ) -> Result<Json<Success>> {
     let old = find(&app, &id).await?.model;
-    let model = first_given([("model_config", change.model_config), ("model", change.model)], |block| {
-        block.check_bounds()?;
-        block.replacing(old.as_ref(), &app.engine().models)
-    })?;
+    let model = first_given(
+        [
+            ("model_config", change.model_config),
+            ("model", change.model),
+        ],
+        |block| {
+            block.check_bounds()?;
+            block.replacing(old.as_ref(), &app.engine().models)
+        },
+    )?;
     let persona = first_given(
-        [("persona_config", change.persona_config), ("persona", change.persona)],
+        [
+            ("persona_config", change.persona_config),
+            ("persona", change.persona),
+        ],
         Persona::checked,
     )?;
     let replace = |session: &mut Session| {
@@ -251,14 +315,30 @@ async fn set_session_config(
 }
 
 /// Reads a block that has two names.
-fn first_given<B, T>(blocks: [(&str, Option<B>); 2], read: impl FnOnce(B) -> Result<T>) -> Result<Option<T>> {
-    let given = blocks.into_iter().find_map(|(name, block)| Some((name, block?)));
-    given.map(|(name, block)| read(block).map_err(|error| error.within([name.into()]))).transpose()
+fn first_given<B, T>(
+    blocks: [(&str, Option<B>); 2],
+    read: impl FnOnce(B) -> Result<T>,
+) -> Result<Option<T>> {
+    let given = blocks
+        .into_iter()
+        .find_map(|(name, block)| Some((name, block?)));
+    given
+        .map(|(name, block)| read(block).map_err(|error| error.within([name.into()])))
+        .transpose()
 }
 
 /// Drops a session's own model settings and persona.
 #[utoipa::path(delete, path = "/api/chat/sessions/{id}/config", responses((status = OK, body = Success)))]
-async fn reset_session_config(State(app): State<App>, Path(id): Path<String>) -> Result<Json<Success>> {
-    update(&app, &id, |session| (session.model, session.persona) = (None, None)).await?;
-    Ok(success(Some(id), Some("Session configuration reset to global defaults")))
+async fn reset_session_config(
+    State(app): State<App>,
+    Path(id): Path<String>,
+) -> Result<Json<Success>> {
+    update(&app, &id, |session| {
+        (session.model, session.persona) = (None, None)
+    })
+    .await?;
+    Ok(success(
+        Some(id),
+        Some("Session configuration reset to global defaults"),
+    ))
 }

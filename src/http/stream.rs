@@ -38,11 +38,19 @@ impl Events {
 }
 
 /// A slow reader holds `write` up, and one that hangs up drops it.
-pub fn respond<F: Future<Output: Send> + Send + 'static>(write: impl FnOnce(Events) -> F) -> Response {
+pub fn respond<F: Future<Output: Send> + Send + 'static>(
+    write: impl FnOnce(Events) -> F,
+) -> Response {
     let (sender, mut receiver) = mpsc::channel(UNSENT_EVENTS);
-    let writing = write(Events(sender)).into_stream().filter_map(|_| ready(None));
-    let events = stream::select(writing, stream::poll_fn(move |context| receiver.poll_recv(context)));
-    let events = Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new().interval(KEEP_ALIVE));
+    let writing = write(Events(sender))
+        .into_stream()
+        .filter_map(|_| ready(None));
+    let events = stream::select(
+        writing,
+        stream::poll_fn(move |context| receiver.poll_recv(context)),
+    );
+    let events =
+        Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new().interval(KEEP_ALIVE));
     // Else nginx holds the events back.
     ([("x-accel-buffering", "no")], events).into_response()
 }

@@ -41,8 +41,22 @@ struct SavedTeam {
 }
 
 impl From<StoredTeam> for SavedTeam {
-    fn from(StoredTeam { id, team, model, created_at, updated_at }: StoredTeam) -> Self {
-        Self { id, team, use_custom_model: model.is_some(), created_at, updated_at }
+    fn from(
+        StoredTeam {
+            id,
+            team,
+            model,
+            created_at,
+            updated_at,
+        }: StoredTeam,
+    ) -> Self {
+        Self {
+            id,
+            team,
+            use_custom_model: model.is_some(),
+            created_at,
+            updated_at,
+        }
     }
 }
 
@@ -87,7 +101,11 @@ struct TeamConfigured {
 }
 
 async fn find(app: &App, id: String) -> Result<StoredTeam> {
-    Ok(app.store().team(&id).await?.ok_or(TeamError::NotFound(id))?)
+    Ok(app
+        .store()
+        .team(&id)
+        .await?
+        .ok_or(TeamError::NotFound(id))?)
 }
 
 fn read(body: &Value) -> Result<Team> {
@@ -98,7 +116,14 @@ fn read(body: &Value) -> Result<Team> {
 /// Every team, inactive ones too, the newest first.
 #[utoipa::path(get, path = "/api/agent-teams", responses((status = OK, body = [SavedTeam])))]
 async fn list_teams(State(app): State<App>) -> Result<Json<Vec<SavedTeam>>> {
-    Ok(Json(app.store().teams().await?.into_iter().map(Into::into).collect()))
+    Ok(Json(
+        app.store()
+            .teams()
+            .await?
+            .into_iter()
+            .map(Into::into)
+            .collect(),
+    ))
 }
 
 /// Saves a new team.
@@ -108,7 +133,11 @@ async fn create_team(
     Body(body): Body<Value>,
 ) -> Result<(StatusCode, Json<SavedTeam>)> {
     let team = read(&body)?;
-    if team.description.as_ref().is_some_and(|text| text.chars().count() > LONGEST_DESCRIPTION) {
+    if team
+        .description
+        .as_ref()
+        .is_some_and(|text| text.chars().count() > LONGEST_DESCRIPTION)
+    {
         let message = format!("the description is longer than {LONGEST_DESCRIPTION} characters");
         return Err(Error::bad_value(&["body", "description"], message).coded("string_too_long"));
     }
@@ -127,8 +156,14 @@ async fn import_teams(
     let teams = import.teams.iter().enumerate().map(|(index, team)| {
         read(team).map_err(|error| error.within(["teams".into(), PathPart::Index(index)]))
     });
-    let saved = app.store().import_teams(teams.collect::<Result<_>>()?, import.replace).await?;
-    Ok((StatusCode::CREATED, Json(saved.into_iter().map(Into::into).collect())))
+    let saved = app
+        .store()
+        .import_teams(teams.collect::<Result<_>>()?, import.replace)
+        .await?;
+    Ok((
+        StatusCode::CREATED,
+        Json(saved.into_iter().map(Into::into).collect()),
+    ))
 }
 
 /// One team.
@@ -146,9 +181,14 @@ async fn update_team(
     Body(TeamChange(body)): Body<TeamChange>,
 ) -> Result<Json<SavedTeam>> {
     let patch = body.clone();
-    let change = |stored: &mut StoredTeam| stored.team.updated(patch).map(|team| stored.team = team);
+    let change =
+        |stored: &mut StoredTeam| stored.team.updated(patch).map(|team| stored.team = team);
     let updated = app.store().update_team(&id, change).await;
-    Ok(Json(updated.map_err(|error| Error::from(error).quoting(&body))?.into()))
+    Ok(Json(
+        updated
+            .map_err(|error| Error::from(error).quoting(&body))?
+            .into(),
+    ))
 }
 
 /// Deletes a team. Its runs go on.
@@ -160,7 +200,10 @@ async fn delete_team(State(app): State<App>, Path(id): Path<String>) -> Result<S
 
 /// The model settings in effect for a team.
 #[utoipa::path(get, path = "/api/agent-teams/{id}/config", responses((status = OK, body = TeamConfig)))]
-async fn get_team_config(State(app): State<App>, Path(id): Path<String>) -> Result<Json<TeamConfig>> {
+async fn get_team_config(
+    State(app): State<App>,
+    Path(id): Path<String>,
+) -> Result<Json<TeamConfig>> {
     let (stored, models) = (find(&app, id).await?, &app.engine().models);
     Ok(Json(TeamConfig {
         team_id: stored.id,
@@ -180,13 +223,28 @@ async fn set_team_config(
 ) -> Result<Json<TeamConfigured>> {
     let stored = find(&app, id).await?;
     let model = change.replacing(stored.model.as_ref(), &app.engine().models)?;
-    configure(&app, stored.id, Some(model), "Team model configuration updated").await
+    configure(
+        &app,
+        stored.id,
+        Some(model),
+        "Team model configuration updated",
+    )
+    .await
 }
 
 /// Drops a team's own model settings.
 #[utoipa::path(delete, path = "/api/agent-teams/{id}/config", responses((status = OK, body = TeamConfigured)))]
-async fn reset_team_config(State(app): State<App>, Path(id): Path<String>) -> Result<Json<TeamConfigured>> {
-    configure(&app, id, None, "Team model configuration reset to global defaults").await
+async fn reset_team_config(
+    State(app): State<App>,
+    Path(id): Path<String>,
+) -> Result<Json<TeamConfigured>> {
+    configure(
+        &app,
+        id,
+        None,
+        "Team model configuration reset to global defaults",
+    )
+    .await
 }
 
 async fn configure(
@@ -200,5 +258,9 @@ async fn configure(
         Ok(())
     };
     app.store().update_team(&team_id, change).await?;
-    Ok(Json(TeamConfigured { success: true, team_id, message }))
+    Ok(Json(TeamConfigured {
+        success: true,
+        team_id,
+        message,
+    }))
 }

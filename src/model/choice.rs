@@ -50,11 +50,16 @@ pub struct Target<'a> {
 }
 
 fn given(value: &Option<String>) -> Option<&str> {
-    value.as_deref().map(str::trim).filter(|value| !value.is_empty())
+    value
+        .as_deref()
+        .map(str::trim)
+        .filter(|value| !value.is_empty())
 }
 
 fn given_key(key: &Option<Secret>) -> Option<&str> {
-    key.as_ref().map(|key| key.expose().trim()).filter(|key| !key.is_empty())
+    key.as_ref()
+        .map(|key| key.expose().trim())
+        .filter(|key| !key.is_empty())
 }
 
 impl<'a> Choice<'a> {
@@ -68,7 +73,9 @@ impl<'a> Choice<'a> {
             given(&run.provider).or(only_an_address.then_some(ANY_SERVER))
         });
         let run_provider = run_provider.unwrap_or(&default.provider);
-        let provider = member.and_then(|member| given(&member.provider)).unwrap_or(run_provider);
+        let provider = member
+            .and_then(|member| given(&member.provider))
+            .unwrap_or(run_provider);
         let settings = providers.get(provider);
         // A model's name, an address and a key mean something only to their own layer's provider.
         let same_run = run.filter(|_| run_provider == provider);
@@ -78,10 +85,16 @@ impl<'a> Choice<'a> {
             (default.provider == provider).then_some(&default.model),
             settings.map(|settings| &settings.default_model),
         ];
-        let temperatures =
-            [member.and_then(|it| it.temperature), run.and_then(|it| it.temperature), default.temperature];
-        let limits =
-            [member.and_then(|it| it.max_tokens), run.and_then(|it| it.max_tokens), default.max_tokens];
+        let temperatures = [
+            member.and_then(|it| it.temperature),
+            run.and_then(|it| it.temperature),
+            default.temperature,
+        ];
+        let limits = [
+            member.and_then(|it| it.max_tokens),
+            run.and_then(|it| it.max_tokens),
+            default.max_tokens,
+        ];
         Self {
             provider,
             settings,
@@ -99,14 +112,24 @@ impl<'a> Choice<'a> {
         default: &'a config::Model,
         providers: &'a BTreeMap<String, Provider>,
     ) -> impl Iterator<Item = Self> {
-        default.fallback.iter().filter_map(move |(provider, model)| {
-            let settings = providers.get(provider)?;
-            let model = given(model).or(given(&settings.default_model));
-            let same = (provider.as_str(), model, None, None)
-                == (self.provider, self.model, self.own_base, self.own_key);
-            let settings = Some(settings);
-            (!same).then_some(Self { provider, settings, model, own_base: None, own_key: None, ..self })
-        })
+        default
+            .fallback
+            .iter()
+            .filter_map(move |(provider, model)| {
+                let settings = providers.get(provider)?;
+                let model = given(model).or(given(&settings.default_model));
+                let same = (provider.as_str(), model, None, None)
+                    == (self.provider, self.model, self.own_base, self.own_key);
+                let settings = Some(settings);
+                (!same).then_some(Self {
+                    provider,
+                    settings,
+                    model,
+                    own_base: None,
+                    own_key: None,
+                    ..self
+                })
+            })
     }
 
     pub fn price(&self) -> Option<Price> {
@@ -116,22 +139,36 @@ impl<'a> Choice<'a> {
     pub fn target(&self) -> Result<Target<'a>, Failure> {
         let provider = self.provider;
         let unusable = |problem: &str| {
-            Failure::new(Cause::Misconfigured, format!("the provider `{provider}` {problem}"))
+            Failure::new(
+                Cause::Misconfigured,
+                format!("the provider `{provider}` {problem}"),
+            )
         };
         let settings = self.settings.ok_or_else(|| {
-            unusable(&format!("is not known: check the name, or add [providers.{provider}]"))
+            unusable(&format!(
+                "is not known: check the name, or add [providers.{provider}]"
+            ))
         })?;
-        let model = self.model.ok_or_else(|| unusable("has no default model: set `model`"))?;
+        let model = self
+            .model
+            .ok_or_else(|| unusable("has no default model: set `model`"))?;
         let base = self.own_base.or(given(&settings.api_base));
         let base = base.ok_or_else(|| unusable("has no address: set `api_base`"))?;
-        let url = endpoint(base, settings.protocol)
-            .ok_or_else(|| unusable("has an `api_base` that is not an http:// or https:// address"))?;
-        let key = self.own_key.or(given_key(&settings.api_key).filter(|_| self.own_base.is_none()));
+        let url = endpoint(base, settings.protocol).ok_or_else(|| {
+            unusable("has an `api_base` that is not an http:// or https:// address")
+        })?;
+        let key = self
+            .own_key
+            .or(given_key(&settings.api_key).filter(|_| self.own_base.is_none()));
         if let (None, None, Some(variable)) = (key, self.own_base, settings.key_variable) {
-            return Err(unusable(&format!("has no key: set {variable} or `api_key`")));
+            return Err(unusable(&format!(
+                "has no key: set {variable} or `api_key`"
+            )));
         }
         if key.is_some_and(|key| !key.chars().all(|c| matches!(c, ' '..='~'))) {
-            return Err(unusable("has a key with a line break or a character that is not ASCII"));
+            return Err(unusable(
+                "has a key with a line break or a character that is not ASCII",
+            ));
         }
         let name = format!("{provider}/{model}");
         let origin = self.own_base.map_or(name.clone(), |base| {
@@ -141,18 +178,38 @@ impl<'a> Choice<'a> {
             format!("{name}@{:x}", hash.finish())
         });
         let (temperature, max_tokens, price) = (self.temperature, self.max_tokens, self.price());
-        Ok(Target { provider, settings, model, name, origin, url, key, temperature, max_tokens, price })
+        Ok(Target {
+            provider,
+            settings,
+            model,
+            name,
+            origin,
+            url,
+            key,
+            temperature,
+            max_tokens,
+            price,
+        })
     }
 }
 
 /// People also paste the whole endpoint, and Anthropic's address with its `/v1`.
 fn endpoint(base: &str, protocol: Protocol) -> Option<Url> {
-    let mut url = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+    let mut url = Url::parse(base)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))?;
     let path = url.path().trim_end_matches('/');
     let path = match protocol {
-        Protocol::Openai => format!("{}/chat/completions", path.trim_end_matches("/chat/completions")),
+        Protocol::Openai => format!(
+            "{}/chat/completions",
+            path.trim_end_matches("/chat/completions")
+        ),
         Protocol::Anthropic => {
-            format!("{}/v1/messages", path.trim_end_matches("/v1/messages").trim_end_matches("/v1"))
+            format!(
+                "{}/v1/messages",
+                path.trim_end_matches("/v1/messages")
+                    .trim_end_matches("/v1")
+            )
         }
     };
     url.set_path(&path);
@@ -173,33 +230,92 @@ mod tests {
             provider("b", Protocol::Anthropic, "http://b/v1", Some("kb")),
             provider(ANY_SERVER, Protocol::Openai, "", None),
         ]);
-        let own = json!({"model": "r", "api_base": "http://own?v=1", "api_key": "ko", "max_tokens": 7});
-        let blank = json!({"provider": "", "model": " ", "api_key": "", "api_base": "", "max_tokens": 0});
+        let own =
+            json!({"model": "r", "api_base": "http://own?v=1", "api_key": "ko", "max_tokens": 7});
+        let blank =
+            json!({"provider": "", "model": " ", "api_key": "", "api_base": "", "max_tokens": 0});
         for (default, run, member, expected) in [
-            ("a", &blank, json!({}), "a/m http://a/v1/chat/completions ka 0"),
-            ("a", &own, json!({"max_tokens": 0}), "a/r http://own/chat/completions?v=1 ko 7"),
-            ("a", &own, json!({"provider": "a", "model": "x"}), "a/x http://own/chat/completions?v=1 ko 7"),
-            ("a", &own, json!({"provider": "b"}), "b/b-default http://b/v1/messages kb 7"),
-            ("a", &json!({"api_base": "http://own"}), json!({}), "a/m http://own/chat/completions - 0"),
+            (
+                "a",
+                &blank,
+                json!({}),
+                "a/m http://a/v1/chat/completions ka 0",
+            ),
+            (
+                "a",
+                &own,
+                json!({"max_tokens": 0}),
+                "a/r http://own/chat/completions?v=1 ko 7",
+            ),
+            (
+                "a",
+                &own,
+                json!({"provider": "a", "model": "x"}),
+                "a/x http://own/chat/completions?v=1 ko 7",
+            ),
+            (
+                "a",
+                &own,
+                json!({"provider": "b"}),
+                "b/b-default http://b/v1/messages kb 7",
+            ),
+            (
+                "a",
+                &json!({"api_base": "http://own"}),
+                json!({}),
+                "a/m http://own/chat/completions - 0",
+            ),
             (
                 "a",
                 &json!({"provider": "b", "api_key": "ko"}),
                 json!({"provider": "a"}),
                 "a/m http://a/v1/chat/completions ka 0",
             ),
-            (DRY_RUN, &blank, json!({"provider": "b"}), "b/b-default http://b/v1/messages kb 0"),
-            (DRY_RUN, &own, json!({}), "custom_openai/r http://own/chat/completions?v=1 ko 7"),
+            (
+                DRY_RUN,
+                &blank,
+                json!({"provider": "b"}),
+                "b/b-default http://b/v1/messages kb 0",
+            ),
+            (
+                DRY_RUN,
+                &own,
+                json!({}),
+                "custom_openai/r http://own/chat/completions?v=1 ko 7",
+            ),
             ("a", &blank, json!({"provider": "c"}), "is not known"),
-            ("a", &blank, json!({"provider": ANY_SERVER}), "has no address"),
-            ("a", &json!({"api_base": "own:80"}), json!({}), "not an http"),
+            (
+                "a",
+                &blank,
+                json!({"provider": ANY_SERVER}),
+                "has no address",
+            ),
+            (
+                "a",
+                &json!({"api_base": "own:80"}),
+                json!({}),
+                "not an http",
+            ),
             ("a", &json!({"api_key": "密钥"}), json!({}), "not ASCII"),
         ] {
-            let (run, member) = (from_value(run.clone()).unwrap(), from_value(member).unwrap());
+            let (run, member) = (
+                from_value(run.clone()).unwrap(),
+                from_value(member).unwrap(),
+            );
             let default = default_model(default);
-            let layers = Layers { run: Some(&run), member: Some(&member) };
+            let layers = Layers {
+                run: Some(&run),
+                member: Some(&member),
+            };
             let found = match Choice::new(&default, &providers, layers).target() {
                 Ok(it) => {
-                    format!("{} {} {} {}", it.name, it.url, it.key.unwrap_or("-"), it.max_tokens.unwrap_or(0))
+                    format!(
+                        "{} {} {} {}",
+                        it.name,
+                        it.url,
+                        it.key.unwrap_or("-"),
+                        it.max_tokens.unwrap_or(0)
+                    )
                 }
                 Err(failure) => failure.detail,
             };

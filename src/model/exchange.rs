@@ -46,7 +46,9 @@ pub async fn run(
     if !response.status().is_success() {
         return Err(refusal(response).await);
     }
-    let body = response.bytes_stream().map_err(|error| network(Cause::CutOff, error));
+    let body = response
+        .bytes_stream()
+        .map_err(|error| network(Cause::CutOff, error));
     read(body, patience, decoder, on_delta).await
 }
 
@@ -60,19 +62,33 @@ struct Patience {
 impl Patience {
     fn new(first_token: Duration, idle: Duration) -> Self {
         // A configured time may be too long to add to an instant.
-        let [first_token, idle] = [first_token, idle].map(|it| it.min(Duration::from_secs(u32::MAX.into())));
-        Self { deadline: Instant::now() + first_token, first_token, idle, started: false }
+        let [first_token, idle] =
+            [first_token, idle].map(|it| it.min(Duration::from_secs(u32::MAX.into())));
+        Self {
+            deadline: Instant::now() + first_token,
+            first_token,
+            idle,
+            started: false,
+        }
     }
 
     fn renew(&mut self, finished: bool) {
         self.started = true;
-        self.deadline = Instant::now() + if finished { self.idle.min(USAGE_WAIT) } else { self.idle };
+        self.deadline = Instant::now()
+            + if finished {
+                self.idle.min(USAGE_WAIT)
+            } else {
+                self.idle
+            };
     }
 
     fn fault(&self) -> Fault {
         let message = match self.started {
             true => format!("the reply stalled for {:?} (idle_timeout)", self.idle),
-            false => format!("no reply within {:?} (first_token_timeout)", self.first_token),
+            false => format!(
+                "no reply within {:?} (first_token_timeout)",
+                self.first_token
+            ),
         };
         Fault::new(Cause::Timeout, message)
     }
@@ -108,7 +124,11 @@ async fn read(
             None => return decoder.close(),
         }
     }
-    timeout(CLOSE_WAIT, async { while let Some(Ok(_)) = body.next().await {} }).await.ok();
+    timeout(CLOSE_WAIT, async {
+        while let Some(Ok(_)) = body.next().await {}
+    })
+    .await
+    .ok();
     Ok(())
 }
 
@@ -123,24 +143,43 @@ async fn refusal(mut response: Response) -> Fault {
     };
     // The status alone is enough to go on.
     timeout(ERROR_BODY_WAIT, read).await.ok();
-    let fault = Fault::reported(Some(response.status().as_u16()), &String::from_utf8_lossy(&body));
-    Fault { wait: stated_wait(response.headers(), Utc::now()), ..fault }
+    let fault = Fault::reported(
+        Some(response.status().as_u16()),
+        &String::from_utf8_lossy(&body),
+    );
+    Fault {
+        wait: stated_wait(response.headers(), Utc::now()),
+        ..fault
+    }
 }
 
 fn stated_wait(headers: &HeaderMap, now: DateTime<Utc>) -> Option<Duration> {
     let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
     let number = |name| header(name)?.parse::<f64>().ok();
-    match number("retry-after-ms").map(|ms| ms / 1000.0).or(number("retry-after")) {
+    match number("retry-after-ms")
+        .map(|ms| ms / 1000.0)
+        .or(number("retry-after"))
+    {
         Some(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        None => (DateTime::parse_from_rfc2822(header("retry-after")?).ok()?.to_utc() - now).to_std().ok(),
+        None => (DateTime::parse_from_rfc2822(header("retry-after")?)
+            .ok()?
+            .to_utc()
+            - now)
+            .to_std()
+            .ok(),
     }
 }
 
 /// Names the host and the innermost cause. The whole address may hold credentials.
 fn network(cause: Cause, error: reqwest::Error) -> Fault {
-    let host = error.url().map(|url| format!(" to {}", url.origin().ascii_serialization()));
+    let host = error
+        .url()
+        .map(|url| format!(" to {}", url.origin().ascii_serialization()));
     let root = root_cause(&error.without_url());
-    Fault::new(cause, format!("the connection{} failed: {root}", host.unwrap_or_default()))
+    Fault::new(
+        cause,
+        format!("the connection{} failed: {root}", host.unwrap_or_default()),
+    )
 }
 
 #[cfg(test)]
@@ -153,21 +192,33 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn only_progress_buys_time() {
         let thought = "data: {\"choices\":[{\"delta\":{\"reasoning\":\"hm\"}}]}\n\n";
-        let role = "data: {\"choices\":[{\"delta\":{\"role\":\"assistant\",\"content\":\"\"}}]}\n\n";
+        let role =
+            "data: {\"choices\":[{\"delta\":{\"role\":\"assistant\",\"content\":\"\"}}]}\n\n";
         let stop = "data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\n";
         for (pieces, seconds, cause) in [
             (vec![role], 35, Some(Cause::Timeout)),
             (vec![thought; 6], 75, Some(Cause::Timeout)),
             (vec![thought, stop], 22, None),
         ] {
-            let body = stream::iter(pieces).chain(stream::repeat(": ping\n\n")).then(async |piece| {
-                tokio::time::sleep(Duration::from_secs(10)).await;
-                Ok(piece)
-            });
+            let body = stream::iter(pieces)
+                .chain(stream::repeat(": ping\n\n"))
+                .then(async |piece| {
+                    tokio::time::sleep(Duration::from_secs(10)).await;
+                    Ok(piece)
+                });
             let start = Instant::now();
             let patience = Patience::new(Duration::from_secs(35), Duration::from_secs(15));
-            let read = read(body, patience, &mut Decoder::new(Protocol::Openai), &mut |_| {}).await;
-            assert_eq!((start.elapsed().as_secs(), read.err().map(|it| it.cause)), (seconds, cause));
+            let read = read(
+                body,
+                patience,
+                &mut Decoder::new(Protocol::Openai),
+                &mut |_| {},
+            )
+            .await;
+            assert_eq!(
+                (start.elapsed().as_secs(), read.err().map(|it| it.cause)),
+                (seconds, cause)
+            );
         }
     }
 
@@ -182,7 +233,11 @@ mod tests {
             ("retry-after", "NaN", None),
         ] {
             let headers = HeaderMap::from_iter([(name.parse().unwrap(), value.parse().unwrap())]);
-            assert_eq!(stated_wait(&headers, now), millis.map(Duration::from_millis), "{value}");
+            assert_eq!(
+                stated_wait(&headers, now),
+                millis.map(Duration::from_millis),
+                "{value}"
+            );
         }
     }
 }

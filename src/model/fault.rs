@@ -69,12 +69,22 @@ const FILTERED: &[&str] = &[
     "requires moderation",
     "敏感内容",
 ];
-const WRONG_KEY: &[&str] =
-    &["invalid_api_key", "api key not valid", "valid api key", "authentication_error", "permission_error"];
+const WRONG_KEY: &[&str] = &[
+    "invalid_api_key",
+    "api key not valid",
+    "valid api key",
+    "authentication_error",
+    "permission_error",
+];
 
 impl Fault {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into(), clues: String::new(), wait: None }
+        Self {
+            cause,
+            message: message.into(),
+            clues: String::new(),
+            wait: None,
+        }
     }
 
     /// From an error's body. One that came inside a stream has no status.
@@ -82,15 +92,25 @@ impl Fault {
         let body = body.trim_start_matches('\u{feff}').trim();
         let json = serde_json::from_str(body).unwrap_or_else(|_| Value::from(body));
         let json = json.get(0).unwrap_or(&json);
-        let error = json.get("error").filter(|error| !error.is_null()).unwrap_or(json);
-        let message =
-            [&error["message"], &error["detail"], &json["message"], error].into_iter().find_map(text);
+        let error = json
+            .get("error")
+            .filter(|error| !error.is_null())
+            .unwrap_or(json);
+        let message = [&error["message"], &error["detail"], &json["message"], error]
+            .into_iter()
+            .find_map(text);
         let message = message.unwrap_or_default();
         let labels = ["/type", "/code", "/param", "/status", "/metadata/raw"];
-        let labels: Vec<_> = labels.iter().filter_map(|path| text(error.pointer(path)?)).collect();
+        let labels: Vec<_> = labels
+            .iter()
+            .filter_map(|path| text(error.pointer(path)?))
+            .collect();
         let clues = format!("{message} {}", labels.join(" ")).to_lowercase();
         let code = text(&error["code"]).and_then(|code| code.parse().ok());
-        let cause = classify(status.or(code.filter(|code| (400..600).contains(code))), &clues);
+        let cause = classify(
+            status.or(code.filter(|code| (400..600).contains(code))),
+            &clues,
+        );
         let message = match status {
             Some(status @ 300..400) => {
                 format!("HTTP {status}: redirects are not followed; correct `api_base`")
@@ -99,7 +119,12 @@ impl Fault {
             Some(status) => format!("HTTP {status}: {message}"),
             None => format!("an error in the reply: {message}"),
         };
-        Self { cause, message, clues, wait: None }
+        Self {
+            cause,
+            message,
+            clues,
+            wait: None,
+        }
     }
 
     /// The same request may well succeed later.
@@ -109,7 +134,10 @@ impl Fault {
 }
 
 fn passes(cause: Cause) -> bool {
-    matches!(cause, Cause::RateLimit | Cause::Unavailable | Cause::Timeout | Cause::Empty | Cause::CutOff)
+    matches!(
+        cause,
+        Cause::RateLimit | Cause::Unavailable | Cause::Timeout | Cause::Empty | Cause::CutOff
+    )
 }
 
 pub fn another_model_may_help(cause: Cause) -> bool {
@@ -128,7 +156,8 @@ fn text(value: &Value) -> Option<String> {
 fn classify(status: Option<u16>, clues: &str) -> Cause {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| clues.contains(phrase));
     // Gemini words its limit per minute just as OpenAI words an empty account.
-    let over_quota = says(&["exceeded your current quota"]) && !says(&["resource_exhausted", "rate_limit"]);
+    let over_quota =
+        says(&["exceeded your current quota"]) && !says(&["resource_exhausted", "rate_limit"]);
     match status {
         Some(401) => Cause::Auth,
         Some(402) => Cause::Quota,
@@ -161,29 +190,61 @@ mod tests {
                 r#"{"error":{"message":"Limit reached, see /billing","code":"rate_limit_exceeded"}}"#,
                 RateLimit,
             ),
-            (429, r#"{"error":{"message":null,"type":"insufficient_quota"}}"#, Quota),
+            (
+                429,
+                r#"{"error":{"message":null,"type":"insufficient_quota"}}"#,
+                Quota,
+            ),
             (
                 429,
                 r#"[{"error":{"message":"You exceeded your current quota","status":"RESOURCE_EXHAUSTED"}}]"#,
                 RateLimit,
             ),
-            (400, r#"[{"error":{"code":400,"message":"API key not valid."}}]"#, Auth),
-            (400, r#"{"error":{"message":"Your credit balance is too low"}}"#, Quota),
-            (400, r#"{"error":{"code":"context_length_exceeded"}}"#, ContextOverflow),
+            (
+                400,
+                r#"[{"error":{"code":400,"message":"API key not valid."}}]"#,
+                Auth,
+            ),
+            (
+                400,
+                r#"{"error":{"message":"Your credit balance is too low"}}"#,
+                Quota,
+            ),
+            (
+                400,
+                r#"{"error":{"code":"context_length_exceeded"}}"#,
+                ContextOverflow,
+            ),
             (
                 500,
                 r#"{"error":{"message":"the request exceeds the available context size"}}"#,
                 ContextOverflow,
             ),
-            (500, r#"{"error":{"message":"tools param requires --jinja flag"}}"#, NoToolSupport),
-            (400, r#"{"error":"gemma does not support tools"}"#, NoToolSupport),
+            (
+                500,
+                r#"{"error":{"message":"tools param requires --jinja flag"}}"#,
+                NoToolSupport,
+            ),
+            (
+                400,
+                r#"{"error":"gemma does not support tools"}"#,
+                NoToolSupport,
+            ),
             (502, "<html>Bad gateway</html>", Unavailable),
             (409, "", Unavailable),
             (404, r#"{"detail":"Not Found"}"#, Rejected),
             (0, r#"{"error":{"code":402,"message":"no"}}"#, Quota),
-            (0, r#"{"type":"error","error":{"type":"overloaded_error"}}"#, Unavailable),
+            (
+                0,
+                r#"{"type":"error","error":{"type":"overloaded_error"}}"#,
+                Unavailable,
+            ),
         ] {
-            assert_eq!(Fault::reported((status > 0).then_some(status), body).cause, cause, "{body}");
+            assert_eq!(
+                Fault::reported((status > 0).then_some(status), body).cause,
+                cause,
+                "{body}"
+            );
         }
     }
 }

@@ -38,13 +38,22 @@ pub enum Block {
 
 impl Kept {
     pub fn seal(self, origin: &str) -> Option<Reasoning> {
-        let data = serde_json::to_value(&self).ok().filter(|_| self != Self::default())?;
-        Some(Reasoning { origin: origin.into(), data })
+        let data = serde_json::to_value(&self)
+            .ok()
+            .filter(|_| self != Self::default())?;
+        Some(Reasoning {
+            origin: origin.into(),
+            data,
+        })
     }
 
     /// Empty, unless `origin` wrote the reply.
     pub fn open(reply: &Reply, origin: &str) -> Self {
-        let own = reply.reasoning.as_ref().filter(|reasoning| reasoning.origin == origin);
-        own.and_then(|reasoning| Self::deserialize(&reasoning.data).ok()).unwrap_or_default()
+        let own = reply
+            .reasoning
+            .as_ref()
+            .filter(|reasoning| reasoning.origin == origin);
+        own.and_then(|reasoning| Self::deserialize(&reasoning.data).ok())
+            .unwrap_or_default()
     }
 }

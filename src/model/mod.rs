@@ -74,7 +74,10 @@ impl Models {
 
     fn of(default: config::Model, providers: BTreeMap<String, Provider>) -> Self {
         let slots = providers.iter().map(|(id, provider)| {
-            (id.clone(), Semaphore::new(provider.max_concurrent.clamp(1, Semaphore::MAX_PERMITS)))
+            (
+                id.clone(),
+                Semaphore::new(provider.max_concurrent.clamp(1, Semaphore::MAX_PERMITS)),
+            )
         });
         Self {
             slots: slots.collect(),
@@ -90,7 +93,9 @@ impl Models {
     pub fn facts(&self, layers: Layers) -> ModelFacts {
         let choice = self.choose(layers);
         ModelFacts {
-            context_tokens: choice.settings.map_or(DEFAULT_CONTEXT_TOKENS, |it| it.context_tokens),
+            context_tokens: choice
+                .settings
+                .map_or(DEFAULT_CONTEXT_TOKENS, |it| it.context_tokens),
             max_tokens: choice.max_tokens,
             price: choice.price(),
         }
@@ -113,20 +118,39 @@ impl Models {
     }
 
     pub fn usable(&self, layers: Layers) -> Result<(), Failure> {
-        if self.is_dry_run(layers) { Ok(()) } else { self.choose(layers).target().map(drop) }
+        if self.is_dry_run(layers) {
+            Ok(())
+        } else {
+            self.choose(layers).target().map(drop)
+        }
     }
 
     /// Those that have an address, and a key if they need one.
     pub fn providers(&self) -> Vec<String> {
-        let ready =
-            |it: &Provider| it.api_base.is_some() && (it.api_key.is_some() || it.key_variable.is_none());
-        self.providers.iter().filter(|(_, provider)| ready(provider)).map(|(id, _)| id.clone()).collect()
+        let ready = |it: &Provider| {
+            it.api_base.is_some() && (it.api_key.is_some() || it.key_variable.is_none())
+        };
+        self.providers
+            .iter()
+            .filter(|(_, provider)| ready(provider))
+            .map(|(id, _)| id.clone())
+            .collect()
     }
 
     /// Asks the chosen model, then its fallbacks. Dropping the future closes the connection.
-    pub async fn call(&self, layers: Layers<'_>, prompt: &Prompt, on_delta: OnDelta<'_>) -> Outcome {
+    pub async fn call(
+        &self,
+        layers: Layers<'_>,
+        prompt: &Prompt,
+        on_delta: OnDelta<'_>,
+    ) -> Outcome {
         let choice = self.choose(layers);
-        let mut call = Call { models: self, prompt, on_delta, usage: Usage::default() };
+        let mut call = Call {
+            models: self,
+            prompt,
+            on_delta,
+            usage: Usage::default(),
+        };
         let mut result = call.ask(&choice, RETRIES).await;
         let mut fallbacks = choice.fallbacks(&self.default, &self.providers);
         while let Err(failure) = &mut result
@@ -145,7 +169,10 @@ impl Models {
                 }
             }
         }
-        Outcome { result, usage: call.usage }
+        Outcome {
+            result,
+            usage: call.usage,
+        }
     }
 
     /// One tiny call to the default model, with no retry or fallback. Gives `provider/model`.
@@ -155,8 +182,16 @@ impl Models {
             return Ok(DRY_RUN.into());
         }
         let messages = vec![Message::User("Reply with the word OK.".into())];
-        let prompt = Prompt { messages, ..Prompt::default() };
-        let mut call = Call { models: self, prompt: &prompt, on_delta: &mut |_| {}, usage: Usage::default() };
+        let prompt = Prompt {
+            messages,
+            ..Prompt::default()
+        };
+        let mut call = Call {
+            models: self,
+            prompt: &prompt,
+            on_delta: &mut |_| {},
+            usage: Usage::default(),
+        };
         Ok(call.ask(&choice, 0).await?.model)
     }
 
@@ -217,7 +252,9 @@ impl Call<'_> {
                 }
                 Err(fault) => fault,
             };
-            self.models.rate_limits.fetch_add((fault.cause == Cause::RateLimit).into(), Relaxed);
+            self.models
+                .rate_limits
+                .fetch_add((fault.cause == Cause::RateLimit).into(), Relaxed);
             let mut failure = redact::failure(&fault, &target);
             if let Some(change) = quirks.adapt(&fault, &target, self.prompt) {
                 tracing::warn!("{}; repeating the call {change}", failure.detail);
@@ -233,7 +270,10 @@ impl Call<'_> {
                 return Err(failure);
             }
             retry += 1;
-            tracing::warn!("{}; retry {retry} of {retries} in {wait:.1?}", failure.detail);
+            tracing::warn!(
+                "{}; retry {retry} of {retries} in {wait:.1?}",
+                failure.detail
+            );
             tokio::time::sleep(wait).await;
         }
     }
@@ -249,7 +289,10 @@ impl Call<'_> {
         if reply.is_err() {
             decoder.retract(self.on_delta);
         }
-        Ok(Reply { model: target.name.clone(), ..reply? })
+        Ok(Reply {
+            model: target.name.clone(),
+            ..reply?
+        })
     }
 }
 

@@ -34,7 +34,14 @@ pub fn provider(id: &str, protocol: Protocol, base: &str, key: Option<&str>) -> 
         idle_timeout: Duration::from_secs(90),
         context_tokens: 1000,
         extra_body: Default::default(),
-        prices: [("m".into(), Price { input: 1e6, output: 2e6 })].into(),
+        prices: [(
+            "m".into(),
+            Price {
+                input: 1e6,
+                output: 2e6,
+            },
+        )]
+        .into(),
         proxy: None,
     };
     (id.into(), provider)
@@ -42,11 +49,20 @@ pub fn provider(id: &str, protocol: Protocol, base: &str, key: Option<&str>) -> 
 
 pub fn default_model(provider: &str) -> config::Model {
     let (model, fallback) = (Some("m".into()), vec![("spare".into(), None)]);
-    config::Model { provider: provider.into(), model, temperature: Some(0.5), max_tokens: None, fallback }
+    config::Model {
+        provider: provider.into(),
+        model,
+        temperature: Some(0.5),
+        max_tokens: None,
+        fallback,
+    }
 }
 
 pub fn events(events: &[Value]) -> String {
-    events.iter().map(|event| format!("data: {event}\n\n")).collect()
+    events
+        .iter()
+        .map(|event| format!("data: {event}\n\n"))
+        .collect()
 }
 
 enum Step {
@@ -63,8 +79,9 @@ fn body(protocol: Protocol, text: &str, whole: bool) -> String {
     let (head, tail) = match protocol {
         Protocol::Openai => (
             events(&[json!({"choices": [{"delta": {"content": text}}]})]),
-            events(&[json!({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 20}})])
-                + "data: [DONE]\n\n",
+            events(&[
+                json!({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 20}}),
+            ]) + "data: [DONE]\n\n",
         ),
         Protocol::Anthropic => (
             events(&[
@@ -97,17 +114,26 @@ impl Rig {
         let log = seen.clone();
         let handler = async move |ConnectInfo(peer), headers: HeaderMap, Json(request)| {
             let key = headers.get("x-api-key").or(headers.get("authorization"));
-            let key = key.map_or("", |key| key.to_str().unwrap()).replace("Bearer ", "");
-            log.lock().push(Seen { key, body: request, peer });
-            let response = Response::builder().header("retry-after-ms", "1").header("location", "/moved");
+            let key = key
+                .map_or("", |key| key.to_str().unwrap())
+                .replace("Bearer ", "");
+            log.lock().push(Seen {
+                key,
+                body: request,
+                peer,
+            });
+            let response = Response::builder()
+                .header("retry-after-ms", "1")
+                .header("location", "/moved");
             match steps.lock().pop_front().expect("a step for each request") {
                 Say(text) => response.body(Body::from(body(protocol, text, true))),
                 Break => response.body(body(protocol, "half", false).into()),
-                Refuse(status, error) => {
-                    response.status(status).body(json!({"error": error}).to_string().into())
-                }
+                Refuse(status, error) => response
+                    .status(status)
+                    .body(json!({"error": error}).to_string().into()),
                 Linger(whole, open) => {
-                    let stream = stream::iter([body(protocol, "ok", whole)]).chain(stream::pending());
+                    let stream =
+                        stream::iter([body(protocol, "ok", whole)]).chain(stream::pending());
                     response.body(Body::from_stream(stream.map(move |text| {
                         let _open = &open;
                         Ok::<_, Infallible>(text)
@@ -118,13 +144,23 @@ impl Rig {
         };
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let base = format!("http://{}/v1", listener.local_addr().unwrap());
-        let app = Router::new().fallback(handler).into_make_service_with_connect_info::<SocketAddr>();
+        let app = Router::new()
+            .fallback(handler)
+            .into_make_service_with_connect_info::<SocketAddr>();
         let server = tokio::spawn(async { axum::serve(listener, app).await.unwrap() });
         let providers = [("main", KEY), ("spare", "spare-key")];
         let providers = providers.map(|(id, key)| provider(id, protocol, &base, Some(key)));
         let models = Models::of(default_model("main"), providers.into());
-        let models = Models { first_backoff: Duration::from_millis(1), ..models };
-        Self { models, base, seen, _server: AbortOnDropHandle::new(server) }
+        let models = Models {
+            first_backoff: Duration::from_millis(1),
+            ..models
+        };
+        Self {
+            models,
+            base,
+            seen,
+            _server: AbortOnDropHandle::new(server),
+        }
     }
 
     /// Also checks that a watcher ends up with just the reply's text.
@@ -134,9 +170,18 @@ impl Rig {
             Delta::Text(text) => shown.push_str(text),
             Delta::Restart => shown.clear(),
         };
-        let prompt = Prompt { messages: vec![Message::User("hi".into())], ..Prompt::default() };
-        let outcome = self.models.call(Layers { run, member: None }, &prompt, &mut watch).await;
-        assert_eq!(shown, outcome.result.as_ref().map_or("", |reply| &reply.text));
+        let prompt = Prompt {
+            messages: vec![Message::User("hi".into())],
+            ..Prompt::default()
+        };
+        let outcome = self
+            .models
+            .call(Layers { run, member: None }, &prompt, &mut watch)
+            .await;
+        assert_eq!(
+            shown,
+            outcome.result.as_ref().map_or("", |reply| &reply.text)
+        );
         outcome
     }
 
@@ -154,20 +199,64 @@ async fn each_failure_is_retried_passed_on_or_final() {
     for protocol in PROTOCOLS {
         let busy = |times| (0..times).map(|_| refuse(503, "busy"));
         for (steps, requests, expected) in [
-            (vec![refuse(429, "slow down"), Break, Say(" "), refuse(529, ""), Say("ok")], 5, Ok("main/m")),
-            (busy(5).chain([Say("ok")]).collect(), 6, Ok("spare/spare-default")),
+            (
+                vec![
+                    refuse(429, "slow down"),
+                    Break,
+                    Say(" "),
+                    refuse(529, ""),
+                    Say("ok"),
+                ],
+                5,
+                Ok("main/m"),
+            ),
+            (
+                busy(5).chain([Say("ok")]).collect(),
+                6,
+                Ok("spare/spare-default"),
+            ),
             (busy(10).collect(), 10, Err(Cause::Unavailable)),
-            (vec![refuse(401, "no"), Say("ok")], 2, Ok("spare/spare-default")),
-            (vec![refuse(429, "insufficient_quota"), refuse(401, "no")], 2, Err(Cause::Quota)),
-            (vec![refuse(401, "no"), refuse(400, "content_filter")], 2, Err(Cause::Filtered)),
-            (vec![refuse(400, "prompt is too long")], 1, Err(Cause::ContextOverflow)),
-            (vec![refuse(400, "temperature"), refuse(400, "temperature")], 2, Err(Cause::Rejected)),
+            (
+                vec![refuse(401, "no"), Say("ok")],
+                2,
+                Ok("spare/spare-default"),
+            ),
+            (
+                vec![refuse(429, "insufficient_quota"), refuse(401, "no")],
+                2,
+                Err(Cause::Quota),
+            ),
+            (
+                vec![refuse(401, "no"), refuse(400, "content_filter")],
+                2,
+                Err(Cause::Filtered),
+            ),
+            (
+                vec![refuse(400, "prompt is too long")],
+                1,
+                Err(Cause::ContextOverflow),
+            ),
+            (
+                vec![refuse(400, "temperature"), refuse(400, "temperature")],
+                2,
+                Err(Cause::Rejected),
+            ),
             (vec![refuse(307, "")], 1, Err(Cause::Rejected)),
         ] {
             let rig = Rig::new(protocol, steps).await;
             let result = rig.call(None).await.result;
-            assert_eq!(result.as_ref().map(|it| it.model.as_str()).map_err(|it| it.cause), expected);
-            assert_eq!(rig.seen(|_| ()).len(), requests, "{protocol:?} {expected:?}");
+            assert_eq!(
+                result
+                    .as_ref()
+                    .map(|it| it.model.as_str())
+                    .map_err(|it| it.cause),
+                expected
+            );
+            assert_eq!(
+                rig.seen(|_| ()).len(),
+                requests,
+                "{protocol:?} {expected:?}"
+            );
         }
     }
 }
@@ -176,33 +265,67 @@ async fn each_failure_is_retried_passed_on_or_final() {
 async fn usage_covers_every_attempt_and_the_connection_is_reused() {
     for protocol in PROTOCOLS {
         let rig = Rig::new(protocol, [Say("ok"), Break, Say("ok")]).await;
-        let exact = Usage { input_tokens: 100, output_tokens: 20, cost: Some(140.0), estimated: false };
+        let exact = Usage {
+            input_tokens: 100,
+            output_tokens: 20,
+            cost: Some(140.0),
+            estimated: false,
+        };
         assert_eq!(rig.call(None).await.usage, exact);
         let usage = rig.call(None).await.usage;
-        assert!(usage.estimated && usage.input_tokens > 100 && usage.output_tokens == 21, "{usage:?}");
-        assert!(rig.seen(|it| it.peer).windows(2).all(|pair| pair[0] == pair[1]));
+        assert!(
+            usage.estimated && usage.input_tokens > 100 && usage.output_tokens == 21,
+            "{usage:?}"
+        );
+        assert!(
+            rig.seen(|it| it.peer)
+                .windows(2)
+                .all(|pair| pair[0] == pair[1])
+        );
     }
 }
 
 #[tokio::test]
 async fn a_refused_parameter_is_dropped_and_remembered() {
     for protocol in PROTOCOLS {
-        let rig = Rig::new(protocol, [refuse(400, "`temperature` is deprecated"), Say("a"), Say("b")]).await;
+        let rig = Rig::new(
+            protocol,
+            [
+                refuse(400, "`temperature` is deprecated"),
+                Say("a"),
+                Say("b"),
+            ],
+        )
+        .await;
         assert!(rig.call(None).await.result.is_ok() && rig.call(None).await.result.is_ok());
-        assert_eq!(rig.seen(|it| it.body["temperature"].as_f64()), [Some(0.5), None, None]);
+        assert_eq!(
+            rig.seen(|it| it.body["temperature"].as_f64()),
+            [Some(0.5), None, None]
+        );
     }
 }
 
 #[tokio::test]
 async fn a_key_stays_with_its_address_and_out_of_failures() {
     for protocol in PROTOCOLS {
-        let steps = [Say("ok"), refuse(401, "no"), Say("ok"), refuse(401, &format!("bad key {KEY}."))];
+        let steps = [
+            Say("ok"),
+            refuse(401, "no"),
+            Say("ok"),
+            refuse(401, &format!("bad key {KEY}.")),
+        ];
         let rig = Rig::new(protocol, steps).await;
-        let mut run = ModelChoice { api_base: Some(rig.base.clone()), ..ModelChoice::default() };
+        let mut run = ModelChoice {
+            api_base: Some(rig.base.clone()),
+            ..ModelChoice::default()
+        };
         rig.call(Some(&run)).await.result.unwrap();
         run.api_key = Some(Secret::new("own"));
         rig.call(Some(&run)).await.result.unwrap();
-        assert_eq!(rig.models.probe().await.unwrap_err().detail, "main/m: HTTP 401: bad key [secret].");
+        assert_eq!(
+            rig.models.probe().await.unwrap_err().detail,
+            "main/m: HTTP 401: bad key [secret]."
+        );
         assert_eq!(rig.seen(|it| it.key.clone()), ["", "own", "spare-key", KEY]);
     }
 }
@@ -210,8 +333,13 @@ async fn a_key_stays_with_its_address_and_out_of_failures() {
 #[tokio::test]
 async fn a_stream_left_open_is_closed() {
     for protocol in PROTOCOLS {
-        let ((first, first_closed), (second, second_closed)) = (oneshot::channel(), oneshot::channel());
-        let rig = Rig::new(protocol, [Linger(true, first), Linger(false, second), Say("ok")]).await;
+        let ((first, first_closed), (second, second_closed)) =
+            (oneshot::channel(), oneshot::channel());
+        let rig = Rig::new(
+            protocol,
+            [Linger(true, first), Linger(false, second), Say("ok")],
+        )
+        .await;
         rig.call(None).await.result.unwrap();
         first_closed.await.unwrap_err();
 

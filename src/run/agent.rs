@@ -146,7 +146,13 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub(super) fn new(id: AgentId, name: String, seat: Seat, by: Option<AgentId>, brief: Arc<Brief>) -> Self {
+    pub(super) fn new(
+        id: AgentId,
+        name: String,
+        seat: Seat,
+        by: Option<AgentId>,
+        brief: Arc<Brief>,
+    ) -> Self {
         Self {
             id,
             name,
@@ -171,8 +177,15 @@ impl Agent {
     }
 
     pub fn results(&self) -> impl DoubleEndedIterator<Item = Source> {
-        let results = self.said.iter().enumerate().filter(|(_, said)| said.is_result);
-        results.map(|(reply, _)| Source { agent: self.id, reply })
+        let results = self
+            .said
+            .iter()
+            .enumerate()
+            .filter(|(_, said)| said.is_result);
+        results.map(|(reply, _)| Source {
+            agent: self.id,
+            reply,
+        })
     }
 
     pub fn result(&self) -> Option<Source> {
@@ -188,14 +201,28 @@ impl Agent {
 
     /// The tool calls of its last reply that have no result yet.
     pub fn open_tools(&self) -> impl Iterator<Item = (ToolRef, &ToolState)> {
-        let states = self.said.last().into_iter().flat_map(|said| said.tools.iter().enumerate());
+        let states = self
+            .said
+            .last()
+            .into_iter()
+            .flat_map(|said| said.tools.iter().enumerate());
         states
             .filter(|(_, state)| !matches!(state, ToolState::Done(_)))
-            .map(|(call, state)| (ToolRef { agent: self.id, reply: self.said.len() - 1, call }, state))
+            .map(|(call, state)| {
+                (
+                    ToolRef {
+                        agent: self.id,
+                        reply: self.said.len() - 1,
+                        call,
+                    },
+                    state,
+                )
+            })
     }
 
     pub fn waits_for(&self, wait: Wait) -> bool {
-        self.open_tools().any(|(_, state)| *state == ToolState::Waiting(wait))
+        self.open_tools()
+            .any(|(_, state)| *state == ToolState::Waiting(wait))
     }
 
     /// It is at work, or about to be.
@@ -221,10 +248,17 @@ impl Agent {
     }
 
     pub fn in_flight(&self) -> bool {
-        self.call.is_some() || self.open_tools().any(|(_, state)| matches!(state, ToolState::Running { .. }))
+        self.call.is_some()
+            || self
+                .open_tools()
+                .any(|(_, state)| matches!(state, ToolState::Running { .. }))
     }
 
     fn wakes_on(&self, mail: &Mail) -> bool {
-        !self.planning || matches!(mail.kind, MailKind::PlanRejected | MailKind::ShutdownRequest)
+        !self.planning
+            || matches!(
+                mail.kind,
+                MailKind::PlanRejected | MailKind::ShutdownRequest
+            )
     }
 }

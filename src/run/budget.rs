@@ -31,16 +31,27 @@ impl Run {
     pub(super) fn limit_met(&self) -> Option<Limit> {
         let (limits, granted) = (&self.spec.limits, &self.granted_at);
         let mut usage = self.spent.usage;
-        self.agents.iter().filter_map(|agent| agent.call).for_each(|call| usage += call.reserved);
+        self.agents
+            .iter()
+            .filter_map(|agent| agent.call)
+            .for_each(|call| usage += call.reserved);
         let cost = usage.cost.unwrap_or(0.0) - granted.usage.cost.unwrap_or(0.0);
         let minutes = (self.spent.time - granted.time).as_secs_f64() / 60.0;
         let checks = [
-            (Limit::Calls, self.spent.calls - granted.calls >= limits.calls),
-            (Limit::Tokens, usage.tokens() - granted.usage.tokens() >= limits.tokens),
+            (
+                Limit::Calls,
+                self.spent.calls - granted.calls >= limits.calls,
+            ),
+            (
+                Limit::Tokens,
+                usage.tokens() - granted.usage.tokens() >= limits.tokens,
+            ),
             (Limit::Minutes, minutes >= limits.minutes),
             (Limit::Cost, limits.cost.is_some_and(|limit| cost >= limit)),
         ];
-        checks.into_iter().find_map(|(limit, met)| met.then_some(limit))
+        checks
+            .into_iter()
+            .find_map(|(limit, met)| met.then_some(limit))
     }
 
     /// A provider bills the prompt of a call that is cut off, and never reports it.
@@ -48,7 +59,11 @@ impl Run {
         let mut usage = Usage::default();
         for agent in &self.agents {
             if let Some(call) = agent.call {
-                usage += estimate(call.reserved.input_tokens, 0, &around.model(self, agent.seat));
+                usage += estimate(
+                    call.reserved.input_tokens,
+                    0,
+                    &around.model(self, agent.seat),
+                );
             }
         }
         usage
@@ -67,10 +82,21 @@ impl Run {
 }
 
 pub(super) fn reserve(input_tokens: u64, model: &ModelFacts) -> Usage {
-    estimate(input_tokens, model.max_tokens.unwrap_or(USUAL_REPLY_TOKENS).into(), model)
+    estimate(
+        input_tokens,
+        model.max_tokens.unwrap_or(USUAL_REPLY_TOKENS).into(),
+        model,
+    )
 }
 
 fn estimate(input_tokens: u64, output_tokens: u64, model: &ModelFacts) -> Usage {
-    let cost = model.price.map(|price| price.of(input_tokens, output_tokens));
-    Usage { input_tokens, output_tokens, cost, estimated: true }
+    let cost = model
+        .price
+        .map(|price| price.of(input_tokens, output_tokens));
+    Usage {
+        input_tokens,
+        output_tokens,
+        cost,
+        estimated: true,
+    }
 }

@@ -135,7 +135,9 @@ impl Event {
     /// What it adds to the bill.
     pub fn usage(&self) -> Usage {
         match self {
-            Self::Replied { usage, .. } | Self::Failed { usage, .. } | Self::Stopped { usage, .. } => *usage,
+            Self::Replied { usage, .. }
+            | Self::Failed { usage, .. }
+            | Self::Stopped { usage, .. } => *usage,
             _ => Usage::default(),
         }
     }
@@ -168,7 +170,13 @@ pub struct Mail {
 
 impl Mail {
     pub fn new(from: Party, to: AgentId, kind: MailKind, text: impl Into<Arc<str>>) -> Self {
-        Self { from, to, kind, topic: None, text: text.into() }
+        Self {
+            from,
+            to,
+            kind,
+            topic: None,
+            text: text.into(),
+        }
     }
 
     pub fn notice(to: AgentId, text: impl Into<Arc<str>>) -> Self {
@@ -214,8 +222,16 @@ impl Question {
     }
 
     pub fn on_tool(tool: ToolRef, name: impl Into<String>, text: impl Into<Arc<str>>) -> Self {
-        let about = About::Tool { tool, name: name.into() };
-        Self { agent: tool.agent, about, text: text.into(), options: Vec::new() }
+        let about = About::Tool {
+            tool,
+            name: name.into(),
+        };
+        Self {
+            agent: tool.agent,
+            about,
+            text: text.into(),
+            options: Vec::new(),
+        }
     }
 }
 

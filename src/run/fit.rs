@@ -30,7 +30,8 @@ pub fn shorten(text: &str, max_tokens: u64) -> Cow<'_, str> {
     let head = &text[..bytes_within(text.chars(), kept * 2 / 3)];
     let tail = &text[text.len() - bytes_within(text.chars().rev(), kept / 3)..];
     let missing = text[head.len()..text.len() - tail.len()].chars().count();
-    format!("{head}\n\n[… shortened to fit: {missing} characters are left out here …]\n\n{tail}").into()
+    format!("{head}\n\n[… shortened to fit: {missing} characters are left out here …]\n\n{tail}")
+        .into()
 }
 
 fn bytes_within(chars: impl Iterator<Item = char>, tokens: u64) -> usize {
@@ -44,7 +45,10 @@ fn bytes_within(chars: impl Iterator<Item = char>, tokens: u64) -> usize {
 
 /// The opening of `text`, on one line.
 pub fn excerpt(text: &str, max_chars: usize) -> String {
-    let mut chars = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+    let mut chars = text
+        .split_whitespace()
+        .flat_map(|word| std::iter::once(' ').chain(word.chars()))
+        .skip(1);
     let mut line: String = chars.by_ref().take(max_chars).collect();
     line.extend(chars.next().map(|_| '…'));
     line
@@ -67,7 +71,9 @@ mod tests {
             let text = format!("START{}END", middle.repeat(2000));
             let short = shorten(&text, 200);
             assert!(estimate_tokens(&short) <= 200, "{short}");
-            assert!(short.starts_with("START") && short.ends_with("END") && short.contains("shortened"));
+            assert!(
+                short.starts_with("START") && short.ends_with("END") && short.contains("shortened")
+            );
         }
     }
 

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use chrono::{DateTime, Utc};
 
 use super::{
-    About, Agent, AgentId, Answer, Brief, Event, Kind, Mail, MailKind, Party, Phase, Purpose, Question,
-    Record, Reply, Run, RunId, Seat, Spec, Spent, State, ToolRef, ToolState, Turn,
+    About, Agent, AgentId, Answer, Brief, Event, Kind, Mail, MailKind, Party, Phase, Purpose,
+    Question, Record, Reply, Run, RunId, Seat, Spec, Spent, State, ToolRef, ToolState, Turn,
     agent::{Call, Said},
     state::Halt,
 };
@@ -15,7 +15,14 @@ impl Run {
     /// `None` unless the records start with `Created` and each fits the ones before it.
     pub fn fold<'a>(id: RunId, records: impl IntoIterator<Item = &'a Record>) -> Option<Self> {
         let mut records = records.into_iter();
-        let Record { at, event: Event::Created(spec), .. } = records.next()? else { return None };
+        let Record {
+            at,
+            event: Event::Created(spec),
+            ..
+        } = records.next()?
+        else {
+            return None;
+        };
         let mut run = Self::new(id, spec.clone(), *at);
         records.try_for_each(|record| run.apply(record))?;
         Some(run)
@@ -67,7 +74,12 @@ impl Run {
             Event::Recalled { summary, messages } => {
                 self.recalled = Some((summary.clone(), messages.clone()))
             }
-            Event::Spawned { name, seat, by, brief } => {
+            Event::Spawned {
+                name,
+                seat,
+                by,
+                brief,
+            } => {
                 self.spawn(name.clone(), *seat, *by, brief.clone())?;
             }
             Event::Briefed { agent, brief } => {
@@ -77,8 +89,18 @@ impl Run {
             }
             Event::Skipped { member } => self.pass_over(*member, State::Skipped)?,
             Event::Blocked { member } => self.pass_over(*member, State::Blocked)?,
-            Event::Called { agent, purpose, reserved } => {
-                self.begin_call(*agent, Call { purpose: *purpose, reserved: *reserved })?;
+            Event::Called {
+                agent,
+                purpose,
+                reserved,
+            } => {
+                self.begin_call(
+                    *agent,
+                    Call {
+                        purpose: *purpose,
+                        reserved: *reserved,
+                    },
+                )?;
             }
             Event::Replied { agent, reply, .. } => {
                 let call = self.end_call(*agent)?;
@@ -97,11 +119,22 @@ impl Run {
             }
             Event::ToolStarted(tool) => {
                 let state = self.tool_mut(*tool)?;
-                let ToolState::Due { approved, interrupted } = *state else { return None };
-                *state = ToolState::Running { approved, interrupted };
+                let ToolState::Due {
+                    approved,
+                    interrupted,
+                } = *state
+                else {
+                    return None;
+                };
+                *state = ToolState::Running {
+                    approved,
+                    interrupted,
+                };
             }
             Event::ToolWaits { tool, on } => *self.tool_mut(*tool)? = ToolState::Waiting(*on),
-            Event::ToolReturned { tool, result } => *self.tool_mut(*tool)? = ToolState::Done(result.clone()),
+            Event::ToolReturned { tool, result } => {
+                *self.tool_mut(*tool)? = ToolState::Done(result.clone())
+            }
             Event::FileWritten { path, content, .. } => {
                 drop(self.files.insert(path.clone(), content.clone()))
             }
@@ -115,11 +148,15 @@ impl Run {
             }
             Event::Closed { agent } => self.agents.get_mut(*agent)?.closed = true,
             Event::Asked(question) => self.ask(question)?,
-            Event::Answered { question, answer, .. } => self.take_answer(*question, answer)?,
+            Event::Answered {
+                question, answer, ..
+            } => self.take_answer(*question, answer)?,
             Event::Steered { note, .. } => self.notes.push(note.clone()),
             Event::Paused(limit) => {
                 let results: Vec<_> = self.current().filter_map(Agent::result).collect();
-                results.iter().for_each(|result| self.agents[result.agent].said[result.reply].shown = true);
+                results
+                    .iter()
+                    .for_each(|result| self.agents[result.agent].said[result.reply].shown = true);
                 self.halt(Phase::Paused(*limit));
             }
             Event::Continued { .. } => (self.phase, self.granted_at) = (Phase::Running, self.spent),
@@ -127,7 +164,9 @@ impl Run {
                 self.crashes += u32::from(*crashed);
                 self.void_what_is_in_flight();
             }
-            Event::Retried { revived, replaced, .. } => {
+            Event::Retried {
+                revived, replaced, ..
+            } => {
                 for &id in replaced {
                     self.agents.get_mut(id)?.replaced = true;
                 }
@@ -139,9 +178,17 @@ impl Run {
                 self.answer.clear();
             }
             Event::Stopped { .. } => self.halt(Phase::Stopped),
-            Event::Ended { answer, failed, failure } => {
+            Event::Ended {
+                answer,
+                failed,
+                failure,
+            } => {
                 for source in answer {
-                    self.agents.get_mut(source.agent)?.said.get_mut(source.reply)?.shown = true;
+                    self.agents
+                        .get_mut(source.agent)?
+                        .said
+                        .get_mut(source.reply)?
+                        .shown = true;
                 }
                 (self.answer, self.failure) = (answer.clone(), failure.clone());
                 self.halt(if *failed { Phase::Failed } else { Phase::Done });
@@ -150,15 +197,27 @@ impl Run {
         Some(())
     }
 
-    fn spawn(&mut self, name: String, seat: Seat, by: Option<AgentId>, brief: Arc<Brief>) -> Option<AgentId> {
+    fn spawn(
+        &mut self,
+        name: String,
+        seat: Seat,
+        by: Option<AgentId>,
+        brief: Arc<Brief>,
+    ) -> Option<AgentId> {
         let id = self.agents.len();
         if let Seat::Member(index) = seat {
-            self.seated.insert(self.spec.team.agents.get(index)?.id.clone(), id);
+            self.seated
+                .insert(self.spec.team.agents.get(index)?.id.clone(), id);
         }
         let mut agent = Agent::new(id, name, seat, by, brief);
-        let (summary, earlier) = self.recalled.clone().unwrap_or_else(|| (None, self.spec.history.clone()));
+        let (summary, earlier) = self
+            .recalled
+            .clone()
+            .unwrap_or_else(|| (None, self.spec.history.clone()));
         agent.summary = summary;
-        agent.transcript.splice(0..0, earlier.into_iter().map(Turn::Earlier));
+        agent
+            .transcript
+            .splice(0..0, earlier.into_iter().map(Turn::Earlier));
         self.agents.push(agent);
         Some(id)
     }
@@ -175,11 +234,22 @@ impl Run {
         self.spent.calls += 1;
         (agent.call, agent.state) = (Some(call), State::Working);
         if call.purpose == Purpose::Turn {
-            if agent.unread.iter().any(|mail| mail.kind == MailKind::ShutdownRequest) {
+            if agent
+                .unread
+                .iter()
+                .any(|mail| mail.kind == MailKind::ShutdownRequest)
+            {
                 agent.last_reply = Some(agent.said.len() + 1);
             }
-            agent.transcript.extend(self.notes[agent.notes_read..].iter().cloned().map(Turn::Note));
-            agent.transcript.extend(agent.unread.drain(..).map(Turn::Mail));
+            agent.transcript.extend(
+                self.notes[agent.notes_read..]
+                    .iter()
+                    .cloned()
+                    .map(Turn::Note),
+            );
+            agent
+                .transcript
+                .extend(agent.unread.drain(..).map(Turn::Mail));
             (agent.notes_read, agent.mail_seen) = (self.notes.len(), self.mail_sent);
         }
         Some(())
@@ -199,11 +269,20 @@ impl Run {
                 _ => None,
             });
             self.summarised_through = last_earlier.or(self.summarised_through);
-            agent.transcript.extract_if(..turns, |turn| !turn.is_pinned()).for_each(drop);
+            agent
+                .transcript
+                .extract_if(..turns, |turn| !turn.is_pinned())
+                .for_each(drop);
             agent.summary = Some(reply.text.clone());
             return Some(());
         }
-        let tools = vec![ToolState::Due { approved: false, interrupted: false }; reply.calls.len()];
+        let tools = vec![
+            ToolState::Due {
+                approved: false,
+                interrupted: false
+            };
+            reply.calls.len()
+        ];
         if tools.is_empty() {
             agent.state = State::Replied { approved: false };
         }
@@ -246,7 +325,9 @@ impl Run {
         said.questions.push(self.questions.len());
         match question.about {
             About::Result => agent.state = State::UnderReview,
-            About::Tool { tool, .. } | About::Choice(tool) => *self.tool_mut(tool)? = ToolState::Asking,
+            About::Tool { tool, .. } | About::Choice(tool) => {
+                *self.tool_mut(tool)? = ToolState::Asking
+            }
         }
         self.questions.push((question.clone(), None));
         Some(())
@@ -256,17 +337,27 @@ impl Run {
         let (question, slot) = self.questions.get_mut(id)?;
         *slot = Some(answer.clone());
         let agent = question.agent;
-        let comment = if answer.text.is_empty() { "They gave no comment." } else { &answer.text };
+        let comment = if answer.text.is_empty() {
+            "They gave no comment."
+        } else {
+            &answer.text
+        };
         match question.about {
-            About::Result if answer.approved => self.agents[agent].state = State::Replied { approved: true },
+            About::Result if answer.approved => {
+                self.agents[agent].state = State::Replied { approved: true }
+            }
             About::Result => {
                 self.agents[agent].state = State::Working;
-                let text =
-                    format!("The user rejected your result. Do your step again, in full.\n\n{comment}");
+                let text = format!(
+                    "The user rejected your result. Do your step again, in full.\n\n{comment}"
+                );
                 self.deliver(Mail::new(Party::User, agent, MailKind::Message, text))?;
             }
             About::Tool { tool, .. } if answer.approved => {
-                *self.tool_mut(tool)? = ToolState::Due { approved: true, interrupted: false };
+                *self.tool_mut(tool)? = ToolState::Due {
+                    approved: true,
+                    interrupted: false,
+                };
             }
             About::Tool { tool, .. } => {
                 let text = format!("The user denied this call, so it did not run.\n\n{comment}");
@@ -280,27 +371,60 @@ impl Run {
     fn halt(&mut self, phase: Phase) {
         self.phase = phase;
         self.void_what_is_in_flight();
-        let agents = self.current().filter_map(|agent| Some((Some(agent.id), agent.failure()?.clone())));
-        let failed = self.failure.clone().map(|failure| (None, failure)).into_iter().chain(agents).collect();
+        let agents = self
+            .current()
+            .filter_map(|agent| Some((Some(agent.id), agent.failure()?.clone())));
+        let failed = self
+            .failure
+            .clone()
+            .map(|failure| (None, failure))
+            .into_iter()
+            .chain(agents)
+            .collect();
         let mut handed_over = self.spec.files.clone();
-        handed_over.extend(self.halts.iter().flat_map(|halt| halt.files.iter().cloned()));
-        let files =
-            self.files.clone().into_iter().filter(|(path, content)| handed_over.get(path) != Some(content));
-        self.halts.push(Halt { phase, event: self.events, failed, files: files.collect() });
+        handed_over.extend(
+            self.halts
+                .iter()
+                .flat_map(|halt| halt.files.iter().cloned()),
+        );
+        let files = self
+            .files
+            .clone()
+            .into_iter()
+            .filter(|(path, content)| handed_over.get(path) != Some(content));
+        self.halts.push(Halt {
+            phase,
+            event: self.events,
+            failed,
+            files: files.collect(),
+        });
     }
 
     fn void_what_is_in_flight(&mut self) {
         for agent in &mut self.agents {
             agent.call = None;
-            for state in agent.said.last_mut().into_iter().flat_map(|said| &mut said.tools) {
+            for state in agent
+                .said
+                .last_mut()
+                .into_iter()
+                .flat_map(|said| &mut said.tools)
+            {
                 if let ToolState::Running { approved, .. } = *state {
-                    *state = ToolState::Due { approved, interrupted: true };
+                    *state = ToolState::Due {
+                        approved,
+                        interrupted: true,
+                    };
                 }
             }
         }
     }
 
     fn tool_mut(&mut self, tool: ToolRef) -> Option<&mut ToolState> {
-        self.agents.get_mut(tool.agent)?.said.get_mut(tool.reply)?.tools.get_mut(tool.call)
+        self.agents
+            .get_mut(tool.agent)?
+            .said
+            .get_mut(tool.reply)?
+            .tools
+            .get_mut(tool.call)
     }
 }

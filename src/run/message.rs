@@ -118,7 +118,10 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(cause: Cause, detail: impl Into<String>) -> Self {
-        Self { cause, detail: detail.into() }
+        Self {
+            cause,
+            detail: detail.into(),
+        }
     }
 }
 
@@ -176,6 +179,10 @@ impl Reply {
 
     pub fn estimate_tokens(&self) -> u64 {
         estimate_tokens(&self.text)
-            + self.calls.iter().map(|call| estimate_tokens(&call.arguments)).sum::<u64>()
+            + self
+                .calls
+                .iter()
+                .map(|call| estimate_tokens(&call.arguments))
+                .sum::<u64>()
     }
 }

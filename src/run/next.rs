@@ -1,8 +1,8 @@
 //! The one machine behind every mode: which events are due.
 
 use super::{
-    About, Agent, Cause, Event, Failure, ModelFacts, Phase, Question, Run, Seat, State, Usage, budget,
-    prompt, tools,
+    About, Agent, Cause, Event, Failure, ModelFacts, Phase, Question, Run, Seat, State, Usage,
+    budget, prompt, tools,
 };
 
 /// A run that goes down this often without finishing a call may well be what brings the gateway down.
@@ -22,9 +22,15 @@ pub fn next(run: &Run, around: &dyn Surroundings) -> Vec<Event> {
         return Vec::new();
     }
     if run.crashes >= MAX_CRASHES {
-        let detail = format!("the gateway went down {MAX_CRASHES} times before this run could finish a call");
+        let detail = format!(
+            "the gateway went down {MAX_CRASHES} times before this run could finish a call"
+        );
         let failure = Some(Failure::new(Cause::Recovery, detail));
-        return vec![Event::Ended { answer: Vec::new(), failed: true, failure }];
+        return vec![Event::Ended {
+            answer: Vec::new(),
+            failed: true,
+            failure,
+        }];
     }
     run.current()
         .find_map(|agent| settle(run, agent, around))
@@ -35,8 +41,9 @@ pub fn next(run: &Run, around: &dyn Surroundings) -> Vec<Event> {
 
 /// What follows from an agent's last reply without another model call.
 fn settle(run: &Run, agent: &Agent, around: &dyn Surroundings) -> Option<Vec<Event>> {
-    if let Some(events) =
-        agent.open_tools().find_map(|(tool, state)| tools::advance(run, tool, state, around))
+    if let Some(events) = agent
+        .open_tools()
+        .find_map(|(tool, state)| tools::advance(run, tool, state, around))
     {
         return Some(events);
     }
@@ -45,13 +52,23 @@ fn settle(run: &Run, agent: &Agent, around: &dyn Surroundings) -> Option<Vec<Eve
     }
     match agent.state {
         State::Replied { approved } => Some(conclude(run, agent, approved)),
-        State::Working | State::Idle if agent.last_reply.is_some_and(|last| agent.said.len() >= last) => {
+        State::Working | State::Idle
+            if agent
+                .last_reply
+                .is_some_and(|last| agent.said.len() >= last) =>
+        {
             Some(vec![Event::Closed { agent: agent.id }])
         }
         _ if agent.is_thinking() && run.turns_left(agent) == 0 => {
-            let failure =
-                Failure::new(Cause::TurnLimit, format!("no result within max_turns = {}", agent.turns));
-            Some(vec![Event::Failed { agent: agent.id, failure, usage: Usage::default() }])
+            let failure = Failure::new(
+                Cause::TurnLimit,
+                format!("no result within max_turns = {}", agent.turns),
+            );
+            Some(vec![Event::Failed {
+                agent: agent.id,
+                failure,
+                usage: Usage::default(),
+            }])
         }
         _ => None,
     }
@@ -60,16 +77,27 @@ fn settle(run: &Run, agent: &Agent, around: &dyn Surroundings) -> Option<Vec<Eve
 fn conclude(run: &Run, agent: &Agent, approved: bool) -> Vec<Event> {
     let plan = run.plan();
     if run.is_reviewed(agent) && !approved && plan.passes_on(run, agent) {
-        let question =
-            Question { agent: agent.id, about: About::Result, text: "".into(), options: Vec::new() };
+        let question = Question {
+            agent: agent.id,
+            about: About::Result,
+            text: "".into(),
+            options: Vec::new(),
+        };
         return vec![Event::Asked(question)];
     }
-    let finished = Event::Finished { agent: agent.id, shown: run.shows(agent) };
-    std::iter::once(finished).chain(plan.deliver(run, agent)).collect()
+    let finished = Event::Finished {
+        agent: agent.id,
+        shown: run.shows(agent),
+    };
+    std::iter::once(finished)
+        .chain(plan.deliver(run, agent))
+        .collect()
 }
 
 fn call(run: &Run, around: &dyn Surroundings) -> Option<Event> {
-    let agent = run.current().find(|agent| agent.is_thinking() && agent.call.is_none())?;
+    let agent = run
+        .current()
+        .find(|agent| agent.is_thinking() && agent.call.is_none())?;
     match run.limit_met() {
         _ if run.phase != Phase::Running => None,
         // A call in flight may use less than was reserved for it.
@@ -78,7 +106,11 @@ fn call(run: &Run, around: &dyn Surroundings) -> Option<Event> {
         None => {
             let model = around.model(run, agent.seat);
             let (purpose, input_tokens) = prompt::plan_call(run, agent, &model);
-            Some(Event::Called { agent: agent.id, purpose, reserved: budget::reserve(input_tokens, &model) })
+            Some(Event::Called {
+                agent: agent.id,
+                purpose,
+                reserved: budget::reserve(input_tokens, &model),
+            })
         }
     }
 }

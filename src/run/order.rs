@@ -51,14 +51,25 @@ pub enum Refusal {
 }
 
 /// The events that carry out the order of the person named `by`.
-pub fn obey(run: &Run, by: &str, order: Order, around: &dyn Surroundings) -> Result<Vec<Event>, Refusal> {
+pub fn obey(
+    run: &Run,
+    by: &str,
+    order: Order,
+    around: &dyn Surroundings,
+) -> Result<Vec<Event>, Refusal> {
     let by = by.to_owned();
     let event = match order {
         Order::Retry { member } => return retry(run, by, member.as_deref()),
         Order::Answer { question, response } => answer(run, by, question, response)?,
         _ if run.has_ended() => return Err(Refusal::Ended),
-        Order::Stop => Event::Stopped { by, usage: run.prompts_in_flight(around) },
-        Order::Steer { note } => Event::Steered { by, note: note.into() },
+        Order::Stop => Event::Stopped {
+            by,
+            usage: run.prompts_in_flight(around),
+        },
+        Order::Steer { note } => Event::Steered {
+            by,
+            note: note.into(),
+        },
         Order::Continue if matches!(run.phase, Phase::Paused(_)) => Event::Continued { by },
         Order::Continue => return Err(Refusal::NotPaused),
     };
@@ -74,35 +85,73 @@ fn retry(run: &Run, by: String, member: Option<&str>) -> Result<Vec<Event>, Refu
         let role = |agent: &Agent| run.member(agent.seat).map(|member| fold(&member.role));
         let by_name = run.current().rfind(|agent| fold(&agent.name) == name);
         by_name
-            .or_else(|| run.current().rfind(|agent| fold(run.seat_name(agent.seat)) == name))
-            .or_else(|| run.current().rfind(|agent| role(agent).as_ref() == Some(&name)))
-            .ok_or_else(|| Refusal::NoSuchMember(run.current().map(|agent| agent.name.clone()).collect()))
+            .or_else(|| {
+                run.current()
+                    .rfind(|agent| fold(run.seat_name(agent.seat)) == name)
+            })
+            .or_else(|| {
+                run.current()
+                    .rfind(|agent| role(agent).as_ref() == Some(&name))
+            })
+            .ok_or_else(|| {
+                Refusal::NoSuchMember(run.current().map(|agent| agent.name.clone()).collect())
+            })
     });
     let plan::Redo { replaced, then } = run.plan().redo(run, named.transpose()?);
     // A failed worker that is closed was reported to its lead, who has gone on without it.
-    let failed = run.current().filter(|agent| agent.failure().is_some() && !agent.closed);
-    let revived: Vec<_> = failed.map(|agent| agent.id).filter(|id| !replaced.contains(id)).collect();
+    let failed = run
+        .current()
+        .filter(|agent| agent.failure().is_some() && !agent.closed);
+    let revived: Vec<_> = failed
+        .map(|agent| agent.id)
+        .filter(|id| !replaced.contains(id))
+        .collect();
     if run.phase == Phase::Done && member.is_none() && revived.is_empty() {
         return Err(Refusal::NothingFailed);
     }
-    Ok(std::iter::once(Event::Retried { by, revived, replaced }).chain(then).collect())
+    Ok(std::iter::once(Event::Retried {
+        by,
+        revived,
+        replaced,
+    })
+    .chain(then)
+    .collect())
 }
 
 fn answer(run: &Run, by: String, id: Option<usize>, response: Response) -> Result<Event, Refusal> {
-    if id.and_then(|id| run.questions.get(id)).is_some_and(|(_, answer)| answer.is_some()) {
+    if id
+        .and_then(|id| run.questions.get(id))
+        .is_some_and(|(_, answer)| answer.is_some())
+    {
         return Err(Refusal::AlreadyAnswered);
     }
     let is_ruling = matches!(response, Response::Approve | Response::Deny { .. });
-    let open = run.open_questions().filter(|(open, _)| id.is_none_or(|id| id == *open));
+    let open = run
+        .open_questions()
+        .filter(|(open, _)| id.is_none_or(|id| id == *open));
     let best_fit = open.min_by_key(|(_, question)| question.is_approval() != is_ruling);
-    let (question, asked) =
-        best_fit.ok_or(if run.has_ended() { Refusal::Ended } else { Refusal::NoQuestion })?;
-    Ok(Event::Answered { question, by, answer: interpret(asked, response)? })
+    let (question, asked) = best_fit.ok_or(if run.has_ended() {
+        Refusal::Ended
+    } else {
+        Refusal::NoQuestion
+    })?;
+    Ok(Event::Answered {
+        question,
+        by,
+        answer: interpret(asked, response)?,
+    })
 }
 
 fn interpret(question: &Question, response: Response) -> Result<Answer, Refusal> {
     let (approved, text) = match response {
-        Response::Choose(index) => (true, question.options.get(index).ok_or(Refusal::NoQuestion)?.clone()),
+        Response::Choose(index) => (
+            true,
+            question
+                .options
+                .get(index)
+                .ok_or(Refusal::NoQuestion)?
+                .clone(),
+        ),
         Response::Approve if question.is_approval() => (true, String::new()),
         Response::Approve => (true, "Yes.".into()),
         Response::Deny { comment } if question.is_approval() => (false, comment),
@@ -111,13 +160,16 @@ fn interpret(question: &Question, response: Response) -> Result<Answer, Refusal>
         Response::Text(text) if question.is_approval() => (is_plain_yes(&text), text),
         Response::Text(text) => (true, text),
     };
-    Ok(Answer { approved, text: text.into() })
+    Ok(Answer {
+        approved,
+        text: text.into(),
+    })
 }
 
 fn is_plain_yes(text: &str) -> bool {
     const YES: &[&str] = &[
-        "yes", "y", "ok", "okay", "approve", "approved", "confirm", "lgtm", "👍", "同意", "批准", "通过",
-        "确认", "可以", "好", "好的", "是",
+        "yes", "y", "ok", "okay", "approve", "approved", "confirm", "lgtm", "👍", "同意", "批准",
+        "通过", "确认", "可以", "好", "好的", "是",
     ];
     YES.contains(&fold(text).trim_end_matches(['.', '!', '。']))
 }

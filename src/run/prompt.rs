@@ -3,8 +3,8 @@
 use std::{fmt::Write, sync::Arc};
 
 use super::{
-    Agent, Brief, Earlier, Kind, Mail, Message, ModelFacts, Origin, Party, Prompt, Purpose, Reply, Run, Seat,
-    Source, Spec, ToolState, Turn, estimate_tokens, fit, tools,
+    Agent, Brief, Earlier, Kind, Mail, Message, ModelFacts, Origin, Party, Prompt, Purpose, Reply,
+    Run, Seat, Source, Spec, ToolState, Turn, estimate_tokens, fit, tools,
 };
 use crate::team::{Member, Mode, Team};
 
@@ -37,9 +37,12 @@ pub(super) fn plan_call(run: &Run, agent: &Agent, model: &ModelFacts) -> (Purpos
         Kind::Assistant => (room(model) * 3 / 4).min(ASSISTANT_HISTORY_TOKENS),
         _ => room(model) * 3 / 4,
     };
-    let summary = (tokens > comfortable).then(|| older_turns(run, agent, comfortable)).flatten();
-    let (purpose, tokens) =
-        summary.map_or((Purpose::Turn, tokens), |(turns, size)| (Purpose::Summary(turns), size));
+    let summary = (tokens > comfortable)
+        .then(|| older_turns(run, agent, comfortable))
+        .flatten();
+    let (purpose, tokens) = summary.map_or((Purpose::Turn, tokens), |(turns, size)| {
+        (Purpose::Summary(turns), size)
+    });
     (purpose, tokens.min(room(model)))
 }
 
@@ -56,7 +59,10 @@ fn older_turns(run: &Run, agent: &Agent, comfortable: u64) -> Option<(usize, u64
     };
     let sizes: Vec<u64> = agent.transcript.iter().map(size).collect();
     // The last reply stays: its tool results have not been read yet.
-    let last_reply = agent.transcript.iter().rposition(|turn| matches!(turn, Turn::Reply(_)));
+    let last_reply = agent
+        .transcript
+        .iter()
+        .rposition(|turn| matches!(turn, Turn::Reply(_)));
     let mut turns = last_reply.or(agent.transcript.iter().position(Turn::is_pinned))?;
     let mut kept: u64 = sizes[turns..].iter().sum();
     while turns > 0 && kept + sizes[turns - 1] <= comfortable / 4 {
@@ -68,12 +74,22 @@ fn older_turns(run: &Run, agent: &Agent, comfortable: u64) -> Option<(usize, u64
 }
 
 fn summary_prompt(run: &Run, agent: &Agent, turns: usize, model: &ModelFacts) -> Prompt {
-    let older: Vec<Turn> =
-        agent.transcript[..turns].iter().filter(|turn| !turn.is_pinned()).cloned().collect();
+    let older: Vec<Turn> = agent.transcript[..turns]
+        .iter()
+        .filter(|turn| !turn.is_pinned())
+        .cloned()
+        .collect();
     let story = narrate(run, agent, &older, true);
-    let text =
-        agent.summary.iter().map(|summary| summary_text(summary) + "\n\n").collect::<String>() + &story;
-    let text = fit::shorten(&text, room(model).saturating_sub(estimate_tokens(SUMMARY_INSTRUCTIONS)));
+    let text = agent
+        .summary
+        .iter()
+        .map(|summary| summary_text(summary) + "\n\n")
+        .collect::<String>()
+        + &story;
+    let text = fit::shorten(
+        &text,
+        room(model).saturating_sub(estimate_tokens(SUMMARY_INSTRUCTIONS)),
+    );
     Prompt {
         system: SUMMARY_INSTRUCTIONS.into(),
         messages: vec![Message::User(text.into())],
@@ -84,29 +100,52 @@ fn summary_prompt(run: &Run, agent: &Agent, turns: usize, model: &ModelFacts) ->
 /// The prompt with each input cut to `cap` tokens, and the inputs' full sizes.
 fn turn_prompt(run: &Run, agent: &Agent, cap: u64) -> (Prompt, Vec<u64>) {
     let mut writer = Writer::new(run, agent, cap);
-    agent.summary.iter().for_each(|summary| writer.user(summary_text(summary)));
+    agent
+        .summary
+        .iter()
+        .for_each(|summary| writer.user(summary_text(summary)));
     agent.transcript.iter().for_each(|turn| writer.turn(turn));
     if agent.call.is_none() {
         agent.unread.iter().for_each(|mail| writer.mail(mail));
     }
     if run.turns_left(agent) == 1 && !agent.said.is_empty() {
-        writer.user("This is your last turn. Give your final reply now, without calling a tool.".into());
+        writer.user(
+            "This is your last turn. Give your final reply now, without calling a tool.".into(),
+        );
     }
-    let tools = if run.may_use_tools(agent) { tools::offered(run, agent) } else { Vec::new() };
-    (Prompt { system: system(run, agent), messages: writer.messages, tools }, writer.sizes)
+    let tools = if run.may_use_tools(agent) {
+        tools::offered(run, agent)
+    } else {
+        Vec::new()
+    };
+    (
+        Prompt {
+            system: system(run, agent),
+            messages: writer.messages,
+            tools,
+        },
+        writer.sizes,
+    )
 }
 
 fn identity(run: &Run, agent: &Agent) -> String {
     let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
     match (agent.seat, run.member(agent.seat)) {
         (_, Some(member)) => given(&member.system_prompt).unwrap_or_else(|| {
-            let role = if member.role.trim().is_empty() { &member.id } else { &member.role };
+            let role = if member.role.trim().is_empty() {
+                &member.id
+            } else {
+                &member.role
+            };
             let duty = run.plan().duty(member);
-            format!("You are {role}, a member of a team. {duty}").trim_end().into()
+            format!("You are {role}, a member of a team. {duty}")
+                .trim_end()
+                .into()
         }),
         (Seat::Synthesis, _) => "You chair a council, and weigh its members' views fairly.".into(),
         (Seat::Lead, _) => {
-            "You lead a team. You divide the work, check what comes back and answer the user.".into()
+            "You lead a team. You divide the work, check what comes back and answer the user."
+                .into()
         }
         _ => "You are a member of a team. Your task says which role you play.".into(),
     }
@@ -129,8 +168,9 @@ fn summary_text(summary: &str) -> String {
 
 /// Turns as one text, for a reader other than the model that wrote them. It holds no reasoning.
 pub(super) fn narrate(run: &Run, agent: &Agent, turns: &[Turn], with_tools: bool) -> String {
-    let paragraphs =
-        exchange(run, agent, turns, with_tools).into_iter().map(|(by_user, text)| match by_user {
+    let paragraphs = exchange(run, agent, turns, with_tools)
+        .into_iter()
+        .map(|(by_user, text)| match by_user {
             true => format!("[to {}]\n{text}", agent.name),
             false => format!("[{}]\n{text}", agent.name),
         });
@@ -141,7 +181,11 @@ pub(super) fn narrate(run: &Run, agent: &Agent, turns: &[Turn], with_tools: bool
 pub fn follow_up(run: &Run, until: Source, question: Arc<str>, origin: Origin) -> Spec {
     let agent = &run.agents[until.agent];
     let original = run.member(agent.seat).cloned().unwrap_or_default();
-    let files = if original.tools.is_empty() { Default::default() } else { run.files.clone() };
+    let files = if original.tools.is_empty() {
+        Default::default()
+    } else {
+        run.files.clone()
+    };
     let member = Member {
         id: agent.name.clone(),
         role: original.role,
@@ -151,30 +195,61 @@ pub fn follow_up(run: &Run, until: Source, question: Arc<str>, origin: Origin) -
         ..Member::default()
     };
     let team = Team::new(&run.team().name, Mode::Pipeline, vec![member]);
-    let team = Team { enable_skills: run.team().enable_skills, ..team };
+    let team = Team {
+        enable_skills: run.team().enable_skills,
+        ..team
+    };
 
-    let end = agent.transcript.iter().position(|turn| *turn == Turn::Reply(until.reply));
+    let end = agent
+        .transcript
+        .iter()
+        .position(|turn| *turn == Turn::Reply(until.reply));
     let turns = &agent.transcript[..end.map_or(agent.transcript.len(), |end| end + 1)];
-    let summary = agent.summary.iter().map(|summary| (true, summary_text(summary)));
+    let summary = agent
+        .summary
+        .iter()
+        .map(|summary| (true, summary_text(summary)));
     let messages = summary.chain(exchange(run, agent, turns, true)).zip(0..);
-    let history = messages.map(|((by_user, text), id)| Earlier { id, by_user, text: text.into() }).collect();
+    let history = messages
+        .map(|((by_user, text), id)| Earlier {
+            id,
+            by_user,
+            text: text.into(),
+        })
+        .collect();
     let (model, limits) = (run.spec.model.clone(), run.spec.limits);
-    Spec { kind: Kind::FollowUp, team, goal: question, history, files, model, limits, origin, session: None }
+    Spec {
+        kind: Kind::FollowUp,
+        team,
+        goal: question,
+        history,
+        files,
+        model,
+        limits,
+        origin,
+        session: None,
+    }
 }
 
 /// Turns as plain texts, each marked with whether it was said to the agent rather than by it.
 fn exchange(run: &Run, agent: &Agent, turns: &[Turn], with_tools: bool) -> Vec<(bool, String)> {
     let mut writer = Writer::new(run, agent, u64::MAX);
     turns.iter().for_each(|turn| writer.turn(turn));
-    let texts = writer.messages.into_iter().filter_map(|message| match message {
-        Message::User(text) => Some((true, text)),
-        Message::ToolResult(text) => with_tools.then(|| (true, format!("(tool result) {text}"))),
-        Message::Assistant(reply) => {
-            let calls = reply.calls.iter().filter(|_| with_tools);
-            let calls = calls.map(|call| format!("\n(called {} with {})", call.name, call.arguments));
-            Some((false, reply.text.to_string() + &calls.collect::<String>()))
-        }
-    });
+    let texts = writer
+        .messages
+        .into_iter()
+        .filter_map(|message| match message {
+            Message::User(text) => Some((true, text)),
+            Message::ToolResult(text) => {
+                with_tools.then(|| (true, format!("(tool result) {text}")))
+            }
+            Message::Assistant(reply) => {
+                let calls = reply.calls.iter().filter(|_| with_tools);
+                let calls =
+                    calls.map(|call| format!("\n(called {} with {})", call.name, call.arguments));
+                Some((false, reply.text.to_string() + &calls.collect::<String>()))
+            }
+        });
     texts.filter(|(_, text)| !text.is_empty()).collect()
 }
 
@@ -188,7 +263,13 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn new(run: &'a Run, agent: &'a Agent, cap: u64) -> Self {
-        Self { run, agent, cap, messages: Vec::new(), sizes: Vec::new() }
+        Self {
+            run,
+            agent,
+            cap,
+            messages: Vec::new(),
+            sizes: Vec::new(),
+        }
     }
 
     fn turn(&mut self, turn: &Turn) {
@@ -202,8 +283,10 @@ impl<'a> Writer<'a> {
             Turn::Earlier(Earlier { by_user, text, .. }) => match (by_user, self.input(text)) {
                 (true, text) => self.user(text),
                 (false, text) => {
-                    self.messages
-                        .push(Message::Assistant(Arc::new(Reply { text: text.into(), ..Reply::default() })));
+                    self.messages.push(Message::Assistant(Arc::new(Reply {
+                        text: text.into(),
+                        ..Reply::default()
+                    })));
                 }
             },
             Turn::Reply(index) => {
@@ -221,11 +304,18 @@ impl<'a> Writer<'a> {
 
     fn brief(&mut self, brief: &Brief) {
         let run = self.run;
-        let from = self.agent.by.map(|by| format!(" from {}", run.agents[by].name)).unwrap_or_default();
+        let from = self
+            .agent
+            .by
+            .map(|by| format!(" from {}", run.agents[by].name))
+            .unwrap_or_default();
         // Whoever started the agent wrote its task, and the team's definition still says what it is there for.
-        let standing =
-            run.member(self.agent.seat).filter(|_| self.agent.by.is_some()).map(|member| &member.task);
-        if let Some(task) = standing.filter(|task| !task.trim().is_empty() && **task != brief.task) {
+        let standing = run
+            .member(self.agent.seat)
+            .filter(|_| self.agent.by.is_some())
+            .map(|member| &member.task);
+        if let Some(task) = standing.filter(|task| !task.trim().is_empty() && **task != brief.task)
+        {
             self.user(format!("## Your part in the team\n\n{task}"));
         }
         if !brief.task.trim().is_empty() {
@@ -237,7 +327,10 @@ impl<'a> Writer<'a> {
         }
         for &source in &brief.inputs {
             let text = self.input(&run.reply(source).for_teammate());
-            self.user(format!("## Input from {}\n\n{text}", run.label(&run.agents[source.agent])));
+            self.user(format!(
+                "## Input from {}\n\n{text}",
+                run.label(&run.agents[source.agent])
+            ));
         }
     }
 

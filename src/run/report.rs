@@ -54,22 +54,35 @@ pub struct Summary {
 impl Run {
     /// One step for each agent, and for each member that is sure to get one.
     pub fn steps(&self) -> Vec<Step<'_>> {
-        let step = |seat, agent| Step { seat, agent, status: self.step_status(agent) };
+        let step = |seat, agent| Step {
+            seat,
+            agent,
+            status: self.step_status(agent),
+        };
         match self.plan().lineup(self) {
-            Some(seats) => {
-                seats.into_iter().map(|seat| step(seat, self.current().find(|a| a.seat == seat))).collect()
-            }
-            None => self.current().map(|agent| step(agent.seat, Some(agent))).collect(),
+            Some(seats) => seats
+                .into_iter()
+                .map(|seat| step(seat, self.current().find(|a| a.seat == seat)))
+                .collect(),
+            None => self
+                .current()
+                .map(|agent| step(agent.seat, Some(agent)))
+                .collect(),
         }
     }
 
     pub fn step_name<'a>(&'a self, step: &Step<'a>) -> &'a str {
-        step.agent.map_or_else(|| self.seat_name(step.seat), |agent| &agent.name)
+        step.agent
+            .map_or_else(|| self.seat_name(step.seat), |agent| &agent.name)
     }
 
     fn step_status(&self, agent: Option<&Agent>) -> StepStatus {
         let Some(agent) = agent else {
-            return if self.phase == Phase::Failed { StepStatus::Blocked } else { StepStatus::Pending };
+            return if self.phase == Phase::Failed {
+                StepStatus::Blocked
+            } else {
+                StepStatus::Pending
+            };
         };
         match agent.state {
             State::Failed(_) => StepStatus::Failed,
@@ -90,9 +103,19 @@ impl Run {
             [only] => Some(self.reply(only).text.to_string()),
             _ => {
                 let section = |&source: &Source| {
-                    format!("## {}\n\n{}", self.label(&self.agents[source.agent]), self.reply(source).text)
+                    format!(
+                        "## {}\n\n{}",
+                        self.label(&self.agents[source.agent]),
+                        self.reply(source).text
+                    )
                 };
-                Some(self.answer.iter().map(section).collect::<Vec<_>>().join("\n\n"))
+                Some(
+                    self.answer
+                        .iter()
+                        .map(section)
+                        .collect::<Vec<_>>()
+                        .join("\n\n"),
+                )
             }
         }
     }
@@ -108,7 +131,13 @@ impl Run {
     }
 
     pub fn summary(&self) -> Summary {
-        let line = |step: &Step| (self.step_name(step).into(), self.seat_name(step.seat).into(), step.status);
+        let line = |step: &Step| {
+            (
+                self.step_name(step).into(),
+                self.seat_name(step.seat).into(),
+                step.status,
+            )
+        };
         let origin = &self.spec.origin;
         Summary {
             id: self.id,

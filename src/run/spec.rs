@@ -27,7 +27,9 @@ impl FromStr for RunId {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let number = text.strip_prefix(['r', 'R']).and_then(|digits| digits.parse().ok());
+        let number = text
+            .strip_prefix(['r', 'R'])
+            .and_then(|digits| digits.parse().ok());
         number.map(Self).ok_or("a run's id looks like r42")
     }
 }
@@ -40,7 +42,9 @@ impl Serialize for RunId {
 
 impl<'de> Deserialize<'de> for RunId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(D::Error::custom)
     }
 }
 
@@ -88,7 +92,13 @@ pub struct Origin {
 impl Origin {
     /// Whoever holds the API token.
     pub fn operator(language: Language) -> Self {
-        Self { person: "api".into(), name: "api".into(), owner: true, language, address: None }
+        Self {
+            person: "api".into(),
+            name: "api".into(),
+            owner: true,
+            language,
+            address: None,
+        }
     }
 
     pub fn room(&self) -> Option<&str> {

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Agent, AgentId, Answer, Earlier, Failure, Kind, Limit, Question, Reply, RunId, Seat, Source, Spec, Spent,
-    ToolCall, ToolRef, ToolState,
+    Agent, AgentId, Answer, Earlier, Failure, Kind, Limit, Question, Reply, RunId, Seat, Source,
+    Spec, Spent, ToolCall, ToolRef, ToolState,
 };
 use crate::team::{MAIN, Member, Show, Team};
 
@@ -104,7 +104,9 @@ impl Run {
     pub fn status(&self) -> Status {
         match self.phase {
             Phase::Queued => Status::Queued,
-            Phase::Running if !self.in_flight() && self.open_questions().next().is_some() => Status::Waiting,
+            Phase::Running if !self.in_flight() && self.open_questions().next().is_some() => {
+                Status::Waiting
+            }
             Phase::Running => Status::Running,
             Phase::Paused(_) => Status::Paused,
             Phase::Done => Status::Done,
@@ -136,7 +138,10 @@ impl Run {
     }
 
     pub fn agent_of(&self, member: &str) -> Option<&Agent> {
-        self.seated.get(member).map(|&id| &self.agents[id]).filter(|agent| !agent.replaced)
+        self.seated
+            .get(member)
+            .map(|&id| &self.agents[id])
+            .filter(|agent| !agent.replaced)
     }
 
     pub fn member(&self, seat: Seat) -> Option<&Member> {
@@ -182,22 +187,33 @@ impl Run {
     }
 
     pub fn open_questions(&self) -> impl Iterator<Item = (usize, &Question)> {
-        let unanswered = self.questions.iter().enumerate().filter(|(_, (_, answer))| answer.is_none());
+        let unanswered = self
+            .questions
+            .iter()
+            .enumerate()
+            .filter(|(_, (_, answer))| answer.is_none());
         unanswered
             .map(|(id, (question, _))| (id, question))
             .filter(|(_, question)| !self.has_ended() && !self.agents[question.agent].replaced)
     }
 
     pub(super) fn turns_left(&self, agent: &Agent) -> u32 {
-        let allowed =
-            self.member(agent.seat).and_then(|member| member.max_turns).unwrap_or(DEFAULT_MAX_TURNS);
+        let allowed = self
+            .member(agent.seat)
+            .and_then(|member| member.max_turns)
+            .unwrap_or(DEFAULT_MAX_TURNS);
         // A lead may ask for fewer turns than the operator allowed, never for more.
-        agent.brief.max_turns.map_or(allowed, |asked| asked.min(allowed)).saturating_sub(agent.turns)
+        agent
+            .brief
+            .max_turns
+            .map_or(allowed, |asked| asked.min(allowed))
+            .saturating_sub(agent.turns)
     }
 
     /// A person approves this agent's results.
     pub fn is_reviewed(&self, agent: &Agent) -> bool {
-        self.member(agent.seat).is_some_and(|member| member.approval)
+        self.member(agent.seat)
+            .is_some_and(|member| member.approval)
     }
 
     /// Whoever watches the run reads this agent's next result.

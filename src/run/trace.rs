@@ -67,32 +67,67 @@ impl Run {
         use EntryKind as K;
         let name = |id: &AgentId| self.agents[*id].name.clone();
         let new = |kind| Entry::new(record.at, kind);
-        let on_tool =
-            |kind, tool: &ToolRef| new(kind).from(name(&tool.agent)).about(&self.tool_call(*tool).name);
+        let on_tool = |kind, tool: &ToolRef| {
+            new(kind)
+                .from(name(&tool.agent))
+                .about(&self.tool_call(*tool).name)
+        };
         let passed_over = |kind, member: &usize| new(kind).to(&self.team().agents[*member].id);
         Some(match &record.event {
             Event::Recalled { .. } | Event::ToolWaits { .. } => return None,
-            Event::Created(spec) => {
-                new(K::Created).from(&spec.origin.name).about(&spec.team.name).text(&*spec.goal)
-            }
+            Event::Created(spec) => new(K::Created)
+                .from(&spec.origin.name)
+                .about(&spec.team.name)
+                .text(&*spec.goal),
             Event::Queued => new(K::Queued),
             Event::Started => new(K::Started),
-            Event::Spawned { name: started, seat, by, brief } => {
-                let entry =
-                    new(K::Spawned).to(started).about(self.seat_name(*seat)).text(self.describe(brief));
-                Entry { from: by.as_ref().map(name), ..entry }
+            Event::Spawned {
+                name: started,
+                seat,
+                by,
+                brief,
+            } => {
+                let entry = new(K::Spawned)
+                    .to(started)
+                    .about(self.seat_name(*seat))
+                    .text(self.describe(brief));
+                Entry {
+                    from: by.as_ref().map(name),
+                    ..entry
+                }
             }
-            Event::Briefed { agent, brief } => new(K::Briefed).to(name(agent)).text(self.describe(brief)),
+            Event::Briefed { agent, brief } => {
+                new(K::Briefed).to(name(agent)).text(self.describe(brief))
+            }
             Event::Skipped { member } => passed_over(K::Skipped, member),
             Event::Blocked { member } => passed_over(K::Blocked, member),
-            Event::Called { agent, purpose: Purpose::Turn, .. } => new(K::Called).from(name(agent)),
+            Event::Called {
+                agent,
+                purpose: Purpose::Turn,
+                ..
+            } => new(K::Called).from(name(agent)),
             Event::Called { agent, .. } => new(K::Summarising).from(name(agent)),
-            Event::Replied { agent, reply, usage } => {
-                let calls = reply.calls.iter().map(|call| format!("\n→ {}({})", call.name, call.arguments));
+            Event::Replied {
+                agent,
+                reply,
+                usage,
+            } => {
+                let calls = reply
+                    .calls
+                    .iter()
+                    .map(|call| format!("\n→ {}({})", call.name, call.arguments));
                 let text = reply.text.to_string() + &calls.collect::<String>();
-                new(K::Replied).from(name(agent)).about(&reply.model).text(text.trim_start()).costing(usage)
+                new(K::Replied)
+                    .from(name(agent))
+                    .about(&reply.model)
+                    .text(text.trim_start())
+                    .costing(usage)
             }
-            Event::Failed { agent, failure, usage } => {
+            Event::Failed {
+                agent,
+                failure,
+                usage,
+            } => {
                 let detail = if private { failure.detail.as_str() } else { "" };
                 new(K::AgentFailed)
                     .from(name(agent))
@@ -103,7 +138,9 @@ impl Run {
             Event::Finished { agent, .. } => new(K::Finished).from(name(agent)),
             Event::ToolStarted(tool) => on_tool(K::ToolStarted, tool),
             Event::ToolReturned { tool, result } => on_tool(K::ToolReturned, tool).text(&**result),
-            Event::FileWritten { agent, path, .. } => new(K::FileWritten).from(name(agent)).about(path),
+            Event::FileWritten { agent, path, .. } => {
+                new(K::FileWritten).from(name(agent)).about(path)
+            }
             Event::RosterOpened { name } => new(K::RosterOpened).about(name),
             Event::RosterClosed => new(K::RosterClosed),
             Event::Mailed(mail) => {
@@ -112,7 +149,11 @@ impl Run {
                     Party::User => self.spec.origin.name.clone(),
                     Party::Gateway => "teamgate".into(),
                 };
-                let topic = mail.topic.iter().map(|topic| format!(" #{topic}")).collect::<String>();
+                let topic = mail
+                    .topic
+                    .iter()
+                    .map(|topic| format!(" #{topic}"))
+                    .collect::<String>();
                 new(K::Mailed)
                     .from(from)
                     .to(name(&mail.to))
@@ -122,31 +163,51 @@ impl Run {
             Event::Dismissed { agent } => new(K::Dismissed).to(name(agent)),
             Event::Closed { agent } => new(K::Closed).from(name(agent)),
             Event::Asked(question) => {
-                let options =
-                    question.options.iter().map(|option| format!("\n- {option}")).collect::<String>();
-                let entry =
-                    new(K::Asked).from(name(&question.agent)).text(question.text.to_string() + &options);
+                let options = question
+                    .options
+                    .iter()
+                    .map(|option| format!("\n- {option}"))
+                    .collect::<String>();
+                let entry = new(K::Asked)
+                    .from(name(&question.agent))
+                    .text(question.text.to_string() + &options);
                 match &question.about {
                     About::Tool { name, .. } => entry.about(name),
                     About::Result | About::Choice(_) => entry,
                 }
             }
-            Event::Answered { question, by, answer } => {
+            Event::Answered {
+                question,
+                by,
+                answer,
+            } => {
                 let (question, _) = &self.questions[*question];
                 let kind = match (question.is_approval(), answer.approved) {
                     (false, _) => K::Answered,
                     (true, true) => K::Approved,
                     (true, false) => K::Denied,
                 };
-                new(kind).from(by).to(name(&question.agent)).text(&*answer.text)
+                new(kind)
+                    .from(by)
+                    .to(name(&question.agent))
+                    .text(&*answer.text)
             }
             Event::Steered { by, note } => new(K::Steered).from(by).text(&**note),
             Event::Paused(limit) => new(K::Paused).about(self.describe_limit(*limit)),
             Event::Continued { by } => new(K::Continued).from(by),
             Event::Interrupted { .. } => new(K::Interrupted),
-            Event::Retried { by, revived, replaced } => new(K::Retried)
-                .from(by)
-                .text(revived.iter().chain(replaced).map(name).collect::<Vec<_>>().join(", ")),
+            Event::Retried {
+                by,
+                revived,
+                replaced,
+            } => new(K::Retried).from(by).text(
+                revived
+                    .iter()
+                    .chain(replaced)
+                    .map(name)
+                    .collect::<Vec<_>>()
+                    .join(", "),
+            ),
             Event::Stopped { by, usage } => new(K::Stopped).from(by).costing(usage),
             Event::Ended { failed: false, .. } => new(K::Done),
             Event::Ended { failure, .. } => {
@@ -156,11 +217,16 @@ impl Run {
     }
 
     fn describe(&self, brief: &Brief) -> String {
-        let inputs: Vec<_> =
-            brief.inputs.iter().map(|source| self.agents[source.agent].name.as_str()).collect();
+        let inputs: Vec<_> = brief
+            .inputs
+            .iter()
+            .map(|source| self.agents[source.agent].name.as_str())
+            .collect();
         match inputs.is_empty() {
             true => brief.task.clone(),
-            false => format!("{}\n← {}", brief.task, inputs.join(", ")).trim_start().into(),
+            false => format!("{}\n← {}", brief.task, inputs.join(", "))
+                .trim_start()
+                .into(),
         }
     }
 }
@@ -168,23 +234,45 @@ impl Run {
 impl Entry {
     fn new(at: DateTime<Utc>, kind: EntryKind) -> Self {
         let (from, to, about, text) = Default::default();
-        Self { at, kind, from, to, about, text, input_tokens: None, output_tokens: None, cost: None }
+        Self {
+            at,
+            kind,
+            from,
+            to,
+            about,
+            text,
+            input_tokens: None,
+            output_tokens: None,
+            cost: None,
+        }
     }
 
     fn from(self, name: impl Into<String>) -> Self {
-        Self { from: Some(name.into()), ..self }
+        Self {
+            from: Some(name.into()),
+            ..self
+        }
     }
 
     fn to(self, name: impl Into<String>) -> Self {
-        Self { to: Some(name.into()), ..self }
+        Self {
+            to: Some(name.into()),
+            ..self
+        }
     }
 
     fn about(self, what: impl Into<String>) -> Self {
-        Self { about: Some(what.into()), ..self }
+        Self {
+            about: Some(what.into()),
+            ..self
+        }
     }
 
     fn text(self, text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..self }
+        Self {
+            text: text.into(),
+            ..self
+        }
     }
 
     fn costing(self, usage: &Usage) -> Self {

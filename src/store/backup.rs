@@ -38,7 +38,9 @@ impl Store {
                 match serde_json::from_slice(&value) {
                     Ok(value) => write(Line::Record { key, value }).map(|()| records += 1)?,
                     Err(_) => {
-                        tracing::error!("the stored record {key} is damaged, and is left out of the backup")
+                        tracing::error!(
+                            "the stored record {key} is damaged, and is left out of the backup"
+                        )
                     }
                 }
             }
@@ -52,7 +54,9 @@ impl Store {
     /// Fills a store that has never been used. The file is checked whole before anything is written.
     pub async fn restore(&self, mut file: File) -> Result<u64> {
         if self.db.has(FORMAT_KEY)? {
-            return Err(StoreError::Backup("this store holds data; restore into a new data_dir".into()));
+            return Err(StoreError::Backup(
+                "this store holds data; restore into a new data_dir".into(),
+            ));
         }
         self.scan(move |db| {
             read(&file, |_, _| Ok(()))?;
@@ -67,7 +71,11 @@ impl Store {
                     tx.put(key, &value);
                 }
                 pending = (pending + 1) % RECORDS_IN_A_BATCH;
-                if pending == 0 { std::mem::replace(&mut tx, db.begin()).commit() } else { Ok(()) }
+                if pending == 0 {
+                    std::mem::replace(&mut tx, db.begin()).commit()
+                } else {
+                    Ok(())
+                }
             })?;
             tx.remove(RESTORING_KEY);
             tx.put(FORMAT_KEY, &FORMAT);
@@ -80,7 +88,9 @@ impl Store {
     /// Refuses a store that holds half a backup.
     pub fn check_whole(&self) -> Result<()> {
         match self.db.has(RESTORING_KEY)? {
-            true => Err(StoreError::Backup("a restore into this store was interrupted; run it again".into())),
+            true => Err(StoreError::Backup(
+                "a restore into this store was interrupted; run it again".into(),
+            )),
             false => Ok(()),
         }
     }
@@ -88,11 +98,17 @@ impl Store {
 
 fn read(file: &File, mut take: impl FnMut(&str, &RawValue) -> Result<()>) -> Result<u64> {
     let mut lines = BufReader::new(file).lines().zip(1..).map(|(line, number)| {
-        let line = line.ok().and_then(|line| serde_json::from_str::<Line>(&line).ok());
-        line.ok_or_else(|| StoreError::Backup(format!("line {number} is not a line of a teamgate backup")))
+        let line = line
+            .ok()
+            .and_then(|line| serde_json::from_str::<Line>(&line).ok());
+        line.ok_or_else(|| {
+            StoreError::Backup(format!("line {number} is not a line of a teamgate backup"))
+        })
     });
     match lines.next().transpose()? {
-        Some(Line::TeamgateBackup { format }) if format > FORMAT => return Err(StoreError::Newer(format)),
+        Some(Line::TeamgateBackup { format }) if format > FORMAT => {
+            return Err(StoreError::Newer(format));
+        }
         Some(Line::TeamgateBackup { .. }) => {}
         _ => return Err(StoreError::Backup("this is not a teamgate backup".into())),
     }
@@ -104,5 +120,7 @@ fn read(file: &File, mut take: impl FnMut(&str, &RawValue) -> Result<()>) -> Res
             _ => break,
         }
     }
-    Err(StoreError::Backup("the backup is incomplete: lines are missing".into()))
+    Err(StoreError::Backup(
+        "the backup is incomplete: lines are missing".into(),
+    ))
 }

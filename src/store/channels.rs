@@ -32,7 +32,10 @@ pub struct Stranger {
 
 impl Store {
     pub async fn admissions(&self, channel: &str) -> Result<Admissions> {
-        Ok(self.db.get(&format!("admitted/{channel}"))?.unwrap_or_default())
+        Ok(self
+            .db
+            .get(&format!("admitted/{channel}"))?
+            .unwrap_or_default())
     }
 
     pub async fn update_admissions<T: Send + 'static>(
@@ -45,24 +48,32 @@ impl Store {
     }
 
     pub async fn stranger(&self, channel: &str, id: &str) -> Result<Stranger> {
-        Ok(self.db.get(&format!("stranger/{channel}/{id}"))?.unwrap_or_default())
+        Ok(self
+            .db
+            .get(&format!("stranger/{channel}/{id}"))?
+            .unwrap_or_default())
     }
 
     pub async fn save_stranger(&self, channel: &str, stranger: Stranger) -> Result<()> {
-        self.put(format!("stranger/{channel}/{}", stranger.id), stranger).await
+        self.put(format!("stranger/{channel}/{}", stranger.id), stranger)
+            .await
     }
 
     /// The latest to ask first.
     pub async fn strangers(&self, channel: &str) -> Result<Vec<Stranger>> {
         let prefix = format!("stranger/{channel}/");
-        let mut strangers: Vec<Stranger> = self.scan(move |db| db.readable(&prefix).collect()).await?;
+        let mut strangers: Vec<Stranger> =
+            self.scan(move |db| db.readable(&prefix).collect()).await?;
         strangers.sort_by_key(|stranger| std::cmp::Reverse(stranger.asked_at));
         Ok(strangers)
     }
 
     /// Notes that the platform has given a chat a new id.
     pub async fn move_chat(&self, channel: &str, from: String, to: String) -> Result<()> {
-        let (forward, back) = (format!("moved/{channel}/{from}"), format!("former/{channel}/{to}"));
+        let (forward, back) = (
+            format!("moved/{channel}/{from}"),
+            format!("former/{channel}/{to}"),
+        );
         self.write(move |tx| {
             tx.put(&forward, &to);
             tx.put(&back, &from);

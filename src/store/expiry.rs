@@ -23,7 +23,9 @@ impl Store {
     pub async fn expire_runs(&self, cutoff: DateTime<Utc>) -> Result<usize> {
         let (mut removed, mut from) = (0, Some(RunId(0)));
         while let Some(first) = from {
-            let (count, next) = self.write(move |tx| expire_batch(tx, first, cutoff)).await?;
+            let (count, next) = self
+                .write(move |tx| expire_batch(tx, first, cutoff))
+                .await?;
             (removed, from) = (removed + count, next);
         }
         Ok(removed)
@@ -31,7 +33,9 @@ impl Store {
 
     /// Gives the disk its space back, if more has expired than is left. Nobody else may hold a clone.
     pub async fn shrink(self) -> Result<Self> {
-        let Some(freed) = self.db.get_readable::<usize>(FREED_KEY)? else { return Ok(self) };
+        let Some(freed) = self.db.get_readable::<usize>(FREED_KEY)? else {
+            return Ok(self);
+        };
         let left = self.write(move |tx| {
             tx.remove(FREED_KEY);
             bytes_under(tx, "", freed)
@@ -39,12 +43,18 @@ impl Store {
         if left.await? >= freed {
             return Ok(self);
         }
-        let Self { db, writer, folder, .. } = self;
+        let Self {
+            db, writer, folder, ..
+        } = self;
         let rewriting = tokio::task::spawn_blocking(move || {
             drop(writer);
             match folder.rewrite(db.into_sled()) {
-                Ok(()) => tracing::info!("the store is rewritten without the space of expired runs"),
-                Err(error) => tracing::warn!("the store keeps its size, as its copy failed: {error}"),
+                Ok(()) => {
+                    tracing::info!("the store is rewritten without the space of expired runs")
+                }
+                Err(error) => {
+                    tracing::warn!("the store keeps its size, as its copy failed: {error}")
+                }
             }
             Self::in_folder(folder)
         });
@@ -56,7 +66,10 @@ impl Store {
         self.write(move |tx| {
             for (prefix, days) in [("seen/", SEEN_DAYS), ("undelivered/", CONSOLE_DAYS)] {
                 let first_kept = (now - TimeDelta::days(days)).date_naive().to_string();
-                for entry in tx.between::<IgnoredAny>(prefix, "", &first_kept).filter_map(unless_damaged) {
+                for entry in tx
+                    .between::<IgnoredAny>(prefix, "", &first_kept)
+                    .filter_map(unless_damaged)
+                {
                     tx.remove(&format!("{prefix}{}", entry?.0));
                 }
             }
@@ -73,10 +86,16 @@ impl Store {
 }
 
 /// How many runs it removed, and where to go on.
-fn expire_batch(tx: &mut Tx, first: RunId, cutoff: DateTime<Utc>) -> Result<(usize, Option<RunId>)> {
+fn expire_batch(
+    tx: &mut Tx,
+    first: RunId,
+    cutoff: DateTime<Utc>,
+) -> Result<(usize, Option<RunId>)> {
     let (mut removed, mut freed, mut next) = (0, 0, None);
-    for (index, entry) in
-        tx.between::<Summary>("run/", &padded(first.0), "~").filter_map(unless_damaged).enumerate()
+    for (index, entry) in tx
+        .between::<Summary>("run/", &padded(first.0), "~")
+        .filter_map(unless_damaged)
+        .enumerate()
     {
         let (_, run) = entry?;
         if run.created_at >= cutoff {
@@ -85,8 +104,11 @@ fn expire_batch(tx: &mut Tx, first: RunId, cutoff: DateTime<Utc>) -> Result<(usi
             next = Some(run.id);
             break;
         }
-        let undelivered =
-            run.room.as_ref().map(|room| tx.has(&outbox::due_key(room, Subject::Run(run.id)))).transpose()?;
+        let undelivered = run
+            .room
+            .as_ref()
+            .map(|room| tx.has(&outbox::due_key(room, Subject::Run(run.id))))
+            .transpose()?;
         if run.status.has_ended() && run.updated_at < cutoff && undelivered != Some(true) {
             freed += bytes_under(tx, &events_prefix(run.id), usize::MAX)?;
             remove(tx, &run)?;
@@ -120,6 +142,8 @@ fn remove(tx: &mut Tx, run: &Summary) -> Result<()> {
         tx.remove(&room_key(room, run.id));
         outbox::forget_run(tx, run.id)?;
     }
-    ["run", "listed", "requested"].into_iter().for_each(|kind| tx.remove(&key(kind, run.id)));
+    ["run", "listed", "requested"]
+        .into_iter()
+        .for_each(|kind| tx.remove(&key(kind, run.id)));
     tx.remove_under(&events_prefix(run.id))
 }

@@ -26,10 +26,14 @@ pub struct Folder {
 
 impl Folder {
     pub fn hold(data_dir: &Path) -> Result<Self> {
-        let lock = create_private(data_dir).and_then(|()| File::create(data_dir.join("store.lock")));
+        let lock =
+            create_private(data_dir).and_then(|()| File::create(data_dir.join("store.lock")));
         let lock = lock.map_err(|error| at(data_dir, error))?;
         match lock.try_lock() {
-            Ok(()) => Ok(Self { data_dir: data_dir.into(), _lock: lock }),
+            Ok(()) => Ok(Self {
+                data_dir: data_dir.into(),
+                _lock: lock,
+            }),
             Err(TryLockError::WouldBlock) => Err(StoreError::Locked(data_dir.into())),
             Err(TryLockError::Error(error)) => Err(at(data_dir, error)),
         }
@@ -88,7 +92,11 @@ impl Folder {
         create_private(path).map_err(|error| at(path, error))?;
         let began = Instant::now();
         loop {
-            match sled::Config::new().path(path).cache_capacity(CACHE_BYTES).open() {
+            match sled::Config::new()
+                .path(path)
+                .cache_capacity(CACHE_BYTES)
+                .open()
+            {
                 Err(error) if error.to_string().contains("could not acquire lock") => {}
                 opened => return opened.map_err(|error| at(path, error)),
             }

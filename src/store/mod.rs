@@ -61,7 +61,10 @@ pub enum StoreError {
         "the store is damaged, and has lost some of what was written up to {until}; restore a backup into a \
          new data_dir, or delete {file} to go on with what is left"
     )]
-    LostWrites { until: chrono::DateTime<chrono::Utc>, file: PathBuf },
+    LostWrites {
+        until: chrono::DateTime<chrono::Utc>,
+        file: PathBuf,
+    },
     #[error("the store cannot be used: {0}")]
     Io(String),
     #[error("{0}")]
@@ -72,7 +75,9 @@ impl From<sled::Error> for StoreError {
     fn from(error: sled::Error) -> Self {
         // An error from one of sled's threads comes as the `Debug` form of the original.
         let text = error.to_string();
-        let message = text.split_once("message: \"").and_then(|(_, rest)| rest.split('"').next());
+        let message = text
+            .split_once("message: \"")
+            .and_then(|(_, rest)| rest.split('"').next());
         Self::Io(message.unwrap_or(&text).into())
     }
 }
@@ -106,7 +111,12 @@ impl Store {
             return Err(StoreError::Newer(format));
         }
         let writer = Writer::start(db.clone(), Watermark::check(&sled, folder.path())?)?;
-        Ok(Self { writer: Arc::new(writer), db, names: Arc::default(), folder })
+        Ok(Self {
+            writer: Arc::new(writer),
+            db,
+            names: Arc::default(),
+            folder,
+        })
     }
 
     /// Why writes fail, if they do. sled does not get over a failed write, so only a new process writes again.
@@ -117,11 +127,18 @@ impl Store {
     /// Whether writes fail, and would work in a new process.
     pub async fn needs_restart(&self) -> bool {
         let folder = self.folder.clone();
-        self.trouble().is_some() && self.scan(move |_| Ok(folder.has_room())).await.unwrap_or(false)
+        self.trouble().is_some()
+            && self
+                .scan(move |_| Ok(folder.has_room()))
+                .await
+                .unwrap_or(false)
     }
 
     /// Runs `change` alone, so that what it reads still holds when its writes land.
-    async fn write<T, E>(&self, change: impl FnOnce(&mut Tx) -> Result<T, E> + Send + 'static) -> Result<T, E>
+    async fn write<T, E>(
+        &self,
+        change: impl FnOnce(&mut Tx) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E>
     where
         T: Send + 'static,
         E: From<StoreError> + Send + 'static,

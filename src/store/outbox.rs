@@ -97,7 +97,9 @@ pub enum Target {
 impl Target {
     pub fn run(self) -> RunId {
         match self {
-            Self::Card(run) | Self::Result(run, _) | Self::Question(run, _) | Self::Other(run) => run,
+            Self::Card(run) | Self::Result(run, _) | Self::Question(run, _) | Self::Other(run) => {
+                run
+            }
         }
     }
 }
@@ -134,11 +136,16 @@ fn target_key(channel: &str, chat: &str, message: &str) -> String {
 impl Store {
     /// What one chat is owed, or with `None` all chats. Notices come first.
     pub async fn due(&self, room: Option<&str>) -> Result<Vec<Due>> {
-        self.db.readable(&room.map_or("due/".into(), |room| format!("due/{room}/"))).collect()
+        self.db
+            .readable(&room.map_or("due/".into(), |room| format!("due/{room}/")))
+            .collect()
     }
 
     pub async fn delivery(&self, subject: Subject) -> Result<Delivery> {
-        Ok(self.db.get_readable(&delivery_key(subject))?.unwrap_or_default())
+        Ok(self
+            .db
+            .get_readable(&delivery_key(subject))?
+            .unwrap_or_default())
     }
 
     /// `new` is a message that has just been sent: its channel, where it stands and what a reply to it means.
@@ -168,7 +175,10 @@ impl Store {
     pub async fn settle(&self, room: &str, subject: Subject, events: usize) -> Result<()> {
         let key = due_key(room, subject);
         self.write(move |tx| {
-            if tx.get_readable::<Due>(&key)?.is_none_or(|due| due.events <= events) {
+            if tx
+                .get_readable::<Due>(&key)?
+                .is_none_or(|due| due.events <= events)
+            {
                 tx.remove(&key);
             }
             if let Subject::Notice(_) = subject {
@@ -179,11 +189,24 @@ impl Store {
         .await
     }
 
-    pub async fn note_undelivered(&self, address: Address, subject: Subject, reason: String) -> Result<()> {
+    pub async fn note_undelivered(
+        &self,
+        address: Address,
+        subject: Subject,
+        reason: String,
+    ) -> Result<()> {
         let at = Utc::now();
         self.write(move |tx| {
             let key = format!("undelivered/{}/{}", at.date_naive(), subject.key());
-            tx.put(&key, &Undelivered { at, address, subject, reason });
+            tx.put(
+                &key,
+                &Undelivered {
+                    at,
+                    address,
+                    subject,
+                    reason,
+                },
+            );
             Ok(())
         })
         .await
@@ -212,7 +235,12 @@ pub(super) fn add_notices(tx: &mut Tx, notices: Vec<Notice>) -> Result<()> {
     let mut number: u64 = tx.get("meta/notices")?.unwrap_or_default();
     for notice in notices {
         let address = notice.address.clone();
-        if tx.raw(&format!("due/{}/n", address.room)).keys().nth(MAX_DUE_IN_A_CHAT).is_some() {
+        if tx
+            .raw(&format!("due/{}/n", address.room))
+            .keys()
+            .nth(MAX_DUE_IN_A_CHAT)
+            .is_some()
+        {
             tracing::warn!(
                 chat = address.room,
                 "a reply is dropped: {MAX_DUE_IN_A_CHAT} are already waiting for this chat"

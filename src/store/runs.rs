@@ -37,8 +37,11 @@ impl Store {
     /// Stores a run's first event, unless `request` has already started a run.
     pub async fn create_run(&self, spec: Spec, request: Option<String>) -> Result<Created> {
         self.write(move |tx| {
-            if let Some(earlier) =
-                request.as_deref().map(|request| tx.get(&request_key(request))).transpose()?.flatten()
+            if let Some(earlier) = request
+                .as_deref()
+                .map(|request| tx.get(&request_key(request)))
+                .transpose()?
+                .flatten()
             {
                 return Ok(Created::Earlier(earlier));
             }
@@ -53,8 +56,11 @@ impl Store {
             if let Some(room) = run.spec.origin.room() {
                 tx.put(&room_key(room, run.id), &run.id);
             }
-            let created =
-                Record { at: run.created_at, event: Event::Created(run.spec.clone()), request: None };
+            let created = Record {
+                at: run.created_at,
+                event: Event::Created(run.spec.clone()),
+                request: None,
+            };
             write_records(tx, &run, &[created]);
             Ok(Created::New(Box::new(run)))
         })
@@ -81,7 +87,9 @@ impl Store {
             if !tx.has(&records_key(&run))? {
                 usage::count(tx, &run, &records)?;
             }
-            exchange.map(|exchange| sessions::remember(tx, exchange)).transpose()?;
+            exchange
+                .map(|exchange| sessions::remember(tx, exchange))
+                .transpose()?;
             write_records(tx, &run, &records);
             Ok(())
         })
@@ -93,20 +101,28 @@ impl Store {
         if records.is_empty() {
             return Ok(None);
         }
-        let damaged =
-            || StoreError::Damaged { key: events_prefix(id), cause: "its events do not fit together".into() };
+        let damaged = || StoreError::Damaged {
+            key: events_prefix(id),
+            cause: "its events do not fit together".into(),
+        };
         Run::fold(id, &records).map(Some).ok_or_else(damaged)
     }
 
     /// The run's records from number `from` on. `Created` is number 0.
     pub async fn records(&self, id: RunId, from: usize) -> Result<Vec<Record>> {
         // Each append is one value, under the number of the record that follows it.
-        let appends =
-            self.db.between::<Vec<Record>>(&events_prefix(id), &padded((from as u64).saturating_add(1)), "~");
+        let appends = self.db.between::<Vec<Record>>(
+            &events_prefix(id),
+            &padded((from as u64).saturating_add(1)),
+            "~",
+        );
         let mut records = Vec::new();
         for append in appends {
             let (end, appended) = append?;
-            let wanted = end.parse::<usize>().unwrap_or(usize::MAX).saturating_sub(from);
+            let wanted = end
+                .parse::<usize>()
+                .unwrap_or(usize::MAX)
+                .saturating_sub(from);
             let skipped = appended.len().saturating_sub(wanted);
             records.extend(appended.into_iter().skip(skipped));
         }
@@ -126,9 +142,17 @@ impl Store {
     ) -> Result<Vec<Summary>> {
         let end = before.map_or("~".into(), |id| padded(id.0));
         self.scan(move |db| {
-            let summaries = db.between("listed/", "", &end).rev().map(|entry| db.get(&key("run", entry?.1)));
-            let summaries = summaries.filter_map(unless_damaged).filter_map(Result::transpose);
-            summaries.filter(|summary| summary.as_ref().map_or(true, &filter)).take(limit).collect()
+            let summaries = db
+                .between("listed/", "", &end)
+                .rev()
+                .map(|entry| db.get(&key("run", entry?.1)));
+            let summaries = summaries
+                .filter_map(unless_damaged)
+                .filter_map(Result::transpose);
+            summaries
+                .filter(|summary| summary.as_ref().map_or(true, &filter))
+                .take(limit)
+                .collect()
         })
         .await
     }
@@ -156,7 +180,14 @@ impl Store {
     pub async fn abandon(&self, id: RunId, why: String) -> Result<()> {
         self.write(move |tx| {
             if let Ok(Some(summary)) = tx.get::<Summary>(&key("run", id)) {
-                tx.put(&key("run", id), &Summary { status: Status::Failed, error: Some(why), ..summary });
+                tx.put(
+                    &key("run", id),
+                    &Summary {
+                        status: Status::Failed,
+                        error: Some(why),
+                        ..summary
+                    },
+                );
             }
             tx.remove(&key("open", id));
             tx.remove(&key("unended", id));
@@ -174,8 +205,9 @@ fn write_records(tx: &mut Tx, run: &Run, records: &[Record]) {
     tx.put(&records_key(run), &records);
     tx.put(&key("run", run.id), &run.summary());
     // After a shutdown, work is due even where another agent waits for a person.
-    let suspended =
-        records.last().is_some_and(|record| record.event == Event::Interrupted { crashed: false });
+    let suspended = records
+        .last()
+        .is_some_and(|record| record.event == Event::Interrupted { crashed: false });
     match run.status().is_moving() || run.in_flight() || suspended {
         true => tx.put(&key("open", run.id), &run.id),
         false => tx.remove(&key("open", run.id)),

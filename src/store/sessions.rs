@@ -71,7 +71,11 @@ pub(super) fn session_key(id: &str) -> String {
 }
 
 fn recent_key(session: &Session) -> String {
-    format!("recent/{:020}/{}", session.updated_at.timestamp_micros(), session.id)
+    format!(
+        "recent/{:020}/{}",
+        session.updated_at.timestamp_micros(),
+        session.id
+    )
 }
 
 fn messages_prefix(id: &str) -> String {
@@ -81,21 +85,26 @@ fn messages_prefix(id: &str) -> String {
 impl Store {
     /// With `place`, the session becomes that chat's current one.
     pub async fn create_session(&self, name: String, place: Option<String>) -> Result<Session> {
-        self.write(move |tx| create(tx, name, place.as_deref())).await
+        self.write(move |tx| create(tx, name, place.as_deref()))
+            .await
     }
 
     /// The chat's current session, which is created on first use.
     pub async fn session_at(&self, place: &str) -> Result<Session> {
         let current = |db: &Reader, place: &str| {
             let sessions: ChatSessions = db.get(&format!("place/{place}"))?.unwrap_or_default();
-            sessions.current.map_or(Ok(None), |id| db.get_readable::<Session>(&session_key(&id)))
+            sessions
+                .current
+                .map_or(Ok(None), |id| db.get_readable::<Session>(&session_key(&id)))
         };
         if let Some(session) = current(&self.db, place)? {
             return Ok(session);
         }
         let place = place.to_owned();
-        self.write(move |tx| current(tx, &place)?.map_or_else(|| create(tx, String::new(), Some(&place)), Ok))
-            .await
+        self.write(move |tx| {
+            current(tx, &place)?.map_or_else(|| create(tx, String::new(), Some(&place)), Ok)
+        })
+        .await
     }
 
     pub async fn chat_sessions(&self, place: &str) -> Result<ChatSessions> {
@@ -104,7 +113,12 @@ impl Store {
 
     pub async fn switch_session(&self, place: &str, id: String) -> Result<()> {
         let key = format!("place/{place}");
-        self.write(move |tx| tx.update(&key, |sessions: &mut ChatSessions| sessions.current = Some(id))).await
+        self.write(move |tx| {
+            tx.update(&key, |sessions: &mut ChatSessions| {
+                sessions.current = Some(id)
+            })
+        })
+        .await
     }
 
     pub async fn session(&self, id: &str) -> Result<Option<Session>> {
@@ -114,7 +128,11 @@ impl Store {
     /// The latest updated first.
     pub async fn sessions(&self, offset: usize, limit: usize) -> Result<Vec<Session>> {
         self.scan(move |db| {
-            let ids = db.readable::<String>("recent/").rev().skip(offset).take(limit);
+            let ids = db
+                .readable::<String>("recent/")
+                .rev()
+                .skip(offset)
+                .take(limit);
             ids.map(|id| db.get(&session_key(&id?)))
                 .filter_map(unless_damaged)
                 .filter_map(Result::transpose)
@@ -137,7 +155,9 @@ impl Store {
     pub async fn delete_session(&self, id: &str) -> Result<bool> {
         let id = id.to_owned();
         self.write(move |tx| {
-            let Some(session) = tx.get::<Session>(&session_key(&id))? else { return Ok(false) };
+            let Some(session) = tx.get::<Session>(&session_key(&id))? else {
+                return Ok(false);
+            };
             tx.remove(&session_key(&id));
             tx.remove(&recent_key(&session));
             transcript::forget(tx, &id)?;
@@ -147,8 +167,18 @@ impl Store {
     }
 
     /// The newest `limit` messages after skipping `offset` from the end, the oldest first.
-    pub async fn messages(&self, session: &str, offset: usize, limit: usize) -> Result<Vec<SessionMessage>> {
-        let newest = self.db.readable(&messages_prefix(session)).rev().skip(offset).take(limit);
+    pub async fn messages(
+        &self,
+        session: &str,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<SessionMessage>> {
+        let newest = self
+            .db
+            .readable(&messages_prefix(session))
+            .rev()
+            .skip(offset)
+            .take(limit);
         let mut messages = newest.collect::<Result<Vec<_>>>()?;
         messages.reverse();
         Ok(messages)
@@ -161,10 +191,14 @@ impl Store {
             tx.remove_under(&messages_prefix(&id))?;
             transcript::forget(tx, &id)?;
             // A turn that is still being answered is stored later, and must not be recalled either.
-            let (_, latest) = Exchange::message_ids(RunId(tx.get(COUNTER_KEY)?.unwrap_or_default()));
+            let (_, latest) =
+                Exchange::message_ids(RunId(tx.get(COUNTER_KEY)?.unwrap_or_default()));
             let cleared = update(tx, &id, |session| {
-                (session.summary, session.summary_updated_at, session.summarised_through) =
-                    (None, None, latest);
+                (
+                    session.summary,
+                    session.summary_updated_at,
+                    session.summarised_through,
+                ) = (None, None, latest);
             })?;
             Ok(cleared.is_some())
         })
@@ -184,7 +218,13 @@ impl Store {
 
 fn create(tx: &mut Tx, name: String, place: Option<&str>) -> Result<Session> {
     let (id, now) = (uuid::Uuid::new_v4().to_string(), Utc::now());
-    let session = Session { id, name, created_at: now, updated_at: now, ..Session::default() };
+    let session = Session {
+        id,
+        name,
+        created_at: now,
+        updated_at: now,
+        ..Session::default()
+    };
     if let Some(place) = place {
         tx.update(&format!("place/{place}"), |sessions: &mut ChatSessions| {
             sessions.all.push(session.id.clone());
@@ -196,7 +236,9 @@ fn create(tx: &mut Tx, name: String, place: Option<&str>) -> Result<Session> {
 }
 
 fn update(tx: &mut Tx, id: &str, change: impl FnOnce(&mut Session)) -> Result<Option<Session>> {
-    let Some(mut session) = tx.get::<Session>(&session_key(id))? else { return Ok(None) };
+    let Some(mut session) = tx.get::<Session>(&session_key(id))? else {
+        return Ok(None);
+    };
     tx.remove(&recent_key(&session));
     session.updated_at = Utc::now();
     change(&mut session);
@@ -225,12 +267,18 @@ pub(super) fn remember(tx: &mut Tx, exchange: Exchange) -> Result<()> {
             session.summary_updated_at = Some(session.updated_at);
         }
     });
-    let Some(session) = unless_damaged(updated).transpose()?.flatten() else { return Ok(()) };
+    let Some(session) = unless_damaged(updated).transpose()?.flatten() else {
+        return Ok(());
+    };
     let (question, answer) = Exchange::message_ids(exchange.run);
     for (id, text) in [(question, Some(exchange.asked)), (answer, exchange.answer)] {
         if let Some(text) = text {
-            let message =
-                SessionMessage { id, by_user: id == question, text, created_at: session.updated_at };
+            let message = SessionMessage {
+                id,
+                by_user: id == question,
+                text,
+                created_at: session.updated_at,
+            };
             tx.put(&(prefix.clone() + &padded(id)), &message);
         }
     }

@@ -34,7 +34,10 @@ impl Reader {
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        self.0.get(key)?.map(|value| decode(key.as_bytes(), &value)).transpose()
+        self.0
+            .get(key)?
+            .map(|value| decode(key.as_bytes(), &value))
+            .transpose()
     }
 
     /// A damaged value is logged and taken as absent, for one that can be done without.
@@ -62,10 +65,15 @@ impl Reader {
         to: &str,
     ) -> impl DoubleEndedIterator<Item = Result<(String, T)>> + use<T> {
         let skip = prefix.len();
-        self.0.range(format!("{prefix}{from}")..format!("{prefix}{to}")).map(move |entry| {
-            let (key, value) = entry?;
-            Ok((String::from_utf8_lossy(&key[skip..]).into(), decode(&key, &value)?))
-        })
+        self.0
+            .range(format!("{prefix}{from}")..format!("{prefix}{to}"))
+            .map(move |entry| {
+                let (key, value) = entry?;
+                Ok((
+                    String::from_utf8_lossy(&key[skip..]).into(),
+                    decode(&key, &value)?,
+                ))
+            })
     }
 
     /// The values under `prefix`. A damaged one is logged and left out, so that it hides no other.
@@ -73,7 +81,9 @@ impl Reader {
         &self,
         prefix: &str,
     ) -> impl DoubleEndedIterator<Item = Result<T>> + use<T> {
-        self.under(prefix).filter_map(unless_damaged).map(|entry| entry.map(|(_, value)| value))
+        self.under(prefix)
+            .filter_map(unless_damaged)
+            .map(|entry| entry.map(|(_, value)| value))
     }
 
     pub fn raw(&self, prefix: &str) -> sled::Iter {
@@ -85,7 +95,10 @@ impl Reader {
     }
 
     pub fn begin(&self) -> Tx {
-        Tx { db: self.clone(), batch: sled::Batch::default() }
+        Tx {
+            db: self.clone(),
+            batch: sled::Batch::default(),
+        }
     }
 
     pub fn flush(&self) -> Result<()> {
@@ -105,7 +118,10 @@ pub fn unless_damaged<T>(entry: Result<T>) -> Option<Result<T>> {
 
 impl Tx {
     pub fn put(&mut self, key: &str, value: &impl Serialize) {
-        self.batch.insert(key, serde_json::to_vec(value).expect("stored types have only text keys"));
+        self.batch.insert(
+            key,
+            serde_json::to_vec(value).expect("stored types have only text keys"),
+        );
     }
 
     pub fn remove(&mut self, key: &str) {

@@ -21,7 +21,13 @@ pub struct StoredTeam {
 impl StoredTeam {
     pub fn new(team: Team) -> Self {
         let now = Utc::now();
-        Self { id: uuid::Uuid::new_v4().to_string(), team, model: None, created_at: now, updated_at: now }
+        Self {
+            id: uuid::Uuid::new_v4().to_string(),
+            team,
+            model: None,
+            created_at: now,
+            updated_at: now,
+        }
     }
 }
 
@@ -62,7 +68,14 @@ impl Store {
         self.change_teams(move |tx| {
             tx.put(FORMAT_KEY, &FORMAT);
             // Lists show the newest first, and should show these in their order.
-            save(tx, &starters().into_iter().rev().map(StoredTeam::new).collect::<Vec<_>>())
+            save(
+                tx,
+                &starters()
+                    .into_iter()
+                    .rev()
+                    .map(StoredTeam::new)
+                    .collect::<Vec<_>>(),
+            )
         })
         .await
     }
@@ -95,7 +108,11 @@ impl Store {
                 break;
             } else if name.active {
                 let stored = self.db.get_readable::<StoredTeam>(&team_key(&name.team))?;
-                teams.extend(stored.map(|stored| stored.team).filter(|team| team.name == name.name));
+                teams.extend(
+                    stored
+                        .map(|stored| stored.team)
+                        .filter(|team| team.name == name.name),
+                );
             }
         }
         Ok(teams)
@@ -119,11 +136,16 @@ impl Store {
 
     /// Validates and saves all of them or none. One whose id is stored replaces that team.
     pub async fn save_teams(&self, teams: Vec<StoredTeam>) -> Result<Vec<StoredTeam>, TeamError> {
-        self.change_teams(move |tx| save(tx, &teams).map(|()| teams)).await
+        self.change_teams(move |tx| save(tx, &teams).map(|()| teams))
+            .await
     }
 
     /// Saves all or none. With `replace`, a stored team of the same name keeps its id and its model settings.
-    pub async fn import_teams(&self, teams: Vec<Team>, replace: bool) -> Result<Vec<StoredTeam>, TeamError> {
+    pub async fn import_teams(
+        &self,
+        teams: Vec<Team>,
+        replace: bool,
+    ) -> Result<Vec<StoredTeam>, TeamError> {
         let mut saved: Vec<StoredTeam> = Vec::new();
         for team in teams {
             let replaced = self.team_named(&team.name).await?.filter(|old| {
@@ -132,7 +154,11 @@ impl Store {
                     && saved.iter().all(|earlier| earlier.id != old.id)
             });
             saved.push(match replaced {
-                Some(old) => StoredTeam { team, updated_at: Utc::now(), ..old },
+                Some(old) => StoredTeam {
+                    team,
+                    updated_at: Utc::now(),
+                    ..old
+                },
                 None => StoredTeam::new(team),
             });
         }
@@ -177,13 +203,18 @@ impl Store {
             *store.names.lock() = None;
             result
         });
-        changed.await.map_err(|error| StoreError::Io(error.to_string()))?
+        changed
+            .await
+            .map_err(|error| StoreError::Io(error.to_string()))?
     }
 }
 
 fn release_names(tx: &mut Tx, id: &str) -> Result<()> {
     match tx.get::<StoredTeam>(&team_key(id)) {
-        Ok(old) => old.iter().flat_map(|old| old.team.names()).for_each(|name| tx.remove(&name_key(name))),
+        Ok(old) => old
+            .iter()
+            .flat_map(|old| old.team.names())
+            .for_each(|name| tx.remove(&name_key(name))),
         // Only the index still knows the names of a damaged team.
         Err(_) => {
             for entry in tx.under::<Name>("name/").filter_map(unless_damaged) {
@@ -210,11 +241,20 @@ fn save(tx: &mut Tx, teams: &[StoredTeam]) -> Result<(), TeamError> {
                 .get_readable::<Name>(&key)?
                 .is_some_and(|held| teams.iter().all(|saved| saved.id != held.team));
             if held_outside
-                || claimed.insert(key.clone(), &stored.id).is_some_and(|other| *other != stored.id)
+                || claimed
+                    .insert(key.clone(), &stored.id)
+                    .is_some_and(|other| *other != stored.id)
             {
                 return Err(TeamError::NameTaken(name.into()));
             }
-            tx.put(&key, &Name { name: name.into(), team: stored.id.clone(), active: stored.team.is_active });
+            tx.put(
+                &key,
+                &Name {
+                    name: name.into(),
+                    team: stored.id.clone(),
+                    active: stored.team.is_active,
+                },
+            );
         }
         tx.put(&team_key(&stored.id), stored);
     }

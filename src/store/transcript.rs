@@ -37,7 +37,10 @@ fn line_key(session: &str, id: u64) -> String {
 impl Store {
     /// Gives the line its id and time, or returns the one added with this `nonce`. `None` if the session is gone.
     pub async fn add_line(&self, session: &str, nonce: &str, line: Line) -> Result<Option<Line>> {
-        let (session, nonce_key) = (session.to_owned(), format!("transcript/{session}/nonce/{nonce}"));
+        let (session, nonce_key) = (
+            session.to_owned(),
+            format!("transcript/{session}/nonce/{nonce}"),
+        );
         self.write(move |tx| {
             if !tx.has(&session_key(&session))? {
                 return Ok(None);
@@ -47,7 +50,11 @@ impl Store {
             {
                 return Ok(Some(earlier));
             }
-            let line = Line { id: tx.count(COUNTER_KEY)?, at: Utc::now(), ..line };
+            let line = Line {
+                id: tx.count(COUNTER_KEY)?,
+                at: Utc::now(),
+                ..line
+            };
             tx.put(&nonce_key, &line.id);
             tx.put(&line_key(&session, line.id), &line);
             Ok(Some(line))
@@ -59,8 +66,18 @@ impl Store {
     pub async fn edit_line(&self, session: &str, id: u64, new: Line) -> Result<bool> {
         let key = line_key(session, id);
         self.write(move |tx| {
-            let Some(old) = tx.get::<Line>(&key)? else { return Ok(false) };
-            tx.put(&key, &Line { text: new.text, buttons: new.buttons, file: new.file, ..old });
+            let Some(old) = tx.get::<Line>(&key)? else {
+                return Ok(false);
+            };
+            tx.put(
+                &key,
+                &Line {
+                    text: new.text,
+                    buttons: new.buttons,
+                    file: new.file,
+                    ..old
+                },
+            );
             Ok(true)
         })
         .await
@@ -86,8 +103,12 @@ impl Store {
 
     /// The newest `limit` lines, the oldest first.
     pub async fn lines(&self, session: &str, limit: usize) -> Result<Vec<Line>> {
-        let mut lines =
-            self.db.readable(&lines_prefix(session)).rev().take(limit).collect::<Result<Vec<_>>>()?;
+        let mut lines = self
+            .db
+            .readable(&lines_prefix(session))
+            .rev()
+            .take(limit)
+            .collect::<Result<Vec<_>>>()?;
         lines.reverse();
         Ok(lines)
     }

@@ -19,13 +19,17 @@ pub struct Tally {
 impl Store {
     /// One person's tallies of one day.
     pub async fn usage_of(&self, person: &str, day: NaiveDate) -> Result<Vec<Tally>> {
-        self.db.readable(&format!("usage/{day}/{person}/")).collect()
+        self.db
+            .readable(&format!("usage/{day}/{person}/"))
+            .collect()
     }
 
     /// Everyone's tallies from `first` on, by day.
     pub async fn usage_since(&self, first: NaiveDate) -> Result<Vec<Tally>> {
         self.scan(move |db| {
-            let tallies = db.between("usage/", &first.to_string(), "~").filter_map(unless_damaged);
+            let tallies = db
+                .between("usage/", &first.to_string(), "~")
+                .filter_map(unless_damaged);
             tallies.map(|entry| Ok(entry?.1)).collect()
         })
         .await
@@ -41,7 +45,11 @@ pub(super) fn count(tx: &mut Tx, run: &Run, records: &[Record]) -> Result<()> {
     if calls == 0 && used == Usage::default() {
         return Ok(());
     }
-    let (day, origin, team) = (run.updated_at.date_naive(), &run.spec.origin, &run.team().name);
+    let (day, origin, team) = (
+        run.updated_at.date_naive(),
+        &run.spec.origin,
+        &run.team().name,
+    );
     let key = format!("usage/{day}/{}/{team}", origin.person);
     let mut tally: Tally = tx.get_readable(&key)?.unwrap_or_default();
     (tally.day, tally.team) = (day, team.clone());

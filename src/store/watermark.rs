@@ -35,13 +35,22 @@ impl Watermark {
         let reached = tree.get(NAME)?.and_then(|mark| time(&mark));
         match fs::read(&file).ok().and_then(|mark| time(&mark)) {
             Some(until) if Some(until) > reached => Err(StoreError::LostWrites { until, file }),
-            _ => Ok(Self { tree, file, latest: None, reached }),
+            _ => Ok(Self {
+                tree,
+                file,
+                latest: None,
+                reached,
+            }),
         }
     }
 
     /// Comes before a flush.
     pub fn advance(&mut self) -> Result<()> {
-        if self.latest.as_ref().is_some_and(|(when, _)| when.elapsed() < INTERVAL) {
+        if self
+            .latest
+            .as_ref()
+            .is_some_and(|(when, _)| when.elapsed() < INTERVAL)
+        {
             return Ok(());
         }
         self.note();
@@ -58,7 +67,9 @@ impl Watermark {
     }
 
     fn mark(&mut self) -> Result<()> {
-        let reached = self.reached.insert(Utc::now().max(self.reached.unwrap_or_default()));
+        let reached = self
+            .reached
+            .insert(Utc::now().max(self.reached.unwrap_or_default()));
         let (_, mark) = self.latest.insert((Instant::now(), reached.to_rfc3339()));
         Ok(self.tree.insert(NAME, mark.as_str()).map(drop)?)
     }

@@ -38,9 +38,14 @@ impl Writer {
         let (jobs, queue) = mpsc::channel(QUEUE);
         let state = Arc::new(Mutex::new(State::Ready));
         let noted = state.clone();
-        let thread =
-            thread::Builder::new().name("store".into()).spawn(move || work(db, mark, queue, &noted))?;
-        Ok(Self { jobs: Some(jobs), thread: Some(thread), state })
+        let thread = thread::Builder::new()
+            .name("store".into())
+            .spawn(move || work(db, mark, queue, &noted))?;
+        Ok(Self {
+            jobs: Some(jobs),
+            thread: Some(thread),
+            state,
+        })
     }
 
     pub fn trouble(&self) -> Option<String> {
@@ -71,11 +76,17 @@ impl Writer {
                 }
                 Err(error) => (Err(error.clone().into()), Err(error)),
             };
-            let report = move |stored: Result<()>| drop(reply.send(stored.map_err(E::from).and(result)));
+            let report =
+                move |stored: Result<()>| drop(reply.send(stored.map_err(E::from).and(result)));
             (applied, Box::new(report))
         });
         let gone = || StoreError::Io("its writer has stopped".into());
-        self.jobs.as_ref().ok_or_else(gone)?.send(job).await.map_err(|_| gone())?;
+        self.jobs
+            .as_ref()
+            .ok_or_else(gone)?
+            .send(job)
+            .await
+            .map_err(|_| gone())?;
         outcome.await.map_err(|_| gone())?
     }
 }

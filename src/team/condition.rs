@@ -11,7 +11,11 @@ impl Condition {
             "output_contains" => output.contains(&self.text),
             "output_not_contains" => !output.contains(&self.text),
             "output_matches" => Regex::new(&self.text).is_ok_and(|regex| regex.is_match(output)),
-            "verdict" => output.lines().rev().find_map(verdict).is_some_and(|said| said == bare(&self.text)),
+            "verdict" => output
+                .lines()
+                .rev()
+                .find_map(verdict)
+                .is_some_and(|said| said == bare(&self.text)),
             _ => false,
         }
     }
@@ -24,8 +28,12 @@ impl Condition {
     pub(super) fn flaw(&self) -> Option<String> {
         match self.kind.as_str() {
             "output_contains" | "output_not_contains" => None,
-            "output_matches" => Regex::new(&self.text).err().map(|error| format!("bad regex: {error}")),
-            "verdict" => bare(&self.text).is_empty().then(|| "a verdict condition needs a `text`".into()),
+            "output_matches" => Regex::new(&self.text)
+                .err()
+                .map(|error| format!("bad regex: {error}")),
+            "verdict" => bare(&self.text)
+                .is_empty()
+                .then(|| "a verdict condition needs a `text`".into()),
             other => Some(format!(
                 "unknown condition type `{other}`; use output_contains, output_not_contains, output_matches \
                  or verdict"
@@ -38,11 +46,16 @@ impl Condition {
 fn verdict(line: &str) -> Option<String> {
     let (label, value) = line.split_once([':', '：'])?;
     let labelled = bare(label).trim_start_matches(['>', '-', ' ', '#']) == "verdict";
-    labelled.then(|| bare(value)).filter(|value| !value.is_empty())
+    labelled
+        .then(|| bare(value))
+        .filter(|value| !value.is_empty())
 }
 
 /// Folded, and without the marks that a model puts around a word.
 fn bare(text: &str) -> String {
     let around = [' ', '#', '.', '。', '!', '"', '“', '”', '「', '」'];
-    fold(text).replace(['*', '_', '`'], "").trim_matches(around).into()
+    fold(text)
+        .replace(['*', '_', '`'], "")
+        .trim_matches(around)
+        .into()
 }

@@ -63,7 +63,9 @@ impl Team {
 
     /// The name, then the aliases.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)
+        std::iter::once(&self.name)
+            .chain(&self.aliases)
+            .map(String::as_str)
     }
 
     pub fn position(&self, member: &str) -> Option<usize> {
@@ -76,7 +78,13 @@ impl Team {
 
     /// Renames a member wherever its id stands. Without `new`, drops the references to it.
     pub fn replace_id(&mut self, old: &str, new: Option<&str>) {
-        let follow = |id: String| if id == old { new.map(String::from) } else { Some(id) };
+        let follow = |id: String| {
+            if id == old {
+                new.map(String::from)
+            } else {
+                Some(id)
+            }
+        };
         self.lead = self.lead.take().and_then(follow);
         for member in &mut self.agents {
             if let Some(new) = new.filter(|_| member.id == old) {
@@ -86,7 +94,12 @@ impl Team {
                 *ids = ids.drain(..).filter_map(follow).collect();
             }
             let condition = member.condition.take();
-            member.condition = condition.and_then(|old| Some(Condition { node: follow(old.node)?, ..old }));
+            member.condition = condition.and_then(|old| {
+                Some(Condition {
+                    node: follow(old.node)?,
+                    ..old
+                })
+            });
         }
     }
 }
@@ -104,8 +117,14 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub const ALL: [Self; 6] =
-        [Self::Pipeline, Self::Graph, Self::Council, Self::Supervisor, Self::Swarm, Self::Mesh];
+    pub const ALL: [Self; 6] = [
+        Self::Pipeline,
+        Self::Graph,
+        Self::Council,
+        Self::Supervisor,
+        Self::Swarm,
+        Self::Mesh,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -164,7 +183,11 @@ pub struct Member {
 impl Member {
     /// What it waits for in a graph: `depends_on`, and the node that its condition tests.
     pub fn dependencies(&self) -> impl Iterator<Item = &str> {
-        let tested = self.condition.iter().map(|c| &c.node).filter(|node| !self.depends_on.contains(node));
+        let tested = self
+            .condition
+            .iter()
+            .map(|c| &c.node)
+            .filter(|node| !self.depends_on.contains(node));
         self.depends_on.iter().chain(tested).map(String::as_str)
     }
 }

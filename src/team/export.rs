@@ -21,16 +21,25 @@ pub fn export(teams: &[Team], format: Format) -> String {
     };
     match format {
         Format::Json => format!("{document:#}\n"),
-        Format::Toml => toml::to_string(&document).expect("a valid team without its nulls fits TOML"),
+        Format::Toml => {
+            toml::to_string(&document).expect("a valid team without its nulls fits TOML")
+        }
     }
 }
 
 fn compact(team: &Team) -> Value {
     // The mode is always worth saying, so it is compared with one that it is not.
-    let other_mode = if team.mode == Mode::Pipeline { Mode::Graph } else { Mode::Pipeline };
+    let other_mode = if team.mode == Mode::Pipeline {
+        Mode::Graph
+    } else {
+        Mode::Pipeline
+    };
     let mut compact = changed(team, &Team::new("", other_mode, Vec::new()));
     if compact.shift_remove("agents").is_some() {
-        let members = team.agents.iter().map(|member| changed(member, &Member::default()));
+        let members = team
+            .agents
+            .iter()
+            .map(|member| changed(member, &Member::default()));
         compact.insert("agents".into(), members.collect());
     }
     compact.into()
@@ -39,5 +48,8 @@ fn compact(team: &Team) -> Value {
 /// The fields of `value` that differ from those of `default`.
 pub(super) fn changed<T: serde::Serialize>(value: &T, default: &T) -> Map<String, Value> {
     let default = fields(default);
-    fields(value).into_iter().filter(|(key, value)| default.get(key) != Some(value)).collect()
+    fields(value)
+        .into_iter()
+        .filter(|(key, value)| default.get(key) != Some(value))
+        .collect()
 }

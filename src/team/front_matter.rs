@@ -11,7 +11,12 @@ pub fn front_matter(text: &str) -> Result<(Map<String, Value>, &str), String> {
     let (yaml, body) = split_at_rule(rest).ok_or("the front matter has no closing `---` line")?;
     let fields = serde_saphyr::from_str(yaml)
         .or_else(|error| serde_saphyr::from_str(&quote_colons(yaml)).map_err(|_| error))
-        .map_err(|error| format!("the front matter is not valid YAML: {}", error.without_snippet()))?;
+        .map_err(|error| {
+            format!(
+                "the front matter is not valid YAML: {}",
+                error.without_snippet()
+            )
+        })?;
     match fields {
         Value::Object(fields) => Ok((fields, body)),
         Value::Null => Ok((Map::new(), body)),
@@ -37,7 +42,9 @@ fn quote_colons(yaml: &str) -> String {
         Some((key, value))
             if !key.starts_with([' ', '\t', '#'])
                 && (value.contains(": ") || value.ends_with(':'))
-                && !value.trim_start().starts_with(['"', '\'', '[', '{', '|', '>']) =>
+                && !value
+                    .trim_start()
+                    .starts_with(['"', '\'', '[', '{', '|', '>']) =>
         {
             format!("{key}: {}\n", Value::from(value.trim()))
         }
@@ -56,13 +63,21 @@ mod tests {
     fn reads_front_matter_as_people_save_it() {
         for (text, fields, body) in [
             ("---\nname: a\n---\nBody\n", json!({"name": "a"}), "Body\n"),
-            ("\u{feff}--- \r\nname: 写作\r\n---\r\nBody", json!({"name": "写作"}), "Body"),
+            (
+                "\u{feff}--- \r\nname: 写作\r\n---\r\nBody",
+                json!({"name": "写作"}),
+                "Body",
+            ),
             (
                 "---\nabout: Use when: \"asked\"\nn: 1\n---",
                 json!({"about": "Use when: \"asked\"", "n": 1}),
                 "",
             ),
-            ("---\nabout: >-\n  one\n  two\n---\na\n---\nb", json!({"about": "one two"}), "a\n---\nb"),
+            (
+                "---\nabout: >-\n  one\n  two\n---\na\n---\nb",
+                json!({"about": "one two"}),
+                "a\n---\nb",
+            ),
             ("---\n---\nBody", json!({}), "Body"),
             ("Body\n---\nMore", json!({}), "Body\n---\nMore"),
         ] {

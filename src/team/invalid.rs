@@ -29,7 +29,11 @@ impl From<&str> for PathPart {
 
 impl Invalid {
     pub(super) fn new(path: impl Into<Vec<PathPart>>, message: impl Into<String>) -> Self {
-        Self { path: path.into(), kind: "value_error", message: message.into() }
+        Self {
+            path: path.into(),
+            kind: "value_error",
+            message: message.into(),
+        }
     }
 
     pub(super) fn of_kind(self, kind: &'static str) -> Self {
@@ -39,5 +43,9 @@ impl Invalid {
 
 /// A member in a message: by its id, or by its place when it has none.
 pub(super) fn member_label(index: usize, id: &str) -> String {
-    if id.trim().is_empty() { format!("member {}", index + 1) } else { format!("member `{id:.80}`") }
+    if id.trim().is_empty() {
+        format!("member {}", index + 1)
+    } else {
+        format!("member `{id:.80}`")
+    }
 }

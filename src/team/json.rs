@@ -7,8 +7,15 @@ use super::{Invalid, Member, PathPart, Team, fold, invalid::member_label};
 
 /// The fields that CountBot lacks. For them, null is the default.
 pub(super) const OWN_TEAM_FIELDS: [&str; 4] = ["aliases", "show", "lead", "limits"];
-pub(super) const OWN_MEMBER_FIELDS: [&str; 7] =
-    ["model", "tools", "approval", "tags", "can_dispatch_to", "subscribes", "max_turns"];
+pub(super) const OWN_MEMBER_FIELDS: [&str; 7] = [
+    "model",
+    "tools",
+    "approval",
+    "tags",
+    "can_dispatch_to",
+    "subscribes",
+    "max_turns",
+];
 
 impl Team {
     /// Reads a team without validating it. Unknown keys are ignored.
@@ -21,13 +28,18 @@ impl Team {
     /// A member keeps each field that CountBot lacks unless the patch gives it, as null to clear it.
     /// `""` clears `lead` and `show`.
     pub fn updated(&self, patch: Value) -> Result<Self, Invalid> {
-        let Value::Object(mut patch) = patch else { return Err(not_an_object(Vec::new(), "a team")) };
+        let Value::Object(mut patch) = patch else {
+            return Err(not_an_object(Vec::new(), "a team"));
+        };
         patch.retain(|_, value| !value.is_null());
         let mut kept = self.clone();
         if let Some(Value::Array(members)) = patch.get_mut("agents") {
             kept.follow_ids(members);
             for member in members.iter_mut().filter_map(Value::as_object_mut) {
-                let place = member.get("id").and_then(Value::as_str).and_then(|id| kept.position(id));
+                let place = member
+                    .get("id")
+                    .and_then(Value::as_str)
+                    .and_then(|id| kept.position(id));
                 let Some(place) = place else { continue };
                 for (key, value) in fields(&kept.agents[place]) {
                     if OWN_MEMBER_FIELDS.contains(&key.as_str()) {
@@ -46,12 +58,19 @@ impl Team {
     /// Renames members as `new` does, and drops references to those that it deletes.
     fn follow_ids(&mut self, new: &[Value]) {
         let stays = |id: &str| new.iter().any(|member| member["id"] == id);
-        let gone = self.agents.iter().enumerate().filter(|(_, member)| !stays(&member.id));
+        let gone = self
+            .agents
+            .iter()
+            .enumerate()
+            .filter(|(_, member)| !stays(&member.id));
         let changes: Vec<(String, Option<String>)> = gone
             .map(|(place, old)| {
-                let heir =
-                    new.get(place).filter(|heir| new.len() == self.agents.len() && resembles(old, heir));
-                let id = heir.and_then(|heir| heir["id"].as_str()).filter(|id| self.position(id).is_none());
+                let heir = new
+                    .get(place)
+                    .filter(|heir| new.len() == self.agents.len() && resembles(old, heir));
+                let id = heir
+                    .and_then(|heir| heir["id"].as_str())
+                    .filter(|id| self.position(id).is_none());
                 (old.id.clone(), id.map(String::from))
             })
             .collect();
@@ -66,13 +85,21 @@ fn resembles(old: &Member, new: &Value) -> bool {
     let texts = [
         ("role", old.role.as_str()),
         ("task", old.task.as_str()),
-        ("system_prompt", old.system_prompt.as_deref().unwrap_or_default()),
-        ("perspective", old.perspective.as_deref().unwrap_or_default()),
+        (
+            "system_prompt",
+            old.system_prompt.as_deref().unwrap_or_default(),
+        ),
+        (
+            "perspective",
+            old.perspective.as_deref().unwrap_or_default(),
+        ),
     ];
     let same = |(key, text): &(&str, &str)| new[key].as_str().unwrap_or_default() == *text;
     texts.iter().all(same)
         || texts.iter().any(|field| !field.1.is_empty() && same(field))
-        || new["id"].as_str().is_some_and(|id| fold(id) == fold(&old.id))
+        || new["id"]
+            .as_str()
+            .is_some_and(|id| fold(id) == fold(&old.id))
 }
 
 /// Reads any type, and refuses in the same words as for a team.
@@ -97,19 +124,35 @@ pub(super) fn read(mut value: Value, ignored: &mut Vec<String>) -> Result<Team, 
 
 /// Removes the other ways to say "not set", and refuses the lists that serde would take for objects.
 fn tidy(team: &mut Value) -> Result<(), Invalid> {
-    let team = team.as_object_mut().ok_or_else(|| not_an_object(Vec::new(), "a team"))?;
-    team.retain(|key, value| !(OWN_TEAM_FIELDS.contains(&key.as_str()) && (value.is_null() || value == "")));
-    let members = team.get_mut("agents").and_then(Value::as_array_mut).into_iter().flatten();
+    let team = team
+        .as_object_mut()
+        .ok_or_else(|| not_an_object(Vec::new(), "a team"))?;
+    team.retain(|key, value| {
+        !(OWN_TEAM_FIELDS.contains(&key.as_str()) && (value.is_null() || value == ""))
+    });
+    let members = team
+        .get_mut("agents")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten();
     for (index, member) in members.enumerate() {
         let member = member.as_object_mut().ok_or_else(|| {
-            not_an_object(vec!["agents".into(), PathPart::Index(index)], &member_label(index, ""))
+            not_an_object(
+                vec!["agents".into(), PathPart::Index(index)],
+                &member_label(index, ""),
+            )
         })?;
         member.retain(|key, value| match key.as_str() {
             "condition" => !value.as_object().is_some_and(Map::is_empty),
             key => !(OWN_MEMBER_FIELDS.contains(&key) && value.is_null()),
         });
-        if let Some(depends) = member.remove("depends").filter(|depends| !depends.is_null())
-            && member.get("depends_on").and_then(Value::as_array).is_none_or(Vec::is_empty)
+        if let Some(depends) = member
+            .remove("depends")
+            .filter(|depends| !depends.is_null())
+            && member
+                .get("depends_on")
+                .and_then(Value::as_array)
+                .is_none_or(Vec::is_empty)
         {
             member.insert("depends_on".into(), depends);
         }
@@ -135,7 +178,10 @@ fn explain(error: &serde_path_to_error::Error<serde_json::Error>, team: &Value) 
         path.push(field.trim_matches('`').into());
         ("missing", "is required".into())
     } else {
-        let (kind, expected) = match said.rsplit_once(", expected ").map_or("", |(_, expected)| expected) {
+        let (kind, expected) = match said
+            .rsplit_once(", expected ")
+            .map_or("", |(_, expected)| expected)
+        {
             choices if said.starts_with("unknown variant") => ("string_pattern_mismatch", choices),
             "a string" | "string or map" => ("string_type", "a string"),
             "a boolean" => ("bool_type", "true or false"),
@@ -147,12 +193,22 @@ fn explain(error: &serde_path_to_error::Error<serde_json::Error>, team: &Value) 
         };
         let quoted = said.starts_with("invalid type: string")
             && matches!(kind, "bool_type" | "int_type" | "float_type");
-        (kind, format!("must be {expected}{}", if quoted { ", without quotes" } else { "" }))
+        (
+            kind,
+            format!(
+                "must be {expected}{}",
+                if quoted { ", without quotes" } else { "" }
+            ),
+        )
     };
     let (member, within) = match &path[..] {
-        [PathPart::Field(list), PathPart::Index(index), within @ ..] if list == "agents" => {
-            (member_label(*index, team["agents"][index]["id"].as_str().unwrap_or_default()) + ": ", within)
-        }
+        [PathPart::Field(list), PathPart::Index(index), within @ ..] if list == "agents" => (
+            member_label(
+                *index,
+                team["agents"][index]["id"].as_str().unwrap_or_default(),
+            ) + ": ",
+            within,
+        ),
         whole => (String::new(), whole),
     };
     let part = |part: &PathPart| match part {
@@ -160,5 +216,9 @@ fn explain(error: &serde_path_to_error::Error<serde_json::Error>, team: &Value) 
         PathPart::Index(index) => format!("[{index}]"),
     };
     let field: String = within.iter().map(part).collect();
-    Invalid { message: format!("{member}`{}` {rule}", field.trim_start_matches('.')), kind, path }
+    Invalid {
+        message: format!("{member}`{}` {rule}", field.trim_start_matches('.')),
+        kind,
+        path,
+    }
 }

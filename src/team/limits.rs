@@ -16,7 +16,15 @@ pub struct RunLimits {
 
 impl Default for RunLimits {
     fn default() -> Self {
-        Self { calls: 100, tokens: 1_000_000, minutes: 30.0, cost: None, handoffs: 10, rounds: 3, agents: 20 }
+        Self {
+            calls: 100,
+            tokens: 1_000_000,
+            minutes: 30.0,
+            cost: None,
+            handoffs: 10,
+            rounds: 3,
+            agents: 20,
+        }
     }
 }
 
@@ -51,11 +59,13 @@ impl TeamLimits {
             ("rounds", self.rounds.map(f64::from), 1e9),
             ("agents", self.agents.map(f64::from), 1e9),
         ];
-        values.into_iter().find_map(|(key, value, most)| match value? {
-            value if value > most => Some((key, format!("must be at most {most}"))),
-            value if value > 0.0 => None,
-            _ => Some((key, "must be above 0".into())),
-        })
+        values
+            .into_iter()
+            .find_map(|(key, value, most)| match value? {
+                value if value > most => Some((key, format!("must be at most {most}"))),
+                value if value > 0.0 => None,
+                _ => Some((key, "must be above 0".into())),
+            })
     }
 
     pub fn over(&self, base: RunLimits) -> RunLimits {

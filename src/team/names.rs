@@ -23,7 +23,11 @@ fn push_folded(to: &mut String, text: &str) {
     if text.is_ascii() {
         to.extend(text.chars().map(|c| c.to_ascii_lowercase()));
     } else {
-        to.extend(UniCase::unicode(text.nfkc().collect::<String>()).to_folded_case().nfkc());
+        to.extend(
+            UniCase::unicode(text.nfkc().collect::<String>())
+                .to_folded_case()
+                .nfkc(),
+        );
     }
 }
 
@@ -33,21 +37,33 @@ pub fn wildcard_matches(pattern: &str, name: &str) -> bool {
         return pattern.trim() == name;
     };
     let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
-    let between = name.strip_prefix(head).and_then(|rest| rest.strip_suffix(end));
+    let between = name
+        .strip_prefix(head)
+        .and_then(|rest| rest.strip_suffix(end));
     between
-        .and_then(|rest| middle.split('*').try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)))
+        .and_then(|rest| {
+            middle
+                .split('*')
+                .try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))
+        })
         .is_some()
 }
 
 /// The candidate that `typed` is most likely a slip for.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = fold(head(typed, LONGEST_NAME));
-    let scored = candidates.into_iter().map(|name| (strsim::jaro_winkler(&typed, name), name));
-    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+    let scored = candidates
+        .into_iter()
+        .map(|name| (strsim::jaro_winkler(&typed, name), name));
+    scored
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, name)| name)
 }
 
 fn head(text: &str, chars: usize) -> &str {
-    text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
+    text.char_indices()
+        .nth(chars)
+        .map_or(text, |(end, _)| &text[..end])
 }
 
 /// The names and aliases of the active teams.
@@ -64,7 +80,13 @@ impl Names {
     pub fn insert(&mut self, name: &str, id: &str) {
         let key = fold(name);
         if !key.is_empty() {
-            self.0.insert(key, Entry { shown: name.trim().into(), id: id.into() });
+            self.0.insert(
+                key,
+                Entry {
+                    shown: name.trim().into(),
+                    id: id.into(),
+                },
+            );
         }
     }
 
@@ -82,8 +104,11 @@ impl Names {
             } else {
                 push_folded(&mut key, grapheme);
             }
-            let mut from_key = self.0.range::<str, _>((Bound::Included(key.as_str()), Bound::Unbounded));
-            let Some((name, entry)) = from_key.next().filter(|(name, _)| name.starts_with(&key)) else {
+            let mut from_key = self
+                .0
+                .range::<str, _>((Bound::Included(key.as_str()), Bound::Unbounded));
+            let Some((name, entry)) = from_key.next().filter(|(name, _)| name.starts_with(&key))
+            else {
                 break;
             };
             let rest = &text[start + grapheme.len()..];
@@ -99,7 +124,11 @@ impl Names {
         let typed = fold(head(typed, LONGEST_NAME));
         let first_word = typed.split(' ').next().unwrap_or_default();
         let likeness = |name: &str| {
-            let part = if first_word.len() > 1 && name.contains(first_word) { 0.6 } else { 0.0 };
+            let part = if first_word.len() > 1 && name.contains(first_word) {
+                0.6
+            } else {
+                0.0
+            };
             [first_word, head(&typed, name.chars().count())]
                 .map(|guess| strsim::normalized_damerau_levenshtein(name, guess))
                 .into_iter()
@@ -127,10 +156,17 @@ impl Names {
 /// `dev` is not named in `devops`, but `评审` is in `评审一下`.
 fn splits_a_word(name: &str, rest: &str) -> bool {
     name.ends_with(|c: char| c.is_ascii_alphanumeric())
-        && head(rest, 1).nfkc().next().is_some_and(|c| c.is_ascii_alphanumeric())
+        && head(rest, 1)
+            .nfkc()
+            .next()
+            .is_some_and(|c| c.is_ascii_alphanumeric())
 }
 
 fn one_per_team<'a>(entries: impl Iterator<Item = &'a Entry>, most: usize) -> Vec<String> {
     let mut seen = HashSet::new();
-    entries.filter(|entry| seen.insert(&entry.id)).take(most).map(|entry| entry.shown.clone()).collect()
+    entries
+        .filter(|entry| seen.insert(&entry.id))
+        .take(most)
+        .map(|entry| entry.shown.clone())
+        .collect()
 }

@@ -2,7 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Invalid, MAIN, Member, Mode, PathPart, Team, fold, invalid::member_label, names::LONGEST_NAME};
+use super::{
+    Invalid, MAIN, Member, Mode, PathPart, Team, fold, invalid::member_label, names::LONGEST_NAME,
+};
 
 const MOST_MEMBERS: usize = 200;
 
@@ -13,18 +15,32 @@ impl Team {
     pub fn validate(&self) -> Result<(), Invalid> {
         self.check_names()?;
         if let Some((key, rule)) = self.limits.flaw() {
-            return Err(Invalid::new(["limits".into(), key.into()], format!("`limits.{key}` {rule}")));
+            return Err(Invalid::new(
+                ["limits".into(), key.into()],
+                format!("`limits.{key}` {rule}"),
+            ));
         }
         if self.agents.len() > MOST_MEMBERS {
-            let message = format!("a team has at most {MOST_MEMBERS} members, not {}", self.agents.len());
+            let message = format!(
+                "a team has at most {MOST_MEMBERS} members, not {}",
+                self.agents.len()
+            );
             return Err(Invalid::new(["agents".into()], message).of_kind("too_long"));
         }
         let places = self.check_ids()?;
-        if let Some(lead) = self.lead.as_deref().filter(|lead| !places.contains_key(lead)) {
-            return Err(Invalid::new(["lead".into()], format!("the lead {}", self.no_member(lead))));
+        if let Some(lead) = self
+            .lead
+            .as_deref()
+            .filter(|lead| !places.contains_key(lead))
+        {
+            return Err(Invalid::new(
+                ["lead".into()],
+                format!("the lead {}", self.no_member(lead)),
+            ));
         }
         for (index, member) in self.agents.iter().enumerate() {
-            self.check_member(member, &places).map_err(|(field, cause)| self.refuse(index, field, &cause))?;
+            self.check_member(member, &places)
+                .map_err(|(field, cause)| self.refuse(index, field, &cause))?;
         }
         if self.mode == Mode::Graph {
             let mut cleared = vec![false; self.agents.len()];
@@ -43,7 +59,9 @@ impl Team {
                 Some(alias) => (vec!["aliases".into(), PathPart::Index(alias)], "an alias"),
             };
             if name.trim().is_empty() {
-                return Err(Invalid::new(path, format!("{what} is empty")).of_kind("string_too_short"));
+                return Err(
+                    Invalid::new(path, format!("{what} is empty")).of_kind("string_too_short")
+                );
             }
             if name.chars().count() > LONGEST_NAME {
                 let message = format!("{what} is longer than {LONGEST_NAME} characters");
@@ -56,7 +74,10 @@ impl Team {
                 ));
             }
             if !seen.insert(fold(name)) {
-                return Err(Invalid::new(path, format!("the alias `{name}` repeats a name of this team")));
+                return Err(Invalid::new(
+                    path,
+                    format!("the alias `{name}` repeats a name of this team"),
+                ));
             }
         }
         Ok(())
@@ -69,7 +90,10 @@ impl Team {
             let id = fold(&member.id);
             let cause = if id.is_empty() {
                 "its id is empty"
-            } else if self.mode == Mode::Mesh && id == MAIN && self.lead.as_ref() != Some(&member.id) {
+            } else if self.mode == Mode::Mesh
+                && id == MAIN
+                && self.lead.as_ref() != Some(&member.id)
+            {
                 "in a mesh, `main` is the lead's name; make it the `lead` or give it another id"
             } else if !seen.insert(id) {
                 "its id is repeated (case and surrounding space do not count)"
@@ -78,14 +102,28 @@ impl Team {
             };
             return Err(self.refuse(index, "id", cause));
         }
-        Ok(self.agents.iter().map(|member| member.id.as_str()).zip(0..).collect())
+        Ok(self
+            .agents
+            .iter()
+            .map(|member| member.id.as_str())
+            .zip(0..)
+            .collect())
     }
 
     /// An error is the field and the cause.
     fn check_member(&self, member: &Member, places: &Places) -> Result<(), (&'static str, String)> {
         let unknown = |id: &&String| !places.contains_key(id.as_str());
-        if let Some(id) = member.can_dispatch_to.iter().flatten().filter(|id| *id != MAIN).find(unknown) {
-            return Err(("can_dispatch_to", format!("in `can_dispatch_to`, {}", self.no_member(id))));
+        if let Some(id) = member
+            .can_dispatch_to
+            .iter()
+            .flatten()
+            .filter(|id| *id != MAIN)
+            .find(unknown)
+        {
+            return Err((
+                "can_dispatch_to",
+                format!("in `can_dispatch_to`, {}", self.no_member(id)),
+            ));
         }
         if member.max_turns == Some(0) {
             return Err(("max_turns", "`max_turns` must be at least 1".into()));
@@ -102,14 +140,22 @@ impl Team {
             return Ok(());
         }
         if let Some(id) = member.depends_on.iter().find(unknown) {
-            return Err(("depends_on", format!("its dependency {}", self.no_member(id))));
+            return Err((
+                "depends_on",
+                format!("its dependency {}", self.no_member(id)),
+            ));
         }
-        let Some(condition) = &member.condition else { return Ok(()) };
+        let Some(condition) = &member.condition else {
+            return Ok(());
+        };
         if let Some(flaw) = condition.flaw() {
             return Err(("condition", flaw));
         }
         if unknown(&&condition.node) {
-            return Err(("condition", format!("its condition's node {}", self.no_member(&condition.node))));
+            return Err((
+                "condition",
+                format!("its condition's node {}", self.no_member(&condition.node)),
+            ));
         }
         Ok(())
     }
@@ -126,8 +172,11 @@ impl Team {
             return Ok(());
         }
         if let Some(start) = trail.iter().position(|&earlier| earlier == index) {
-            let ids: Vec<_> =
-                trail[start..].iter().chain([&index]).map(|&i| self.agents[i].id.as_str()).collect();
+            let ids: Vec<_> = trail[start..]
+                .iter()
+                .chain([&index])
+                .map(|&i| self.agents[i].id.as_str())
+                .collect();
             let cause = format!("its dependencies form a cycle: {}", ids.join(" -> "));
             return Err(self.refuse(index, "depends_on", &cause));
         }
@@ -145,12 +194,17 @@ impl Team {
             .agents
             .iter()
             .find(|member| strsim::jaro(&fold(&member.id), &fold(&format!("{id:.80}"))) > 0.8);
-        let hint = like.map(|member| format!("; did you mean `{:.80}`?", member.id)).unwrap_or_default();
+        let hint = like
+            .map(|member| format!("; did you mean `{:.80}`?", member.id))
+            .unwrap_or_default();
         format!("`{id:.80}` is not a member{hint}")
     }
 
     fn refuse(&self, index: usize, field: &str, cause: &str) -> Invalid {
         let message = format!("{}: {cause}", member_label(index, &self.agents[index].id));
-        Invalid::new(["agents".into(), PathPart::Index(index), field.into()], message)
+        Invalid::new(
+            ["agents".into(), PathPart::Index(index), field.into()],
+            message,
+        )
     }
 }

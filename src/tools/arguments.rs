@@ -12,9 +12,16 @@ pub fn parse(call: &ToolCall, schema: &Value) -> Result<Map<String, Value>, Stri
 }
 
 fn check(call: &ToolCall, schema: &Value) -> Result<Map<String, Value>, String> {
-    let arguments =
-        call.argument_object().map_err(|error| format!("the arguments are malformed ({error})"))?;
-    let required = || schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let arguments = call
+        .argument_object()
+        .map_err(|error| format!("the arguments are malformed ({error})"))?;
+    let required = || {
+        schema["required"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+    };
     if let Some(missing) = required().find(|key| !arguments.contains_key(*key)) {
         return Err(format!("`{missing}` is missing"));
     }

@@ -66,16 +66,23 @@ enum Target<'a> {
 
 impl Grant<'_> {
     fn covers(&self, dotted_name: &str) -> bool {
-        self.tools.iter().any(|pattern| wildcard_matches(pattern, dotted_name))
+        self.tools
+            .iter()
+            .any(|pattern| wildcard_matches(pattern, dotted_name))
     }
 
     /// Whether it could cover a tool of `server`, which is known without asking the server.
     fn reaches(&self, server: &str) -> bool {
         let prefix = format!("{server}.");
-        self.tools.iter().map(|pattern| pattern.trim()).any(|pattern| {
-            pattern.starts_with(&prefix)
-                || pattern.split_once('*').is_some_and(|(head, _)| prefix.starts_with(head))
-        })
+        self.tools
+            .iter()
+            .map(|pattern| pattern.trim())
+            .any(|pattern| {
+                pattern.starts_with(&prefix)
+                    || pattern
+                        .split_once('*')
+                        .is_some_and(|(head, _)| prefix.starts_with(head))
+            })
     }
 }
 
@@ -85,7 +92,11 @@ impl Toolbox {
             rules: config.tools.clone(),
             skills: skills::Skills::new(config.skills_dir.clone()),
             web: web::Web::new(&config.tools.allow_hosts)?,
-            servers: config.mcp.iter().map(|(name, settings)| mcp::Server::new(name, settings)).collect(),
+            servers: config
+                .mcp
+                .iter()
+                .map(|(name, settings)| mcp::Server::new(name, settings))
+                .collect(),
         })
     }
 
@@ -102,8 +113,10 @@ impl Toolbox {
             specs.extend(self.skills.catalogue().await.spec());
         }
         let lists = join_all(self.servers_of(grant).map(mcp::Server::tools_to_offer)).await;
-        let granted =
-            lists.iter().flat_map(|tools| tools.iter()).filter(|tool| grant.covers(&tool.dotted_name));
+        let granted = lists
+            .iter()
+            .flat_map(|tools| tools.iter())
+            .filter(|tool| grant.covers(&tool.dotted_name));
         specs.extend(granted.map(|tool| tool.spec.clone()));
         specs
     }
@@ -132,7 +145,13 @@ impl Toolbox {
         if attempt.interrupted && !read_only {
             return ToolOutcome::Done(OUTCOME_UNKNOWN.into());
         }
-        let text = |key| arguments.get(key).and_then(|value| value.as_str()).unwrap_or_default().trim();
+        let text = |key| {
+            arguments
+                .get(key)
+                .and_then(|value| value.as_str())
+                .unwrap_or_default()
+                .trim()
+        };
         done(match target {
             Target::Web => self.web.fetch(text("url")).await,
             Target::Skill(catalogue) => catalogue.load(text("name"), text("file")).await,
@@ -157,7 +176,9 @@ impl Toolbox {
     }
 
     fn servers_of(&self, grant: Grant<'_>) -> impl Iterator<Item = &mcp::Server> {
-        self.servers.iter().filter(move |server| grant.reaches(server.name()))
+        self.servers
+            .iter()
+            .filter(move |server| grant.reaches(server.name()))
     }
 
     async fn find(&self, grant: Grant<'_>, name: &str) -> Result<Option<Target<'_>>, String> {
@@ -168,8 +189,13 @@ impl Toolbox {
             let catalogue = self.skills.catalogue().await;
             return Ok((!catalogue.is_empty()).then_some(Target::Skill(catalogue)));
         }
-        let Some(server) = self.servers_of(grant).find(|server| server.owns(name)) else { return Ok(None) };
-        let tool = server.tool(name).await?.filter(|tool| grant.covers(&tool.dotted_name));
+        let Some(server) = self.servers_of(grant).find(|server| server.owns(name)) else {
+            return Ok(None);
+        };
+        let tool = server
+            .tool(name)
+            .await?
+            .filter(|tool| grant.covers(&tool.dotted_name));
         Ok(tool.map(|tool| Target::Mcp(server, tool)))
     }
 }
@@ -180,7 +206,10 @@ fn done(result: Result<String, String>) -> ToolOutcome {
         text = "(The result is empty.)".into();
     } else if text.len() > MAX_RESULT_BYTES {
         text.truncate(text.floor_char_boundary(MAX_RESULT_BYTES));
-        text += &format!("\n\n[The result was cut here, at {} KiB.]", MAX_RESULT_BYTES >> 10);
+        text += &format!(
+            "\n\n[The result was cut here, at {} KiB.]",
+            MAX_RESULT_BYTES >> 10
+        );
     }
     ToolOutcome::Done(text)
 }

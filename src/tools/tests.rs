@@ -13,22 +13,53 @@ pub fn strings(items: &[&str]) -> Vec<String> {
 
 pub fn toolbox(skills_dir: &Path, approve: &[&str], servers: &[(&str, McpServer)]) -> Toolbox {
     Toolbox {
-        rules: config::Tools { approve: strings(approve), ..Default::default() },
+        rules: config::Tools {
+            approve: strings(approve),
+            ..Default::default()
+        },
         skills: skills::Skills::new(skills_dir.into()),
         web: web::Web::new(&[]).unwrap(),
-        servers: servers.iter().map(|(name, settings)| mcp::Server::new(name, settings)).collect(),
+        servers: servers
+            .iter()
+            .map(|(name, settings)| mcp::Server::new(name, settings))
+            .collect(),
     }
 }
 
 pub async fn offered(toolbox: &Toolbox, tools: &[&str]) -> Vec<String> {
-    let specs = toolbox.offer(Grant { tools: &strings(tools), skills: true }).await;
+    let specs = toolbox
+        .offer(Grant {
+            tools: &strings(tools),
+            skills: true,
+        })
+        .await;
     specs.into_iter().map(|spec| spec.name).collect()
 }
 
 /// The outcome as one text.
-pub async fn attempt(toolbox: &Toolbox, tools: &[&str], name: &str, arguments: &str, how: Attempt) -> String {
-    let call = ToolCall { name: name.into(), arguments: arguments.into(), ..Default::default() };
-    match toolbox.call(Grant { tools: &strings(tools), skills: true }, &call, how).await {
+pub async fn attempt(
+    toolbox: &Toolbox,
+    tools: &[&str],
+    name: &str,
+    arguments: &str,
+    how: Attempt,
+) -> String {
+    let call = ToolCall {
+        name: name.into(),
+        arguments: arguments.into(),
+        ..Default::default()
+    };
+    match toolbox
+        .call(
+            Grant {
+                tools: &strings(tools),
+                skills: true,
+            },
+            &call,
+            how,
+        )
+        .await
+    {
         ToolOutcome::Done(text) => text,
         other => format!("{other:?}"),
     }
@@ -53,14 +84,16 @@ pub async fn serve(router: axum::Router) -> String {
 
 #[test]
 fn arguments_are_held_against_the_schema() {
-    let schema =
-        json!({"properties": {"a": {"type": "string"}, "n": {"type": "integer"}}, "required": ["a"]});
+    let schema = json!({"properties": {"a": {"type": "string"}, "n": {"type": "integer"}}, "required": ["a"]});
     for (text, problem) in [
         (r#"{"a": "x", "n": 1, "other": []}"#, None),
         (r#"{"a": "x", "n": null}"#, None),
         ("", Some("`a` is missing")),
         (r#"{"a": null}"#, Some("`a` must be of type string")),
-        (r#"{"a": "x", "n": "1"}"#, Some("`n` must be of type integer")),
+        (
+            r#"{"a": "x", "n": "1"}"#,
+            Some("`n` must be of type integer"),
+        ),
         (r#"{"a": "#, Some("malformed")),
         ("[]", Some("malformed")),
     ] {
@@ -72,7 +105,10 @@ fn arguments_are_held_against_the_schema() {
             (parsed, _) => assert!(parsed.is_ok() && problem.is_none(), "{text}: {parsed:?}"),
         }
     }
-    assert_eq!(parse_arguments(" null ", &json!({})), Ok(Default::default()));
+    assert_eq!(
+        parse_arguments(" null ", &json!({})),
+        Ok(Default::default())
+    );
 }
 
 #[test]
@@ -88,7 +124,11 @@ fn a_grant_reaches_only_the_servers_that_it_could_name() {
         ("read_file", false),
     ] {
         assert_eq!(
-            Grant { tools: &strings(&[pattern]), skills: false }.reaches("git"),
+            Grant {
+                tools: &strings(&[pattern]),
+                skills: false
+            }
+            .reaches("git"),
             expected,
             "{pattern}"
         );
@@ -97,7 +137,9 @@ fn a_grant_reaches_only_the_servers_that_it_could_name() {
 
 #[test]
 fn a_long_result_is_cut_between_characters_and_says_so() {
-    let ToolOutcome::Done(text) = done(Ok("长".repeat(MAX_RESULT_BYTES))) else { panic!("not done") };
+    let ToolOutcome::Done(text) = done(Ok("长".repeat(MAX_RESULT_BYTES))) else {
+        panic!("not done")
+    };
     assert!(text.len() < MAX_RESULT_BYTES + 50);
     assert!(text.ends_with("长\n\n[The result was cut here, at 64 KiB.]"));
 }
@@ -106,7 +148,10 @@ fn a_long_result_is_cut_between_characters_and_says_so() {
 async fn web_fetch_needs_a_grant_and_can_need_approval() {
     let folder = tempfile::tempdir().unwrap();
     let toolbox = toolbox(folder.path(), &["web_fetch"], &[]);
-    assert_eq!(offered(&toolbox, &["read_file", "web_fetch", "nobody.*"]).await, ["web_fetch"]);
+    assert_eq!(
+        offered(&toolbox, &["read_file", "web_fetch", "nobody.*"]).await,
+        ["web_fetch"]
+    );
     assert!(offered(&toolbox, &[]).await.is_empty());
     let arguments = json!({"url": serve(axum::Router::new()).await}).to_string();
     for (tools, approved, expected) in [
@@ -114,8 +159,14 @@ async fn web_fetch_needs_a_grant_and_can_need_approval() {
         ("web_fetch", false, r#"NeedsApproval { tool: "web_fetch" }"#),
         ("web_fetch", true, "not a public address"),
     ] {
-        let how = Attempt { approved, interrupted: true };
-        assert_has(&attempt(&toolbox, &[tools], "web_fetch", &arguments, how).await, expected);
+        let how = Attempt {
+            approved,
+            interrupted: true,
+        };
+        assert_has(
+            &attempt(&toolbox, &[tools], "web_fetch", &arguments, how).await,
+            expected,
+        );
     }
 }
 
@@ -123,5 +174,11 @@ fn parse_arguments(
     text: &str,
     schema: &serde_json::Value,
 ) -> Result<serde_json::Map<String, serde_json::Value>, String> {
-    arguments::parse(&ToolCall { arguments: text.into(), ..ToolCall::default() }, schema)
+    arguments::parse(
+        &ToolCall {
+            arguments: text.into(),
+            ..ToolCall::default()
+        },
+        schema,
+    )
 }

@@ -37,8 +37,16 @@ struct Event {
 impl Stream {
     async fn of(request: reqwest::RequestBuilder) -> Self {
         let response = request.bearer_auth(API_TOKEN).send().await.unwrap();
-        assert_eq!(response.headers()["content-type"], "text/event-stream", "{:?}", response.status());
-        Self { response, unread: Vec::new() }
+        assert_eq!(
+            response.headers()["content-type"],
+            "text/event-stream",
+            "{:?}",
+            response.status()
+        );
+        Self {
+            response,
+            unread: Vec::new(),
+        }
     }
 
     async fn next(&mut self) -> Option<Event> {
@@ -48,17 +56,30 @@ impl Stream {
                 continue;
             };
             let block = String::from_utf8(self.unread.drain(..end + 2).collect()).unwrap();
-            let field = |name| block.lines().find_map(|line| line.strip_prefix(name)).unwrap_or_default();
+            let field = |name| {
+                block
+                    .lines()
+                    .find_map(|line| line.strip_prefix(name))
+                    .unwrap_or_default()
+            };
             if !field("data: ").is_empty() {
-                let data = serde_json::from_str(field("data: ")).unwrap_or_else(|_| field("data: ").into());
-                return Some(Event { name: field("event: ").into(), id: field("id: ").into(), data });
+                let data = serde_json::from_str(field("data: "))
+                    .unwrap_or_else(|_| field("data: ").into());
+                return Some(Event {
+                    name: field("event: ").into(),
+                    id: field("id: ").into(),
+                    data,
+                });
             }
         }
     }
 
     async fn next_named(&mut self, name: &str) -> Event {
         loop {
-            let event = self.next().await.unwrap_or_else(|| panic!("the stream ended without `{name}`"));
+            let event = self
+                .next()
+                .await
+                .unwrap_or_else(|| panic!("the stream ended without `{name}`"));
             if event.name == name {
                 return event;
             }
@@ -76,52 +97,89 @@ impl Stream {
 
 /// The texts that the events have at a JSON pointer, put together.
 fn joined(events: &[Event], pointer: &str) -> String {
-    events.iter().filter_map(|event| event.data.pointer(pointer)?.as_str()).collect()
+    events
+        .iter()
+        .filter_map(|event| event.data.pointer(pointer)?.as_str())
+        .collect()
 }
 
 #[track_caller]
 fn assert_says(text: &Value, words: &str) {
-    assert!(text.as_str().is_some_and(|text| text.contains(words)), "{text} lacks {words:?}");
+    assert!(
+        text.as_str().is_some_and(|text| text.contains(words)),
+        "{text} lacks {words:?}"
+    );
 }
 
 #[tokio::test]
 async fn every_documented_route_exists_and_only_health_is_open() {
     let (gateway, _model) = serving().await;
     let document = gateway.get("/api/openapi.json").await;
-    let mut routes = vec![("POST".to_owned(), "/mcp".to_owned()), ("GET".into(), "/api/openapi.json".into())];
+    let mut routes = vec![
+        ("POST".to_owned(), "/mcp".to_owned()),
+        ("GET".into(), "/api/openapi.json".into()),
+    ];
     for (path, methods) in document["paths"].as_object().unwrap() {
         let path = path.replace("{message_id}", "1").replace(['{', '}'], "");
-        routes
-            .extend(methods.as_object().unwrap().keys().map(|method| (method.to_uppercase(), path.clone())));
+        routes.extend(
+            methods
+                .as_object()
+                .unwrap()
+                .keys()
+                .map(|method| (method.to_uppercase(), path.clone())),
+        );
     }
     assert!(routes.len() > 35, "{routes:?}");
     for (method, path) in routes {
         let (status, reply) = gateway.api(&method, &path, Value::Null).await;
-        assert!(status < 500 && status != 405 && reply["detail"] != "Not Found", "{method} {path}: {reply}");
-        for request in [gateway.request(&method, &path), gateway.request(&method, &path).bearer_auth("wrong")]
-        {
+        assert!(
+            status < 500 && status != 405 && reply["detail"] != "Not Found",
+            "{method} {path}: {reply}"
+        );
+        for request in [
+            gateway.request(&method, &path),
+            gateway.request(&method, &path).bearer_auth("wrong"),
+        ] {
             let expected = if path == "/api/health" { 200 } else { 401 };
-            assert_eq!(request.send().await.unwrap().status(), expected, "{method} {path}");
+            assert_eq!(
+                request.send().await.unwrap().status(),
+                expected,
+                "{method} {path}"
+            );
         }
     }
     let text = document.to_string();
     for reference in text.split("#/components/schemas/").skip(1) {
         let name = reference.split('"').next().unwrap();
-        assert!(document["components"]["schemas"][name].is_object(), "the schema {name} is missing");
+        assert!(
+            document["components"]["schemas"][name].is_object(),
+            "the schema {name} is missing"
+        );
     }
 }
 
 #[tokio::test]
 async fn trust_loopback_admits_only_direct_local_requests() {
     let (mut gateway, _model) = serving().await;
-    let refused: Value = gateway.request("GET", "/api/runs").send().await.unwrap().json().await.unwrap();
+    let refused: Value = gateway
+        .request("GET", "/api/runs")
+        .send()
+        .await
+        .unwrap()
+        .json()
+        .await
+        .unwrap();
     assert_says(&refused["detail"], "trust_loopback");
 
     gateway.config["http"]["trust_loopback"] = true.into();
     gateway.crash_and_restart().await;
     for (header, value, status) in [
         ("accept", "*/*", 200),
-        ("authorization", "Bearer any-key-that-a-client-insists-on", 200),
+        (
+            "authorization",
+            "Bearer any-key-that-a-client-insists-on",
+            200,
+        ),
         ("host", "localhost:8000", 200),
         ("host", "[::1]", 200),
         ("origin", &gateway.url, 200),
@@ -134,8 +192,21 @@ async fn trust_loopback_admits_only_direct_local_requests() {
         ("x-real-ip", "192.0.2.1", 401),
     ] {
         let request = || gateway.request("GET", "/api/runs").header(header, value);
-        assert_eq!(request().send().await.unwrap().status(), status, "{header}: {value}");
-        assert_eq!(request().bearer_auth(API_TOKEN).send().await.unwrap().status(), 200, "{header}: {value}");
+        assert_eq!(
+            request().send().await.unwrap().status(),
+            status,
+            "{header}: {value}"
+        );
+        assert_eq!(
+            request()
+                .bearer_auth(API_TOKEN)
+                .send()
+                .await
+                .unwrap()
+                .status(),
+            200,
+            "{header}: {value}"
+        );
     }
 }
 
@@ -143,7 +214,10 @@ async fn trust_loopback_admits_only_direct_local_requests() {
 async fn bad_requests_are_refused_in_one_shape() {
     let (gateway, _model) = serving().await;
     let too_large = format!(r#"{{"name": "{}"}}"#, "x".repeat(4 << 20));
-    let long_goal = format!(r#"{{"team_name": "council", "goal": "{}"}}"#, "x".repeat(3 << 20));
+    let long_goal = format!(
+        r#"{{"team_name": "council", "goal": "{}"}}"#,
+        "x".repeat(3 << 20)
+    );
     let teams = "POST /api/agent-teams";
     for (route, body, status, loc) in [
         ("GET /api/nothing", "", 404, Value::Null),
@@ -155,7 +229,12 @@ async fn bad_requests_are_refused_in_one_shape() {
         (teams, "{", 422, json!(["body"])),
         (teams, "[]", 422, json!(["body"])),
         (teams, "", 422, json!(["body", "name"])),
-        (teams, r#"{"name": "x", "mode": "circle"}"#, 422, json!(["body", "mode"])),
+        (
+            teams,
+            r#"{"name": "x", "mode": "circle"}"#,
+            422,
+            json!(["body", "mode"]),
+        ),
         (
             teams,
             r#"{"name": "x", "agents": [{"id": "a", "role": null}]}"#,
@@ -168,28 +247,107 @@ async fn bad_requests_are_refused_in_one_shape() {
             422,
             json!(["body", "agents", 1, "id"]),
         ),
-        (teams, "\u{feff}{\"name\": \"ＣＯＵＮＣＩＬ\"}", 409, Value::Null),
-        ("GET /api/runs/?limit=-1", "", 422, json!(["query", "limit"])),
-        ("GET /api/runs?status=asleep", "", 422, json!(["query", "status"])),
-        ("POST /api/chat/sessions", r#"{"name": "s"}"#, 422, json!(["query", "name"])),
-        ("DELETE /api/chat/sessions/s/messages/one", "", 422, json!(["path"])),
+        (
+            teams,
+            "\u{feff}{\"name\": \"ＣＯＵＮＣＩＬ\"}",
+            409,
+            Value::Null,
+        ),
+        (
+            "GET /api/runs/?limit=-1",
+            "",
+            422,
+            json!(["query", "limit"]),
+        ),
+        (
+            "GET /api/runs?status=asleep",
+            "",
+            422,
+            json!(["query", "status"]),
+        ),
+        (
+            "POST /api/chat/sessions",
+            r#"{"name": "s"}"#,
+            422,
+            json!(["query", "name"]),
+        ),
+        (
+            "DELETE /api/chat/sessions/s/messages/one",
+            "",
+            422,
+            json!(["path"]),
+        ),
         ("GET /api/agent-teams/%ff", "", 422, json!(["path"])),
-        ("POST /api/runs", r#"{"goal": 1}"#, 422, json!(["body", "goal"])),
-        ("POST /api/runs", r#"{"goal": "g", "session_id": 1}"#, 422, json!(["body", "session_id"])),
-        ("POST /api/runs", r#"{"goal": "g"}"#, 422, json!(["body", "team_name"])),
-        ("POST /api/runs", r#"{"goal": "g", "agents": [{"id": "a"}]}"#, 422, json!(["body", "mode"])),
+        (
+            "POST /api/runs",
+            r#"{"goal": 1}"#,
+            422,
+            json!(["body", "goal"]),
+        ),
+        (
+            "POST /api/runs",
+            r#"{"goal": "g", "session_id": 1}"#,
+            422,
+            json!(["body", "session_id"]),
+        ),
+        (
+            "POST /api/runs",
+            r#"{"goal": "g"}"#,
+            422,
+            json!(["body", "team_name"]),
+        ),
+        (
+            "POST /api/runs",
+            r#"{"goal": "g", "agents": [{"id": "a"}]}"#,
+            422,
+            json!(["body", "mode"]),
+        ),
         ("POST /api/runs", &long_goal, 422, json!(["body", "goal"])),
-        ("POST /api/runs", r#"{"goal": "g", "team_name": "nobody"}"#, 404, Value::Null),
-        ("POST /api/runs", r#"{"goal": "g", "team_name": "council", "session_id": "s"}"#, 404, Value::Null),
-        ("POST /api/chat/send", r#"{"session_id": "s", "message": " "}"#, 400, Value::Null),
-        ("POST /api/chat/send", r#"{"session_id": "s", "message": "hi"}"#, 404, Value::Null),
+        (
+            "POST /api/runs",
+            r#"{"goal": "g", "team_name": "nobody"}"#,
+            404,
+            Value::Null,
+        ),
+        (
+            "POST /api/runs",
+            r#"{"goal": "g", "team_name": "council", "session_id": "s"}"#,
+            404,
+            Value::Null,
+        ),
+        (
+            "POST /api/chat/send",
+            r#"{"session_id": "s", "message": " "}"#,
+            400,
+            Value::Null,
+        ),
+        (
+            "POST /api/chat/send",
+            r#"{"session_id": "s", "message": "hi"}"#,
+            404,
+            Value::Null,
+        ),
     ] {
         let (method, path) = route.split_once(' ').unwrap();
-        let request = gateway.request(method, path).bearer_auth(API_TOKEN).body(body.to_owned());
+        let request = gateway
+            .request(method, path)
+            .bearer_auth(API_TOKEN)
+            .body(body.to_owned());
         let response = request.send().await.unwrap();
-        let (found, reply) = (response.status().as_u16(), response.json::<Value>().await.unwrap());
-        assert_eq!((found, &reply["detail"][0]["loc"]), (status, &loc), "{route} {body:.80}: {reply}");
-        assert_eq!(reply["detail"].is_string(), status != 422, "{route}: {reply}");
+        let (found, reply) = (
+            response.status().as_u16(),
+            response.json::<Value>().await.unwrap(),
+        );
+        assert_eq!(
+            (found, &reply["detail"][0]["loc"]),
+            (status, &loc),
+            "{route} {body:.80}: {reply}"
+        );
+        assert_eq!(
+            reply["detail"].is_string(),
+            status != 422,
+            "{route}: {reply}"
+        );
     }
 }
 
@@ -205,21 +363,37 @@ async fn health_names_a_channel_that_is_down() {
         json!({"status": "ok", "version": env!("CARGO_PKG_VERSION"), "channels": [], "reason": null})
     );
 
-    gateway.config["channels"]["telegram"] = json!({"token": "1:secret-of-the-bot", "api_base": model.url});
+    gateway.config["channels"]["telegram"] =
+        json!({"token": "1:secret-of-the-bot", "api_base": model.url});
     gateway.crash_and_restart().await;
-    eventually("the first poll fails", || gateway.log().find("telegram is down")).await;
+    eventually("the first poll fails", || {
+        gateway.log().find("telegram is down")
+    })
+    .await;
     let health = gateway.get("/api/health").await;
-    assert_eq!((&health["status"], &health["channels"][0]["healthy"]), (&json!("degraded"), &json!(false)));
+    assert_eq!(
+        (&health["status"], &health["channels"][0]["healthy"]),
+        (&json!("degraded"), &json!(false))
+    );
     assert_says(&health["reason"], "telegram");
     assert!(!health.to_string().contains("secret-of-the-bot"));
-    assert_says(&gateway.get("/metrics").await, "teamgate_channel_up{channel=\"telegram\"} 0\n");
+    assert_says(
+        &gateway.get("/metrics").await,
+        "teamgate_channel_up{channel=\"telegram\"} 0\n",
+    );
 }
 
 #[tokio::test]
 async fn metrics_count_runs_calls_and_rate_limits() {
     let (gateway, model) = serving().await;
     gateway.team("plain", &["a"], json!({})).await;
-    gateway.team("asking", &[], json!({"agents": [member("b", json!({"approval": true}))]})).await;
+    gateway
+        .team(
+            "asking",
+            &[],
+            json!({"agents": [member("b", json!({"approval": true}))]}),
+        )
+        .await;
     model.script("a", [Reply::error(429, "slow down")]);
     for team in ["plain", "asking"] {
         gateway.at_rest(&gateway.begin(team, "go").await).await;

@@ -26,7 +26,10 @@ async fn with_crew() -> (Gateway, Model) {
     let model = Model::start().await;
     let gateway = Gateway::new(&model);
     let crew = json!({"name": "crew", "agents": [member("a", json!({})), member("b", json!({}))]});
-    gateway.cli_with_input(&["team", "import", "-"], &crew.to_string()).await.ok();
+    gateway
+        .cli_with_input(&["team", "import", "-"], &crew.to_string())
+        .await
+        .ok();
     (gateway, model)
 }
 
@@ -43,16 +46,34 @@ fn line_of(id: &str) -> String {
 async fn run_prints_only_the_answer_and_no_escape_sequence() {
     both_ways(async |gateway, model| {
         model.script("b", [Reply::text("答案\u{1b}]0;title\u{7}")]);
-        let ended = gateway.cli_with_input(&["run", "crew", "-"], "\u{feff}first\r\nsecond\r\n").await;
-        assert!(ended.err.contains("a: done") && !ended.err.contains('\u{1b}'), "{ended:?}");
+        let ended = gateway
+            .cli_with_input(&["run", "crew", "-"], "\u{feff}first\r\nsecond\r\n")
+            .await;
+        assert!(
+            ended.err.contains("a: done") && !ended.err.contains('\u{1b}'),
+            "{ended:?}"
+        );
         assert_eq!(ended.ok(), "答案]0;title\n");
         let run = typed(gateway, "--json runs r1").await.json();
-        assert_eq!((&run["goal"], &run["trace"][0]["kind"]), (&json!("first\nsecond"), &json!("created")));
+        assert_eq!(
+            (&run["goal"], &run["trace"][0]["kind"]),
+            (&json!("first\nsecond"), &json!("created"))
+        );
         let trace = typed(gateway, "runs 1").await.ok();
-        assert!(trace.contains(&result_of("a")) && !trace.contains('\u{1b}'), "{trace}");
-        assert!(typed(gateway, "runs").await.ok().contains("r1   done    crew"));
+        assert!(
+            trace.contains(&result_of("a")) && !trace.contains('\u{1b}'),
+            "{trace}"
+        );
+        assert!(
+            typed(gateway, "runs")
+                .await
+                .ok()
+                .contains("r1   done    crew")
+        );
 
-        typed(gateway, "run crow x").await.fails_with("did you mean crew");
+        typed(gateway, "run crow x")
+            .await
+            .fails_with("did you mean crew");
         typed(gateway, "run crew -").await.fails_with("empty");
         typed(gateway, "runs r9").await.fails_with("not found");
     })
@@ -69,18 +90,35 @@ async fn a_run_that_cannot_go_on_says_which_command_does() {
         assert_eq!(typed(gateway, "runs retry r1").await.ok(), line_of("b"));
         assert_eq!(model.calls_of("a").len(), 1);
 
-        typed(gateway, "team update crew --limit calls=1").await.ok();
+        typed(gateway, "team update crew --limit calls=1")
+            .await
+            .ok();
         let paused = typed(gateway, "run crew x").await;
-        assert!(paused.code == Some(3) && paused.err.contains("limit on calls"), "{paused:?}");
+        assert!(
+            paused.code == Some(3) && paused.err.contains("limit on calls"),
+            "{paused:?}"
+        );
         paused.fails_with("teamgate runs continue r2");
         assert_eq!(typed(gateway, "runs continue r2").await.ok(), line_of("b"));
 
         typed(gateway, "team update crew --limit calls=").await.ok();
-        typed(gateway, "team member update crew a --approval").await.ok();
-        typed(gateway, "run crew x").await.fails_with("teamgate runs answer r3 --approve");
-        assert_eq!(typed(gateway, "runs answer r3 --deny be shorter").await.code, Some(3));
+        typed(gateway, "team member update crew a --approval")
+            .await
+            .ok();
+        typed(gateway, "run crew x")
+            .await
+            .fails_with("teamgate runs answer r3 --approve");
+        assert_eq!(
+            typed(gateway, "runs answer r3 --deny be shorter")
+                .await
+                .code,
+            Some(3)
+        );
         assert!(model.calls_of("a").last().unwrap().was_told("be shorter"));
-        assert_eq!(typed(gateway, "runs answer r3 --approve").await.ok(), line_of("b"));
+        assert_eq!(
+            typed(gateway, "runs answer r3 --approve").await.ok(),
+            line_of("b")
+        );
     })
     .await;
 }
@@ -94,7 +132,10 @@ async fn ctrl_c_stops_the_run() {
         signal(command.id().unwrap(), "INT");
         assert_eq!(Ended::of(command).await.code, Some(130));
         model.aborted("a").await;
-        assert_eq!(typed(gateway, "runs --json").await.json()[0]["status"], "stopped");
+        assert_eq!(
+            typed(gateway, "runs --json").await.json()[0]["status"],
+            "stopped"
+        );
     })
     .await;
 }
@@ -122,17 +163,33 @@ async fn teams_members_and_models_are_managed() {
             (&team["limits"], &team["is_active"]),
             (&json!({"calls": 9, "tokens": 5000}), &json!(false))
         );
-        let agents = &typed(gateway, "team member delete jury first --json").await.json()["agents"];
-        assert_eq!((&agents[0]["condition"], &agents[1]["depends_on"]), (&Value::Null, &json!(["b"])));
+        let agents = &typed(gateway, "team member delete jury first --json")
+            .await
+            .json()["agents"];
+        assert_eq!(
+            (&agents[0]["condition"], &agents[1]["depends_on"]),
+            (&Value::Null, &json!(["b"]))
+        );
 
         let key = "sk-a-key-of-one-team-0042";
         let set = gateway
-            .cli_with_input(&["team", "model", "jury", "--model", "own", "--api-key", "-"], key)
+            .cli_with_input(
+                &["team", "model", "jury", "--model", "own", "--api-key", "-"],
+                key,
+            )
             .await
             .ok();
-        assert!(set.contains("own") && set.contains("****0042") && !set.contains(key), "{set}");
+        assert!(
+            set.contains("own") && set.contains("****0042") && !set.contains(key),
+            "{set}"
+        );
         assert!(!typed(gateway, "team export").await.ok().contains(key));
-        assert_eq!(typed(gateway, "team model jury --reset --json").await.json()["use_custom_model"], false);
+        assert_eq!(
+            typed(gateway, "team model jury --reset --json")
+                .await
+                .json()["use_custom_model"],
+            false
+        );
 
         for (line, words) in [
             ("team create crew", "taken"),
@@ -146,9 +203,19 @@ async fn teams_members_and_models_are_managed() {
         ] {
             typed(gateway, line).await.fails_with(words);
         }
-        typed(gateway, &format!("team delete {}", &team["id"].as_str().unwrap()[..8])).await.ok();
+        typed(
+            gateway,
+            &format!("team delete {}", &team["id"].as_str().unwrap()[..8]),
+        )
+        .await
+        .ok();
         typed(gateway, "team show jury").await.fails_with("no team");
-        assert_eq!(typed(gateway, "team create mine --template article --json").await.json()["mode"], "mesh");
+        assert_eq!(
+            typed(gateway, "team create mine --template article --json")
+                .await
+                .json()["mode"],
+            "mesh"
+        );
     })
     .await;
 }
@@ -159,10 +226,22 @@ async fn an_export_imports_as_the_same_teams() {
     let before = typed(&gateway, "team export").await.json();
     for format in ["json", "toml"] {
         let file = format!("all.{format}");
-        fs::write(gateway.path(&file), gateway.cli(&["team", "export", "--format", format]).await.ok())
-            .unwrap();
-        gateway.cli(&["team", "import", &file]).await.fails_with("--replace");
-        gateway.cli(&["team", "import", &file, "--replace"]).await.ok();
+        fs::write(
+            gateway.path(&file),
+            gateway
+                .cli(&["team", "export", "--format", format])
+                .await
+                .ok(),
+        )
+        .unwrap();
+        gateway
+            .cli(&["team", "import", &file])
+            .await
+            .fails_with("--replace");
+        gateway
+            .cli(&["team", "import", &file, "--replace"])
+            .await
+            .ok();
         assert_eq!(typed(&gateway, "team export").await.json(), before);
     }
 }
@@ -188,16 +267,31 @@ async fn a_closed_pipe_is_no_error() {
 async fn commands_share_a_store_and_a_server_waits_its_turn() {
     let (mut gateway, model) = with_crew().await;
     let gates = [Default::default(), Default::default()];
-    model.script("a", gates.iter().map(|gate| Reply::text("held").held_by(gate)));
+    model.script(
+        "a",
+        gates.iter().map(|gate| Reply::text("held").held_by(gate)),
+    );
     let holder = gateway.spawn_cli(&["run", "crew", "first"]);
     model.called("a", 1).await;
     let guest = gateway.spawn_cli(&["run", "crew", "second"]);
     model.called("a", 2).await;
-    assert_eq!(typed(&gateway, "runs --status running --json").await.json().as_array().unwrap().len(), 2);
+    assert_eq!(
+        typed(&gateway, "runs --status running --json")
+            .await
+            .json()
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
 
     let log = gateway.path("log");
     let finish = async {
-        let waits = || fs::read_to_string(&log).ok().filter(|log| log.contains("waiting for it to end"));
+        let waits = || {
+            fs::read_to_string(&log)
+                .ok()
+                .filter(|log| log.contains("waiting for it to end"))
+        };
         crate::rig::eventually("the server waits", waits).await;
         gates[0].open();
         model.called("b", 1).await;
@@ -213,12 +307,20 @@ async fn commands_share_a_store_and_a_server_waits_its_turn() {
 #[tokio::test]
 async fn brief_commands_at_once_all_succeed() {
     let gateway = Gateway::dry();
-    let commands: Vec<_> =
-        (0..6).map(|n| gateway.spawn_cli(&["team", "create", &format!("new{n}")])).collect();
+    let commands: Vec<_> = (0..6)
+        .map(|n| gateway.spawn_cli(&["team", "create", &format!("new{n}")]))
+        .collect();
     for command in commands {
         Ended::of(command).await.ok();
     }
-    assert_eq!(typed(&gateway, "team list").await.ok().matches("new").count(), 6);
+    assert_eq!(
+        typed(&gateway, "team list")
+            .await
+            .ok()
+            .matches("new")
+            .count(),
+        6
+    );
 }
 
 #[tokio::test]
@@ -231,7 +333,8 @@ async fn a_command_resumes_no_other_run_and_connects_no_channel() {
     gateway.kill();
     gate.open();
     let telegram = Telegram::start().await;
-    gateway.config["channels"]["telegram"] = json!({"token": Telegram::TOKEN, "api_base": telegram.url()});
+    gateway.config["channels"]["telegram"] =
+        json!({"token": Telegram::TOKEN, "api_base": telegram.url()});
     typed(&gateway, "run crew other").await.ok();
     assert!(typed(&gateway, "runs r1").await.ok().contains("r1 running"));
     typed(&gateway, "runs stop r1").await.ok();
@@ -243,19 +346,41 @@ async fn runs_in_flight_at_a_backup_finish_in_the_restored_store() {
     let (mut gateway, model) = with_crew().await;
     let gate = model.hold("b");
     gateway.start().await;
-    let runs = [gateway.begin("crew", "one").await, gateway.begin("crew", "two").await];
+    let runs = [
+        gateway.begin("crew", "one").await,
+        gateway.begin("crew", "two").await,
+    ];
     model.called("b", 2).await;
     typed(&gateway, "backup all.jsonl").await.ok();
-    assert_eq!(fs::metadata(gateway.path("all.jsonl")).unwrap().permissions().mode() & 0o777, 0o600);
-    typed(&gateway, "backup nowhere/all.jsonl").await.fails_with("cannot write nowhere/all.jsonl");
-    typed(&gateway, "restore all.jsonl").await.fails_with("in use");
+    assert_eq!(
+        fs::metadata(gateway.path("all.jsonl"))
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o600
+    );
+    typed(&gateway, "backup nowhere/all.jsonl")
+        .await
+        .fails_with("cannot write nowhere/all.jsonl");
+    typed(&gateway, "restore all.jsonl")
+        .await
+        .fails_with("in use");
     gateway.kill();
-    typed(&gateway, "restore all.jsonl").await.fails_with("holds data");
+    typed(&gateway, "restore all.jsonl")
+        .await
+        .fails_with("holds data");
 
     gateway.config["data_dir"] = "second".into();
     let whole = fs::read_to_string(gateway.path("all.jsonl")).unwrap();
-    fs::write(gateway.path("cut.jsonl"), whole.trim_end().rsplit_once('\n').unwrap().0).unwrap();
-    typed(&gateway, "restore cut.jsonl").await.fails_with("incomplete");
+    fs::write(
+        gateway.path("cut.jsonl"),
+        whole.trim_end().rsplit_once('\n').unwrap().0,
+    )
+    .unwrap();
+    typed(&gateway, "restore cut.jsonl")
+        .await
+        .fails_with("incomplete");
     typed(&gateway, "doctor").await.ok();
     typed(&gateway, "restore all.jsonl").await.ok();
     gate.open();
@@ -270,10 +395,14 @@ async fn runs_in_flight_at_a_backup_finish_in_the_restored_store() {
 async fn doctor_names_each_fault_with_its_fix() {
     let (model, telegram) = (Model::start().await, Telegram::start().await);
     let mut gateway = Gateway::new(&model);
-    gateway.config["channels"]["telegram"] = json!({"token": Telegram::TOKEN, "api_base": telegram.url()});
+    gateway.config["channels"]["telegram"] =
+        json!({"token": Telegram::TOKEN, "api_base": telegram.url()});
     telegram.account().privacy_mode = true;
     let report = typed(&gateway, "doctor").await.ok();
-    assert!(report.contains("scripted/usual answers") && report.contains("rivacy"), "{report}");
+    assert!(
+        report.contains("scripted/usual answers") && report.contains("rivacy"),
+        "{report}"
+    );
     assert!(!gateway.path("data").exists() && telegram.calls("getupdates").is_empty());
 
     model.script("built-in", [Reply::error(401, "bad key")]);
@@ -291,5 +420,10 @@ async fn doctor_names_each_fault_with_its_fix() {
     ended.fails_with("model, channels.telegram, mcp.absent");
 
     gateway.config["keep_day"] = 1.into();
-    assert!(typed(&gateway, "doctor").await.out.contains("the nearest is `keep_days`"));
+    assert!(
+        typed(&gateway, "doctor")
+            .await
+            .out
+            .contains("the nearest is `keep_days`")
+    );
 }

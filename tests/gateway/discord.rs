@@ -19,7 +19,10 @@ async fn call(discord: &Discord, name: &str) -> Value {
 }
 
 async fn disconnected(discord: &Discord) {
-    eventually("the socket closes", || (!discord.is_connected()).then_some(())).await;
+    eventually("the socket closes", || {
+        (!discord.is_connected()).then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -44,18 +47,39 @@ async fn turns_mentions_into_names() {
 async fn knows_threads_and_private_chats_and_skips_the_rest() {
     let (discord, host, _task) = listening::<Discord>().await;
     let channel = discord.channel();
-    let card = channel.send(&Discord::group(), &text("card")).await.unwrap();
-    let thread = channel.open_thread(&Discord::group(), &card, &"长".repeat(200)).await.unwrap();
-    assert_eq!(channel.open_thread(&Discord::group(), &card, "").await.as_ref(), Ok(&thread));
+    let card = channel
+        .send(&Discord::group(), &text("card"))
+        .await
+        .unwrap();
+    let thread = channel
+        .open_thread(&Discord::group(), &card, &"长".repeat(200))
+        .await
+        .unwrap();
+    assert_eq!(
+        channel
+            .open_thread(&Discord::group(), &card, "")
+            .await
+            .as_ref(),
+        Ok(&thread)
+    );
     channel.send(&thread, &text("inside")).await.unwrap();
     assert_eq!(discord.shown()[1].topic.as_ref(), Some(&card));
 
-    discord.account().dispatch("MESSAGE_CREATE", json!({"id": []}));
+    discord
+        .account()
+        .dispatch("MESSAGE_CREATE", json!({"id": []}));
     discord.write(json!({"content": "a thread's title", "type": 18}));
     discord.write(json!({"content": "a", "channel_id": card}));
     discord.write(json!({"content": "b", "channel_id": PRIVATE}));
     assert_eq!(host.input(0).await.place, thread);
-    assert_eq!(host.input(1).await.place, Place { chat: PRIVATE.into(), private: true, ..Place::default() });
+    assert_eq!(
+        host.input(1).await.place,
+        Place {
+            chat: PRIVATE.into(),
+            private: true,
+            ..Place::default()
+        }
+    );
 }
 
 #[tokio::test]
@@ -63,29 +87,56 @@ async fn serves_slash_commands() {
     let (discord, host, _task) = listening::<Discord>().await;
     let commands = call(&discord, "PUT applications").await;
     assert_eq!(
-        (&commands[0]["options"][0]["autocomplete"], &commands[1]["name"]),
+        (
+            &commands[0]["options"][0]["autocomplete"],
+            &commands[1]["name"]
+        ),
         (&json!(true), &json!("stop"))
     );
 
-    let choices =
-        call(&discord, &discord.slash("team", &[("name", "评")], Some("name"))).await["data"]["choices"]
-            .take();
-    assert_eq!((choices.as_array().unwrap().len(), &choices[0]["value"]), (25, &json!("评0")));
+    let choices = call(
+        &discord,
+        &discord.slash("team", &[("name", "评")], Some("name")),
+    )
+    .await["data"]["choices"]
+        .take();
+    assert_eq!(
+        (choices.as_array().unwrap().len(), &choices[0]["value"]),
+        (25, &json!("评0"))
+    );
 
-    let echo =
-        call(&discord, &discord.slash("team", &[("task", "go"), ("name", "评审")], None)).await["data"]
-            .take();
-    assert_eq!(echo, json!({"content": "/team 评审 go", "allowed_mentions": {"parse": []}, "flags": 4}));
+    let echo = call(
+        &discord,
+        &discord.slash("team", &[("task", "go"), ("name", "评审")], None),
+    )
+    .await["data"]
+        .take();
+    assert_eq!(
+        echo,
+        json!({"content": "/team 评审 go", "allowed_mentions": {"parse": []}, "flags": 4})
+    );
     let request = host.input(0).await;
-    assert_eq!((&*written(&request).text, &request.message), ("/team 评审 go", &None));
+    assert_eq!(
+        (&*written(&request).text, &request.message),
+        ("/team 评审 go", &None)
+    );
 
     host.record().admits_nobody = true;
-    assert_eq!(call(&discord, &discord.slash("stop", &[], None)).await["data"]["flags"], 68);
+    assert_eq!(
+        call(&discord, &discord.slash("stop", &[], None)).await["data"]["flags"],
+        68
+    );
 
     host.record().store_is_broken = true;
-    assert_eq!(call(&discord, &discord.slash("stop", &[("text", "r1")], None)).await["type"], 5);
+    assert_eq!(
+        call(&discord, &discord.slash("stop", &[("text", "r1")], None)).await["type"],
+        5
+    );
     host.record().store_is_broken = false;
-    assert_eq!(call(&discord, "PATCH webhooks").await["content"], "/stop r1");
+    assert_eq!(
+        call(&discord, "PATCH webhooks").await["content"],
+        "/stop r1"
+    );
 }
 
 #[tokio::test]
@@ -94,36 +145,104 @@ async fn a_repeated_nonce_leaves_one_message_with_the_latest_text() {
     for words in ["one", "one", "two"] {
         discord
             .channel()
-            .send(&Discord::group(), &Outgoing { nonce: "n".into(), ..text(words) })
+            .send(
+                &Discord::group(),
+                &Outgoing {
+                    nonce: "n".into(),
+                    ..text(words)
+                },
+            )
             .await
             .unwrap();
     }
     assert_eq!(
-        (discord.shown().len(), &*discord.shown()[0].text, discord.calls("PATCH").len()),
+        (
+            discord.shown().len(),
+            &*discord.shown()[0].text,
+            discord.calls("PATCH").len()
+        ),
         (1, "two", 1)
     );
 }
 
 #[tokio::test]
 async fn sorts_refusals() {
-    let (group, thread) = (Discord::group(), Place { topic: Some("80".into()), ..Discord::group() });
-    let (words, file) =
-        (text("a"), Outgoing { file: Some(File { name: "a".into(), content: "a".into() }), ..text("a") });
+    let (group, thread) = (
+        Discord::group(),
+        Place {
+            topic: Some("80".into()),
+            ..Discord::group()
+        },
+    );
+    let (words, file) = (
+        text("a"),
+        Outgoing {
+            file: Some(File {
+                name: "a".into(),
+                content: "a".into(),
+            }),
+            ..text("a")
+        },
+    );
     let global = Fault::Refuse(429, json!({"retry_after": 0.5, "global": true}));
     let forbidden = || "403 Forbidden Refused".to_owned();
     let cases = [
-        (&group, &words, global, Err(SendError::Wait { time: Duration::from_millis(500), whole_bot: true })),
-        (&group, &words, refusal(403, 50013), Err(SendError::ChatGone(forbidden()))),
-        (&group, &file, refusal(403, 50013), Err(SendError::Refused(forbidden()))),
-        (&group, &words, refusal(403, 40333), Err(SendError::TryAgain(forbidden()))),
-        (&thread, &words, refusal(404, 10003), Err(SendError::TopicGone)),
-        (&thread, &words, refusal(403, 160005), Err(SendError::TopicGone)),
-        (&group, &Outgoing { reply_to: Some("9".into()), ..text("a") }, refusal(400, 160002), Ok(())),
+        (
+            &group,
+            &words,
+            global,
+            Err(SendError::Wait {
+                time: Duration::from_millis(500),
+                whole_bot: true,
+            }),
+        ),
+        (
+            &group,
+            &words,
+            refusal(403, 50013),
+            Err(SendError::ChatGone(forbidden())),
+        ),
+        (
+            &group,
+            &file,
+            refusal(403, 50013),
+            Err(SendError::Refused(forbidden())),
+        ),
+        (
+            &group,
+            &words,
+            refusal(403, 40333),
+            Err(SendError::TryAgain(forbidden())),
+        ),
+        (
+            &thread,
+            &words,
+            refusal(404, 10003),
+            Err(SendError::TopicGone),
+        ),
+        (
+            &thread,
+            &words,
+            refusal(403, 160005),
+            Err(SendError::TopicGone),
+        ),
+        (
+            &group,
+            &Outgoing {
+                reply_to: Some("9".into()),
+                ..text("a")
+            },
+            refusal(400, 160002),
+            Ok(()),
+        ),
     ];
     let discord = Discord::start().await;
     for (place, message, fault, expected) in cases {
         discord.fail("POST", fault);
-        assert_eq!(discord.channel().send(place, message).await.map(drop), expected);
+        assert_eq!(
+            discord.channel().send(place, message).await.map(drop),
+            expected
+        );
     }
 }
 
@@ -138,7 +257,10 @@ async fn connects_without_the_content_intent() {
         let _task = host.listen(discord.channel());
         assert!(host.connected().await[0].problem.contains("intent"));
         let intents = discord.account().logins.clone();
-        assert_eq!((intents.len(), intents[logins - 1] & MESSAGE_CONTENT), (logins, 0));
+        assert_eq!(
+            (intents.len(), intents[logins - 1] & MESSAGE_CONTENT),
+            (logins, 0)
+        );
     }
 }
 
@@ -147,20 +269,35 @@ async fn resumes_a_dropped_socket_and_catches_up_after_a_lost_session() {
     let (discord, host, _task) = listening::<Discord>().await;
     discord.drop_socket();
     discord.say("one");
-    assert_eq!((host.texts(1).await, discord.account().logins.len()), (vec!["one".into()], 1));
+    assert_eq!(
+        (host.texts(1).await, discord.account().logins.len()),
+        (vec!["one".into()], 1)
+    );
     discord.end_session();
     discord.say("two");
-    assert_eq!((host.texts(2).await, discord.account().logins.len()), (vec!["one".into(), "two".into()], 2));
+    assert_eq!(
+        (host.texts(2).await, discord.account().logins.len()),
+        (vec!["one".into(), "two".into()], 2)
+    );
 
     host.record().statuses.clear();
-    eventually("a heartbeat", || host.record().statuses.contains(&Status::Alive).then_some(())).await;
+    eventually("a heartbeat", || {
+        host.record()
+            .statuses
+            .contains(&Status::Alive)
+            .then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn reads_at_start_what_it_missed_in_known_chats() {
     let (discord, host, task) = listening::<Discord>().await;
     discord.say("before");
-    eventually("the chat is known", || host.record().kept.get("chats").cloned()).await;
+    eventually("the chat is known", || {
+        host.record().kept.get("chats").cloned()
+    })
+    .await;
     drop(task);
     disconnected(&discord).await;
     host.record().inputs.clear();
@@ -180,11 +317,17 @@ async fn reads_at_start_what_it_missed_in_known_chats() {
 async fn an_outage_while_catching_up_hides_no_message() {
     let (discord, host, _task) = listening::<Discord>().await;
     discord.say("before");
-    eventually("the chat is known", || host.record().kept.get("chats").cloned()).await;
+    eventually("the chat is known", || {
+        host.record().kept.get("chats").cloned()
+    })
+    .await;
     (0..4).for_each(|_| discord.fail("GET channels/70/messages", Fault::ServerError));
     discord.end_session();
     discord.say("missed");
-    eventually("a new session", || (discord.account().logins.len() == 2).then_some(())).await;
+    eventually("a new session", || {
+        (discord.account().logins.len() == 2).then_some(())
+    })
+    .await;
     discord.say("live");
     assert_eq!(host.texts(3).await[..3], ["before", "live", "missed"]);
 }
@@ -195,7 +338,13 @@ async fn a_crash_loop_slows_its_logins() {
     for _ in 0..6 {
         let _task = host.listen(discord.channel());
         host.connected().await;
-        assert!(!host.record().statuses.iter().any(|status| matches!(status, Status::Down(_))));
+        assert!(
+            !host
+                .record()
+                .statuses
+                .iter()
+                .any(|status| matches!(status, Status::Down(_)))
+        );
     }
     let _task = host.listen(discord.channel());
     assert!(host.down().await.problem.contains("many Discord logins"));

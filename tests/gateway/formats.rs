@@ -31,23 +31,36 @@ impl World {
         gateway.config["keep_days"] = 0.into();
         gateway.config["channels"]["telegram"] =
             json!({"token": Telegram::TOKEN, "api_base": telegram.url(), "owners": [OWNER]});
-        Self { gateway, model, telegram }
+        Self {
+            gateway,
+            model,
+            telegram,
+        }
     }
 
     /// Writes in a private chat, and waits for a message that holds `reply`.
     async fn say(&self, person: i64, text: &str, reply: &str) {
-        self.telegram
-            .write(json!({"text": text, "chat": telegram::chat(person), "from": telegram::user(person)}));
+        self.telegram.write(
+            json!({"text": text, "chat": telegram::chat(person), "from": telegram::user(person)}),
+        );
         self.shown(reply).await;
     }
 
     async fn shown(&self, text: &str) {
-        eventually(text, || self.telegram.shown().into_iter().find(|shown| shown.text.contains(text))).await;
+        eventually(text, || {
+            self.telegram
+                .shown()
+                .into_iter()
+                .find(|shown| shown.text.contains(text))
+        })
+        .await;
     }
 }
 
 fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/fixtures/format-1")
+        .join(name)
 }
 
 fn copy(from: &Path, to: &Path) {
@@ -67,26 +80,58 @@ async fn write_fixtures() {
     let mut world = World::new().await;
     let write_file = Reply::tool("write_file", json!({"path": "notes.md", "content": "笔记"}));
     world.model.script("writer", [write_file]);
-    let task = json!({"subagent_name": "worker", "prompt": "Help.", "name": "worker", "team_name": "all"});
+    let task =
+        json!({"subagent_name": "worker", "prompt": "Help.", "name": "worker", "team_name": "all"});
     world.model.script("lead", [Reply::tool("task", task)]);
-    world.model.script(BUILT_IN, [Reply::text("I will remember the walrus")]);
+    world
+        .model
+        .script(BUILT_IN, [Reply::text("I will remember the walrus")]);
     world.model.hold("slow");
     world.gateway.start().await;
 
     let World { gateway, model, .. } = &world;
     let writer = member("writer", json!({"tools": ["write_file"]}));
-    gateway.team("写作", &[], json!({"agents": [writer], "aliases": ["writing"]})).await;
-    gateway.team("mesh", &["lead", "worker"], json!({"mode": "mesh", "lead": "lead"})).await;
-    let agents = [member("drafter", json!({"approval": true})), member("finisher", json!({}))];
-    gateway.team("approved", &[], json!({"agents": agents})).await;
-    gateway.team("unfinished", &["quick", "slow"], json!({})).await;
+    gateway
+        .team(
+            "写作",
+            &[],
+            json!({"agents": [writer], "aliases": ["writing"]}),
+        )
+        .await;
+    gateway
+        .team(
+            "mesh",
+            &["lead", "worker"],
+            json!({"mode": "mesh", "lead": "lead"}),
+        )
+        .await;
+    let agents = [
+        member("drafter", json!({"approval": true})),
+        member("finisher", json!({})),
+    ];
+    gateway
+        .team("approved", &[], json!({"agents": agents}))
+        .await;
+    gateway
+        .team("unfinished", &["quick", "slow"], json!({}))
+        .await;
     for team in ["writing", "mesh"] {
         gateway.at_rest(&gateway.begin(team, "目标").await).await;
     }
-    world.say(OWNER, &format!("/allow {GUEST}"), &GUEST.to_string()).await;
-    world.say(GUEST, "/team approved goal", &result_of("drafter")).await;
+    world
+        .say(OWNER, &format!("/allow {GUEST}"), &GUEST.to_string())
+        .await;
+    world
+        .say(GUEST, "/team approved goal", &result_of("drafter"))
+        .await;
     world.say(OWNER, "Hello", "walrus").await;
-    while !gateway.get("/metrics").await.as_str().unwrap().contains("outbox_depth 0") {}
+    while !gateway
+        .get("/metrics")
+        .await
+        .as_str()
+        .unwrap()
+        .contains("outbox_depth 0")
+    {}
     gateway.begin("unfinished", "goal").await;
     model.called("slow", 1).await;
 
@@ -101,13 +146,30 @@ async fn check_whole(mut world: World) {
     world.telegram.account().last_update = 1000;
     world.gateway.start().await;
     let World { gateway, model, .. } = &world;
-    assert_eq!(gateway.get("/api/agent-teams/").await.as_array().unwrap().len(), 10);
+    assert_eq!(
+        gateway
+            .get("/api/agent-teams/")
+            .await
+            .as_array()
+            .unwrap()
+            .len(),
+        10
+    );
 
     let done = gateway.get("/api/runs/r1").await;
-    assert_eq!((&done["team_name"], &done["goal"]), (&json!("写作"), &json!("目标")));
-    assert_eq!((&done["answer"], &done["usage"]["calls"]), (&json!(result_of("writer")), &json!(2)));
+    assert_eq!(
+        (&done["team_name"], &done["goal"]),
+        (&json!("写作"), &json!("目标"))
+    );
+    assert_eq!(
+        (&done["answer"], &done["usage"]["calls"]),
+        (&json!(result_of("writer")), &json!(2))
+    );
     assert_eq!(gateway.get("/api/runs/r1/files/notes.md").await, "笔记");
-    assert_eq!(gateway.get("/api/runs/r2").await["steps"][1]["output"], result_of("worker"));
+    assert_eq!(
+        gateway.get("/api/runs/r2").await["steps"][1]["output"],
+        result_of("worker")
+    );
 
     assert_eq!(gateway.at_rest("r5").await["answer"], result_of("slow"));
     assert_eq!(gateway.get("/api/runs/r3").await["status"], "waiting");
@@ -116,7 +178,12 @@ async fn check_whole(mut world: World) {
 
     world.say(OWNER, "Hello again", &result_of(BUILT_IN)).await;
     assert!(model.calls().last().unwrap().was_told("walrus"));
-    assert_eq!(gateway.at_rest(&gateway.begin("writing", "goal").await).await["id"], "r7");
+    assert_eq!(
+        gateway
+            .at_rest(&gateway.begin("writing", "goal").await)
+            .await["id"],
+        "r7"
+    );
     assert!(!gateway.log().contains("ERROR"), "{}", gateway.log());
 }
 
@@ -130,6 +197,10 @@ async fn the_first_store_opens_whole() {
 #[tokio::test]
 async fn the_first_backup_restores_whole() {
     let world = World::new().await;
-    world.gateway.cli(&["restore", fixture("backup.jsonl").to_str().unwrap()]).await.ok();
+    world
+        .gateway
+        .cli(&["restore", fixture("backup.jsonl").to_str().unwrap()])
+        .await
+        .ok();
     check_whole(world).await;
 }

@@ -7,7 +7,8 @@ use std::{
 
 use async_trait::async_trait;
 use teamgate_adapters::{
-    Body, Channel, Finding, Host, Incoming, MenuEntry, NotStored, Outgoing, Place, Reception, Status, Written,
+    Body, Channel, Finding, Host, Incoming, MenuEntry, NotStored, Outgoing, Place, Reception,
+    Status, Written,
 };
 use tokio_util::task::AbortOnDropHandle;
 
@@ -36,11 +37,16 @@ pub async fn listening<P: Platform>() -> (P, Recorder, AbortOnDropHandle<()>) {
 }
 
 pub fn text(text: &str) -> Outgoing {
-    Outgoing { text: text.into(), ..Outgoing::default() }
+    Outgoing {
+        text: text.into(),
+        ..Outgoing::default()
+    }
 }
 
 pub fn written(incoming: &Incoming) -> &Written {
-    let Body::Written(written) = &incoming.body else { panic!("not a message: {incoming:?}") };
+    let Body::Written(written) = &incoming.body else {
+        panic!("not a message: {incoming:?}")
+    };
     written
 }
 
@@ -61,7 +67,10 @@ impl Recorder {
             Status::Connected { warnings, .. } => Some(warnings.clone()),
             _ => None,
         };
-        eventually("the sign-in", || self.record().statuses.iter().find_map(warnings)).await
+        eventually("the sign-in", || {
+            self.record().statuses.iter().find_map(warnings)
+        })
+        .await
     }
 
     pub async fn down(&self) -> Finding {
@@ -69,17 +78,27 @@ impl Recorder {
             Status::Down(finding) => Some(finding.clone()),
             _ => None,
         };
-        eventually("a report of trouble", || self.record().statuses.iter().find_map(finding)).await
+        eventually("a report of trouble", || {
+            self.record().statuses.iter().find_map(finding)
+        })
+        .await
     }
 
     pub async fn input(&self, index: usize) -> Incoming {
-        eventually(&format!("input {index}"), || self.record().inputs.get(index).cloned()).await
+        eventually(&format!("input {index}"), || {
+            self.record().inputs.get(index).cloned()
+        })
+        .await
     }
 
     /// Waits for so many messages, and returns the texts of all.
     pub async fn texts(&self, count: usize) -> Vec<String> {
         self.input(count - 1).await;
-        self.record().inputs.iter().map(|input| written(input).text.clone()).collect()
+        self.record()
+            .inputs
+            .iter()
+            .map(|input| written(input).text.clone())
+            .collect()
     }
 }
 
@@ -94,7 +113,11 @@ impl Host for Recorder {
         if record.inputs.iter().all(|known| known.id != incoming.id) {
             record.inputs.push(incoming);
         }
-        Ok(if record.admits_nobody { Reception::Ignored } else { Reception::Taken })
+        Ok(if record.admits_nobody {
+            Reception::Ignored
+        } else {
+            Reception::Taken
+        })
     }
 
     fn report(&self, status: Status) {
@@ -103,7 +126,11 @@ impl Host for Recorder {
 
     fn menu(&self) -> Vec<MenuEntry> {
         ["team", "stop"]
-            .map(|command| MenuEntry { command, english: "Does it".into(), chinese: "执行".into() })
+            .map(|command| MenuEntry {
+                command,
+                english: "Does it".into(),
+                chinese: "执行".into(),
+            })
             .into()
     }
 

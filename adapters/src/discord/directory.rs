@@ -4,7 +4,9 @@ use std::{collections::HashMap, hash::Hash};
 
 use parking_lot::{Mutex, MutexGuard};
 use serde::Deserialize;
-use serenity::all::{ChannelId, ChannelType, Event, GuildChannel, GuildId, Role, RoleId, Route, UserId};
+use serenity::all::{
+    ChannelId, ChannelType, Event, GuildChannel, GuildId, Role, RoleId, Route, UserId,
+};
 
 use super::rest::{Failure, Rest};
 use crate::Place;
@@ -28,7 +30,10 @@ struct Known {
 
 impl<'a> Directory<'a> {
     pub fn new(rest: &'a Rest) -> Self {
-        Self { rest, known: Mutex::default() }
+        Self {
+            rest,
+            known: Mutex::default(),
+        }
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
@@ -53,7 +58,11 @@ impl<'a> Directory<'a> {
                     .values()
                     .chain(&event.guild.threads)
                     .for_each(|channel| known.add(channel));
-                event.guild.roles.values().for_each(|role| known.add_role(role));
+                event
+                    .guild
+                    .roles
+                    .values()
+                    .for_each(|role| known.add_role(role));
             }
             Event::ChannelCreate(event) => known.add(&event.channel),
             Event::ThreadCreate(event) => known.add(&event.thread),
@@ -78,14 +87,21 @@ impl<'a> Directory<'a> {
             let channel: Channel = self.rest.get(Route::Channel { channel_id: id }).await?;
             self.add_channel(id, channel.kind, channel.parent_id);
         }
-        Ok(place(id, self.known().parents.get(&id).copied().flatten(), server))
+        Ok(place(
+            id,
+            self.known().parents.get(&id).copied().flatten(),
+            server,
+        ))
     }
 
     /// Looks the roles up unless all are known. Without a name, a mention just stays as it was written.
     pub async fn learn_roles(&self, server: GuildId, ids: &[RoleId]) {
         if !ids.iter().all(|id| self.role_name(*id).is_some()) {
-            let roles: Vec<Role> =
-                self.rest.get(Route::GuildRoles { guild_id: server }).await.unwrap_or_default();
+            let roles: Vec<Role> = self
+                .rest
+                .get(Route::GuildRoles { guild_id: server })
+                .await
+                .unwrap_or_default();
             roles.iter().for_each(|role| self.known().add_role(role));
         }
     }
@@ -112,13 +128,19 @@ impl Known {
 
     /// The parent of an ordinary channel is only its category.
     fn add_channel(&mut self, id: ChannelId, kind: ChannelType, parent: Option<ChannelId>) {
-        let is_thread =
-            matches!(kind, ChannelType::PublicThread | ChannelType::PrivateThread | ChannelType::NewsThread);
+        let is_thread = matches!(
+            kind,
+            ChannelType::PublicThread | ChannelType::PrivateThread | ChannelType::NewsThread
+        );
         insert(&mut self.parents, id, parent.filter(|_| is_thread));
     }
 
     fn add_role(&mut self, role: &Role) {
-        let name = if role.tags.bot_id == Some(self.bot) { &self.bot_name } else { &role.name };
+        let name = if role.tags.bot_id == Some(self.bot) {
+            &self.bot_name
+        } else {
+            &role.name
+        };
         insert(&mut self.roles, role.id, name.clone());
     }
 }

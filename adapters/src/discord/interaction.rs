@@ -21,7 +21,8 @@ use super::{
     session::Listener,
 };
 use crate::{
-    Body, Incoming, MenuEntry, Place, Reception, Written, markdown::escape_for_discord, outgoing::clip,
+    Body, Incoming, MenuEntry, Place, Reception, Written, markdown::escape_for_discord,
+    outgoing::clip,
 };
 
 /// Leaves half of Discord's 3 s for the answer to travel.
@@ -35,10 +36,19 @@ const CHOICES: u8 = 8;
 pub async fn register(listener: &Listener<'_>, application_id: ApplicationId) {
     let commands = listener.host.menu().iter().map(definition).collect();
     let rest = &listener.discord.rest;
-    while let Err(failure) =
-        rest.write(LightMethod::Put, Route::Commands { application_id }, &commands, None).await
+    while let Err(failure) = rest
+        .write(
+            LightMethod::Put,
+            Route::Commands { application_id },
+            &commands,
+            None,
+        )
+        .await
     {
-        warn!("Discord's slash commands were not registered: {}", failure.description);
+        warn!(
+            "Discord's slash commands were not registered: {}",
+            failure.description
+        );
         if !failure.may_pass() {
             break;
         }
@@ -61,7 +71,10 @@ fn definition(entry: &MenuEntry) -> Value {
     };
     let mut command = described(entry.command, &entry.english, &entry.chinese);
     command["options"] = match entry.command {
-        "team" => json!([option("name", "The team", "团队"), option("task", "What it should do", "任务")]),
+        "team" => json!([
+            option("name", "The team", "团队"),
+            option("task", "What it should do", "任务")
+        ]),
         _ => json!([option("text", "What follows the command", "命令的参数")]),
     };
     command
@@ -77,36 +90,75 @@ pub async fn answer(listener: &Listener<'_>, interaction: Box<Interaction>) {
 }
 
 async fn run(listener: &Listener<'_>, command: &CommandInteraction) {
-    let place = place(listener, command.channel_id, command.channel.as_ref(), command.guild_id).await;
+    let place = place(
+        listener,
+        command.channel_id,
+        command.channel.as_ref(),
+        command.guild_id,
+    )
+    .await;
     // Options arrive in the order in which they were filled in.
-    let value = |name| command.data.options.iter().find(|option| option.name == name)?.value.as_str();
-    let words = [Some(&*command.data.name), value("name"), value("task"), value("text")];
-    let text = format!("/{}", words.into_iter().flatten().collect::<Vec<_>>().join(" "));
+    let value = |name| {
+        command
+            .data
+            .options
+            .iter()
+            .find(|option| option.name == name)?
+            .value
+            .as_str()
+    };
+    let words = [
+        Some(&*command.data.name),
+        value("name"),
+        value("task"),
+        value("text"),
+    ];
+    let text = format!(
+        "/{}",
+        words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    );
     let users: Vec<_> = command.data.resolved.users.values().cloned().collect();
     let text = with_names(&text, &users, &listener.directory);
     let mut echo = json!({
         "content": escape_for_discord(clip(&text, 950)) + if clip(&text, 950) == text { "" } else { "…" },
         "allowed_mentions": {"parse": []},
     });
-    let nick = command.member.as_ref().and_then(|member| member.nick.as_deref());
+    let nick = command
+        .member
+        .as_ref()
+        .and_then(|member| member.nick.as_deref());
     let incoming = Incoming {
         id: command.id.to_string(),
         place: place.clone(),
         sender: sender(&command.user, nick, Some(&command.locale)),
         sent_at: Utc::now(),
         message: None,
-        body: Body::Written(Written { text, bot_name: listener.directory.bot().1, ..Written::default() }),
+        body: Body::Written(Written {
+            text,
+            bot_name: listener.directory.bot().1,
+            ..Written::default()
+        }),
     };
     let mut delivery = pin!(deliver(listener.host, incoming));
     let reception = if let Ok(reception) = timeout(PATIENCE, &mut delivery).await {
         let mut flags = MessageFlags::SUPPRESS_EMBEDS;
         flags.set(MessageFlags::EPHEMERAL, reception == Reception::Ignored);
         echo["flags"] = json!(flags);
-        respond(listener, command.id, &command.token, json!({"type": MESSAGE, "data": echo})).await;
+        respond(
+            listener,
+            command.id,
+            &command.token,
+            json!({"type": MESSAGE, "data": echo}),
+        )
+        .await;
         reception
     } else {
-        let thinking = json!({"type": DEFERRED_MESSAGE, "data": {"flags": MessageFlags::EPHEMERAL}});
-        let ((), reception) = tokio::join!(respond(listener, command.id, &command.token, thinking), delivery);
+        let thinking =
+            json!({"type": DEFERRED_MESSAGE, "data": {"flags": MessageFlags::EPHEMERAL}});
+        let ((), reception) = tokio::join!(
+            respond(listener, command.id, &command.token, thinking),
+            delivery
+        );
         let route = Route::WebhookOriginalInteractionResponse {
             application_id: command.application_id,
             token: &command.token,
@@ -118,19 +170,49 @@ async fn run(listener: &Listener<'_>, command: &CommandInteraction) {
 }
 
 async fn complete(listener: &Listener<'_>, command: &CommandInteraction) {
-    let place = place(listener, command.channel_id, command.channel.as_ref(), command.guild_id).await;
-    let typed = command.data.autocomplete().map_or("", |option| option.value);
+    let place = place(
+        listener,
+        command.channel_id,
+        command.channel.as_ref(),
+        command.guild_id,
+    )
+    .await;
+    let typed = command
+        .data
+        .autocomplete()
+        .map_or("", |option| option.value);
     let sender = command.user.id.to_string();
-    let names = timeout(PATIENCE, listener.host.complete(&place, &sender, typed)).await.unwrap_or_default();
-    let names = names.iter().filter(|name| name.chars().count() <= 100).take(25);
-    let choices: Value = names.map(|name| json!({"name": name, "value": name})).collect();
-    respond(listener, command.id, &command.token, json!({"type": CHOICES, "data": {"choices": choices}}))
-        .await;
+    let names = timeout(PATIENCE, listener.host.complete(&place, &sender, typed))
+        .await
+        .unwrap_or_default();
+    let names = names
+        .iter()
+        .filter(|name| name.chars().count() <= 100)
+        .take(25);
+    let choices: Value = names
+        .map(|name| json!({"name": name, "value": name}))
+        .collect();
+    respond(
+        listener,
+        command.id,
+        &command.token,
+        json!({"type": CHOICES, "data": {"choices": choices}}),
+    )
+    .await;
 }
 
 async fn pressed(listener: &Listener<'_>, press: &ComponentInteraction) {
-    let place = place(listener, press.channel_id, press.channel.as_ref(), press.guild_id).await;
-    let nick = press.member.as_ref().and_then(|member| member.nick.as_deref());
+    let place = place(
+        listener,
+        press.channel_id,
+        press.channel.as_ref(),
+        press.guild_id,
+    )
+    .await;
+    let nick = press
+        .member
+        .as_ref()
+        .and_then(|member| member.nick.as_deref());
     let incoming = Incoming {
         id: press.id.to_string(),
         place: place.clone(),
@@ -139,7 +221,14 @@ async fn pressed(listener: &Listener<'_>, press: &ComponentInteraction) {
         message: Some(press.message.id.to_string()),
         body: Body::Pressed(press.data.custom_id.clone()),
     };
-    let acknowledge = || respond(listener, press.id, &press.token, json!({"type": DEFERRED_UPDATE}));
+    let acknowledge = || {
+        respond(
+            listener,
+            press.id,
+            &press.token,
+            json!({"type": DEFERRED_UPDATE}),
+        )
+    };
     let mut delivery = pin!(deliver(listener.host, incoming));
     let (reception, ()) = match timeout(PATIENCE, &mut delivery).await {
         Ok(reception) => (reception, acknowledge().await),
@@ -155,10 +244,15 @@ async fn place(
     server: Option<GuildId>,
 ) -> Place {
     if let Some(channel) = channel {
-        listener.directory.add_channel(id, channel.kind, channel.parent_id);
+        listener
+            .directory
+            .add_channel(id, channel.kind, channel.parent_id);
     }
     let found = timeout(PATIENCE / 2, listener.directory.place(id, server)).await;
-    found.ok().and_then(Result::ok).unwrap_or_else(|| directory::place(id, None, server))
+    found
+        .ok()
+        .and_then(Result::ok)
+        .unwrap_or_else(|| directory::place(id, None, server))
 }
 
 async fn note(listener: &Listener<'_>, reception: Reception, place: Place, id: InteractionId) {
@@ -168,11 +262,28 @@ async fn note(listener: &Listener<'_>, reception: Reception, place: Place, id: I
 }
 
 async fn respond(listener: &Listener<'_>, interaction_id: InteractionId, token: &str, body: Value) {
-    write(listener, LightMethod::Post, Route::InteractionResponse { interaction_id, token }, body).await;
+    write(
+        listener,
+        LightMethod::Post,
+        Route::InteractionResponse {
+            interaction_id,
+            token,
+        },
+        body,
+    )
+    .await;
 }
 
 async fn write(listener: &Listener<'_>, method: LightMethod, route: Route<'_>, body: Value) {
-    if let Err(failure) = listener.discord.rest.write(method, route, &body, None).await {
-        warn!("a Discord interaction was not answered: {}", failure.description);
+    if let Err(failure) = listener
+        .discord
+        .rest
+        .write(method, route, &body, None)
+        .await
+    {
+        warn!(
+            "a Discord interaction was not answered: {}",
+            failure.description
+        );
     }
 }

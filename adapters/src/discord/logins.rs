@@ -17,7 +17,12 @@ pub struct Logins(Vec<i64>);
 
 impl Logins {
     pub async fn recall(host: &dyn Host) -> Self {
-        Self(host.recall(KEY).await.and_then(|times| serde_json::from_str(&times).ok()).unwrap_or_default())
+        Self(
+            host.recall(KEY)
+                .await
+                .and_then(|times| serde_json::from_str(&times).ok())
+                .unwrap_or_default(),
+        )
     }
 
     pub fn wait(&mut self) -> Duration {
@@ -26,15 +31,20 @@ impl Logins {
 
     pub async fn count(&mut self, host: &dyn Host) {
         self.0.push(Utc::now().timestamp());
-        if let Err(error) = host.remember(KEY, serde_json::json!(self.0).to_string()).await {
+        if let Err(error) = host
+            .remember(KEY, serde_json::json!(self.0).to_string())
+            .await
+        {
             warn!("a Discord login is not counted: {error}");
         }
     }
 
     /// After the first few, the pause doubles from 5 s to 15 minutes.
     fn wait_at(&mut self, now: i64) -> Duration {
-        self.0.retain(|time| (now - HOUR..now + HOUR).contains(time));
-        let (Some(extra), Some(last)) = (self.0.len().checked_sub(WITHOUT_PAUSE), self.0.last()) else {
+        self.0
+            .retain(|time| (now - HOUR..now + HOUR).contains(time));
+        let (Some(extra), Some(last)) = (self.0.len().checked_sub(WITHOUT_PAUSE), self.0.last())
+        else {
             return Duration::ZERO;
         };
         let pause = (5 << extra.min(8)).min(900);

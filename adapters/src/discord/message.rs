@@ -10,7 +10,10 @@ use crate::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
 const NEARLY_FULL: usize = 1800;
 
 pub fn reason_to_ignore(message: &Message) -> Option<&'static str> {
-    if !matches!(message.kind, MessageType::Regular | MessageType::InlineReply) {
+    if !matches!(
+        message.kind,
+        MessageType::Regular | MessageType::InlineReply
+    ) {
         Some("it is a notice from Discord")
     } else if message.content.is_empty()
         && message.attachments.is_empty()
@@ -37,14 +40,21 @@ pub fn translate(message: &Message, place: Place, directory: &Directory) -> Inco
         attachments: attachments(&forwarded.attachments),
         ..Quoted::default()
     });
-    let mut sender =
-        sender(&message.author, message.member.as_ref().and_then(|member| member.nick.as_deref()), None);
+    let mut sender = sender(
+        &message.author,
+        message
+            .member
+            .as_ref()
+            .and_then(|member| member.nick.as_deref()),
+        None,
+    );
     sender.is_bot |= message.webhook_id.is_some();
     Incoming {
         id: message.id.to_string(),
         place,
         sender,
-        sent_at: DateTime::from_timestamp(message.timestamp.unix_timestamp(), 0).unwrap_or_default(),
+        sent_at: DateTime::from_timestamp(message.timestamp.unix_timestamp(), 0)
+            .unwrap_or_default(),
         message: Some(message.id.to_string()),
         body: Body::Written(Written {
             text: with_names(&message.content, &message.mentions, directory),
@@ -67,8 +77,11 @@ pub fn sender(user: &User, nick: Option<&str>, language: Option<&str>) -> Sender
 
 fn attachments(files: &[serenity::all::Attachment]) -> Vec<Attachment> {
     let attachment = |file: &serenity::all::Attachment| {
-        let is_media =
-            file.content_type.as_ref().is_some_and(|kind| kind.starts_with("audio/")) || file.width.is_some();
+        let is_media = file
+            .content_type
+            .as_ref()
+            .is_some_and(|kind| kind.starts_with("audio/"))
+            || file.width.is_some();
         Attachment {
             name: file.filename.clone(),
             size: Some(file.size.into()),
@@ -98,7 +111,10 @@ pub fn with_names(content: &str, users: &[User], directory: &Directory) -> Strin
     let mut pieces = content.split("<@");
     let mut text = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        match piece.split_once('>').and_then(|(target, rest)| Some((name_of(target)?, rest))) {
+        match piece
+            .split_once('>')
+            .and_then(|(target, rest)| Some((name_of(target)?, rest)))
+        {
             // A mention stands apart on the screen even where no space was typed.
             Some((name, rest)) => {
                 let space = |needed| if needed { " " } else { "" };

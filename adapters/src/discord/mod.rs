@@ -29,7 +29,10 @@ use crate::{
 
 const MAX_LENGTH: usize = 2000;
 /// Five in five seconds, with room for requests that bunch up on their way.
-const CHANNEL: Rate = Rate { requests: 5, per: Duration::from_millis(5500) };
+const CHANNEL: Rate = Rate {
+    requests: 5,
+    per: Duration::from_millis(5500),
+};
 
 pub struct Discord {
     rest: Rest,
@@ -38,15 +41,24 @@ pub struct Discord {
 
 impl Discord {
     pub fn new(settings: Settings) -> Result<Self, Finding> {
-        Ok(Self { rest: Rest::new(&settings)?, settings })
+        Ok(Self {
+            rest: Rest::new(&settings)?,
+            settings,
+        })
     }
 
     /// Whether the message-content intent is switched on. In doubt, a login finds out.
     async fn may_read_content(&self) -> bool {
-        let switches =
-            ApplicationFlags::GATEWAY_MESSAGE_CONTENT | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED;
-        let application: Value = self.rest.get(Route::Oauth2ApplicationCurrent).await.unwrap_or_default();
-        application["flags"].as_u64().is_none_or(|flags| flags & switches.bits() != 0)
+        let switches = ApplicationFlags::GATEWAY_MESSAGE_CONTENT
+            | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED;
+        let application: Value = self
+            .rest
+            .get(Route::Oauth2ApplicationCurrent)
+            .await
+            .unwrap_or_default();
+        application["flags"]
+            .as_u64()
+            .is_none_or(|flags| flags & switches.bits() != 0)
     }
 }
 
@@ -68,7 +80,9 @@ impl Channel for Discord {
     }
 
     async fn send(&self, place: &Place, message: &Outgoing) -> Result<String, SendError> {
-        let route = Route::ChannelMessages { channel_id: channel_of(place)? };
+        let route = Route::ChannelMessages {
+            channel_id: channel_of(place)?,
+        };
         let mut body = body(message);
         if !message.nonce.is_empty() {
             body["nonce"] = json!(message.nonce);
@@ -78,13 +92,18 @@ impl Channel for Discord {
         if let Some(id) = &message.reply_to {
             as_reply["message_reference"] = json!({"message_id": id, "fail_if_not_exists": false});
         }
-        let post = |body| self.rest.write(LightMethod::Post, route, body, message.file.as_ref());
+        let post = |body| {
+            self.rest
+                .write(LightMethod::Post, route, body, message.file.as_ref())
+        };
         let sent = match post(&as_reply).await {
             Err(failure) if failure.reply_refused => post(&body).await,
             sent => sent,
         };
         let sent = sent.map_err(|failure| send_error(failure, place, message))?;
-        let id = sent["id"].as_str().ok_or_else(|| SendError::TryAgain("an answer without an id".into()))?;
+        let id = sent["id"]
+            .as_str()
+            .ok_or_else(|| SendError::TryAgain("an answer without an id".into()))?;
         // A repeated nonce brings back the earlier message, which may say something else.
         if appearance(&sent) != appearance(&body) {
             self.edit(place, id, message).await?;
@@ -93,28 +112,55 @@ impl Channel for Discord {
     }
 
     async fn edit(&self, place: &Place, id: &str, message: &Outgoing) -> Result<(), SendError> {
-        let route = Route::ChannelMessage { channel_id: channel_of(place)?, message_id: parse_id(id)? };
-        match self.rest.write(LightMethod::Patch, route, &body(message), message.file.as_ref()).await {
+        let route = Route::ChannelMessage {
+            channel_id: channel_of(place)?,
+            message_id: parse_id(id)?,
+        };
+        match self
+            .rest
+            .write(
+                LightMethod::Patch,
+                route,
+                &body(message),
+                message.file.as_ref(),
+            )
+            .await
+        {
             Ok(_) => Ok(()),
             // An archived thread takes no edit, but a new message opens it again.
-            Err(failure) if failure.code == Some(rest::THREAD_ARCHIVED) => Err(SendError::MessageGone),
+            Err(failure) if failure.code == Some(rest::THREAD_ARCHIVED) => {
+                Err(SendError::MessageGone)
+            }
             Err(failure) => Err(send_error(failure, place, message)),
         }
     }
 
     async fn delete(&self, place: &Place, id: &str) -> Result<(), SendError> {
-        let route = Route::ChannelMessage { channel_id: channel_of(place)?, message_id: parse_id(id)? };
-        match self.rest.execute::<IgnoredAny>(Request::new(route, LightMethod::Delete)).await {
+        let route = Route::ChannelMessage {
+            channel_id: channel_of(place)?,
+            message_id: parse_id(id)?,
+        };
+        match self
+            .rest
+            .execute::<IgnoredAny>(Request::new(route, LightMethod::Delete))
+            .await
+        {
             Err(failure) if failure.code != Some(rest::UNKNOWN_MESSAGE) => Err(failure.at(place)),
             _ => Ok(()),
         }
     }
 
     async fn open_thread(&self, place: &Place, id: &str, title: &str) -> Result<Place, SendError> {
-        let route =
-            Route::ChannelMessageThreads { channel_id: channel_of(place)?, message_id: parse_id(id)? };
+        let route = Route::ChannelMessageThreads {
+            channel_id: channel_of(place)?,
+            message_id: parse_id(id)?,
+        };
         let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
-        let name = if title.is_empty() { id } else { clip(&title, 100) };
+        let name = if title.is_empty() {
+            id
+        } else {
+            clip(&title, 100)
+        };
         let body = json!({"name": name, "auto_archive_duration": 1440});
         match self.rest.write(LightMethod::Post, route, &body, None).await {
             Err(failure) if failure.may_pass() => Err(failure.at(place)),
@@ -123,20 +169,32 @@ impl Channel for Discord {
                 Err(SendError::Refused(failure.description))
             }
             // A thread has the id of the message that it hangs under.
-            _ => Ok(Place { topic: Some(id.into()), ..place.clone() }),
+            _ => Ok(Place {
+                topic: Some(id.into()),
+                ..place.clone()
+            }),
         }
     }
 
     async fn download(&self, file: &Attachment, max_bytes: u64) -> Result<Vec<u8>, SendError> {
-        let url = file.source.as_deref().and_then(|url| reqwest::Url::parse(url).ok());
-        let url = url.ok_or_else(|| SendError::Refused("this attachment cannot be downloaded".into()))?;
-        let client =
-            self.settings.client(url.as_str()).map_err(|finding| SendError::Refused(finding.problem))?;
+        let url = file
+            .source
+            .as_deref()
+            .and_then(|url| reqwest::Url::parse(url).ok());
+        let url =
+            url.ok_or_else(|| SendError::Refused("this attachment cannot be downloaded".into()))?;
+        let client = self
+            .settings
+            .client(url.as_str())
+            .map_err(|finding| SendError::Refused(finding.problem))?;
         network::download(&client, url, max_bytes).await
     }
 
     async fn check(&self) -> Result<Vec<Finding>, Finding> {
-        self.rest.get::<IgnoredAny>(Route::UserMe).await.map_err(|failure| failure.finding())?;
+        self.rest
+            .get::<IgnoredAny>(Route::UserMe)
+            .await
+            .map_err(|failure| failure.finding())?;
         let intent = (!self.may_read_content().await).then(intent_finding);
         let proxy = self.settings.proxy.as_ref().map(|_| {
             Finding::new(
@@ -163,7 +221,9 @@ fn channel_of(place: &Place) -> Result<ChannelId, SendError> {
 fn send_error(failure: Failure, place: &Place, message: &Outgoing) -> SendError {
     match failure.code {
         // Attaching files is a permission of its own.
-        Some(rest::MISSING_PERMISSION) if message.file.is_some() => SendError::Refused(failure.description),
+        Some(rest::MISSING_PERMISSION) if message.file.is_some() => {
+            SendError::Refused(failure.description)
+        }
         _ => failure.at(place),
     }
 }
@@ -185,7 +245,13 @@ fn body(message: &Outgoing) -> Value {
 /// The text, the buttons and whether there is a file, of a request or of Discord's copy of it.
 fn appearance(message: &Value) -> (Option<&str>, Vec<&Value>, bool) {
     let rows = message["components"].as_array().into_iter().flatten();
-    let buttons =
-        rows.filter_map(|row| row["components"].as_array()).flatten().map(|button| &button["custom_id"]);
-    (message["content"].as_str().map(str::trim), buttons.collect(), message["attachments"][0].is_object())
+    let buttons = rows
+        .filter_map(|row| row["components"].as_array())
+        .flatten()
+        .map(|button| &button["custom_id"]);
+    (
+        message["content"].as_str().map(str::trim),
+        buttons.collect(),
+        message["attachments"][0].is_object(),
+    )
 }

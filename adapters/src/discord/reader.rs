@@ -57,7 +57,11 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub async fn run(listener: &'a Listener<'a>, mut jobs: mpsc::Receiver<Job>) {
-        let chats = listener.host.recall(KEY).await.and_then(|chats| serde_json::from_str(&chats).ok());
+        let chats = listener
+            .host
+            .recall(KEY)
+            .await
+            .and_then(|chats| serde_json::from_str(&chats).ok());
         let mut reader = Self {
             listener,
             chats: chats.unwrap_or_default(),
@@ -81,7 +85,8 @@ impl<'a> Reader<'a> {
 
     async fn catch_up(&mut self, chats: Vec<KnownChat>) {
         let rest = &self.listener.discord.rest;
-        let histories = stream::iter(chats).map(|chat| async move { (history(rest, &chat).await, chat) });
+        let histories =
+            stream::iter(chats).map(|chat| async move { (history(rest, &chat).await, chat) });
         let mut histories = histories.buffered(4);
         self.behind.clear();
         while let Some((history, chat)) = histories.next().await {
@@ -96,8 +101,10 @@ impl<'a> Reader<'a> {
                         "the history of Discord channel {} was not read: {}",
                         chat.place.chat, failure.description
                     );
-                    let wait =
-                        failure.wait.unwrap_or_default().clamp(READ_AGAIN_AFTER, Duration::from_hours(1));
+                    let wait = failure
+                        .wait
+                        .unwrap_or_default()
+                        .clamp(READ_AGAIN_AFTER, Duration::from_hours(1));
                     self.read_again_at = self.read_again_at.max(Instant::now() + wait);
                     self.behind.extend(failure.may_pass().then_some(chat));
                 }
@@ -106,13 +113,22 @@ impl<'a> Reader<'a> {
     }
 
     async fn read(&mut self, mut message: Message, place: Option<Place>) {
-        let Listener { discord, directory, host, .. } = self.listener;
+        let Listener {
+            discord,
+            directory,
+            host,
+            ..
+        } = self.listener;
         let (channel_id, server) = (message.channel_id, message.guild_id);
         if message.author.id == directory.bot().0 {
             // People reply to results in a thread that the bot has opened, so it counts as known.
-            let is_known = self.chats.iter().any(|chat| channel_of(&chat.place) == Ok(channel_id));
+            let is_known = self
+                .chats
+                .iter()
+                .any(|chat| channel_of(&chat.place) == Ok(channel_id));
             if !is_known
-                && let Ok(place @ Place { topic: Some(_), .. }) = directory.place(channel_id, server).await
+                && let Ok(place @ Place { topic: Some(_), .. }) =
+                    directory.place(channel_id, server).await
             {
                 self.mark(place, message.id.get()).await;
             }
@@ -131,15 +147,29 @@ impl<'a> Reader<'a> {
             directory.learn_roles(server, &message.mention_roles).await;
         }
         // Discord does not always send along the message that was replied to.
-        if let Some(message_id) =
-            message.message_reference.as_ref().and_then(|reference| reference.message_id)
+        if let Some(message_id) = message
+            .message_reference
+            .as_ref()
+            .and_then(|reference| reference.message_id)
             && message.kind == MessageType::InlineReply
             && message.referenced_message.is_none()
         {
-            message.referenced_message =
-                discord.rest.get(Route::ChannelMessage { channel_id, message_id }).await.ok();
+            message.referenced_message = discord
+                .rest
+                .get(Route::ChannelMessage {
+                    channel_id,
+                    message_id,
+                })
+                .await
+                .ok();
         }
-        if deliver(*host, message::translate(&message, place.clone(), directory)).await == Reception::Taken {
+        if deliver(
+            *host,
+            message::translate(&message, place.clone(), directory),
+        )
+        .await
+            == Reception::Taken
+        {
             self.mark(place, message.id.get()).await;
         }
     }
@@ -148,14 +178,31 @@ impl<'a> Reader<'a> {
         if self.behind.iter().any(|chat| chat.place == place) {
             return;
         }
-        let earlier = self.chats.iter().position(|chat| chat.place == place).map(|at| self.chats.remove(at));
+        let earlier = self
+            .chats
+            .iter()
+            .position(|chat| chat.place == place)
+            .map(|at| self.chats.remove(at));
         if self.chats.len() >= MOST_CHATS {
             // Each run may open a thread, and those must not push out a quiet channel.
-            let oldest_thread = self.chats.iter().rposition(|chat| chat.place.topic.is_some());
+            let oldest_thread = self
+                .chats
+                .iter()
+                .rposition(|chat| chat.place.topic.is_some());
             self.chats.remove(oldest_thread.unwrap_or(MOST_CHATS - 1));
         }
-        self.chats.insert(0, KnownChat { place, read: earlier.map_or(id, |chat| chat.read.max(id)) });
-        if let Err(error) = self.listener.host.remember(KEY, serde_json::json!(self.chats).to_string()).await
+        self.chats.insert(
+            0,
+            KnownChat {
+                place,
+                read: earlier.map_or(id, |chat| chat.read.max(id)),
+            },
+        );
+        if let Err(error) = self
+            .listener
+            .host
+            .remember(KEY, serde_json::json!(self.chats).to_string())
+            .await
         {
             warn!("a Discord chat is not remembered for catching up: {error}");
         }
@@ -176,15 +223,24 @@ pub async fn deliver(host: &dyn Host, incoming: Incoming) -> Reception {
 /// The unread messages of the last hour, oldest first.
 async fn history(rest: &Rest, chat: &KnownChat) -> Result<Vec<Message>, Failure> {
     let mut messages: Vec<Message> = Vec::new();
-    let Ok(channel) = channel_of(&chat.place) else { return Ok(messages) };
-    let hour_ago = (Utc::now().timestamp_millis() - 3_600_000 - DISCORD_EPOCH_MS).max(0).unsigned_abs() << 22;
+    let Ok(channel) = channel_of(&chat.place) else {
+        return Ok(messages);
+    };
+    let hour_ago = (Utc::now().timestamp_millis() - 3_600_000 - DISCORD_EPOCH_MS)
+        .max(0)
+        .unsigned_abs()
+        << 22;
     let mut after = chat.read.max(hour_ago);
     for _ in 0..MOST_PAGES {
         let page = persist(|| page(rest, channel, after)).await?;
-        after = page.iter().filter_map(|message| message["id"].as_str()?.parse().ok()).fold(after, u64::max);
+        after = page
+            .iter()
+            .filter_map(|message| message["id"].as_str()?.parse().ok())
+            .fold(after, u64::max);
         let is_last = page.len() < PAGE;
         messages.extend(page.into_iter().filter_map(|message| {
-            let unknown = |_: &_| warn!("ignored a message of an unknown shape in Discord channel {channel}");
+            let unknown =
+                |_: &_| warn!("ignored a message of an unknown shape in Discord channel {channel}");
             serde_json::from_value(message).inspect_err(unknown).ok()
         }));
         if is_last {
@@ -197,12 +253,16 @@ async fn history(rest: &Rest, chat: &KnownChat) -> Result<Vec<Message>, Failure>
 
 async fn page(rest: &Rest, channel_id: ChannelId, after: u64) -> Result<Vec<Value>, Failure> {
     let query = vec![("after", after.to_string()), ("limit", PAGE.to_string())];
-    rest.execute(Request::new(Route::ChannelMessages { channel_id }, LightMethod::Get).params(Some(query)))
-        .await
+    rest.execute(
+        Request::new(Route::ChannelMessages { channel_id }, LightMethod::Get).params(Some(query)),
+    )
+    .await
 }
 
 /// Tries a look-up a few times. Messages wait behind it, so it does not go on for long.
-async fn persist<T, F: Future<Output = Result<T, Failure>>>(look_up: impl Fn() -> F) -> Result<T, Failure> {
+async fn persist<T, F: Future<Output = Result<T, Failure>>>(
+    look_up: impl Fn() -> F,
+) -> Result<T, Failure> {
     for failures in 1..4 {
         match look_up().await {
             Err(failure) if failure.may_pass() && failure.wait < Some(Duration::from_secs(30)) => {

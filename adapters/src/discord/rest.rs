@@ -31,7 +31,11 @@ impl Rest {
         Ok(Self {
             client: settings.client(&settings.api_base)?,
             authorization: format!("Bot {}", settings.token()).into(),
-            base: settings.api_base.trim_end_matches('/').trim_end_matches("/api/v10").into(),
+            base: settings
+                .api_base
+                .trim_end_matches('/')
+                .trim_end_matches("/api/v10")
+                .into(),
         })
     }
 
@@ -58,7 +62,11 @@ impl Rest {
                 payload_json: Some(body.to_string()),
             })),
         };
-        self.execute_within(request, Duration::from_secs(if file.is_some() { 60 } else { 20 })).await
+        self.execute_within(
+            request,
+            Duration::from_secs(if file.is_some() { 60 } else { 20 }),
+        )
+        .await
     }
 
     pub async fn execute<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Failure> {
@@ -70,15 +78,20 @@ impl Rest {
         request: Request<'_>,
         time: Duration,
     ) -> Result<T, Failure> {
-        let unanswered = |description| Failure { description, ..Failure::default() };
+        let unanswered = |description| Failure {
+            description,
+            ..Failure::default()
+        };
         let broken = |error| unanswered(network::describe(error));
         let authorization = self.authorization.expose_secret();
         let request = request.build(&self.client, authorization, Some(&self.base));
         let request = request.map_err(|error| unanswered(error.to_string()))?;
         let response = request.timeout(time).send().await.map_err(broken)?;
         let status = response.status();
-        let header_wait =
-            response.headers().get("retry-after").and_then(|wait| wait.to_str().ok()?.parse().ok());
+        let header_wait = response
+            .headers()
+            .get("retry-after")
+            .and_then(|wait| wait.to_str().ok()?.parse().ok());
         let global = response.headers().contains_key("x-ratelimit-global");
         let body = response.bytes().await.map_err(broken)?;
         if status.is_success() {
@@ -87,8 +100,10 @@ impl Rest {
                 .map_err(|error| unanswered(format!("an unreadable answer: {error}")));
         }
         let body: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let message =
-            body["message"].as_str().unwrap_or_default().replace(&authorization["Bot ".len()..], "<token>");
+        let message = body["message"]
+            .as_str()
+            .unwrap_or_default()
+            .replace(&authorization["Bot ".len()..], "<token>");
         let wait = body["retry_after"]
             .as_f64()
             .or(header_wait)
@@ -96,7 +111,9 @@ impl Rest {
         Err(Failure {
             status: status.as_u16(),
             code: body["code"].as_u64(),
-            description: format!("{status} {}", clip(&message, 200)).trim_end().into(),
+            description: format!("{status} {}", clip(&message, 200))
+                .trim_end()
+                .into(),
             wait: (status == 429).then(|| wait.unwrap_or(Duration::from_secs(5))),
             global: global || body["global"] == true,
             reply_refused: body["code"] == REPLY_WITHOUT_HISTORY
@@ -136,7 +153,10 @@ impl Failure {
         match (self.code, self.wait) {
             // Also: too many edits of an old message, or a message of an earlier bot.
             (Some(UNKNOWN_MESSAGE | 30046 | 50005), _) => SendError::MessageGone,
-            (_, Some(time)) => SendError::Wait { time, whole_bot: self.global },
+            (_, Some(time)) => SendError::Wait {
+                time,
+                whole_bot: self.global,
+            },
             // Unknown channel, no access, no permission, or a thread that is archived or locked.
             (Some(10003 | 50001 | MISSING_PERMISSION | THREAD_ARCHIVED | 160005), _)
                 if place.topic.is_some() =>

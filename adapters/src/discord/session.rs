@@ -40,20 +40,38 @@ pub async fn listen(discord: &Discord, host: &dyn Host) {
     let (jobs, queued_jobs) = mpsc::channel(256);
     let (interactions, mut queued_interactions) = mpsc::channel(64);
     let (application, mut signed_in) = mpsc::channel(1);
-    let listener = &Listener { discord, host, directory: Directory::new(&discord.rest), jobs };
+    let listener = &Listener {
+        discord,
+        host,
+        directory: Directory::new(&discord.rest),
+        jobs,
+    };
     let logins = Logins::recall(host).await;
-    let mut session =
-        Session { listener, interactions, application, logins, failures: 0, intent_refused: false };
+    let mut session = Session {
+        listener,
+        interactions,
+        application,
+        logins,
+        failures: 0,
+        intent_refused: false,
+    };
     // An interaction must be answered within 3 s, so it waits for no message and no other interaction.
     let answer = stream::poll_fn(|context| queued_interactions.poll_recv(context))
-        .for_each_concurrent(64, |asked: Box<Interaction>| interaction::answer(listener, asked))
+        .for_each_concurrent(64, |asked: Box<Interaction>| {
+            interaction::answer(listener, asked)
+        })
         .boxed();
     let register = async {
         if let Some(application) = signed_in.recv().await {
             interaction::register(listener, application).await;
         }
     };
-    tokio::join!(session.keep_up(), Reader::run(listener, queued_jobs), answer, register);
+    tokio::join!(
+        session.keep_up(),
+        Reader::run(listener, queued_jobs),
+        answer,
+        register
+    );
 }
 
 struct Session<'a> {
@@ -94,9 +112,13 @@ impl Session<'_> {
         }
         let discord = self.listener.discord;
         let (url, may_read) = tokio::join!(self.gateway_url(), discord.may_read_content());
-        let mut intents =
-            GatewayIntents::GUILDS | GatewayIntents::GUILD_MESSAGES | GatewayIntents::DIRECT_MESSAGES;
-        intents.set(GatewayIntents::MESSAGE_CONTENT, may_read && !self.intent_refused);
+        let mut intents = GatewayIntents::GUILDS
+            | GatewayIntents::GUILD_MESSAGES
+            | GatewayIntents::DIRECT_MESSAGES;
+        intents.set(
+            GatewayIntents::MESSAGE_CONTENT,
+            may_read && !self.intent_refused,
+        );
         let end = match socket::open(url?, discord.rest.authorization.clone(), intents) {
             Ok(socket) => self.follow(socket, intents).await,
             Err(error) => End::Unreachable(error.to_string()),
@@ -111,7 +133,10 @@ impl Session<'_> {
                 format!("Discord's websocket cannot be reached: {error}"),
                 "allow direct connections to *.discord.gg, since the websocket cannot use a proxy",
             ),
-            _ => ("the session with Discord ended".into(), "if it does not come back, check the network"),
+            _ => (
+                "the session with Discord ended".into(),
+                "if it does not come back, check the network",
+            ),
         };
         Err(Outage(Finding::new(problem, fix), Duration::ZERO))
     }
@@ -127,12 +152,20 @@ impl Session<'_> {
             remaining: u64,
             reset_after: u64,
         }
-        let gateway: Gateway =
-            self.listener.discord.rest.get(Route::GatewayBot).await.map_err(|failure| {
+        let gateway: Gateway = self
+            .listener
+            .discord
+            .rest
+            .get(Route::GatewayBot)
+            .await
+            .map_err(|failure| {
                 let otherwise = Duration::from_secs(if failure.status == 401 { 60 } else { 0 });
                 Outage(failure.finding(), failure.wait.unwrap_or(otherwise))
             })?;
-        let Allowance { remaining, reset_after } = gateway.session_start_limit;
+        let Allowance {
+            remaining,
+            reset_after,
+        } = gateway.session_start_limit;
         if remaining < RESERVE {
             let finding = Finding::new(
                 format!(
@@ -140,7 +173,10 @@ impl Session<'_> {
                 ),
                 "stop whatever else logs in with this token; the gateway connects when the allowance is renewed",
             );
-            return Err(Outage(finding, Duration::from_millis(reset_after.min(3_600_000))));
+            return Err(Outage(
+                finding,
+                Duration::from_millis(reset_after.min(3_600_000)),
+            ));
         }
         Ok(gateway.url)
     }
@@ -161,36 +197,56 @@ impl Session<'_> {
                 Ok(Some(Signal::Heartbeat)) => host.report(Status::Alive),
                 Ok(Some(Signal::Ended(end))) => return end,
                 Ok(None) => return End::Dropped,
-                Err(_) => return End::Unreachable(format!("no answer in {} s", patience.as_secs())),
+                Err(_) => {
+                    return End::Unreachable(format!("no answer in {} s", patience.as_secs()));
+                }
             }
         }
     }
 
     /// The queues close only with this future, so a send cannot fail.
     async fn route(&mut self, event: Event, intents: GatewayIntents) {
-        let Listener { host, directory, jobs, .. } = self.listener;
+        let Listener {
+            host,
+            directory,
+            jobs,
+            ..
+        } = self.listener;
         directory.learn(&event);
         match event {
             Event::Ready(event) => {
                 self.failures = 0;
                 let warnings = Vec::from_iter((!intents.message_content()).then(intent_finding));
-                host.report(Status::Connected { bot_name: event.ready.user.name.clone(), warnings });
+                host.report(Status::Connected {
+                    bot_name: event.ready.user.name.clone(),
+                    warnings,
+                });
                 host.report(Status::Alive);
                 let _ = self.application.try_send(event.ready.application.id);
                 let _ = jobs.send(Job::CatchUp).await;
             }
             Event::Resumed(_) => host.report(Status::Alive),
-            Event::MessageCreate(event) => drop(jobs.send(Job::Message(Box::new(event.message))).await),
+            Event::MessageCreate(event) => {
+                drop(jobs.send(Job::Message(Box::new(event.message))).await)
+            }
             Event::InteractionCreate(event) => {
                 drop(self.interactions.send(Box::new(event.interaction)).await)
             }
-            Event::MessageUpdate(event) if event.author.as_ref().is_some_and(|author| !author.bot) => {
+            Event::MessageUpdate(event)
+                if event.author.as_ref().is_some_and(|author| !author.bot) =>
+            {
                 info!("ignored a Discord event: an edit of an earlier message");
             }
             Event::Unknown(event)
-                if matches!(&*event.kind, "READY" | "MESSAGE_CREATE" | "INTERACTION_CREATE") =>
+                if matches!(
+                    &*event.kind,
+                    "READY" | "MESSAGE_CREATE" | "INTERACTION_CREATE"
+                ) =>
             {
-                warn!("ignored a Discord event: {} has an unknown shape", event.kind);
+                warn!(
+                    "ignored a Discord event: {} has an unknown shape",
+                    event.kind
+                );
             }
             _ => {}
         }

@@ -10,9 +10,9 @@ use async_trait::async_trait;
 use secrecy::{ExposeSecret, SecretString};
 use serenity::{
     all::{
-        ConnectionStage, Context, Event, GatewayError, GatewayIntents, HttpBuilder, RawEventHandler, Shard,
-        ShardId, ShardInfo, ShardManager, ShardManagerOptions, ShardRunner, ShardRunnerInfo,
-        ShardRunnerOptions,
+        ConnectionStage, Context, Event, GatewayError, GatewayIntents, HttpBuilder,
+        RawEventHandler, Shard, ShardId, ShardInfo, ShardManager, ShardManagerOptions, ShardRunner,
+        ShardRunnerInfo, ShardRunnerOptions,
     },
     prelude::{Mutex, RwLock, TypeMap},
 };
@@ -43,18 +43,22 @@ pub type Socket = mpsc::Receiver<Signal>;
 
 pub fn open(url: String, token: SecretString, intents: GatewayIntents) -> std::io::Result<Socket> {
     let (signals, socket) = mpsc::channel(256);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    thread::Builder::new().name("discord".into()).spawn(move || {
-        let end = runtime.block_on(async {
-            tokio::select! {
-                end = run(url, token, intents, &signals) => end,
-                () = signals.closed() => End::Dropped,
-            }
-        });
-        runtime.shutdown_background();
-        // Nobody may be left to hear it.
-        let _ = signals.blocking_send(Signal::Ended(end));
-    })?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    thread::Builder::new()
+        .name("discord".into())
+        .spawn(move || {
+            let end = runtime.block_on(async {
+                tokio::select! {
+                    end = run(url, token, intents, &signals) => end,
+                    () = signals.closed() => End::Dropped,
+                }
+            });
+            runtime.shutdown_background();
+            // Nobody may be left to hear it.
+            let _ = signals.blocking_send(Signal::Ended(end));
+        })?;
     Ok(socket)
 }
 
@@ -65,7 +69,10 @@ async fn run(
     signals: &mpsc::Sender<Signal>,
 ) -> End {
     let url = Arc::new(Mutex::new(url));
-    let info = ShardInfo { id: SHARD, total: 1 };
+    let info = ShardInfo {
+        id: SHARD,
+        total: 1,
+    };
     let shard = match Shard::new(url.clone(), token.expose_secret(), info, intents, None).await {
         Ok(shard) => shard,
         Err(error) => return End::Unreachable(error.to_string()),
@@ -75,7 +82,10 @@ async fn run(
         return End::Dropped;
     }
     // The runner needs a manager and a REST client. Neither gets a token or an address to act on.
-    let (data, http) = (Arc::new(RwLock::new(TypeMap::new())), Arc::new(HttpBuilder::new("").build()));
+    let (data, http) = (
+        Arc::new(RwLock::new(TypeMap::new())),
+        Arc::new(HttpBuilder::new("").build()),
+    );
     let (manager, _verdicts) = ShardManager::new(ShardManagerOptions {
         data: data.clone(),
         event_handlers: Vec::new(),
@@ -90,7 +100,11 @@ async fn run(
     });
     // Said beforehand, or the runner would wait 5 s for it before it returns.
     manager.shutdown_finished(SHARD);
-    let forwarder = Forwarder { signals: signals.clone(), manager: manager.clone(), url };
+    let forwarder = Forwarder {
+        signals: signals.clone(),
+        manager: manager.clone(),
+        url,
+    };
     let mut runner = ShardRunner::new(ShardRunnerOptions {
         data,
         event_handlers: Vec::new(),
@@ -116,7 +130,12 @@ async fn run(
 async fn report_heartbeats(manager: &ShardManager, signals: &mpsc::Sender<Signal>) {
     loop {
         tokio::time::sleep(Duration::from_secs(1)).await;
-        let latency = manager.runners.lock().await.get_mut(&SHARD).and_then(|runner| runner.latency.take());
+        let latency = manager
+            .runners
+            .lock()
+            .await
+            .get_mut(&SHARD)
+            .and_then(|runner| runner.latency.take());
         if latency.is_some() && signals.send(Signal::Heartbeat).await.is_err() {
             return;
         }

@@ -12,7 +12,12 @@ pub fn ranges(
     max_length: usize,
     fits: impl Fn(Range<usize>) -> bool,
 ) -> Vec<Range<usize>> {
-    let cutter = Cutter { document, text: &document.text, max_bytes: max_length.saturating_mul(4), fits };
+    let cutter = Cutter {
+        document,
+        text: &document.text,
+        max_bytes: max_length.saturating_mul(4),
+        fits,
+    };
     let mut ranges = Vec::new();
     let mut start = 0;
     while start < document.text.len() {
@@ -45,12 +50,20 @@ impl<F: Fn(Range<usize>) -> bool> Cutter<'_, F> {
         let window = &self.text[start..limit];
         let half = start + window.len() / 2;
         let after_last = |is_end: fn(&(usize, &str)) -> bool| {
-            let marks = window.rmatch_indices(|c: char| c.is_whitespace() || "。！？；".contains(c));
-            let mut ends = marks.map(|(at, mark)| (at + mark.trim().len(), &window[..at + mark.len()]));
-            ends.find(is_end).map(|(at, _)| start + at).filter(|end| *end >= half)
+            let marks =
+                window.rmatch_indices(|c: char| c.is_whitespace() || "。！？；".contains(c));
+            let mut ends =
+                marks.map(|(at, mark)| (at + mark.trim().len(), &window[..at + mark.len()]));
+            ends.find(is_end)
+                .map(|(at, _)| start + at)
+                .filter(|end| *end >= half)
         };
         let line = window.rfind('\n').map(|at| start + at);
-        let line = if self.text[limit..].starts_with('\n') { Some(limit) } else { line };
+        let line = if self.text[limit..].starts_with('\n') {
+            Some(limit)
+        } else {
+            line
+        };
         let sentence = || {
             after_last(|(_, text)| {
                 text.ends_with(['。', '！', '？', '；'])
@@ -77,8 +90,14 @@ impl<F: Fn(Range<usize>) -> bool> Cutter<'_, F> {
         let mut bad = self.text.len();
         let mut step = self.max_bytes / 16 + 4;
         loop {
-            let end = self.text.ceil_char_boundary(good + step.min((bad - good) / 2).max(1));
-            let end = if end < bad { end } else { self.text.ceil_char_boundary(good + 1) };
+            let end = self
+                .text
+                .ceil_char_boundary(good + step.min((bad - good) / 2).max(1));
+            let end = if end < bad {
+                end
+            } else {
+                self.text.ceil_char_boundary(good + 1)
+            };
             if end >= bad {
                 return good;
             } else if self.fits(start..end) {
@@ -93,21 +112,30 @@ impl<F: Fn(Range<usize>) -> bool> Cutter<'_, F> {
     fn block_end(&self, start: usize, limit: usize) -> Option<usize> {
         let boundaries = &self.document.boundaries;
         let next = boundaries.partition_point(|&end| end <= limit);
-        let end = boundaries[..next].last().copied().filter(|&end| end > start)?;
-        let next_block = self.start_after(end)..boundaries.get(next).copied().unwrap_or(self.text.len());
+        let end = boundaries[..next]
+            .last()
+            .copied()
+            .filter(|&end| end > start)?;
+        let next_block =
+            self.start_after(end)..boundaries.get(next).copied().unwrap_or(self.text.len());
         (end - start >= limit.saturating_sub(end) || self.fits(next_block)).then_some(end)
     }
 
     fn next_line_fits(&self, end: usize) -> bool {
         let start = self.start_after(end);
-        let line =
-            self.text[start..].bytes().take(self.max_bytes.saturating_add(1)).take_while(|&b| b != b'\n');
+        let line = self.text[start..]
+            .bytes()
+            .take(self.max_bytes.saturating_add(1))
+            .take_while(|&b| b != b'\n');
         self.fits(start..start + line.count())
     }
 
     fn grapheme_end(&self, start: usize, limit: usize) -> Option<usize> {
         let with_next = &self.text[start..self.text.ceil_char_boundary(limit + 1)];
-        with_next.grapheme_indices(true).next_back().map(|(at, _)| start + at)
+        with_next
+            .grapheme_indices(true)
+            .next_back()
+            .map(|(at, _)| start + at)
     }
 
     /// Skips the separator at a cut. Indentation stays, and so do the empty lines of code.

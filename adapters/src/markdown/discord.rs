@@ -26,7 +26,10 @@ pub fn render(document: &Document, range: Range<usize>) -> Part {
         }
     }
     writer.close();
-    Part { formatted: writer.out, plain: document.plain(range) }
+    Part {
+        formatted: writer.out,
+        plain: document.plain(range),
+    }
 }
 
 #[derive(Default)]
@@ -46,15 +49,27 @@ impl Writer {
         if style.quoted && !text.is_empty() && self.at_line_start() {
             self.out += "> ";
         }
-        let words = if style.code && !text.trim().is_empty() { text } else { text.trim() };
-        let leading = if words.len() == text.len() { 0 } else { text.len() - text.trim_start().len() };
+        let words = if style.code && !text.trim().is_empty() {
+            text
+        } else {
+            text.trim()
+        };
+        let leading = if words.len() == text.len() {
+            0
+        } else {
+            text.len() - text.trim_start().len()
+        };
         self.spaces += &text[..leading];
         if words.is_empty() {
             return;
         }
         let (closing, opening) = self.open.change_to(marks(style));
         let touching = self.spaces.is_empty() && closing.ends_with('*') && opening.starts_with('*');
-        let between = if touching { SPACER.into() } else { mem::take(&mut self.spaces) };
+        let between = if touching {
+            SPACER.into()
+        } else {
+            mem::take(&mut self.spaces)
+        };
         let shown = match style {
             Style { code: true, .. } => code(words),
             Style { link: Some(_), .. } => escape(words).replace('[', "\\[").replace(']', "\\]"),
@@ -80,8 +95,12 @@ impl Writer {
 
 fn marks(style: &Style) -> Vec<Mark> {
     let pair = |mark: &str| (mark.into(), mark.into());
-    let link =
-        |address: &str| ("[".into(), format!("]({})", address.replace('(', "%28").replace(')', "%29")));
+    let link = |address: &str| {
+        (
+            "[".into(),
+            format!("]({})", address.replace('(', "%28").replace(')', "%29")),
+        )
+    };
     let marks = [
         style.struck.then(|| pair("~~")),
         style.bold.then(|| pair("**")),
@@ -93,7 +112,10 @@ fn marks(style: &Style) -> Vec<Mark> {
 
 fn code(text: &str) -> String {
     match text.contains('`') {
-        true => format!("`` {} ``", text.replace("``", &format!("`{SPACER}`{SPACER}"))),
+        true => format!(
+            "`` {} ``",
+            text.replace("``", &format!("`{SPACER}`{SPACER}"))
+        ),
         false => format!("`{text}`"),
     }
 }
@@ -113,10 +135,14 @@ pub fn escape(text: &str) -> String {
             '`' => true,
             '\\' => around[1].is_none_or(|next| !next.is_ascii_alphanumeric()),
             '*' => line_start || around != [Some(' '); 2],
-            '_' => !around.iter().all(|c| c.is_some_and(|c| c.is_ascii_alphanumeric())),
+            '_' => !around
+                .iter()
+                .all(|c| c.is_some_and(|c| c.is_ascii_alphanumeric())),
             '~' | '|' => around.iter().any(|next| next.is_none_or(|next| next == c)),
             '(' => around[0] == Some(']'),
-            '<' => ["@", "#", ":", "/", "t:", "a:", "http"].iter().any(|start| rest.starts_with(start)),
+            '<' => ["@", "#", ":", "/", "t:", "a:", "http"]
+                .iter()
+                .any(|start| rest.starts_with(start)),
             '>' => line_start,
             '#' => line_start && rest.trim_start_matches('#').starts_with(' '),
             '-' => line_start && rest.starts_with("# "),

@@ -79,7 +79,12 @@ pub type Mark = (String, String);
 impl Marks {
     /// The text that closes the marks no longer wanted, and the text that opens the new ones.
     pub fn change_to(&mut self, wanted: Vec<Mark>) -> (String, String) {
-        let kept = self.0.iter().zip(&wanted).take_while(|(open, wanted)| open == wanted).count();
+        let kept = self
+            .0
+            .iter()
+            .zip(&wanted)
+            .take_while(|(open, wanted)| open == wanted)
+            .count();
         let closing = self.0[kept..].iter().rev().map(|mark| &*mark.1).collect();
         let opening = wanted[kept..].iter().map(|mark| &*mark.0).collect();
         self.0 = wanted;

@@ -41,7 +41,11 @@ impl Part {
     pub fn length(&self, markup: Markup) -> usize {
         match markup {
             Markup::TelegramHtml => telegram::length(self),
-            _ => self.formatted.chars().count().max(self.plain.chars().count()),
+            _ => self
+                .formatted
+                .chars()
+                .count()
+                .max(self.plain.chars().count()),
         }
     }
 }
@@ -52,12 +56,20 @@ pub fn split(source: &str, markup: Markup, max_length: usize) -> Vec<Part> {
     let parse = || parse::parse(source, (max_length / 4).min(1000));
     let (document, render): (_, fn(&Document, Range<usize>) -> Part) = match markup {
         _ if is_blank(source) => return Vec::new(),
-        Markup::Markdown => return vec![Part { formatted: source.into(), plain: source.into() }],
+        Markup::Markdown => {
+            return vec![Part {
+                formatted: source.into(),
+                plain: source.into(),
+            }];
+        }
         Markup::TelegramHtml => (telegram::with_handles_as_code(parse()), telegram::render),
         Markup::Discord => (parse(), discord::render),
     };
     let fits = |range| render(&document, range).length(markup) <= max_length;
-    cut::ranges(&document, max_length, fits).into_iter().map(|range| render(&document, range)).collect()
+    cut::ranges(&document, max_length, fits)
+        .into_iter()
+        .map(|range| render(&document, range))
+        .collect()
 }
 
 /// Markdown that reads as exactly `text`.
@@ -66,14 +78,19 @@ pub fn escape(text: &str) -> String {
     for line in text.split_inclusive(['\n', '\r']) {
         let digits = line.bytes().take_while(u8::is_ascii_digit).count();
         for (at, c) in line.char_indices() {
-            let (before, after) = (line[..at].chars().next_back(), line[at + c.len_utf8()..].chars().next());
+            let (before, after) = (
+                line[..at].chars().next_back(),
+                line[at + c.len_utf8()..].chars().next(),
+            );
             let special = match c {
                 ' ' | '\t' if at == 0 => {
                     escaped += &format!("&#{};", c as u8);
                     continue;
                 }
                 '\\' | '`' | '*' | '[' | ']' | '<' | '~' | '|' => true,
-                '_' => ![before, after].iter().all(|c| c.is_some_and(char::is_alphanumeric)),
+                '_' => ![before, after]
+                    .iter()
+                    .all(|c| c.is_some_and(char::is_alphanumeric)),
                 '&' => after.is_some_and(|c| c == '#' || c.is_ascii_alphabetic()),
                 '#' | '>' | '-' | '+' | '=' => at == 0,
                 '.' | ')' => at > 0 && at == digits && after.is_none_or(char::is_whitespace),
@@ -91,7 +108,9 @@ pub fn escape(text: &str) -> String {
 /// Platforms refuse a message of spaces and zero-width characters as empty.
 fn is_blank(text: &str) -> bool {
     text.chars().all(|c| {
-        c.is_whitespace() || c.is_control() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+        c.is_whitespace()
+            || c.is_control()
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
     })
 }
 
@@ -100,5 +119,6 @@ fn address_length(text: &str) -> usize {
     if !text.starts_with("https://") && !text.starts_with("http://") {
         return 0;
     }
-    text.find(|c: char| !c.is_ascii_graphic() || "<>\"`".contains(c)).unwrap_or(text.len())
+    text.find(|c: char| !c.is_ascii_graphic() || "<>\"`".contains(c))
+        .unwrap_or(text.len())
 }

@@ -15,7 +15,11 @@ const DEEPEST_INDENT: usize = 6;
 
 pub fn parse(source: &str, longest_link: usize) -> Document {
     let source = glued(&source.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
-    let mut reader = Reader { source: &source, longest_link, ..Reader::default() };
+    let mut reader = Reader {
+        source: &source,
+        longest_link,
+        ..Reader::default()
+    };
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
     for (event, range) in Parser::new_ext(&source, options).into_offset_iter() {
         reader.read(event, range);
@@ -31,10 +35,16 @@ pub fn glued(source: &str) -> String {
     let (mut rest, mut before) = (source, ' ');
     while let Some(c) = rest.chars().next() {
         let is_mark = matches!(c, '*' | '~') && before != '\\';
-        let length = if is_mark { rest.len() - rest.trim_start_matches(c).len() } else { c.len_utf8() };
+        let length = if is_mark {
+            rest.len() - rest.trim_start_matches(c).len()
+        } else {
+            c.len_utf8()
+        };
         let after = rest[length..].chars().next().unwrap_or(' ');
         let unspaced = is_mark && !(before.is_ascii() && after.is_ascii());
-        if (unspaced && is_punctuation(before) && after.is_alphanumeric()) || (before, c) == (']', ':') {
+        if (unspaced && is_punctuation(before) && after.is_alphanumeric())
+            || (before, c) == (']', ':')
+        {
             glued.push(GLUE);
         }
         glued += &rest[..length];
@@ -86,11 +96,15 @@ impl Reader<'_> {
         match event {
             Event::Start(tag) => self.start(tag, range),
             Event::End(tag) => self.end(tag, range),
-            Event::InlineHtml(html) if self.cell.is_some() && html.starts_with("<br") => self.write(" "),
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => match &mut self.verbatim {
-                Some(block) => *block += &text,
-                None => self.write(&text),
-            },
+            Event::InlineHtml(html) if self.cell.is_some() && html.starts_with("<br") => {
+                self.write(" ")
+            }
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
+                match &mut self.verbatim {
+                    Some(block) => *block += &text,
+                    None => self.write(&text),
+                }
+            }
             Event::Code(code) => {
                 self.style.code = true;
                 self.write(&code);
@@ -134,9 +148,25 @@ impl Reader<'_> {
             Tag::TableHead | Tag::TableRow => self.rows.push(Vec::new()),
             Tag::TableCell => self.cell = Some(Document::default()),
             Tag::Emphasis | Tag::Strong | Tag::Strikethrough => self.start_emphasis(&tag, range),
-            Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. } => {
+            Tag::Link {
+                link_type,
+                dest_url,
+                ..
+            }
+            | Tag::Image {
+                link_type,
+                dest_url,
+                ..
+            } => {
                 let is_bare = matches!(link_type, LinkType::Autolink | LinkType::Email);
-                self.start_link(if is_bare { String::new() } else { dest_url.replace(GLUE, "") }, range);
+                self.start_link(
+                    if is_bare {
+                        String::new()
+                    } else {
+                        dest_url.replace(GLUE, "")
+                    },
+                    range,
+                );
             }
             _ => {}
         }
@@ -166,7 +196,11 @@ impl Reader<'_> {
             }
             TagEnd::TableCell => {
                 self.cell_end = range.end;
-                self.rows.last_mut().into_iter().zip(self.cell.take()).for_each(|(row, cell)| row.push(cell));
+                self.rows
+                    .last_mut()
+                    .into_iter()
+                    .zip(self.cell.take())
+                    .for_each(|(row, cell)| row.push(cell));
             }
             TagEnd::TableRow => self.keep_extra_cells(range),
             TagEnd::Table => {
@@ -174,7 +208,11 @@ impl Reader<'_> {
                 table::write(&mem::take(&mut self.rows), &mut self.document);
                 self.separate();
             }
-            TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough | TagEnd::Link | TagEnd::Image => {
+            TagEnd::Emphasis
+            | TagEnd::Strong
+            | TagEnd::Strikethrough
+            | TagEnd::Link
+            | TagEnd::Image => {
                 self.end_span();
             }
             _ => {}
@@ -182,7 +220,9 @@ impl Reader<'_> {
     }
 
     fn start_item(&mut self, range: Range<usize>) {
-        let Some(list) = self.lists.last_mut() else { return };
+        let Some(list) = self.lists.last_mut() else {
+            return;
+        };
         let source = self.source[range].trim_start();
         let digits = source.bytes().take_while(u8::is_ascii_digit).count();
         let marker = match (list.first, source[..digits].parse::<u64>()) {
@@ -213,19 +253,33 @@ impl Reader<'_> {
             _ => literal = "~",
         }
         self.write(literal);
-        self.spans.push(Span { outer, suffix: literal.into(), target: None });
+        self.spans.push(Span {
+            outer,
+            suffix: literal.into(),
+            target: None,
+        });
     }
 
     fn start_link(&mut self, address: String, range: Range<usize>) {
-        let mut span = Span { outer: self.style.clone(), suffix: String::new(), target: None };
-        let scheme = address.split_once(':').map(|(scheme, _)| scheme.to_ascii_lowercase());
-        let is_own_label = self.source[range]
-            .strip_prefix('[')
-            .is_some_and(|label| label.strip_prefix(&address).is_some_and(|rest| rest.starts_with("](")));
+        let mut span = Span {
+            outer: self.style.clone(),
+            suffix: String::new(),
+            target: None,
+        };
+        let scheme = address
+            .split_once(':')
+            .map(|(scheme, _)| scheme.to_ascii_lowercase());
+        let is_own_label = self.source[range].strip_prefix('[').is_some_and(|label| {
+            label
+                .strip_prefix(&address)
+                .is_some_and(|rest| rest.starts_with("]("))
+        });
         match scheme.as_deref() {
             _ if address.is_empty() || is_own_label => {}
             Some("tg" | "javascript" | "data") => {}
-            Some("http" | "https") if address.len() <= self.longest_link && is_well_formed(&address) => {
+            Some("http" | "https")
+                if address.len() <= self.longest_link && is_well_formed(&address) =>
+            {
                 self.style.link = Some(address.as_str().into());
                 span.target = Some((address, self.written()));
             }
@@ -239,7 +293,9 @@ impl Reader<'_> {
         self.style = span.outer;
         self.write(&span.suffix);
         if let Some((address, start)) = span.target
-            && self.cell.as_ref().unwrap_or(&self.document).text[start..].chars().all(char::is_whitespace)
+            && self.cell.as_ref().unwrap_or(&self.document).text[start..]
+                .chars()
+                .all(char::is_whitespace)
         {
             self.write(&address);
         }
@@ -247,8 +303,12 @@ impl Reader<'_> {
 
     /// The parser drops cells beyond the header's, which a `|` inside a cell is enough to cause.
     fn keep_extra_cells(&mut self, row: Range<usize>) {
-        let extra =
-            self.source.get(self.cell_end..row.end).unwrap_or_default().trim_end().trim_end_matches('|');
+        let extra = self
+            .source
+            .get(self.cell_end..row.end)
+            .unwrap_or_default()
+            .trim_end()
+            .trim_end_matches('|');
         if let Some(cell) = self.rows.last_mut().and_then(|row| row.last_mut()) {
             cell.push(&extra.trim_end().replace(GLUE, ""), &Style::default());
         }
@@ -259,7 +319,12 @@ impl Reader<'_> {
     }
 
     fn indent(&self, levels_less: usize) -> String {
-        "  ".repeat(self.lists.len().saturating_sub(levels_less).min(DEEPEST_INDENT))
+        "  ".repeat(
+            self.lists
+                .len()
+                .saturating_sub(levels_less)
+                .min(DEEPEST_INDENT),
+        )
     }
 
     /// Ends a block.
@@ -272,14 +337,18 @@ impl Reader<'_> {
     fn settle_gap(&mut self, quoted: bool) {
         let needs_own_line =
             self.style.fence.is_some() || !self.rows.is_empty() || quoted != self.last_was_quoted;
-        let gap =
-            mem::take(&mut self.gap).max(usize::from(mem::take(&mut self.after_marker) && needs_own_line));
+        let gap = mem::take(&mut self.gap).max(usize::from(
+            mem::take(&mut self.after_marker) && needs_own_line,
+        ));
         if gap > 0 && !self.document.text.is_empty() {
             // A heading stays with what it heads.
             if !mem::take(&mut self.after_heading) {
                 self.document.boundaries.push(self.document.text.len());
             }
-            let style = Style { quoted: quoted && self.last_was_quoted, ..Style::default() };
+            let style = Style {
+                quoted: quoted && self.last_was_quoted,
+                ..Style::default()
+            };
             self.document.push(&"\n".repeat(gap), &style);
         }
         self.last_was_quoted = quoted;
@@ -292,13 +361,21 @@ impl Reader<'_> {
         } else if !text.is_empty() {
             let quoted = self.quotes > 0 && self.style.fence.is_none();
             self.settle_gap(quoted);
-            self.document.push(&text, &Style { quoted, ..self.style.clone() });
+            self.document.push(
+                &text,
+                &Style {
+                    quoted,
+                    ..self.style.clone()
+                },
+            );
         }
     }
 }
 
 fn language(kind: &CodeBlockKind) -> Rc<str> {
-    let CodeBlockKind::Fenced(info) = kind else { return "".into() };
+    let CodeBlockKind::Fenced(info) = kind else {
+        return "".into();
+    };
     info.chars()
         .take_while(|c| c.is_ascii_alphanumeric() || "+-#._".contains(*c))
         .take(20)

@@ -11,7 +11,11 @@ use super::{
 /// their share of the 4096 lets one number stand for all three limits.
 pub fn length(part: &Part) -> usize {
     let entities = part.formatted.matches("</").count();
-    part.plain.encode_utf16().count().max(part.formatted.len().div_ceil(8)).max(entities * 41)
+    part.plain
+        .encode_utf16()
+        .count()
+        .max(part.formatted.len().div_ceil(8))
+        .max(entities * 41)
 }
 
 pub fn render(document: &Document, range: Range<usize>) -> Part {
@@ -19,11 +23,18 @@ pub fn render(document: &Document, range: Range<usize>) -> Part {
     let mut open = Marks::default();
     for (text, style) in document.runs(range.clone()) {
         let (closing, opening) = open.change_to(marks(style));
-        let text = if style.link.is_some() { escape(&with_handles_broken(text)) } else { escape(text) };
+        let text = if style.link.is_some() {
+            escape(&with_handles_broken(text))
+        } else {
+            escape(text)
+        };
         formatted.extend([closing, opening, text]);
     }
     formatted += &open.change_to(Vec::new()).0;
-    Part { formatted, plain: with_handles_broken(&document.plain(range)) }
+    Part {
+        formatted,
+        plain: with_handles_broken(&document.plain(range)),
+    }
 }
 
 fn marks(style: &Style) -> Vec<Mark> {
@@ -31,12 +42,22 @@ fn marks(style: &Style) -> Vec<Mark> {
     match style.fence.as_deref() {
         Some("") => return vec![tag("pre")],
         Some(language) => {
-            return vec![tag("pre"), (format!("<code class=\"language-{language}\">"), "</code>".into())];
+            return vec![
+                tag("pre"),
+                (
+                    format!("<code class=\"language-{language}\">"),
+                    "</code>".into(),
+                ),
+            ];
         }
         None => {}
     }
-    let link =
-        |address: &str| (format!("<a href=\"{}\">", escape(address).replace('"', "&quot;")), "</a>".into());
+    let link = |address: &str| {
+        (
+            format!("<a href=\"{}\">", escape(address).replace('"', "&quot;")),
+            "</a>".into(),
+        )
+    };
     let marks = [
         style.quoted.then(|| tag("blockquote")),
         style.link.as_deref().map(link),
@@ -50,7 +71,9 @@ fn marks(style: &Style) -> Vec<Mark> {
 }
 
 fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }
 
 /// Telegram notifies every `@username` outside code. As code, a handle is silent and can still be copied.
@@ -58,13 +81,22 @@ pub fn with_handles_as_code(mut source: Document) -> Document {
     let mut document = Document::default();
     document.boundaries = std::mem::take(&mut source.boundaries);
     let end = source.text.len();
-    for handle in handles(&source.text).into_iter().chain(std::iter::once(end..end)) {
+    for handle in handles(&source.text)
+        .into_iter()
+        .chain(std::iter::once(end..end))
+    {
         for (text, style) in source.runs(document.text.len()..handle.start) {
             document.push(text, style);
         }
         for (text, style) in source.runs(handle) {
             let code = style.code || (style.fence.is_none() && style.link.is_none());
-            document.push(text, &Style { code, ..style.clone() });
+            document.push(
+                text,
+                &Style {
+                    code,
+                    ..style.clone()
+                },
+            );
         }
     }
     document
@@ -94,7 +126,10 @@ fn handles(text: &str) -> Vec<Range<usize>> {
         if found == "h" {
             address_end = at + address_length(&text[at..]);
         } else if rest.starts_with(is_word) {
-            let name = rest.split(|c| !is_word(c) && c != '-').next().unwrap_or(rest);
+            let name = rest
+                .split(|c| !is_word(c) && c != '-')
+                .next()
+                .unwrap_or(rest);
             handles.push(at..at + 1 + name.trim_end_matches('-').len());
         }
     }

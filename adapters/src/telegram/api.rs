@@ -21,12 +21,16 @@ pub struct Api(Bot);
 impl Api {
     pub fn new(settings: &Settings) -> Result<Self, Finding> {
         let bot = Bot::with_client(settings.token(), settings.client(&settings.api_base)?);
-        let base = Url::parse(&settings.api_base)
-            .map_err(|error| Finding::new(format!("api_base: {error}"), "write it as https://host"))?;
+        let base = Url::parse(&settings.api_base).map_err(|error| {
+            Finding::new(format!("api_base: {error}"), "write it as https://host")
+        })?;
         Ok(Self(bot.set_api_url(base)))
     }
 
-    pub async fn call<P: Payload + Serialize, T: DeserializeOwned>(&self, payload: &P) -> Result<T, Failure> {
+    pub async fn call<P: Payload + Serialize, T: DeserializeOwned>(
+        &self,
+        payload: &P,
+    ) -> Result<T, Failure> {
         self.call_within(payload, CALL_TIME).await
     }
 
@@ -35,7 +39,8 @@ impl Api {
         payload: &P,
         time: Duration,
     ) -> Result<T, Failure> {
-        self.execute(self.post(P::NAME).json(payload).timeout(time)).await
+        self.execute(self.post(P::NAME).json(payload).timeout(time))
+            .await
     }
 
     /// Sends `fields` with a file that they know as `attach://document`.
@@ -47,11 +52,25 @@ impl Api {
     ) -> Result<T, Failure> {
         // Telegram reads a file name as it stands, so a Chinese one must not be percent-encoded.
         let mut form = Form::new().percent_encode_noop();
-        for (name, value) in fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
-            form = form.text(name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        for (name, value) in fields
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !value.is_null())
+        {
+            form = form.text(
+                name.clone(),
+                value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), str::to_owned),
+            );
         }
-        let form = form.part("document", Part::text(file.content.to_string()).file_name(file.name.clone()));
-        self.execute(self.post(method).multipart(form).timeout(UPLOAD_TIME)).await
+        let form = form.part(
+            "document",
+            Part::text(file.content.to_string()).file_name(file.name.clone()),
+        );
+        self.execute(self.post(method).multipart(form).timeout(UPLOAD_TIME))
+            .await
     }
 
     pub async fn download(&self, path: &str, max_bytes: u64) -> Result<Vec<u8>, SendError> {
@@ -73,7 +92,9 @@ impl Api {
     }
 
     fn post(&self, method: &str) -> RequestBuilder {
-        self.0.client().post(self.url([&format!("bot{}", self.0.token()), method]))
+        self.0
+            .client()
+            .post(self.url([&format!("bot{}", self.0.token()), method]))
     }
 
     async fn execute<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Failure> {
@@ -81,7 +102,10 @@ impl Api {
         struct Success<T> {
             result: T,
         }
-        let broken = |error| Failure { description: network::describe(error), ..Failure::default() };
+        let broken = |error| Failure {
+            description: network::describe(error),
+            ..Failure::default()
+        };
         let response = request.send().await.map_err(broken)?;
         let status = response.status();
         let body = response.bytes().await.map_err(broken)?;
@@ -91,12 +115,15 @@ impl Api {
         let refusal: Value = serde_json::from_slice(&body).unwrap_or_default();
         let description = match refusal["description"].as_str() {
             Some(description) if self.0.token().is_empty() => clip(description, 300).to_owned(),
-            Some(description) => clip(&description.replace(self.0.token(), "<token>"), 300).to_owned(),
+            Some(description) => {
+                clip(&description.replace(self.0.token(), "<token>"), 300).to_owned()
+            }
             None => format!("an unreadable answer with status {status}"),
         };
         // Any other status without Telegram's own body comes from something in between.
-        let code =
-            refusal["error_code"].as_u64().or([413, 429].into_iter().find(|&code| status == code as u16));
+        let code = refusal["error_code"]
+            .as_u64()
+            .or([413, 429].into_iter().find(|&code| status == code as u16));
         Err(Failure {
             code,
             description,
@@ -154,10 +181,24 @@ pub fn webhook_finding() -> Finding {
 
 impl From<Failure> for SendError {
     fn from(failure: Failure) -> Self {
-        const FORMATTING: &[&str] = &["entities", "entity", "wrong http url", "unsupported url protocol"];
-        const MESSAGE: &[&str] =
-            &["to edit not found", "can't be edited", "message_id_invalid", "no text in the message to edit"];
-        const TOPIC: &[&str] = &["thread not found", "topic_closed", "topic_deleted", "topic_id_invalid"];
+        const FORMATTING: &[&str] = &[
+            "entities",
+            "entity",
+            "wrong http url",
+            "unsupported url protocol",
+        ];
+        const MESSAGE: &[&str] = &[
+            "to edit not found",
+            "can't be edited",
+            "message_id_invalid",
+            "no text in the message to edit",
+        ];
+        const TOPIC: &[&str] = &[
+            "thread not found",
+            "topic_closed",
+            "topic_deleted",
+            "topic_id_invalid",
+        ];
         const CHAT: &[&str] = &[
             "chat not found",
             "no write access",
@@ -170,10 +211,15 @@ impl From<Failure> for SendError {
             "was deactivated",
         ];
         if let Some(time) = failure.retry_after() {
-            return Self::Wait { time, whole_bot: false };
+            return Self::Wait {
+                time,
+                whole_bot: false,
+            };
         }
         match (failure.code, &failure.parameters) {
-            (_, Some(ResponseParameters::MigrateToChatId(chat))) => Self::ChatMoved(chat.to_string()),
+            (_, Some(ResponseParameters::MigrateToChatId(chat))) => {
+                Self::ChatMoved(chat.to_string())
+            }
             (Some(400), _) if failure.says(FORMATTING) => Self::BadFormatting,
             (Some(400), _) if failure.says(MESSAGE) => Self::MessageGone,
             (Some(400), _) if failure.says(TOPIC) => Self::TopicGone,

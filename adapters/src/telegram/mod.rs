@@ -12,21 +12,27 @@ use serde_json::{Value, json};
 use teloxide::{
     payloads::{DeleteMessage, EditMessageText, GetFile, GetMe, GetWebhookInfo, SendMessage},
     types::{
-        ChatId, FileId, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageId, ParseMode,
-        ReplyParameters, ThreadId,
+        ChatId, FileId, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageId,
+        ParseMode, ReplyParameters, ThreadId,
     },
 };
 use unicode_width::UnicodeWidthStr;
 
 use self::api::{Api, Failure};
 use crate::{
-    Attachment, Channel, Finding, Host, Limits, Outgoing, Place, Rate, SendError, Settings, markdown::Markup,
-    outgoing::parse_id,
+    Attachment, Channel, Finding, Host, Limits, Outgoing, Place, Rate, SendError, Settings,
+    markdown::Markup, outgoing::parse_id,
 };
 
-const BURST: Rate = Rate { requests: 4, per: Duration::from_secs(4) };
+const BURST: Rate = Rate {
+    requests: 4,
+    per: Duration::from_secs(4),
+};
 /// Twenty a minute, with room for requests that bunch up on their way.
-const GROUP: Rate = Rate { requests: 20, per: Duration::from_secs(62) };
+const GROUP: Rate = Rate {
+    requests: 20,
+    per: Duration::from_secs(62),
+};
 
 const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
     is_disabled: true,
@@ -43,7 +49,10 @@ pub struct Telegram {
 
 impl Telegram {
     pub fn new(settings: Settings) -> Result<Self, Finding> {
-        Ok(Self { api: Api::new(&settings)?, settings })
+        Ok(Self {
+            api: Api::new(&settings)?,
+            settings,
+        })
     }
 
     async fn post(
@@ -102,7 +111,11 @@ impl Channel for Telegram {
         Limits {
             markup: Markup::TelegramHtml,
             max_length: 4096,
-            rates: if place.private { &[BURST] } else { &[BURST, GROUP] },
+            rates: if place.private {
+                &[BURST]
+            } else {
+                &[BURST, GROUP]
+            },
             progress_every: Duration::from_millis(if place.private { 1500 } else { 5000 }),
             idempotent: false,
             threads: false,
@@ -115,9 +128,15 @@ impl Channel for Telegram {
 
     async fn send(&self, place: &Place, message: &Outgoing) -> Result<String, SendError> {
         let chat = ChatId(parse_id(&place.chat)?);
-        let topic = place.topic.as_deref().map(parse_id).transpose()?.map(|id| ThreadId(MessageId(id)));
+        let topic = place
+            .topic
+            .as_deref()
+            .map(parse_id)
+            .transpose()?
+            .map(|id| ThreadId(MessageId(id)));
         let reply = message.reply_to.as_deref().and_then(|id| id.parse().ok());
-        let reply = reply.map(|id| ReplyParameters::new(MessageId(id)).allow_sending_without_reply());
+        let reply =
+            reply.map(|id| ReplyParameters::new(MessageId(id)).allow_sending_without_reply());
         let sent = match self.post(chat, topic, reply, message).await {
             // A reply to a lost message is forgiven only within the same topic.
             Err(failure) if failure.says(&["replied not found"]) => {
@@ -136,8 +155,7 @@ impl Channel for Telegram {
             if let Some(mode) = parse_mode(message) {
                 media["parse_mode"] = json!(mode);
             }
-            let fields =
-                json!({"chat_id": chat, "message_id": id, "media": media, "reply_markup": keyboard(message)});
+            let fields = json!({"chat_id": chat, "message_id": id, "media": media, "reply_markup": keyboard(message)});
             self.api.upload("editMessageMedia", fields, file).await
         } else {
             let request = EditMessageText {
@@ -164,15 +182,28 @@ impl Channel for Telegram {
 
     async fn download(&self, file: &Attachment, max_bytes: u64) -> Result<Vec<u8>, SendError> {
         let missing = || SendError::Refused("this attachment cannot be downloaded".into());
-        let found: Value =
-            self.api.call(&GetFile::new(FileId(file.source.clone().ok_or_else(missing)?))).await?;
-        self.api.download(found["file_path"].as_str().ok_or_else(missing)?, max_bytes).await
+        let found: Value = self
+            .api
+            .call(&GetFile::new(FileId(
+                file.source.clone().ok_or_else(missing)?,
+            )))
+            .await?;
+        self.api
+            .download(found["file_path"].as_str().ok_or_else(missing)?, max_bytes)
+            .await
     }
 
     async fn check(&self) -> Result<Vec<Finding>, Finding> {
-        let me: Me = self.api.call(&GetMe::new()).await.map_err(|failure| failure.finding())?;
-        let webhook: Value =
-            self.api.call(&GetWebhookInfo::new()).await.map_err(|failure| failure.finding())?;
+        let me: Me = self
+            .api
+            .call(&GetMe::new())
+            .await
+            .map_err(|failure| failure.finding())?;
+        let webhook: Value = self
+            .api
+            .call(&GetWebhookInfo::new())
+            .await
+            .map_err(|failure| failure.finding())?;
         match webhook["url"].as_str() {
             None | Some("") => Ok(me.warnings()),
             Some(_) => Err(api::webhook_finding()),
@@ -186,9 +217,15 @@ fn parse_mode(message: &Outgoing) -> Option<ParseMode> {
 
 /// Short labels share a row. The apps cut long ones off unless they stand alone.
 fn keyboard(message: &Outgoing) -> Option<InlineKeyboardMarkup> {
-    let widest = message.buttons.iter().map(|button| button.label.width()).max()?;
+    let widest = message
+        .buttons
+        .iter()
+        .map(|button| button.label.width())
+        .max()?;
     let rows = message.buttons.chunks((36 / widest.max(1)).clamp(1, 3));
-    let rows =
-        rows.map(|row| row.iter().map(|button| InlineKeyboardButton::callback(&button.label, &button.data)));
+    let rows = rows.map(|row| {
+        row.iter()
+            .map(|button| InlineKeyboardButton::callback(&button.label, &button.data))
+    });
     Some(InlineKeyboardMarkup::new(rows))
 }

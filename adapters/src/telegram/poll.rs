@@ -27,21 +27,36 @@ const OVERDUE: Duration = Duration::from_secs(30);
 pub async fn listen(telegram: &Telegram, host: &dyn Host) {
     let (presses, mut unanswered) = mpsc::channel(100);
     let signed_in = Notify::new();
-    let mut poller = Poller { telegram, host, presses, signed_in: &signed_in, failures: 0, connected: false };
+    let mut poller = Poller {
+        telegram,
+        host,
+        presses,
+        signed_in: &signed_in,
+        failures: 0,
+        connected: false,
+    };
     let answer_presses = async {
         while let Some(id) = unanswered.recv().await {
             let answer = AnswerCallbackQuery::new(CallbackQueryId(id));
-            if let Err(failure) =
-                telegram.api.call_within::<_, IgnoredAny>(&answer, Duration::from_secs(5)).await
+            if let Err(failure) = telegram
+                .api
+                .call_within::<_, IgnoredAny>(&answer, Duration::from_secs(5))
+                .await
             {
-                debug!("a press on Telegram was not answered: {}", failure.description);
+                debug!(
+                    "a press on Telegram was not answered: {}",
+                    failure.description
+                );
             }
         }
     };
     let fill_menu = async {
         signed_in.notified().await;
         while let Err(failure) = set_menu(&telegram.api, &host.menu()).await {
-            warn!("Telegram's command menu was not set: {}", failure.description);
+            warn!(
+                "Telegram's command menu was not set: {}",
+                failure.description
+            );
             if failure.code == Some(400) {
                 break;
             }
@@ -66,28 +81,46 @@ impl Poller<'_> {
         loop {
             // A client of its own each time, so that no dead connection is used again.
             let api = Api::new(&self.telegram.settings);
-            let Err(failure) = self.poll(api.as_ref().unwrap_or(&self.telegram.api), first_wait).await;
+            let Err(failure) = self
+                .poll(api.as_ref().unwrap_or(&self.telegram.api), first_wait)
+                .await;
             self.failures += 1;
             let is_lasting = matches!(failure.code, Some(401 | 404 | 409));
             if is_lasting || self.failures > 1 || !self.connected {
                 self.connected = false;
                 self.host.report(Status::Down(failure.finding()));
             } else {
-                info!("a poll of Telegram failed and is made again: {}", failure.description);
+                info!(
+                    "a poll of Telegram failed and is made again: {}",
+                    failure.description
+                );
             }
             // An instant poll succeeds even beside a rival, and would pass for a recovery.
             first_wait = if failure.code == Some(409) { 5 } else { 0 };
-            sleep(failure.retry_after().unwrap_or_else(|| backoff(self.failures))).await;
+            sleep(
+                failure
+                    .retry_after()
+                    .unwrap_or_else(|| backoff(self.failures)),
+            )
+            .await;
         }
     }
 
     /// An offset is sent once, to acknowledge the batch before. Kept longer, it would hide ids that start over.
-    async fn poll(&mut self, api: &Api, first_wait: u32) -> Result<std::convert::Infallible, Failure> {
+    async fn poll(
+        &mut self,
+        api: &Api,
+        first_wait: u32,
+    ) -> Result<std::convert::Infallible, Failure> {
         let who = GetMe::new();
-        let (me, mut batch) = tokio::try_join!(api.call::<_, Me>(&who), fetch(api, None, first_wait))?;
+        let (me, mut batch) =
+            tokio::try_join!(api.call::<_, Me>(&who), fetch(api, None, first_wait))?;
         if !self.connected {
             self.connected = true;
-            self.host.report(Status::Connected { bot_name: me.username.clone(), warnings: me.warnings() });
+            self.host.report(Status::Connected {
+                bot_name: me.username.clone(),
+                warnings: me.warnings(),
+            });
             self.signed_in.notify_one();
         }
         loop {
@@ -129,7 +162,10 @@ impl Poller<'_> {
         let update: Update = match serde_json::from_str(update.get()) {
             Ok(update) => update,
             Err(error) => {
-                warn!("ignored a Telegram update of an unknown shape: {}", clip(&error.to_string(), 200));
+                warn!(
+                    "ignored a Telegram update of an unknown shape: {}",
+                    clip(&error.to_string(), 200)
+                );
                 return Ok(());
             }
         };
@@ -147,8 +183,14 @@ impl Poller<'_> {
 
 async fn fetch(api: &Api, offset: Option<i32>, wait: u32) -> Result<Vec<Box<RawValue>>, Failure> {
     let allowed_updates = Some(vec![AllowedUpdate::Message, AllowedUpdate::CallbackQuery]);
-    let request = GetUpdates { offset, limit: None, timeout: Some(wait), allowed_updates };
-    api.call_within(&request, Duration::from_secs(wait.into()) + OVERDUE).await
+    let request = GetUpdates {
+        offset,
+        limit: None,
+        timeout: Some(wait),
+        allowed_updates,
+    };
+    api.call_within(&request, Duration::from_secs(wait.into()) + OVERDUE)
+        .await
 }
 
 async fn set_menu(api: &Api, menu: &[MenuEntry]) -> Result<(), Failure> {
@@ -156,11 +198,20 @@ async fn set_menu(api: &Api, menu: &[MenuEntry]) -> Result<(), Failure> {
         let commands = menu.iter().map(|entry| {
             BotCommand::new(
                 entry.command,
-                clip(if language.is_some() { &entry.chinese } else { &entry.english }, 256),
+                clip(
+                    if language.is_some() {
+                        &entry.chinese
+                    } else {
+                        &entry.english
+                    },
+                    256,
+                ),
             )
         });
-        let request =
-            SetMyCommands { language_code: language.map(Into::into), ..SetMyCommands::new(commands) };
+        let request = SetMyCommands {
+            language_code: language.map(Into::into),
+            ..SetMyCommands::new(commands)
+        };
         api.call::<_, IgnoredAny>(&request).await?;
     }
     Ok(())

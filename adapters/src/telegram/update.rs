@@ -109,8 +109,14 @@ impl Update {
     /// The input that this update holds, or the reason to ignore it.
     pub fn translate(self, me: &Me) -> Result<Incoming, &'static str> {
         match self {
-            Self { message: Some(message), .. } => message.translate(me),
-            Self { callback_query: Some(press), .. } => {
+            Self {
+                message: Some(message),
+                ..
+            } => message.translate(me),
+            Self {
+                callback_query: Some(press),
+                ..
+            } => {
                 let message = press.message.ok_or("a press outside any chat")?;
                 Ok(Incoming {
                     id: format!("{}:press:{}", me.id, press.id),
@@ -121,7 +127,10 @@ impl Update {
                     body: Body::Pressed(press.data.ok_or("a press without data")?),
                 })
             }
-            Self { edited_message: Some(_), .. } => Err("an edit of an earlier message"),
+            Self {
+                edited_message: Some(_),
+                ..
+            } => Err("an edit of an earlier message"),
             _ => Err("its kind is unknown"),
         }
     }
@@ -129,7 +138,11 @@ impl Update {
 
 impl User {
     fn sender(&self) -> Sender {
-        let name = format!("{} {}", self.first_name, self.last_name.as_deref().unwrap_or_default());
+        let name = format!(
+            "{} {}",
+            self.first_name,
+            self.last_name.as_deref().unwrap_or_default()
+        );
         Sender {
             id: self.id.to_string(),
             name: name.trim().into(),
@@ -143,21 +156,29 @@ impl Message {
     fn translate(self, me: &Me) -> Result<Incoming, &'static str> {
         let mut place = self.place();
         let (sender, body) = match (self.migrate_from_chat_id, self.migrate_to_chat_id) {
-            (None, None) => {
-                (self.sender().ok_or("a message without a sender")?, Body::Written(self.written(me)?))
-            }
+            (None, None) => (
+                self.sender().ok_or("a message without a sender")?,
+                Body::Written(self.written(me)?),
+            ),
             // The old and the new chat each announce a move. Both are told as news of the old one.
             (old, new) => {
                 place.chat = old.unwrap_or(self.chat.id).to_string();
-                let sender = Sender { is_bot: false, ..self.sender().unwrap_or_default() };
+                let sender = Sender {
+                    is_bot: false,
+                    ..self.sender().unwrap_or_default()
+                };
                 (sender, Body::Moved(new.unwrap_or(self.chat.id).to_string()))
             }
         };
         Ok(Incoming {
-            id: format!("{}:{}:{}:{}", me.id, self.chat.id, self.message_id, self.date),
+            id: format!(
+                "{}:{}:{}:{}",
+                me.id, self.chat.id, self.message_id, self.date
+            ),
             place,
             sender,
-            sent_at: DateTime::from_timestamp(self.date, 0).ok_or("a message with an impossible date")?,
+            sent_at: DateTime::from_timestamp(self.date, 0)
+                .ok_or("a message with an impossible date")?,
             message: Some(self.message_id.to_string()),
             body,
         })
@@ -173,14 +194,20 @@ impl Message {
             .reply_to_message
             .as_ref()
             .filter(|replied| !replied.other.contains_key("forum_topic_created"));
-        let length = self.text.as_ref().map_or(0, |text| text.encode_utf16().count());
+        let length = self
+            .text
+            .as_ref()
+            .map_or(0, |text| text.encode_utf16().count());
         Ok(Written {
             text,
             bot_name: me.username.clone(),
             reply_to: replied.map(|replied| Quoted {
                 message: replied.message_id.to_string(),
                 author: replied.sender().unwrap_or_default().name,
-                by_this_bot: replied.from.as_ref().is_some_and(|author| author.id == me.id),
+                by_this_bot: replied
+                    .from
+                    .as_ref()
+                    .is_some_and(|author| author.id == me.id),
                 text: replied.typed_text(),
                 attachments: replied.attachments(),
             }),
@@ -204,14 +231,24 @@ impl Message {
 
     /// Beside `sender_chat`, `from` is a placeholder that every anonymous sender shares.
     fn sender(&self) -> Option<Sender> {
-        let Some(chat) = &self.sender_chat else { return self.from.as_ref().map(User::sender) };
+        let Some(chat) = &self.sender_chat else {
+            return self.from.as_ref().map(User::sender);
+        };
         let name = chat.title.clone().unwrap_or_default();
-        Some(Sender { id: chat.id.to_string(), name, language: None, is_bot: self.is_automatic_forward })
+        Some(Sender {
+            id: chat.id.to_string(),
+            name,
+            language: None,
+            is_bot: self.is_automatic_forward,
+        })
     }
 
     fn attachments(&self) -> Vec<Attachment> {
         let media = MEDIA.iter().find(|kind| self.other.contains_key(**kind));
-        let media = media.map(|kind| Attachment { name: kind.replace('_', " "), ..Attachment::default() });
+        let media = media.map(|kind| Attachment {
+            name: kind.replace('_', " "),
+            ..Attachment::default()
+        });
         let document = self.document.as_ref().map(|document| Attachment {
             name: document.file_name.clone().unwrap_or_else(|| "file".into()),
             size: document.file_size,
@@ -222,11 +259,18 @@ impl Message {
 
     /// The apps turn backticks and links into entities. This puts them back into the text.
     fn typed_text(&self) -> String {
-        let units: Vec<u16> = self.text.as_deref().unwrap_or_default().encode_utf16().collect();
+        let units: Vec<u16> = self
+            .text
+            .as_deref()
+            .unwrap_or_default()
+            .encode_utf16()
+            .collect();
         let mut insertions = Vec::new();
         for entity in self.entities.iter().chain(&self.caption_entities).flatten() {
             let end = entity.offset.saturating_add(entity.length);
-            let Some(Ok(covered)) = units.get(entity.offset..end).map(String::from_utf16) else { continue };
+            let Some(Ok(covered)) = units.get(entity.offset..end).map(String::from_utf16) else {
+                continue;
+            };
             let longest_run = covered.split(|c| c != '`').map(str::len).max().unwrap_or(0);
             let ticks = |least: usize| "`".repeat(least.max(longest_run + 1));
             let (before, after) = match (&*entity.kind, &entity.url) {
@@ -236,7 +280,10 @@ impl Message {
                 ("pre", _) => {
                     let language = entity.language.as_deref().unwrap_or_default();
                     let line_break = if covered.ends_with('\n') { "" } else { "\n" };
-                    (format!("{}{language}\n", ticks(3)), format!("{line_break}{}", ticks(3)))
+                    (
+                        format!("{}{language}\n", ticks(3)),
+                        format!("{line_break}{}", ticks(3)),
+                    )
                 }
                 ("text_link", Some(url)) if *url != covered => (String::new(), format!(" ({url})")),
                 _ => continue,

@@ -12,9 +12,16 @@ use crate::{
 
 impl Asking<'_> {
     pub(super) fn ids(&self) -> String {
-        let Some((_, incoming)) = self.via else { return self.language.needs_a_chat() };
-        let server = incoming.place.server.as_ref().map(|server| self.language.server_id(escape(server)));
-        self.language.ids(escape(&incoming.sender.id), escape(&incoming.place.chat))
+        let Some((_, incoming)) = self.via else {
+            return self.language.needs_a_chat();
+        };
+        let server = incoming
+            .place
+            .server
+            .as_ref()
+            .map(|server| self.language.server_id(escape(server)));
+        self.language
+            .ids(escape(&incoming.sender.id), escape(&incoming.place.chat))
             + &server.unwrap_or_default()
     }
 
@@ -36,7 +43,9 @@ impl Asking<'_> {
         }
         let here = self.chat.chat_ids(bot, &incoming.place).await?;
         let who = match fold(id) {
-            id if id.is_empty() && !incoming.place.private => Admit::Chat(incoming.place.chat.clone()),
+            id if id.is_empty() && !incoming.place.private => {
+                Admit::Chat(incoming.place.chat.clone())
+            }
             // On Discord, a channel's or a server's id looks like a person's.
             id if here.contains(&id) && !incoming.place.private => Admit::Chat(id),
             // Only a group has a negative id.
@@ -50,17 +59,33 @@ impl Asking<'_> {
             return Ok(self.language.admitted(escape(&named)));
         }
 
-        let ids = if id.is_empty() { here } else { vec![named.clone()] };
+        let ids = if id.is_empty() {
+            here
+        } else {
+            vec![named.clone()]
+        };
         let revoked = ids.clone();
         let revoke = move |admitted: &mut Admissions| {
             admitted.users.retain(|id| !revoked.contains(id));
             admitted.chats.retain(|id| !revoked.contains(id));
         };
-        self.engine.store.update_admissions(&bot.name, revoke).await?;
-        let Admissions { owners, users, chats } = self.chat.admissions(bot).await?;
-        Ok(match ids.iter().any(|id| owners.contains(id) || users.contains(id) || chats.contains(id)) {
-            true => self.language.still_admitted(escape(&named)),
-            false => self.language.revoked(escape(&named)),
-        })
+        self.engine
+            .store
+            .update_admissions(&bot.name, revoke)
+            .await?;
+        let Admissions {
+            owners,
+            users,
+            chats,
+        } = self.chat.admissions(bot).await?;
+        Ok(
+            match ids
+                .iter()
+                .any(|id| owners.contains(id) || users.contains(id) || chats.contains(id))
+            {
+                true => self.language.still_admitted(escape(&named)),
+                false => self.language.revoked(escape(&named)),
+            },
+        )
     }
 }

@@ -39,7 +39,10 @@ pub struct Reply {
 
 impl From<String> for Reply {
     fn from(text: String) -> Self {
-        Self { text, ..Self::default() }
+        Self {
+            text,
+            ..Self::default()
+        }
     }
 }
 
@@ -67,7 +70,13 @@ struct Asking<'a> {
 pub fn is_stop(incoming: &Incoming, command: Option<&Command>) -> bool {
     match &incoming.body {
         Body::Pressed(data) => Press::read(data).is_some_and(|press| press.order == Order::Stop),
-        _ => matches!(command, Some(Command::Word { verb: Verb::Stop, .. })),
+        _ => matches!(
+            command,
+            Some(Command::Word {
+                verb: Verb::Stop,
+                ..
+            })
+        ),
     }
 }
 
@@ -82,24 +91,39 @@ impl Chat {
         let command = self.command_in(incoming).await?;
         let standing = self.standing(bot, &incoming.place, &sender.id).await?;
         let code = match &command {
-            Some(Command::Word { verb: Verb::Pair, words }) => Some(words.as_str()),
+            Some(Command::Word {
+                verb: Verb::Pair,
+                words,
+            }) => Some(words.as_str()),
             _ => None,
         };
         if standing == Standing::Stranger {
             return Ok(Vec::from_iter(
-                self.meet_stranger(bot, incoming, code, language).await?.map(Reply::from),
+                self.meet_stranger(bot, incoming, code, language)
+                    .await?
+                    .map(Reply::from),
             ));
         }
 
         let session = address.place.topic.clone().filter(|_| bot.is_local);
         let origin = Origin {
             person: format!("{}:{}", bot.name, sender.id),
-            name: excerpt(if sender.name.is_empty() { &sender.id } else { &sender.name }, 60),
+            name: excerpt(
+                if sender.name.is_empty() {
+                    &sender.id
+                } else {
+                    &sender.name
+                },
+                60,
+            ),
             owner: standing == Standing::Owner,
             language,
             address: Some(address),
         };
-        let mut asking = Asking { via: Some((bot, incoming)), ..Asking::new(self, origin, session) };
+        let mut asking = Asking {
+            via: Some((bot, incoming)),
+            ..Asking::new(self, origin, session)
+        };
         match (&incoming.body, command) {
             (Body::Written(written), Some(command)) => {
                 asking.written(bot, incoming, written, command).await?
@@ -117,14 +141,18 @@ impl Chat {
     pub async fn converse(&self, session: Session, text: &str) -> Result<Conversed, StartError> {
         let origin = Origin::operator(texts::language(&self.engine.config, text, None));
         let mut asking = Asking::new(self, origin, Some(session.id));
-        asking.obey(parse(text, "", &*self.engine.store.names().await?)).await?;
+        asking
+            .obey(parse(text, "", &*self.engine.store.names().await?))
+            .await?;
         if let Some(started) = asking.started {
             return started.map(Conversed::Run);
         }
-        let texts = asking
-            .replies
-            .iter()
-            .map(|reply| reply.file.as_ref().map_or(&*reply.text, |(_, content)| content));
+        let texts = asking.replies.iter().map(|reply| {
+            reply
+                .file
+                .as_ref()
+                .map_or(&*reply.text, |(_, content)| content)
+        });
         Ok(Conversed::Said(texts.collect::<Vec<_>>().join("\n\n")))
     }
 }
@@ -153,13 +181,21 @@ impl<'a> Asking<'a> {
         command: Command,
     ) -> Result<()> {
         let store = &self.engine.store;
-        if let Some(quoted) = written.reply_to.as_ref().filter(|quoted| quoted.by_this_bot) {
-            self.replied = store.target(&bot.name, &incoming.place.chat, &quoted.message).await?;
+        if let Some(quoted) = written
+            .reply_to
+            .as_ref()
+            .filter(|quoted| quoted.by_this_bot)
+        {
+            self.replied = store
+                .target(&bot.name, &incoming.place.chat, &quoted.message)
+                .await?;
         }
         // A reply that happens to name a team is still a reply.
         let said = match &command {
             Command::Talk { text, .. } => Some(text),
-            Command::Team { .. } if !written.text.trim_start().starts_with(SLASH) => Some(&written.text),
+            Command::Team { .. } if !written.text.trim_start().starts_with(SLASH) => {
+                Some(&written.text)
+            }
             _ => None,
         };
         if let Some(said) = said
@@ -168,8 +204,15 @@ impl<'a> Asking<'a> {
             return Ok(());
         }
         if Utc::now() - incoming.sent_at > STALE_AFTER && !is_stop(incoming, Some(&command)) {
-            if store.run_for_request(&self.key().unwrap_or_default()).await?.is_none() {
-                tracing::info!(sender = incoming.sender.id, "ignored: it is over an hour old");
+            if store
+                .run_for_request(&self.key().unwrap_or_default())
+                .await?
+                .is_none()
+            {
+                tracing::info!(
+                    sender = incoming.sender.id,
+                    "ignored: it is over an hour old"
+                );
                 self.say(self.language.too_old());
             }
             return Ok(());
@@ -182,7 +225,12 @@ impl<'a> Asking<'a> {
         let (id, question) = match self.replied {
             Some(Target::Question(id, question)) => (id, Some(question)),
             Some(Target::Card(id))
-                if self.engine.store.summary(id).await?.is_some_and(|run| !run.status.has_ended()) =>
+                if self
+                    .engine
+                    .store
+                    .summary(id)
+                    .await?
+                    .is_some_and(|run| !run.status.has_ended()) =>
             {
                 (id, None)
             }
@@ -191,7 +239,10 @@ impl<'a> Asking<'a> {
         let text = self.goal(said, false).await;
         if !text.is_empty() {
             let order = match question {
-                Some(_) => Order::Answer { question, response: Response::Text(text) },
+                Some(_) => Order::Answer {
+                    question,
+                    response: Response::Text(text),
+                },
                 None => Order::Steer { note: text },
             };
             self.order(id, order).await?;
@@ -242,9 +293,11 @@ impl<'a> Asking<'a> {
     /// Goes to the member whose result it replies to, or else to the assistant.
     async fn talk(&mut self, text: String) -> Result<()> {
         let about = match self.replied {
-            Some(Target::Result(id, result)) => {
-                self.engine.watch(id).await?.map(|watch| (watch.run(), result))
-            }
+            Some(Target::Result(id, result)) => self
+                .engine
+                .watch(id)
+                .await?
+                .map(|watch| (watch.run(), result)),
             _ => None,
         };
         // A reply to a draft has no result to ask about.
@@ -260,7 +313,11 @@ impl<'a> Asking<'a> {
         }
         let request = self.request().await?;
         self.started = Some(match about {
-            Some((run, result)) => self.engine.start_follow_up(&run, result, text, request).await,
+            Some((run, result)) => {
+                self.engine
+                    .start_follow_up(&run, result, text, request)
+                    .await
+            }
             None => self.engine.start_assistant(text, request).await,
         });
         Ok(())
@@ -268,18 +325,33 @@ impl<'a> Asking<'a> {
 
     /// `task` with what came with the message. The sender is told of files that were not read.
     async fn goal(&mut self, task: String, quote: bool) -> String {
-        let Some((bot, Incoming { body: Body::Written(written), .. })) = self.via else { return task };
-        let Goal { text, unread } = goal::compose(&*bot.channel, task, written, quote, self.language).await;
+        let Some((
+            bot,
+            Incoming {
+                body: Body::Written(written),
+                ..
+            },
+        )) = self.via
+        else {
+            return task;
+        };
+        let Goal { text, unread } =
+            goal::compose(&*bot.channel, task, written, quote, self.language).await;
         self.replies.extend(unread.map(Reply::from));
         text
     }
 
     async fn request(&self) -> Result<Request> {
-        Ok(Request { origin: self.origin.clone(), session: self.session().await?, key: self.key() })
+        Ok(Request {
+            origin: self.origin.clone(),
+            session: self.session().await?,
+            key: self.key(),
+        })
     }
 
     fn key(&self) -> Option<String> {
-        self.via.map(|(bot, incoming)| format!("chat/{}/{}", bot.name, incoming.id))
+        self.via
+            .map(|(bot, incoming)| format!("chat/{}/{}", bot.name, incoming.id))
     }
 
     fn say(&mut self, text: String) {

@@ -21,30 +21,50 @@ const LISTED_ENDED_RUNS: usize = 5;
 impl Asking<'_> {
     pub(super) async fn control(&mut self, verb: Verb, words: &str) -> Result<()> {
         let (named, rest) = split_run(words);
-        if named.is_none() && !rest.is_empty() && matches!(verb, Verb::Stop | Verb::Continue | Verb::Approve)
+        if named.is_none()
+            && !rest.is_empty()
+            && matches!(verb, Verb::Stop | Verb::Continue | Verb::Approve)
         {
             self.say(self.language.not_a_run(escape(&excerpt(rest, 40))));
             return Ok(());
         }
         let question = match self.replied {
-            Some(Target::Question(run, question)) if named.is_none_or(|named| named == run) => Some(question),
+            Some(Target::Question(run, question)) if named.is_none_or(|named| named == run) => {
+                Some(question)
+            }
             _ => None,
         };
         let order = match verb {
             Verb::Stop => Order::Stop,
             Verb::Continue => Order::Continue,
-            Verb::Retry => Order::Retry { member: Some(rest.to_owned()).filter(|member| !member.is_empty()) },
-            Verb::Approve => Order::Answer { question, response: Response::Approve },
-            _ => Order::Answer { question, response: Response::Deny { comment: rest.into() } },
+            Verb::Retry => Order::Retry {
+                member: Some(rest.to_owned()).filter(|member| !member.is_empty()),
+            },
+            Verb::Approve => Order::Answer {
+                question,
+                response: Response::Approve,
+            },
+            _ => Order::Answer {
+                question,
+                response: Response::Deny {
+                    comment: rest.into(),
+                },
+            },
         };
-        let Some(id) = self.meant_run(named, |run| fitness(&order, run)).await? else { return Ok(()) };
+        let Some(id) = self.meant_run(named, |run| fitness(&order, run)).await? else {
+            return Ok(());
+        };
         let confirmation = match order {
             Order::Stop => Some(self.language.stopped(id)),
             Order::Continue | Order::Retry { .. } => Some(self.language.goes_on(id)),
             _ => None,
         };
         if self.order(id, order).await? {
-            self.replies.extend(confirmation.map(|text| Reply { text, file: None, about: Some(id) }));
+            self.replies.extend(confirmation.map(|text| Reply {
+                text,
+                file: None,
+                about: Some(id),
+            }));
         }
         Ok(())
     }
@@ -59,7 +79,9 @@ impl Asking<'_> {
 
     /// Whether the order was obeyed. If not, the sender is told why.
     pub(super) async fn order(&mut self, id: RunId, order: Order) -> Result<bool> {
-        let Some(run) = self.visible_run(id).await? else { return Ok(false) };
+        let Some(run) = self.visible_run(id).await? else {
+            return Ok(false);
+        };
         let (language, steers) = (self.language, matches!(order, Order::Steer { .. }));
         let outcome = match self.origin.owner || run.person == self.origin.person {
             true => match self.engine.order(id, &self.origin, order, self.key()).await {
@@ -74,7 +96,11 @@ impl Asking<'_> {
         };
         let obeyed = outcome.is_ok();
         let text = outcome.unwrap_or_else(Some);
-        self.replies.extend(text.map(|text| Reply { text, file: None, about: Some(id) }));
+        self.replies.extend(text.map(|text| Reply {
+            text,
+            file: None,
+            about: Some(id),
+        }));
         Ok(obeyed)
     }
 
@@ -84,7 +110,10 @@ impl Asking<'_> {
             self.say(self.language.not_a_run(escape(&excerpt(rest, 40))));
             return Ok(());
         }
-        let Some(id) = self.meant_run(named, |run| (run.kind == Kind::Team).into()).await? else {
+        let Some(id) = self
+            .meant_run(named, |run| (run.kind == Kind::Team).into())
+            .await?
+        else {
             return Ok(());
         };
         if self.visible_run(id).await?.is_some()
@@ -93,25 +122,55 @@ impl Asking<'_> {
             let run = watch.run();
             let mut records = self.engine.store.records(id, 0).await?;
             records.truncate(run.events);
-            let file = Some((format!("{id}.md"), details(&run, &records, self.language).into()));
-            self.replies.push(Reply { text: self.language.trace_of(id), file, about: Some(id) });
+            let file = Some((
+                format!("{id}.md"),
+                details(&run, &records, self.language).into(),
+            ));
+            self.replies.push(Reply {
+                text: self.language.trace_of(id),
+                file,
+                about: Some(id),
+            });
         }
         Ok(())
     }
 
     pub(super) async fn status(&self) -> Result<String> {
-        let teams = self.recent_runs().await?.into_iter().filter(|run| run.kind == Kind::Team);
+        let teams = self
+            .recent_runs()
+            .await?
+            .into_iter()
+            .filter(|run| run.kind == Kind::Team);
         let (ended, open): (Vec<_>, Vec<_>) = teams.partition(|run| run.status.has_ended());
         let line = |run: &Summary| {
-            let (status, goal) = (texts::status(run.status, self.language), escape(&excerpt(&run.goal, 40)));
-            format!("- {} **{}** · {status} · {goal}", run.id, escape(&excerpt(&run.team_name, 40)))
+            let (status, goal) = (
+                texts::status(run.status, self.language),
+                escape(&excerpt(&run.goal, 40)),
+            );
+            format!(
+                "- {} **{}** · {status} · {goal}",
+                run.id,
+                escape(&excerpt(&run.team_name, 40))
+            )
         };
-        let lines: Vec<_> = open.iter().chain(ended.iter().take(LISTED_ENDED_RUNS)).map(line).collect();
-        Ok(if lines.is_empty() { self.language.no_runs() } else { lines.join("\n") })
+        let lines: Vec<_> = open
+            .iter()
+            .chain(ended.iter().take(LISTED_ENDED_RUNS))
+            .map(line)
+            .collect();
+        Ok(if lines.is_empty() {
+            self.language.no_runs()
+        } else {
+            lines.join("\n")
+        })
     }
 
     pub(super) async fn usage(&self) -> Result<String> {
-        let tallies = self.engine.store.usage_of(&self.origin.person, Utc::now().date_naive()).await?;
+        let tallies = self
+            .engine
+            .store
+            .usage_of(&self.origin.person, Utc::now().date_naive())
+            .await?;
         let (mut calls, mut usage, mut teams) = (0, Usage::default(), String::new());
         for tally in &tallies {
             calls += tally.calls;
@@ -122,11 +181,21 @@ impl Asking<'_> {
                 receipt(tally.calls, &tally.usage, self.language)
             );
         }
-        let left = self.engine.config.limits.daily_tokens.saturating_sub(usage.tokens());
-        let allowance = if self.origin.owner { String::new() } else { self.language.allowance_left(left) };
+        let left = self
+            .engine
+            .config
+            .limits
+            .daily_tokens
+            .saturating_sub(usage.tokens());
+        let allowance = if self.origin.owner {
+            String::new()
+        } else {
+            self.language.allowance_left(left)
+        };
         Ok(format!(
             "{}{teams}\n\n{allowance}",
-            self.language.usage_today(receipt(calls, &usage, self.language))
+            self.language
+                .usage_today(receipt(calls, &usage, self.language))
         ))
     }
 
@@ -169,7 +238,12 @@ impl Asking<'_> {
     async fn recent_runs(&self) -> Result<Vec<Summary>> {
         match self.origin.room() {
             Some(room) => self.engine.store.runs_in(room, RECENT_RUNS).await,
-            None => self.engine.store.runs(None, RECENT_RUNS, |run| run.room.is_none()).await,
+            None => {
+                self.engine
+                    .store
+                    .runs(None, RECENT_RUNS, |run| run.room.is_none())
+                    .await
+            }
         }
     }
 }

@@ -21,8 +21,15 @@ impl Asking<'_> {
     /// Whose sessions these are: a chat and topic's, or on a local channel the whole chat's.
     fn place(&self) -> Option<String> {
         let address = self.origin.address.as_ref()?;
-        let topic = address.place.topic.as_ref().filter(|_| self.session.is_none());
-        Some(topic.map_or_else(|| address.room.clone(), |topic| format!("{}/{topic}", address.room)))
+        let topic = address
+            .place
+            .topic
+            .as_ref()
+            .filter(|_| self.session.is_none());
+        Some(topic.map_or_else(
+            || address.room.clone(),
+            |topic| format!("{}/{topic}", address.room),
+        ))
     }
 
     pub(super) async fn session(&self) -> Result<Option<Session>> {
@@ -43,57 +50,111 @@ impl Asking<'_> {
     }
 
     pub(super) async fn new_session(&self, name: &str) -> Result<String> {
-        let Some(place) = self.place() else { return Ok(self.language.needs_a_chat()) };
-        self.engine.store.create_session(excerpt(name, 60), Some(place)).await?;
+        let Some(place) = self.place() else {
+            return Ok(self.language.needs_a_chat());
+        };
+        self.engine
+            .store
+            .create_session(excerpt(name, 60), Some(place))
+            .await?;
         Ok(self.language.session_started())
     }
 
     pub(super) async fn list_sessions(&self) -> Result<String> {
-        let Some(place) = self.place() else { return Ok(self.language.needs_a_chat()) };
+        let Some(place) = self.place() else {
+            return Ok(self.language.needs_a_chat());
+        };
         let current = self.session().await?.map(|session| session.id);
         let sessions = self.sessions(&place).await?;
         let line = |(index, session): (usize, &Session)| {
-            let mark = if Some(&session.id) == current.as_ref() { " ◀" } else { "" };
-            format!("{}. {} · {}{mark}", index + 1, self.name_of(session), session.updated_at.date_naive())
+            let mark = if Some(&session.id) == current.as_ref() {
+                " ◀"
+            } else {
+                ""
+            };
+            format!(
+                "{}. {} · {}{mark}",
+                index + 1,
+                self.name_of(session),
+                session.updated_at.date_naive()
+            )
         };
-        let listed = sessions.iter().enumerate().skip(sessions.len().saturating_sub(LISTED_SESSIONS));
-        Ok(self.language.sessions(listed.map(line).collect::<Vec<_>>().join("\n")))
+        let listed = sessions
+            .iter()
+            .enumerate()
+            .skip(sessions.len().saturating_sub(LISTED_SESSIONS));
+        Ok(self
+            .language
+            .sessions(listed.map(line).collect::<Vec<_>>().join("\n")))
     }
 
     pub(super) async fn switch_session(&self, number: &str) -> Result<String> {
-        let Some(place) = self.place() else { return Ok(self.language.needs_a_chat()) };
+        let Some(place) = self.place() else {
+            return Ok(self.language.needs_a_chat());
+        };
         let sessions = self.sessions(&place).await?;
-        let index = fold(number).parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+        let index = fold(number)
+            .parse::<usize>()
+            .ok()
+            .and_then(|number| number.checked_sub(1));
         let Some(session) = index.and_then(|index| sessions.get(index)) else {
             return Ok(self.language.no_such_session());
         };
-        self.engine.store.switch_session(&place, session.id.clone()).await?;
+        self.engine
+            .store
+            .switch_session(&place, session.id.clone())
+            .await?;
         Ok(self.language.switched(self.name_of(session)))
     }
 
     pub(super) async fn clear_session(&self) -> Result<String> {
-        let Some(session) = self.session().await? else { return Ok(self.language.no_such_session()) };
+        let Some(session) = self.session().await? else {
+            return Ok(self.language.no_such_session());
+        };
         self.engine.store.clear_session(&session.id).await?;
         Ok(self.language.cleared())
     }
 
     pub(super) async fn model(&self, words: &str) -> Result<String> {
-        let Some(session) = self.session().await? else { return Ok(self.language.no_such_session()) };
-        let (models, providers) = (&self.engine.models, escape(&self.engine.models.providers().join(", ")));
+        let Some(session) = self.session().await? else {
+            return Ok(self.language.no_such_session());
+        };
+        let (models, providers) = (
+            &self.engine.models,
+            escape(&self.engine.models.providers().join(", ")),
+        );
         let choice = match words {
             "" => session.model,
             words if is_reset(words) => None,
             words => Some(self.choose_model(session.model.unwrap_or_default(), words)),
         };
         if !words.is_empty() {
-            if choice.is_some() && models.usable(Layers { run: choice.as_ref(), member: None }).is_err() {
+            if choice.is_some()
+                && models
+                    .usable(Layers {
+                        run: choice.as_ref(),
+                        member: None,
+                    })
+                    .is_err()
+            {
                 return Ok(self.language.unusable_model(providers));
             }
             let choice = choice.clone();
-            self.engine.store.update_session(&session.id, |session| session.model = choice).await?;
+            self.engine
+                .store
+                .update_session(&session.id, |session| session.model = choice)
+                .await?;
         }
-        let ModelChoice { provider, model, .. } = models.in_effect(choice.as_ref());
-        let name = escape(&provider.into_iter().chain(model).collect::<Vec<_>>().join("/"));
+        let ModelChoice {
+            provider, model, ..
+        } = models.in_effect(choice.as_ref());
+        let name = escape(
+            &provider
+                .into_iter()
+                .chain(model)
+                .collect::<Vec<_>>()
+                .join("/"),
+        );
         Ok(if words.is_empty() {
             self.language.model_is(name, providers)
         } else {
@@ -104,12 +165,26 @@ impl Asking<'_> {
     /// Reads `PROVIDER MODEL`, `PROVIDER/MODEL`, `PROVIDER` or `MODEL`.
     fn choose_model(&self, old: ModelChoice, words: &str) -> ModelChoice {
         let is_provider = |name: &str| self.engine.config.providers.contains_key(name);
-        let spelled = |name: &str| if is_provider(name) { name.to_owned() } else { fold(name) };
-        let (provider, model) = match (words.split_once(char::is_whitespace), words.split_once('/')) {
+        let spelled = |name: &str| {
+            if is_provider(name) {
+                name.to_owned()
+            } else {
+                fold(name)
+            }
+        };
+        let (provider, model) = match (words.split_once(char::is_whitespace), words.split_once('/'))
+        {
             (Some((provider, model)), _) => (provider, Some(model.trim())),
-            (None, Some((provider, model))) if is_provider(&spelled(provider)) => (provider, Some(model)),
+            (None, Some((provider, model))) if is_provider(&spelled(provider)) => {
+                (provider, Some(model))
+            }
             _ if is_provider(&spelled(words)) => (words, None),
-            _ => return ModelChoice { model: Some(words.into()), ..old },
+            _ => {
+                return ModelChoice {
+                    model: Some(words.into()),
+                    ..old
+                };
+            }
         };
         // A key and an address belong to the provider that they were given for.
         ModelChoice {
@@ -122,11 +197,18 @@ impl Asking<'_> {
     }
 
     pub(super) async fn persona(&self, tone: &str) -> Result<String> {
-        let Some(session) = self.session().await? else { return Ok(self.language.no_such_session()) };
+        let Some(session) = self.session().await? else {
+            return Ok(self.language.no_such_session());
+        };
         if tone.is_empty() {
-            let tone = session.persona.as_ref().and_then(|persona| persona.get("tone")?.as_str());
-            return Ok(tone
-                .map_or_else(|| self.language.no_persona(), |tone| self.language.persona_is(escape(tone))));
+            let tone = session
+                .persona
+                .as_ref()
+                .and_then(|persona| persona.get("tone")?.as_str());
+            return Ok(tone.map_or_else(
+                || self.language.no_persona(),
+                |tone| self.language.persona_is(escape(tone)),
+            ));
         }
         if tone.chars().count() > MAX_PERSONA_CHARS {
             return Ok(self.language.persona_too_long(MAX_PERSONA_CHARS));

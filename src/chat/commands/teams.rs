@@ -15,7 +15,10 @@ const LISTED_TEAMS: usize = 500;
 impl Asking<'_> {
     pub(super) async fn list_teams(&mut self) -> Result<()> {
         let teams = self.engine.store.active_teams(LISTED_TEAMS).await?;
-        let lines: Vec<_> = teams.iter().map(|team| format!("- {}", headline(team))).collect();
+        let lines: Vec<_> = teams
+            .iter()
+            .map(|team| format!("- {}", headline(team)))
+            .collect();
         self.say(if teams.is_empty() {
             self.language.no_teams()
         } else {
@@ -25,32 +28,70 @@ impl Asking<'_> {
     }
 
     pub(super) async fn run_team(&mut self, id: &str, task: String) -> Result<()> {
-        let Some(stored) = self.engine.store.team(id).await?.filter(|stored| stored.team.is_active) else {
+        let Some(stored) = self
+            .engine
+            .store
+            .team(id)
+            .await?
+            .filter(|stored| stored.team.is_active)
+        else {
             return self.list_teams().await;
         };
         match self.goal(task, true).await {
             goal if goal.trim().is_empty() => self.say(introduce(&stored.team, self.language)),
-            goal => self.started = Some(self.engine.start_team(stored, goal, self.request().await?).await),
+            goal => {
+                self.started = Some(
+                    self.engine
+                        .start_team(stored, goal, self.request().await?)
+                        .await,
+                )
+            }
         }
         Ok(())
     }
 }
 
 fn headline(team: &Team) -> String {
-    let aliases: String = team.aliases.iter().map(|alias| format!(" / {}", escape(alias))).collect();
-    let description =
-        team.description.as_deref().map(|text| excerpt(text, 200)).filter(|text| !text.is_empty());
-    let description = description.map(|text| format!(": {}", escape(&text))).unwrap_or_default();
-    format!("**{}**{aliases} ({}){description}", escape(&team.name), team.mode.name())
+    let aliases: String = team
+        .aliases
+        .iter()
+        .map(|alias| format!(" / {}", escape(alias)))
+        .collect();
+    let description = team
+        .description
+        .as_deref()
+        .map(|text| excerpt(text, 200))
+        .filter(|text| !text.is_empty());
+    let description = description
+        .map(|text| format!(": {}", escape(&text)))
+        .unwrap_or_default();
+    format!(
+        "**{}**{aliases} ({}){description}",
+        escape(&team.name),
+        team.mode.name()
+    )
 }
 
 fn introduce(team: &Team, language: Language) -> String {
     let line = |member: &Member| {
-        let duty = member.perspective.as_deref().filter(|_| member.task.is_empty()).unwrap_or(&member.task);
+        let duty = member
+            .perspective
+            .as_deref()
+            .filter(|_| member.task.is_empty())
+            .unwrap_or(&member.task);
         let facts = [excerpt(&member.role, 60), excerpt(duty, 120)];
-        let facts: Vec<_> = facts.iter().filter(|fact| !fact.is_empty()).map(|fact| escape(fact)).collect();
+        let facts: Vec<_> = facts
+            .iter()
+            .filter(|fact| !fact.is_empty())
+            .map(|fact| escape(fact))
+            .collect();
         format!("- **{}** {}", escape(&member.id), facts.join(" · "))
     };
     let members: Vec<_> = team.agents.iter().map(line).collect();
-    format!("{}\n\n{}\n\n{}", headline(team), members.join("\n"), language.how_to_call(escape(&team.name)))
+    format!(
+        "{}\n\n{}\n\n{}",
+        headline(team),
+        members.join("\n"),
+        language.how_to_call(escape(&team.name))
+    )
 }

@@ -18,40 +18,84 @@ use crate::{
 async fn open() -> (TempDir, Arc<Local>, Place) {
     let folder = tempfile::tempdir().unwrap();
     let local = Local::new("web", "console", Store::open(folder.path()).unwrap());
-    let place = Place { topic: Some(local.session().await.unwrap().id), ..Place::default() };
+    let place = Place {
+        topic: Some(local.session().await.unwrap().id),
+        ..Place::default()
+    };
     (folder, local, place)
 }
 
 fn message(text: &str, nonce: &str) -> Outgoing {
-    Outgoing { text: text.into(), nonce: nonce.into(), ..Outgoing::default() }
+    Outgoing {
+        text: text.into(),
+        nonce: nonce.into(),
+        ..Outgoing::default()
+    }
 }
 
 async fn lines(local: &Local) -> Vec<Line> {
-    local.store.lines(&local.session().await.unwrap().id, 1000).await.unwrap()
+    local
+        .store
+        .lines(&local.session().await.unwrap().id, 1000)
+        .await
+        .unwrap()
 }
 
 #[tokio::test]
 async fn sends_once_edits_and_deletes() {
     let (_folder, local, place) = open().await;
-    let buttons = vec![Button { label: "Stop".into(), data: "r1:stop".into() }];
-    let first = Outgoing { buttons, reply_to: Some("9".into()), ..message("card", "n1") };
+    let buttons = vec![Button {
+        label: "Stop".into(),
+        data: "r1:stop".into(),
+    }];
+    let first = Outgoing {
+        buttons,
+        reply_to: Some("9".into()),
+        ..message("card", "n1")
+    };
     let id = local.send(&place, &first).await.unwrap();
     assert_eq!(local.send(&place, &first).await.unwrap(), id);
-    let [line] = &lines(&local).await[..] else { panic!("a repeated send must leave one line") };
-    assert_eq!((&*line.text, line.buttons.len(), line.reply_to), ("card", 1, Some(9)));
+    let [line] = &lines(&local).await[..] else {
+        panic!("a repeated send must leave one line")
+    };
+    assert_eq!(
+        (&*line.text, line.buttons.len(), line.reply_to),
+        ("card", 1, Some(9))
+    );
 
-    let file = Some(File { name: "结果.md".into(), content: "# 全文".into() });
-    local.edit(&place, &id, &Outgoing { file, ..message("caption", "") }).await.unwrap();
+    let file = Some(File {
+        name: "结果.md".into(),
+        content: "# 全文".into(),
+    });
+    local
+        .edit(
+            &place,
+            &id,
+            &Outgoing {
+                file,
+                ..message("caption", "")
+            },
+        )
+        .await
+        .unwrap();
     let file = Some(("结果.md".into(), "# 全文".into()));
     assert_eq!(
         lines(&local).await,
-        [Line { text: "caption".into(), buttons: Vec::new(), file, ..line.clone() }]
+        [Line {
+            text: "caption".into(),
+            buttons: Vec::new(),
+            file,
+            ..line.clone()
+        }]
     );
 
     for _ in 0..2 {
         local.delete(&place, &id).await.unwrap();
     }
-    assert_eq!(local.edit(&place, &id, &first).await, Err(SendError::MessageGone));
+    assert_eq!(
+        local.edit(&place, &id, &first).await,
+        Err(SendError::MessageGone)
+    );
 }
 
 #[tokio::test]
@@ -65,18 +109,32 @@ async fn lines_go_with_their_session() {
     local.send(&place, &message("two", "n2")).await.unwrap();
     local.store.delete_session(session).await.unwrap();
     assert_eq!(local.store.lines(session, 9).await.unwrap(), []);
-    assert_eq!(local.send(&place, &message("late", "n3")).await, Err(SendError::TopicGone));
-    local.send(&Place::default(), &message("late", "n3")).await.unwrap();
+    assert_eq!(
+        local.send(&place, &message("late", "n3")).await,
+        Err(SendError::TopicGone)
+    );
+    local
+        .send(&Place::default(), &message("late", "n3"))
+        .await
+        .unwrap();
     assert_eq!(lines(&local).await[0].text, "late");
 }
 
 #[tokio::test]
 async fn carries_messages_presses_and_replies_to_the_chat() {
     let (folder, local, _) = open().await;
-    let reviewed = Member { id: "writer".into(), approval: true, ..Member::default() };
+    let reviewed = Member {
+        id: "writer".into(),
+        approval: true,
+        ..Member::default()
+    };
     local
         .store
-        .save_teams(vec![StoredTeam::new(Team::new("crew", Mode::Pipeline, vec![reviewed]))])
+        .save_teams(vec![StoredTeam::new(Team::new(
+            "crew",
+            Mode::Pipeline,
+            vec![reviewed],
+        ))])
         .await
         .unwrap();
     let config = Config::parse("", folder.path(), &|_| None).unwrap();
@@ -91,16 +149,29 @@ async fn carries_messages_presses_and_replies_to_the_chat() {
         lines(&local).await.pop().unwrap()
     };
 
-    local.write(&session, "@crew draft it", None, None).await.unwrap();
+    local
+        .write(&session, "@crew draft it", None, None)
+        .await
+        .unwrap();
     let question = last_at_rest().await;
-    local.write(&session, "shorter", Some(question.id), None).await.unwrap();
+    local
+        .write(&session, "shorter", Some(question.id), None)
+        .await
+        .unwrap();
     let again = last_at_rest().await;
-    assert!(again.id > question.id && again.buttons[0].0.contains("Approve"), "{again:?}");
-    local.press(&session.id, again.id, again.buttons[0].1.clone(), None).await.unwrap();
+    assert!(
+        again.id > question.id && again.buttons[0].0.contains("Approve"),
+        "{again:?}"
+    );
+    local
+        .press(&session.id, again.id, again.buttons[0].1.clone(), None)
+        .await
+        .unwrap();
     last_at_rest().await;
     let shown = lines(&local).await;
     assert!(
-        shown[1].text.starts_with("**crew** · r1 · done") && shown.iter().all(|line| line.buttons.is_empty())
+        shown[1].text.starts_with("**crew** · r1 · done")
+            && shown.iter().all(|line| line.buttons.is_empty())
     );
 
     for _ in 0..40 {

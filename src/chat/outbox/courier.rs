@@ -45,10 +45,25 @@ pub struct Courier {
 }
 
 impl Courier {
-    pub fn new(chat: Arc<Chat>, bot: Arc<Bot>, address: &Address, rings: watch::Receiver<()>) -> Self {
+    pub fn new(
+        chat: Arc<Chat>,
+        bot: Arc<Bot>,
+        address: &Address,
+        rings: watch::Receiver<()>,
+    ) -> Self {
         let (parcels, pacer, refreshed) = Default::default();
         let (room, limits) = (address.room.clone(), bot.channel.limits(&address.place));
-        Self { chat, bot, room, limits, rings, parcels, pacer, next_progress: Instant::now(), refreshed }
+        Self {
+            chat,
+            bot,
+            room,
+            limits,
+            rings,
+            parcels,
+            pacer,
+            next_progress: Instant::now(),
+            refreshed,
+        }
     }
 
     pub async fn run(mut self) {
@@ -76,7 +91,11 @@ impl Courier {
                 Err(later) if !self.parcels.is_empty() => later,
                 // It stays for as long as it has a budget to remember.
                 Err(_) => {
-                    match self.pacer.forgets_at(self.limits.rates).filter(|&time| time > Instant::now()) {
+                    match self
+                        .pacer
+                        .forgets_at(self.limits.rates)
+                        .filter(|&time| time > Instant::now())
+                    {
                         Some(later) => later,
                         None if self.chat.outbox.release(&self.room, &self.rings) => return Ok(()),
                         None => continue,
@@ -91,7 +110,8 @@ impl Courier {
         self.rings.mark_unchanged();
         for due in self.chat.engine.store.due(Some(&self.room)).await? {
             if !self.parcels.contains_key(&due.subject) {
-                self.parcels.insert(due.subject, Parcel::open(&self.chat, due).await?);
+                self.parcels
+                    .insert(due.subject, Parcel::open(&self.chat, due).await?);
             }
         }
         Ok(())
@@ -106,11 +126,19 @@ impl Courier {
             match (look.final_at, parcel.not_before.filter(|&time| time > now)) {
                 (Some(events), _) if look.pending.is_empty() => arrived.push((subject, events)),
                 (_, Some(later)) => look_again = look_again.min(later),
-                _ => pending.extend(look.pending.into_iter().map(|(urgency, post)| (subject, urgency, post))),
+                _ => pending.extend(
+                    look.pending
+                        .into_iter()
+                        .map(|(urgency, post)| (subject, urgency, post)),
+                ),
             }
         }
         for (subject, events) in arrived {
-            self.chat.engine.store.settle(&self.room, subject, events).await?;
+            self.chat
+                .engine
+                .store
+                .settle(&self.room, subject, events)
+                .await?;
             self.parcels.remove(&subject);
             self.refreshed.retain(|(of, _), _| *of != subject);
         }
@@ -127,8 +155,8 @@ impl Courier {
 
     /// Counts a request against the bot's budget, or says when there will be room for one.
     fn take_slot(&mut self, urgency: Urgency) -> Option<Instant> {
-        let pause =
-            Some(self.next_progress).filter(|&time| urgency == Urgency::Progress && time > Instant::now());
+        let pause = Some(self.next_progress)
+            .filter(|&time| urgency == Urgency::Progress && time > Instant::now());
         let (mut bot_pacer, bot_rate) = (self.bot.pacer.lock(), self.bot.rate.as_slice());
         let later = pause
             .max(self.pacer.next_slot(self.limits.rates, urgency))
@@ -140,7 +168,8 @@ impl Courier {
     }
 
     async fn advance(&mut self, subject: Subject, urgency: Urgency, post: &Post) -> Result<()> {
-        let (store, Some(parcel)) = (&self.chat.engine.store, self.parcels.get_mut(&subject)) else {
+        let (store, Some(parcel)) = (&self.chat.engine.store, self.parcels.get_mut(&subject))
+        else {
             return Ok(());
         };
         let effort = parcel.advance(store, &self.bot, post).await;
@@ -151,7 +180,8 @@ impl Courier {
         match effort? {
             Effort::Edited if urgency == Urgency::Progress => {
                 self.next_progress = Instant::now() + self.limits.progress_every;
-                self.refreshed.insert((subject, post.key.clone()), Instant::now());
+                self.refreshed
+                    .insert((subject, post.key.clone()), Instant::now());
             }
             Effort::Wait { time, whole_bot } => {
                 tracing::warn!("the platform asks for a wait of {time:?}");
@@ -164,7 +194,11 @@ impl Courier {
                     .ok()
                     .and_then(|time| Utc::now().checked_add_signed(time));
                 store
-                    .remember(&self.bot.name, &self.wait_key(), until.unwrap_or_default().to_rfc3339())
+                    .remember(
+                        &self.bot.name,
+                        &self.wait_key(),
+                        until.unwrap_or_default().to_rfc3339(),
+                    )
                     .await?;
             }
             _ => {}
@@ -174,7 +208,14 @@ impl Courier {
 
     /// A 429 holds across a restart.
     async fn recall_wait(&mut self) {
-        let until = self.chat.engine.store.recall(&self.bot.name, &self.wait_key()).await.ok().flatten();
+        let until = self
+            .chat
+            .engine
+            .store
+            .recall(&self.bot.name, &self.wait_key())
+            .await
+            .ok()
+            .flatten();
         let until = until.and_then(|until| until.parse::<DateTime<Utc>>().ok());
         if let Some(time) = until.and_then(|until| (until - Utc::now()).to_std().ok()) {
             self.pacer.hold(time);
@@ -187,7 +228,10 @@ impl Courier {
 
     async fn wait(&mut self, until: Instant) {
         let earliest = (Instant::now() + LOOK_EVERY).min(until);
-        let watches = self.parcels.values_mut().filter_map(|parcel| parcel.watch.as_mut());
+        let watches = self
+            .parcels
+            .values_mut()
+            .filter_map(|parcel| parcel.watch.as_mut());
         let mut changes: FuturesUnordered<_> = watches.map(|watch| watch.changed()).collect();
         tokio::select! {
             () = sleep_until(until) => {}

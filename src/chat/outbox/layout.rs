@@ -36,26 +36,54 @@ pub enum Change {
     Delete(Sent),
 }
 
-pub fn pages(post: &Post, posted: &Posted, limits: &Limits, language: Language) -> Vec<Option<Page>> {
-    let render = |source: &str| markdown::split(source, limits.markup, limits.max_length).into_iter().next();
+pub fn pages(
+    post: &Post,
+    posted: &Posted,
+    limits: &Limits,
+    language: Language,
+) -> Vec<Option<Page>> {
+    let render = |source: &str| {
+        markdown::split(source, limits.markup, limits.max_length)
+            .into_iter()
+            .next()
+    };
     let heading = render(&post.heading);
-    let reserved = heading.as_ref().map_or(0, |heading| heading.length(limits.markup)) + NUMBER_LENGTH;
+    let reserved = heading
+        .as_ref()
+        .map_or(0, |heading| heading.length(limits.markup))
+        + NUMBER_LENGTH;
     let (parts, file) = match &post.file {
         Some(file) => (Vec::new(), Some(file.clone())),
-        None => split(post, posted, limits, limits.max_length.saturating_sub(reserved)),
+        None => split(
+            post,
+            posted,
+            limits,
+            limits.max_length.saturating_sub(reserved),
+        ),
     };
 
     let message = |lines: &[Option<&Part>]| {
-        let text =
-            lines.iter().flatten().map(|part| if posted.plain { &*part.plain } else { &*part.formatted });
-        // Unsplit Markdown needs a blank line to end a paragraph.
-        let text = text.collect::<Vec<_>>().join(if limits.markup == markdown::Markup::Markdown {
-            "\n\n"
-        } else {
-            "\n"
+        let text = lines.iter().flatten().map(|part| {
+            if posted.plain {
+                &*part.plain
+            } else {
+                &*part.formatted
+            }
         });
+        // Unsplit Markdown needs a blank line to end a paragraph.
+        let text = text
+            .collect::<Vec<_>>()
+            .join(if limits.markup == markdown::Markup::Markdown {
+                "\n\n"
+            } else {
+                "\n"
+            });
         Outgoing {
-            text: if text.is_empty() { PLACEHOLDER.into() } else { text },
+            text: if text.is_empty() {
+                PLACEHOLDER.into()
+            } else {
+                text
+            },
             plain: posted.plain,
             ..Outgoing::default()
         }
@@ -63,18 +91,44 @@ pub fn pages(post: &Post, posted: &Posted, limits: &Limits, language: Language) 
     let mut pages = Vec::new();
     for (index, part) in parts.iter().enumerate() {
         let numbered = heading.as_ref().map(|Part { formatted, plain }| {
-            let number =
-                if parts.len() > 1 { format!(" ({}/{})", index + 1, parts.len()) } else { String::new() };
-            Part { formatted: format!("{formatted}{number}"), plain: format!("{plain}{number}") }
+            let number = if parts.len() > 1 {
+                format!(" ({}/{})", index + 1, parts.len())
+            } else {
+                String::new()
+            };
+            Part {
+                formatted: format!("{formatted}{number}"),
+                plain: format!("{plain}{number}"),
+            }
         });
-        let buttons: Vec<Button> = if index + 1 == parts.len() { post.buttons.clone() } else { Vec::new() };
-        let whole = Outgoing { buttons, ..message(&[numbered.as_ref(), Some(part)]) };
-        pages.push(Page { heading: message(&[numbered.as_ref()]), whole });
+        let buttons: Vec<Button> = if index + 1 == parts.len() {
+            post.buttons.clone()
+        } else {
+            Vec::new()
+        };
+        let whole = Outgoing {
+            buttons,
+            ..message(&[numbered.as_ref(), Some(part)])
+        };
+        pages.push(Page {
+            heading: message(&[numbered.as_ref()]),
+            whole,
+        });
     }
     if let Some(file) = file {
-        let caption = if parts.is_empty() { heading } else { render(&language.whole_text_in_file()) };
+        let caption = if parts.is_empty() {
+            heading
+        } else {
+            render(&language.whole_text_in_file())
+        };
         let heading = message(&[caption.as_ref()]);
-        let page = Page { whole: Outgoing { file: Some(file), ..heading.clone() }, heading };
+        let page = Page {
+            whole: Outgoing {
+                file: Some(file),
+                ..heading.clone()
+            },
+            heading,
+        };
         pages.insert(FILE_PAGE.min(pages.len()), page);
     }
 
@@ -87,12 +141,15 @@ pub fn pages(post: &Post, posted: &Posted, limits: &Limits, language: Language) 
     {
         0 => Some(page),
         1 => {
-            let notice = page
-                .whole
-                .file
-                .map_or_else(|| language.text_refused(), |file| language.file_refused(escape(&file.name)));
+            let notice = page.whole.file.map_or_else(
+                || language.text_refused(),
+                |file| language.file_refused(escape(&file.name)),
+            );
             Some(Page {
-                whole: Outgoing { buttons: page.whole.buttons, ..message(&[render(&notice).as_ref()]) },
+                whole: Outgoing {
+                    buttons: page.whole.buttons,
+                    ..message(&[render(&notice).as_ref()])
+                },
                 ..page
             })
         }
@@ -105,12 +162,21 @@ pub fn pages(post: &Post, posted: &Posted, limits: &Limits, language: Language) 
 /// Where that file is refused, the text goes on in messages after all.
 fn split(post: &Post, posted: &Posted, limits: &Limits, room: usize) -> (Vec<Part>, Option<File>) {
     let has_no_file = posted.refused.contains(&FILE_PAGE);
-    let most = if has_no_file { MAX_PARTS_WITHOUT_FILE } else { MAX_PARTS };
+    let most = if has_no_file {
+        MAX_PARTS_WITHOUT_FILE
+    } else {
+        MAX_PARTS
+    };
     // At four bytes for a character, more than this cannot fit, so it need not be laid out.
-    let opening = &post.body[..post.body.floor_char_boundary(room.saturating_mul(4 * (most + 1)))];
+    let opening = &post.body[..post
+        .body
+        .floor_char_boundary(room.saturating_mul(4 * (most + 1)))];
     let mut parts = markdown::split(opening, limits.markup, room);
     if parts.is_empty() {
-        parts.push(Part { formatted: PLACEHOLDER.into(), plain: PLACEHOLDER.into() });
+        parts.push(Part {
+            formatted: PLACEHOLDER.into(),
+            plain: PLACEHOLDER.into(),
+        });
     }
     if post.urgency == Urgency::Progress {
         return (parts.split_off(parts.len() - 1), None);
@@ -119,11 +185,21 @@ fn split(post: &Post, posted: &Posted, limits: &Limits, room: usize) -> (Vec<Par
         return (parts, None);
     }
     parts.truncate(if has_no_file { most } else { 1 });
-    (parts, Some(File { name: format!("{}.md", post.name), content: post.body.clone() }))
+    (
+        parts,
+        Some(File {
+            name: format!("{}.md", post.name),
+            content: post.body.clone(),
+        }),
+    )
 }
 
 /// The first part that differs, and what to do about it. With `heading_first`, no send carries content.
-pub fn next_change(pages: &[Option<Page>], posted: &Posted, heading_first: bool) -> Option<(usize, Change)> {
+pub fn next_change(
+    pages: &[Option<Page>],
+    posted: &Posted,
+    heading_first: bool,
+) -> Option<(usize, Change)> {
     (0..pages.len().max(posted.parts.len())).find_map(|index| {
         let change = match (pages.get(index), posted.parts.get(index).cloned().flatten()) {
             (Some(Some(page)), None) if heading_first => Change::Send(page.heading.clone()),
@@ -139,8 +215,16 @@ pub fn next_change(pages: &[Option<Page>], posted: &Posted, heading_first: bool)
 }
 
 pub fn of_post(post: &Post) -> u64 {
-    let stage = if post.urgency == Urgency::Progress { "draft" } else { "final" };
-    fingerprint([stage, &post.heading, &post.body], post.file.as_ref(), &post.buttons)
+    let stage = if post.urgency == Urgency::Progress {
+        "draft"
+    } else {
+        "final"
+    };
+    fingerprint(
+        [stage, &post.heading, &post.body],
+        post.file.as_ref(),
+        &post.buttons,
+    )
 }
 
 pub fn of_message(message: &Outgoing) -> u64 {
@@ -148,9 +232,17 @@ pub fn of_message(message: &Outgoing) -> u64 {
 }
 
 /// It is stored, so it uses a hash that is the same in every build.
-pub fn fingerprint<const N: usize>(texts: [&str; N], file: Option<&File>, buttons: &[Button]) -> u64 {
-    let file = file.into_iter().flat_map(|file| [&*file.name, &file.content]);
-    let buttons = buttons.iter().flat_map(|button| [&*button.label, &button.data]);
+pub fn fingerprint<const N: usize>(
+    texts: [&str; N],
+    file: Option<&File>,
+    buttons: &[Button],
+) -> u64 {
+    let file = file
+        .into_iter()
+        .flat_map(|file| [&*file.name, &file.content]);
+    let buttons = buttons
+        .iter()
+        .flat_map(|button| [&*button.label, &button.data]);
     let mut hasher = FnvHasher::default();
     for text in texts.into_iter().chain(file).chain(buttons) {
         hasher.write(text.as_bytes());

@@ -25,13 +25,17 @@ pub struct Outbox(Mutex<HashMap<String, watch::Sender<()>>>);
 impl Chat {
     /// Has the chat's courier look at what the store says is due.
     pub(super) fn deliver(self: &Arc<Self>, address: &Address) {
-        let Some(bot) = self.bots.get(&address.channel) else { return };
+        let Some(bot) = self.bots.get(&address.channel) else {
+            return;
+        };
         let mut couriers = self.outbox.0.lock();
         let bell = couriers.entry(address.room.clone()).or_insert_with(|| {
             let (bell, rings) = watch::channel(());
             let courier = courier::Courier::new(self.clone(), bot.clone(), address, rings);
             self.spawn(
-                courier.run().instrument(tracing::info_span!(parent: None, "chat", id = address.room)),
+                courier
+                    .run()
+                    .instrument(tracing::info_span!(parent: None, "chat", id = address.room)),
             );
             bell
         });

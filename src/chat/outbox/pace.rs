@@ -20,11 +20,17 @@ impl Pacer {
     /// When the next request may go, if not at once. Progress leaves two fifths of each rate for what matters more.
     pub fn next_slot(&self, rates: &[Rate], urgency: Urgency) -> Option<Instant> {
         let slots = rates.iter().filter_map(|rate| {
-            let share =
-                if urgency == Urgency::Progress { (rate.requests * 3).div_ceil(5) } else { rate.requests };
+            let share = if urgency == Urgency::Progress {
+                (rate.requests * 3).div_ceil(5)
+            } else {
+                rate.requests
+            };
             Some(*self.recent.get(self.recent.len().checked_sub(share)?)? + rate.per)
         });
-        slots.chain(self.held_until).max().filter(|&slot| slot > Instant::now())
+        slots
+            .chain(self.held_until)
+            .max()
+            .filter(|&slot| slot > Instant::now())
     }
 
     pub fn count(&mut self, rates: &[Rate]) {
@@ -35,12 +41,17 @@ impl Pacer {
 
     /// Obeys a 429.
     pub fn hold(&mut self, time: Duration) {
-        self.held_until = self.held_until.max(Some(Instant::now() + time.min(LONGEST_WAIT)));
+        self.held_until = self
+            .held_until
+            .max(Some(Instant::now() + time.min(LONGEST_WAIT)));
     }
 
     /// When it will have nothing left to remember.
     pub fn forgets_at(&self, rates: &[Rate]) -> Option<Instant> {
         let window = rates.iter().map(|rate| rate.per).max().unwrap_or_default();
-        self.recent.back().map(|&last| last + window).max(self.held_until)
+        self.recent
+            .back()
+            .map(|&last| last + window)
+            .max(self.held_until)
     }
 }

@@ -59,50 +59,73 @@ impl Parcel {
         };
         let language = match (&watch, &due.notice) {
             (Some(watch), _) => watch.run().spec.origin.language,
-            (None, notice) => {
-                texts::language(config, notice.as_ref().map_or("", |notice| &notice.text), None)
-            }
+            (None, notice) => texts::language(
+                config,
+                notice.as_ref().map_or("", |notice| &notice.text),
+                None,
+            ),
         };
         let delivery = store.delivery(due.subject).await?;
-        Ok(Self { due, watch, not_before: None, language, delivery, failures: 0, given_up: false })
+        Ok(Self {
+            due,
+            watch,
+            not_before: None,
+            language,
+            delivery,
+            failures: 0,
+            given_up: false,
+        })
     }
 
     pub fn look(&mut self) -> Look {
         let (posts, final_at) = match (&mut self.watch, &self.due.notice, self.due.subject) {
             (Some(watch), ..) => {
                 let (run, drafts, driven) = watch.read(|progress| {
-                    let drafts =
-                        progress.drafts.iter().map(|(&agent, draft)| (agent, Arc::from(&*draft.text)));
+                    let drafts = progress
+                        .drafts
+                        .iter()
+                        .map(|(&agent, draft)| (agent, Arc::from(&*draft.text)));
                     (progress.run.clone(), drafts.collect(), progress.driven)
                 });
                 let mut posts = view(&run, &drafts, Utc::now());
                 let withdrawn = self.delivery.posts.iter().filter(|(key, posted)| {
-                    posted.parts.iter().any(Option::is_some) && posts.iter().all(|post| post.key != **key)
+                    posted.parts.iter().any(Option::is_some)
+                        && posts.iter().all(|post| post.key != **key)
                 });
                 let withdrawn: Vec<_> = withdrawn.map(|(key, _)| Post::withdrawn(key)).collect();
                 posts.extend(withdrawn);
                 (posts, (!driven).then_some(run.events))
             }
             (None, Some(notice), _) => (vec![view_notice(notice)], Some(0)),
-            (None, None, subject) => {
-                (Vec::from_iter(Post::unreadable(subject, self.language)), Some(usize::MAX))
-            }
+            (None, None, subject) => (
+                Vec::from_iter(Post::unreadable(subject, self.language)),
+                Some(usize::MAX),
+            ),
         };
         let pending = posts
             .into_iter()
             .filter(|_| !self.given_up)
             .filter_map(|post| Some((self.urgency(&post)?, post)));
-        Look { pending: pending.collect(), final_at }
+        Look {
+            pending: pending.collect(),
+            final_at,
+        }
     }
 
     pub fn asks(&self) -> bool {
-        self.watch.as_ref().is_some_and(|watch| watch.run().open_questions().next().is_some())
+        self.watch
+            .as_ref()
+            .is_some_and(|watch| watch.run().open_questions().next().is_some())
     }
 
     /// Its place in the chat's line. An assistant's words go after the posts of a team that it has run.
     pub fn in_line_since(&self) -> Option<DateTime<Utc>> {
         let run = self.watch.as_ref()?.run();
-        Some(if run.spec.kind == Kind::Assistant { run.updated_at } else { run.created_at })
+        Some(if run.spec.kind == Kind::Assistant {
+            run.updated_at
+        } else {
+            run.created_at
+        })
     }
 
     /// `None` for a post that needs no request.
@@ -117,7 +140,9 @@ impl Parcel {
             true => Some(post.urgency),
             false if post.idle => None,
             // Only a draft can wait for its first message: anything else would lose its place.
-            false if post.urgency == Urgency::Progress && post.key != CARD => Some(Urgency::Progress),
+            false if post.urgency == Urgency::Progress && post.key != CARD => {
+                Some(Urgency::Progress)
+            }
             false => Some(Urgency::Content),
         }
     }
@@ -126,9 +151,17 @@ impl Parcel {
     pub async fn advance(&mut self, store: &Store, bot: &Bot, post: &Post) -> Result<Effort> {
         let home = self.home(store).await?;
         let limits = bot.channel.limits(&home);
-        let mut posted = self.delivery.posts.get(&post.key).cloned().unwrap_or_default();
-        let pages =
-            if post.is_withdrawn { Vec::new() } else { layout::pages(post, &posted, &limits, self.language) };
+        let mut posted = self
+            .delivery
+            .posts
+            .get(&post.key)
+            .cloned()
+            .unwrap_or_default();
+        let pages = if post.is_withdrawn {
+            Vec::new()
+        } else {
+            layout::pages(post, &posted, &limits, self.language)
+        };
         let heading_first = post.once && !limits.idempotent;
 
         let (mut effort, mut new) = (Effort::None, None);
@@ -142,7 +175,11 @@ impl Parcel {
             {
                 return self.open_thread(store, bot).await;
             }
-            let place = match (&change, posted.parts.iter().flatten().next(), &self.delivery.thread) {
+            let place = match (
+                &change,
+                posted.parts.iter().flatten().next(),
+                &self.delivery.thread,
+            ) {
                 (Change::Edit(sent, _) | Change::Delete(sent), ..) => sent.place.clone(),
                 (_, Some(first), Thread::Open(thread)) if first.place == *thread => thread.clone(),
                 (_, None, Thread::Open(thread)) if post.aside => thread.clone(),
@@ -150,16 +187,27 @@ impl Parcel {
             };
             posted.parts.resize(posted.parts.len().max(index + 1), None);
             posted.complete = None;
-            effort = if matches!(change, Change::Edit(..)) { Effort::Edited } else { Effort::Sent };
-            match self.request(bot, post, &posted, index, &change, &place).await {
+            effort = if matches!(change, Change::Edit(..)) {
+                Effort::Edited
+            } else {
+                Effort::Sent
+            };
+            match self
+                .request(bot, post, &posted, index, &change, &place)
+                .await
+            {
                 Ok(sent) => {
-                    new = sent.clone().filter(|_| matches!(change, Change::Send(_))).zip(post.target);
+                    new = sent
+                        .clone()
+                        .filter(|_| matches!(change, Change::Send(_)))
+                        .zip(post.target);
                     posted.sends += u32::from(matches!(change, Change::Send(_)));
                     (posted.parts[index], self.failures) = (sent, 0);
                 }
                 Err(error) => {
-                    if let Some(effort) =
-                        self.recover(store, &mut posted, index, &change, &place, error).await?
+                    if let Some(effort) = self
+                        .recover(store, &mut posted, index, &change, &place, error)
+                        .await?
                     {
                         return Ok(effort);
                     }
@@ -175,7 +223,10 @@ impl Parcel {
         }
         self.delivery.posts.insert(post.key.clone(), posted);
         let new = new.map(|(sent, target)| (bot.name.clone(), sent, target));
-        store.save_delivery(self.due.subject, self.delivery.clone(), new).await.map(|()| effort)
+        store
+            .save_delivery(self.due.subject, self.delivery.clone(), new)
+            .await
+            .map(|()| effort)
     }
 
     /// Returns the message as it stands afterwards.
@@ -189,10 +240,16 @@ impl Parcel {
         place: &Place,
     ) -> Result<Option<Sent>, SendError> {
         let (id, message) = match change {
-            Change::Delete(sent) => return bot.channel.delete(place, &sent.id).await.map(|()| None),
-            Change::Edit(sent, message) => {
-                (bot.channel.edit(place, &sent.id, message).await.map(|()| sent.id.clone())?, message)
+            Change::Delete(sent) => {
+                return bot.channel.delete(place, &sent.id).await.map(|()| None);
             }
+            Change::Edit(sent, message) => (
+                bot.channel
+                    .edit(place, &sent.id, message)
+                    .await
+                    .map(|()| sent.id.clone())?,
+                message,
+            ),
             Change::Send(message) => {
                 let address = &self.due.address;
                 let reply_to = address
@@ -204,11 +261,30 @@ impl Parcel {
                     "{:?} {:?} {} {index} {}",
                     self.due.subject, address.request, post.key, posted.sends
                 );
-                let nonce = format!("{:016x}", layout::fingerprint([&address.room, &once], None, &[]));
-                (bot.channel.send(place, &Outgoing { reply_to, nonce, ..message.clone() }).await?, message)
+                let nonce = format!(
+                    "{:016x}",
+                    layout::fingerprint([&address.room, &once], None, &[])
+                );
+                (
+                    bot.channel
+                        .send(
+                            place,
+                            &Outgoing {
+                                reply_to,
+                                nonce,
+                                ..message.clone()
+                            },
+                        )
+                        .await?,
+                    message,
+                )
             }
         };
-        Ok(Some(Sent { place: place.clone(), id, shows: layout::of_message(message) }))
+        Ok(Some(Sent {
+            place: place.clone(),
+            id,
+            shows: layout::of_message(message),
+        }))
     }
 
     /// Changes what the next attempt will do. `Some` where the same request is simply made again later.
@@ -222,8 +298,7 @@ impl Parcel {
         error: SendError,
     ) -> Result<Option<Effort>> {
         let in_thread = self.delivery.thread == Thread::Open(place.clone());
-        let has_file =
-            matches!(change, Change::Send(message) | Change::Edit(_, message) if message.file.is_some());
+        let has_file = matches!(change, Change::Send(message) | Change::Edit(_, message) if message.file.is_some());
         match error {
             SendError::Wait { .. } | SendError::TryAgain(_) => {
                 return self.put_off(store, error).await.map(Some);
@@ -235,7 +310,9 @@ impl Parcel {
             }
             SendError::TopicGone if place.topic.is_some() => self.delivery.topic_gone = true,
             SendError::ChatMoved(to) if to != place.chat => {
-                store.move_chat(&self.due.address.channel, place.chat.clone(), to).await?;
+                store
+                    .move_chat(&self.due.address.channel, place.chat.clone(), to)
+                    .await?;
             }
             SendError::ChatGone(_) => {
                 self.given_up = true;
@@ -273,7 +350,11 @@ impl Parcel {
     }
 
     async fn open_thread(&mut self, store: &Store, bot: &Bot) -> Result<Effort> {
-        let card = self.delivery.posts.get(CARD).and_then(|card| card.parts.first()?.as_ref());
+        let card = self
+            .delivery
+            .posts
+            .get(CARD)
+            .and_then(|card| card.parts.first()?.as_ref());
         let opened = match card.zip(self.watch.as_ref().map(Watch::run)) {
             Some((card, run)) => {
                 let title = format!("{} · {}", excerpt(&run.team().name, 60), run.id);
@@ -288,19 +369,35 @@ impl Parcel {
             }
             Err(_) => Thread::Refused,
         };
-        store.save_delivery(self.due.subject, self.delivery.clone(), None).await.map(|()| Effort::Sent)
+        store
+            .save_delivery(self.due.subject, self.delivery.clone(), None)
+            .await
+            .map(|()| Effort::Sent)
     }
 
     /// Where the request came from, or what has taken that place.
     async fn home(&self, store: &Store) -> Result<Place> {
         let (channel, asked_at) = (&self.due.address.channel, self.due.address.place.clone());
-        let chat = store.moved_to(channel, &asked_at.chat).await?.unwrap_or(asked_at.chat);
-        Ok(Place { chat, topic: asked_at.topic.filter(|_| !self.delivery.topic_gone), ..asked_at })
+        let chat = store
+            .moved_to(channel, &asked_at.chat)
+            .await?
+            .unwrap_or(asked_at.chat);
+        Ok(Place {
+            chat,
+            topic: asked_at.topic.filter(|_| !self.delivery.topic_gone),
+            ..asked_at
+        })
     }
 
     async fn note(&self, store: &Store, error: &SendError) -> Result<()> {
         tracing::warn!(subject = ?self.due.subject, "a post cannot be delivered: {error}");
-        store.note_undelivered(self.due.address.clone(), self.due.subject, error.to_string()).await
+        store
+            .note_undelivered(
+                self.due.address.clone(),
+                self.due.subject,
+                error.to_string(),
+            )
+            .await
     }
 }
 

@@ -17,23 +17,68 @@ const SAMPLE_CHARS: usize = 2000;
 
 /// The word, its arguments, and what it does in English and Chinese.
 const COMMANDS: [(&str, &str, &str, &str); 19] = [
-    ("team", " [NAME] [TASK]", "List the teams, or run one", "列出团队，或让团队执行任务"),
+    (
+        "team",
+        " [NAME] [TASK]",
+        "List the teams, or run one",
+        "列出团队，或让团队执行任务",
+    ),
     ("stop", " [RUN]", "Stop a run", "停止运行"),
     ("status", "", "This chat's runs", "本聊天的运行"),
     ("details", " [RUN]", "A run's whole trace", "运行的完整记录"),
-    ("retry", " [RUN] [MEMBER]", "Go on from a failure, or redo a member", "从失败处继续，或让某个成员重做"),
+    (
+        "retry",
+        " [RUN] [MEMBER]",
+        "Go on from a failure, or redo a member",
+        "从失败处继续，或让某个成员重做",
+    ),
     ("continue", " [RUN]", "Lift a pause", "继续已暂停的运行"),
     ("approve", " [RUN]", "Approve what is waiting", "批准"),
-    ("deny", " [RUN] [COMMENT]", "Deny it, with a comment", "驳回，可附意见"),
-    ("usage", "", "Your tokens and cost today", "你今天的用量和费用"),
+    (
+        "deny",
+        " [RUN] [COMMENT]",
+        "Deny it, with a comment",
+        "驳回，可附意见",
+    ),
+    (
+        "usage",
+        "",
+        "Your tokens and cost today",
+        "你今天的用量和费用",
+    ),
     ("new", "", "Start a new session", "开始新会话"),
     ("list", "", "This chat's sessions", "本聊天的会话"),
     ("switch", " N", "Switch to a session", "切换会话"),
-    ("clear", "", "Forget this session's messages", "清空当前会话"),
-    ("model", " [PROVIDER] [MODEL]", "Show or set this session's model", "查看或设置当前会话的模型"),
-    ("persona", " [TEXT]", "Show or set the assistant's tone", "查看或设置助手的语气"),
-    ("allow", " [ID]", "Admit this group or a person (owners)", "允许本群或某人使用（所有者）"),
-    ("revoke", " [ID]", "Take an admission back (owners)", "撤销许可（所有者）"),
+    (
+        "clear",
+        "",
+        "Forget this session's messages",
+        "清空当前会话",
+    ),
+    (
+        "model",
+        " [PROVIDER] [MODEL]",
+        "Show or set this session's model",
+        "查看或设置当前会话的模型",
+    ),
+    (
+        "persona",
+        " [TEXT]",
+        "Show or set the assistant's tone",
+        "查看或设置助手的语气",
+    ),
+    (
+        "allow",
+        " [ID]",
+        "Admit this group or a person (owners)",
+        "允许本群或某人使用（所有者）",
+    ),
+    (
+        "revoke",
+        " [ID]",
+        "Take an admission back (owners)",
+        "撤销许可（所有者）",
+    ),
     ("id", "", "Your id and this chat's", "你的 ID 和本聊天的 ID"),
     ("help", "", "Help", "帮助"),
 ];
@@ -47,8 +92,9 @@ fn detect(text: &str, platform: Option<&str>) -> Language {
     let sample = excerpt(text, SAMPLE_CHARS);
     let has = |range: std::ops::RangeInclusive<char>| sample.chars().any(|c| range.contains(&c));
     // A command word, a mention or a run's id says nothing of the writer's language.
-    let is_word =
-        |word: &&str| word.starts_with(char::is_alphabetic) && !word.contains(|c: char| c.is_ascii_digit());
+    let is_word = |word: &&str| {
+        word.starts_with(char::is_alphabetic) && !word.contains(|c: char| c.is_ascii_digit())
+    };
     let words = sample.split_whitespace().filter(is_word).count();
     let chinese = match has('\u{4e00}'..='\u{9fff}') {
         // Japanese has these characters too, and kana beside them.
@@ -70,7 +116,11 @@ pub fn menu() -> Vec<MenuEntry> {
 
 pub fn help(language: Language) -> String {
     let line = |(word, arguments, english, chinese)| {
-        format!("/{word}{} · {}", escape(arguments), language.pick(english, chinese))
+        format!(
+            "/{word}{} · {}",
+            escape(arguments),
+            language.pick(english, chinese)
+        )
     };
     language.help(COMMANDS.map(line).join("\n"))
 }
@@ -113,8 +163,11 @@ pub fn cause(cause: Cause, language: Language) -> String {
 }
 
 pub fn no_such_team(typed: &str, nearest: &[String], language: Language) -> String {
-    let hint =
-        if nearest.is_empty() { String::new() } else { language.did_you_mean(escape(&nearest.join(", "))) };
+    let hint = if nearest.is_empty() {
+        String::new()
+    } else {
+        language.did_you_mean(escape(&nearest.join(", ")))
+    };
     language.no_such_team(escape(&excerpt(typed, 40)), hint)
 }
 
@@ -178,7 +231,11 @@ mod tests {
     fn the_parser_knows_every_command_on_the_menu() {
         for entry in menu() {
             let command = parse(&format!("/{}", entry.command), "", &Names::default());
-            assert!(matches!(command, Command::Word { .. } | Command::ListTeams), "{}", entry.command);
+            assert!(
+                matches!(command, Command::Word { .. } | Command::ListTeams),
+                "{}",
+                entry.command
+            );
         }
     }
 }

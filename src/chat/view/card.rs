@@ -22,33 +22,57 @@ pub const CLOCK_STEP: Duration = Duration::from_secs(30);
 pub fn card(run: &Run, now: DateTime<Utc>) -> Post {
     let (language, status) = (run.spec.origin.language, run.status());
     let name = escape(&excerpt(&readable_name(run.team(), language), 60));
-    let title = format!("**{name}** · {} · {}", run.id, texts::status(status, language));
+    let title = format!(
+        "**{name}** · {} · {}",
+        run.id,
+        texts::status(status, language)
+    );
 
     let steps = run.steps();
-    let first_open =
-        steps.iter().position(|step| matches!(step.status, StepStatus::Running | StepStatus::Failed));
-    let first = first_open.unwrap_or(0).min(steps.len().saturating_sub(MAX_STEPS));
-    let mut lines: Vec<_> = steps.iter().skip(first).take(MAX_STEPS).map(|step| line(run, step)).collect();
+    let first_open = steps
+        .iter()
+        .position(|step| matches!(step.status, StepStatus::Running | StepStatus::Failed));
+    let first = first_open
+        .unwrap_or(0)
+        .min(steps.len().saturating_sub(MAX_STEPS));
+    let mut lines: Vec<_> = steps
+        .iter()
+        .skip(first)
+        .take(MAX_STEPS)
+        .map(|step| line(run, step))
+        .collect();
     if steps.len() > lines.len() {
         lines.push(language.more_steps(steps.len() - lines.len()));
     }
 
     let since_last_event = (run.worked(now) - run.spent.time).as_secs();
-    let seconds = run.spent.time.as_secs() + since_last_event / CLOCK_STEP.as_secs() * CLOCK_STEP.as_secs();
+    let seconds =
+        run.spent.time.as_secs() + since_last_event / CLOCK_STEP.as_secs() * CLOCK_STEP.as_secs();
     let spent = receipt(run.spent.calls, &run.spent.usage, language);
-    let body = format!("{title}\n\n{}\n\n{}:{:02} · {spent}", lines.join("\n"), seconds / 60, seconds % 60);
+    let body = format!(
+        "{title}\n\n{}\n\n{}:{:02} · {spent}",
+        lines.join("\n"),
+        seconds / 60,
+        seconds % 60
+    );
 
     let button = |order, label: String| Press { run: run.id, order }.button(&label);
     let buttons = match status {
         Status::Done => Vec::new(),
-        Status::Failed | Status::Stopped => vec![button(Order::Retry { member: None }, language.retry())],
+        Status::Failed | Status::Stopped => {
+            vec![button(Order::Retry { member: None }, language.retry())]
+        }
         _ => vec![button(Order::Stop, language.stop())],
     };
     Post {
         key: CARD.into(),
         body: body.into(),
         buttons,
-        urgency: if status == Status::Running { Urgency::Progress } else { Urgency::Receipt },
+        urgency: if status == Status::Running {
+            Urgency::Progress
+        } else {
+            Urgency::Receipt
+        },
         is_reply: true,
         target: Some(Target::Card(run.id)),
         ..Post::default()
@@ -58,7 +82,9 @@ pub fn card(run: &Run, now: DateTime<Utc>) -> Post {
 /// A name that an English reader may not know comes with its English alias.
 fn readable_name(team: &Team, language: Language) -> String {
     match team.names().find(|name| name.is_ascii()) {
-        Some(alias) if language == Language::En && alias != team.name => format!("{} / {alias}", team.name),
+        Some(alias) if language == Language::En && alias != team.name => {
+            format!("{} / {alias}", team.name)
+        }
         _ => team.name.clone(),
     }
 }
@@ -75,14 +101,21 @@ fn line(run: &Run, step: &Step) -> String {
     };
     let name = match step.agent {
         Some(agent) => label(run, agent),
-        None => escape(&excerpt(&run.seat_label(step.seat, run.seat_name(step.seat)), 60)),
+        None => escape(&excerpt(
+            &run.seat_label(step.seat, run.seat_name(step.seat)),
+            60,
+        )),
     };
     format!("{mark} {name}")
 }
 
 /// Calls, tokens and cost. `~` marks an estimate.
 pub fn receipt(calls: u64, usage: &Usage, language: Language) -> String {
-    let tokens = format!("{}{}", if usage.estimated { r"\~" } else { "" }, usage.tokens());
+    let tokens = format!(
+        "{}{}",
+        if usage.estimated { r"\~" } else { "" },
+        usage.tokens()
+    );
     let cost = usage.cost.map(|cost| language.cost(format!("{cost:.4}")));
     language.spent(calls, tokens) + &cost.unwrap_or_default()
 }

@@ -47,11 +47,18 @@ pub struct Post {
 
 impl Post {
     pub fn withdrawn(key: &str) -> Self {
-        Self { key: key.into(), urgency: Urgency::Receipt, is_withdrawn: true, ..Self::default() }
+        Self {
+            key: key.into(),
+            urgency: Urgency::Receipt,
+            is_withdrawn: true,
+            ..Self::default()
+        }
     }
 
     pub fn unreadable(subject: Subject, language: Language) -> Option<Self> {
-        let Subject::Run(id) = subject else { return None };
+        let Subject::Run(id) = subject else {
+            return None;
+        };
         Some(Self {
             key: "unreadable".into(),
             body: language.unreadable_run(id).into(),
@@ -78,21 +85,36 @@ pub fn view(run: &Run, drafts: &BTreeMap<AgentId, Arc<str>>, now: DateTime<Utc>)
     for agent in &run.agents {
         for (reply, said) in agent.said.iter().enumerate() {
             if said.shown && !said.reply.text.trim().is_empty() {
-                dated.push((said.event, result(run, agent, reply, said.reply.text.clone())));
+                dated.push((
+                    said.event,
+                    result(run, agent, reply, said.reply.text.clone()),
+                ));
             }
-            dated.extend(said.questions.iter().map(|&id| (said.event, question(run, id))));
+            dated.extend(
+                said.questions
+                    .iter()
+                    .map(|&id| (said.event, question(run, id))),
+            );
         }
     }
     for (index, halt) in run.halts.iter().enumerate() {
-        dated.extend(at_halt(run, index, halt).into_iter().map(|post| (halt.event, post)));
+        dated.extend(
+            at_halt(run, index, halt)
+                .into_iter()
+                .map(|post| (halt.event, post)),
+        );
     }
     dated.sort_by_key(|(event, _)| *event);
 
-    let writing =
-        run.current().filter(|agent| !run.has_ended() && agent.is_thinking() && is_streamed(run, agent));
+    let writing = run
+        .current()
+        .filter(|agent| !run.has_ended() && agent.is_thinking() && is_streamed(run, agent));
     let drafts = writing.map(|agent| draft(run, agent, drafts.get(&agent.id)));
     let card = (run.spec.kind == Kind::Team).then(|| card::card(run, now));
-    card.into_iter().chain(dated.into_iter().map(|(_, post)| post)).chain(drafts).collect()
+    card.into_iter()
+        .chain(dated.into_iter().map(|(_, post)| post))
+        .chain(drafts)
+        .collect()
 }
 
 pub fn view_notice(notice: &Notice) -> Post {
@@ -104,10 +126,16 @@ pub fn view_notice(notice: &Notice) -> Post {
         ..Post::default()
     };
     match notice.file.clone() {
-        Some((name, content)) => {
-            Post { heading: notice.text.to_string(), file: Some(File { name, content }), once: true, ..post }
-        }
-        None => Post { body: notice.text.clone(), ..post },
+        Some((name, content)) => Post {
+            heading: notice.text.to_string(),
+            file: Some(File { name, content }),
+            once: true,
+            ..post
+        },
+        None => Post {
+            body: notice.text.clone(),
+            ..post
+        },
     }
 }
 
@@ -127,24 +155,44 @@ fn label(run: &Run, agent: &Agent) -> String {
 }
 
 fn result(run: &Run, agent: &Agent, reply: usize, body: Arc<str>) -> Post {
-    let (kind, source) = (run.spec.kind, Source { agent: agent.id, reply });
+    let (kind, source) = (
+        run.spec.kind,
+        Source {
+            agent: agent.id,
+            reply,
+        },
+    );
     let said = agent.said.get(reply);
     let author = match kind {
         Kind::Team => Some(format!("**{}** · {}", label(run, agent), run.id)),
         Kind::FollowUp => Some(format!("**{}**", label(run, agent))),
         Kind::Assistant => None,
     };
-    let shortened =
-        said.is_some_and(|said| said.reply.shortened).then(|| run.spec.origin.language.shortened());
+    let shortened = said
+        .is_some_and(|said| said.reply.shortened)
+        .then(|| run.spec.origin.language.shortened());
     let leads_to_question = said.is_some_and(|said| !said.questions.is_empty());
     Post {
         key: format!("said/{}/{reply}", agent.id),
-        name: format!("{}-{}", run.id, excerpt(&agent.name, 40).replace(|c: char| !c.is_alphanumeric(), "-")),
-        heading: author.into_iter().chain(shortened).collect::<Vec<_>>().join(" · "),
+        name: format!(
+            "{}-{}",
+            run.id,
+            excerpt(&agent.name, 40).replace(|c: char| !c.is_alphanumeric(), "-")
+        ),
+        heading: author
+            .into_iter()
+            .chain(shortened)
+            .collect::<Vec<_>>()
+            .join(" · "),
         body,
         once: true,
         is_reply: kind != Kind::Team
-            && !run.spec.origin.address.as_ref().is_some_and(|address| address.place.private),
+            && !run
+                .spec
+                .origin
+                .address
+                .as_ref()
+                .is_some_and(|address| address.place.private),
         aside: !(run.answer.contains(&source)
             || run.answers(agent)
             || run.is_reviewed(agent)
@@ -159,13 +207,23 @@ fn draft(run: &Run, agent: &Agent, text: Option<&Arc<str>>) -> Post {
     let text = text.cloned().unwrap_or_default();
     // Without a card, an empty message is the only sign that work has begun.
     let idle = text.trim().is_empty() && (run.spec.kind == Kind::Team || agent.call.is_none());
-    Post { urgency: Urgency::Progress, idle, ..result(run, agent, agent.said.len(), text) }
+    Post {
+        urgency: Urgency::Progress,
+        idle,
+        ..result(run, agent, agent.said.len(), text)
+    }
 }
 
 fn question(run: &Run, id: usize) -> Post {
     let ((question, answer), language) = (&run.questions[id], run.spec.origin.language);
     let name = label(run, &run.agents[question.agent]);
-    let press = |response| Press { run: run.id, order: Order::Answer { question: Some(id), response } };
+    let press = |response| Press {
+        run: run.id,
+        order: Order::Answer {
+            question: Some(id),
+            response,
+        },
+    };
     let (heading, text) = match &question.about {
         About::Result => (language.asks_approval(name), language.how_to_rule()),
         About::Tool { name: tool, .. } => (
@@ -176,7 +234,10 @@ fn question(run: &Run, id: usize) -> Post {
     };
     let options = question.options.iter().enumerate();
     // A button's label is short, so the text repeats an option that it would cut.
-    let spelled_out = question.options.iter().any(|option| press::label(option) != *option);
+    let spelled_out = question
+        .options
+        .iter()
+        .any(|option| press::label(option) != *option);
     let list = options
         .clone()
         .filter(|_| spelled_out)
@@ -184,16 +245,23 @@ fn question(run: &Run, id: usize) -> Post {
     let buttons = match question.is_approval() {
         true => vec![
             press(Response::Approve).button(&language.approve()),
-            press(Response::Deny { comment: String::new() }).button(&language.deny()),
+            press(Response::Deny {
+                comment: String::new(),
+            })
+            .button(&language.deny()),
         ],
-        false => options.map(|(index, option)| press(Response::Choose(index)).button(option)).collect(),
+        false => options
+            .map(|(index, option)| press(Response::Choose(index)).button(option))
+            .collect(),
     };
     let is_open = run.open_questions().any(|(open, _)| open == id);
-    let outcome = answer.as_ref().map(|answer| match (question.is_approval(), answer.approved) {
-        (true, true) => language.was_approved(),
-        (true, false) => language.was_denied(),
-        (false, _) => format!("✅ {}", escape(&excerpt(&answer.text, 60))),
-    });
+    let outcome = answer
+        .as_ref()
+        .map(|answer| match (question.is_approval(), answer.approved) {
+            (true, true) => language.was_approved(),
+            (true, false) => language.was_denied(),
+            (false, _) => format!("✅ {}", escape(&excerpt(&answer.text, 60))),
+        });
     Post {
         key: format!("question/{id}"),
         name: format!("{}-question", run.id),
@@ -204,7 +272,11 @@ fn question(run: &Run, id: usize) -> Post {
         ),
         body: format!("{text}\n{}", list.collect::<String>()).into(),
         buttons: if is_open { buttons } else { Vec::new() },
-        urgency: if is_open { Urgency::Content } else { Urgency::Receipt },
+        urgency: if is_open {
+            Urgency::Content
+        } else {
+            Urgency::Receipt
+        },
         once: true,
         is_reply: true,
         target: Some(Target::Question(run.id, id)),
@@ -218,7 +290,10 @@ fn at_halt(run: &Run, index: usize, halt: &Halt) -> Vec<Post> {
     let files = halt.files.iter().map(|(path, content)| Post {
         key: format!("file/{index}/{path}"),
         heading: format!("📎 {} · {}", escape(path), run.id),
-        file: Some(File { name: path.replace('/', "_"), content: content.clone() }),
+        file: Some(File {
+            name: path.replace('/', "_"),
+            content: content.clone(),
+        }),
         once: true,
         target,
         ..Post::default()
@@ -233,16 +308,22 @@ fn at_halt(run: &Run, index: usize, halt: &Halt) -> Vec<Post> {
     let text = match halt.phase {
         Phase::Failed => Some(language.run_failed(run.id, causes)),
         Phase::Done if !causes.is_empty() => Some(language.left_out(run.id, causes)),
-        Phase::Paused(limit) => Some(language.run_paused(run.id, escape(&run.describe_limit(limit)))),
+        Phase::Paused(limit) => {
+            Some(language.run_paused(run.id, escape(&run.describe_limit(limit))))
+        }
         _ => None,
     };
     let still_paused = index + 1 == run.halts.len() && matches!(run.phase, Phase::Paused(_));
     let notice = text.map(|text| Post {
         key: format!("halt/{index}"),
         body: text.into(),
-        buttons: Vec::from_iter(
-            still_paused.then(|| Press { run: run.id, order: Order::Continue }.button(&language.resume())),
-        ),
+        buttons: Vec::from_iter(still_paused.then(|| {
+            Press {
+                run: run.id,
+                order: Order::Continue,
+            }
+            .button(&language.resume())
+        })),
         once: true,
         is_reply: true,
         target,

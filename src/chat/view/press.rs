@@ -21,14 +21,25 @@ impl Press {
         let action = match &self.order {
             Order::Stop => "stop".into(),
             Order::Continue => "continue".into(),
-            Order::Answer { question: Some(id), response: Response::Choose(option) } => {
+            Order::Answer {
+                question: Some(id),
+                response: Response::Choose(option),
+            } => {
                 format!("answer:{id}:{option}")
             }
-            Order::Answer { question: Some(id), response: Response::Approve } => format!("answer:{id}:yes"),
-            Order::Answer { question: Some(id), .. } => format!("answer:{id}:no"),
+            Order::Answer {
+                question: Some(id),
+                response: Response::Approve,
+            } => format!("answer:{id}:yes"),
+            Order::Answer {
+                question: Some(id), ..
+            } => format!("answer:{id}:no"),
             _ => "retry".into(),
         };
-        Button { label: label(text), data: format!("{}:{action}", self.run) }
+        Button {
+            label: label(text),
+            data: format!("{}:{action}", self.run),
+        }
     }
 
     pub fn read(data: &str) -> Option<Self> {
@@ -40,13 +51,21 @@ impl Press {
             ["answer", question, choice] => {
                 let response = match choice {
                     "yes" => Response::Approve,
-                    "no" => Response::Deny { comment: String::new() },
+                    "no" => Response::Deny {
+                        comment: String::new(),
+                    },
                     option => Response::Choose(option.parse().ok()?),
                 };
-                Order::Answer { question: Some(question.parse().ok()?), response }
+                Order::Answer {
+                    question: Some(question.parse().ok()?),
+                    response,
+                }
             }
             _ => return None,
         };
-        Some(Self { run: run.parse().ok()?, order })
+        Some(Self {
+            run: run.parse().ok()?,
+            order,
+        })
     }
 }

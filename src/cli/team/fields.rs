@@ -82,7 +82,8 @@ impl TeamFields {
 
 /// A list of members, or a team that has one.
 fn members(text: &str) -> Result<Value> {
-    let value: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).context("not valid JSON")?;
+    let value: Value =
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).context("not valid JSON")?;
     Some(value.get("agents").unwrap_or(&value))
         .filter(|list| list.is_array())
         .cloned()
@@ -91,18 +92,30 @@ fn members(text: &str) -> Result<Value> {
 
 fn limit(text: &str) -> Result<(String, Value), &'static str> {
     let read = || {
-        let (key, number) = text.split_once('=').map(|(key, number)| (key.trim(), number.trim()))?;
+        let (key, number) = text
+            .split_once('=')
+            .map(|(key, number)| (key.trim(), number.trim()))?;
         // An unknown key is lost on the way through the type.
         let known: TeamLimits = serde_json::from_value(json!({key: 1})).ok()?;
-        let number = if number.is_empty() { Value::Null } else { Value::Number(number.parse().ok()?) };
+        let number = if number.is_empty() {
+            Value::Null
+        } else {
+            Value::Number(number.parse().ok()?)
+        };
         (known != TeamLimits::default()).then(|| (key.into(), number))
     };
-    read().ok_or("expected calls, tokens, minutes, cost, handoffs, rounds or agents, then = and a number")
+    read().ok_or(
+        "expected calls, tokens, minutes, cost, handoffs, rounds or agents, then = and a number",
+    )
 }
 
 /// Items between commas, which may be full-width.
 pub fn list(text: &str) -> Result<Value, std::convert::Infallible> {
-    Ok(text.split([',', '，', '、']).map(str::trim).filter(|item| !item.is_empty()).collect())
+    Ok(text
+        .split([',', '，', '、'])
+        .map(str::trim)
+        .filter(|item| !item.is_empty())
+        .collect())
 }
 
 /// Null if neither flag was given.
@@ -112,7 +125,9 @@ pub fn switch(on: bool, off: bool) -> Value {
 
 /// The fields that are not null.
 pub fn given(fields: Value) -> Map<String, Value> {
-    let Value::Object(mut fields) = fields else { return Map::new() };
+    let Value::Object(mut fields) = fields else {
+        return Map::new();
+    };
     fields.retain(|_, value| !value.is_null());
     fields
 }

@@ -98,12 +98,25 @@ impl Command {
         let mut team = stored.team.clone();
         let done = match self {
             Self::List { .. } => return output.show(&team.agents, || show::members(&team)),
-            Self::Add { member, id, fields, .. } => {
+            Self::Add {
+                member, id, fields, ..
+            } => {
                 let id = member.or(id).unwrap_or_default();
-                team.agents.push(fields.apply(&Member { id: id.clone(), ..Member::default() }, team.mode)?);
+                team.agents.push(fields.apply(
+                    &Member {
+                        id: id.clone(),
+                        ..Member::default()
+                    },
+                    team.mode,
+                )?);
                 format!("Added {id} to")
             }
-            Self::Update { member, new_id, fields, .. } => {
+            Self::Update {
+                member,
+                new_id,
+                fields,
+                ..
+            } => {
                 let at = position(&team, &member)?;
                 team.agents[at] = fields.apply(&team.agents[at], team.mode)?;
                 if let Some(new_id) = new_id {
@@ -118,7 +131,10 @@ impl Command {
             }
         };
         let patch = json!({"agents": team.agents, "lead": team.lead.unwrap_or_default()});
-        output.confirm(&stored.update(client, &patch).await?.whole, &format!("{done} {}.", team.name))
+        output.confirm(
+            &stored.update(client, &patch).await?.whole,
+            &format!("{done} {}.", team.name),
+        )
     }
 }
 
@@ -136,11 +152,15 @@ impl Fields {
         }
         let (mut patch, mut member) = (json!(self), json!(member));
         patch["approval"] = switch(other.approval, other.no_approval);
-        given(patch).into_iter().for_each(|(key, value)| member[key] = value);
+        given(patch)
+            .into_iter()
+            .for_each(|(key, value)| member[key] = value);
         if member["condition"].is_null() && !condition.is_empty() {
             member["condition"] = json!({"type": "output_contains"});
         }
-        condition.into_iter().for_each(|(key, value)| member["condition"][key] = value);
+        condition
+            .into_iter()
+            .for_each(|(key, value)| member["condition"][key] = value);
         let mut member: Member = serde_json::from_value(member)?;
         member.depends_on.retain(|_| !other.clear_depends_on);
         member.condition.take_if(|_| other.clear_condition);
@@ -150,9 +170,21 @@ impl Fields {
 
 fn position(team: &Team, id: &str) -> Result<usize> {
     team.position(id)
-        .or_else(|| team.agents.iter().position(|member| fold(&member.id) == fold(id)))
+        .or_else(|| {
+            team.agents
+                .iter()
+                .position(|member| fold(&member.id) == fold(id))
+        })
         .ok_or_else(|| {
-            let ids: Vec<_> = team.agents.iter().map(|member| member.id.as_str()).collect();
-            anyhow!("{} has no member '{id}'; it has: {}", team.name, ids.join(", "))
+            let ids: Vec<_> = team
+                .agents
+                .iter()
+                .map(|member| member.id.as_str())
+                .collect();
+            anyhow!(
+                "{} has no member '{id}'; it has: {}",
+                team.name,
+                ids.join(", ")
+            )
         })
 }

@@ -34,7 +34,11 @@ pub enum Command {
     /// Make a team
     Create {
         /// The same as --name
-        #[arg(value_name = "NAME", required_unless_present = "name", conflicts_with = "name")]
+        #[arg(
+            value_name = "NAME",
+            required_unless_present = "name",
+            conflicts_with = "name"
+        )]
         new: Option<String>,
         /// Start from one of `team templates`
         #[arg(long, value_name = "NAME")]
@@ -82,7 +86,11 @@ struct Stored {
 
 impl Stored {
     fn read(whole: Value) -> Result<Self> {
-        Ok(Self { id: String::deserialize(&whole["id"])?, team: Team::deserialize(&whole)?, whole })
+        Ok(Self {
+            id: String::deserialize(&whole["id"])?,
+            team: Team::deserialize(&whole)?,
+            whole,
+        })
     }
 
     async fn update(&self, client: &Client, patch: &Value) -> Result<Self> {
@@ -100,19 +108,29 @@ pub fn read_input(command: &Command) -> Result<Value> {
                 Some("-") => team::import_text(&text_or_input(&["-".into()])?, "standard input")?,
                 _ => team::import(path)?,
             };
-            imported.notes.iter().for_each(|note| output::note(&format!("note: {note}")));
+            imported
+                .notes
+                .iter()
+                .for_each(|note| output::note(&format!("note: {note}")));
             json!({"teams": imported.teams, "replace": replace})
         }
         _ => Value::Null,
     })
 }
 
-pub async fn execute(command: Command, mut input: Value, client: &Client, output: Output) -> Result<()> {
+pub async fn execute(
+    command: Command,
+    mut input: Value,
+    client: &Client,
+    output: Output,
+) -> Result<()> {
     match command {
         Command::List => {
             let teams = all(client).await?;
             let whole: Vec<_> = teams.iter().map(|stored| &stored.whole).collect();
-            output.show(&whole, || show::teams(teams.iter().map(|stored| &stored.team)))
+            output.show(&whole, || {
+                show::teams(teams.iter().map(|stored| &stored.team))
+            })
         }
         Command::Show { team } => {
             let stored = find(client, &team, Match::Part).await?;
@@ -123,10 +141,19 @@ pub async fn execute(command: Command, mut input: Value, client: &Client, output
                 input["name"] = name.into();
             }
             if let Some(name) = template {
-                input = json!(Team { aliases: Vec::new(), ..starter(&name)? }.updated(input)?);
+                input = json!(
+                    Team {
+                        aliases: Vec::new(),
+                        ..starter(&name)?
+                    }
+                    .updated(input)?
+                );
             }
             let stored = Stored::read(client.post(&[TEAMS], &input).await?)?;
-            output.confirm(&stored.whole, &format!("Created {} ({}).", stored.team.name, stored.id))
+            output.confirm(
+                &stored.whole,
+                &format!("Created {} ({}).", stored.team.name, stored.id),
+            )
         }
         Command::Update { .. } if input == json!({}) => {
             bail!("nothing to change; see `teamgate team update --help`")
@@ -151,10 +178,16 @@ pub async fn execute(command: Command, mut input: Value, client: &Client, output
         Command::Model(command) => command.execute(input, client, output).await,
         Command::Templates => output.show(&team::starters(), || show::teams(&team::starters())),
         Command::Import { replace, .. } => {
-            let stored: HashSet<_> =
-                all(client).await?.iter().map(|stored| fold(&stored.team.name)).collect();
-            let names =
-                input["teams"].as_array().into_iter().flatten().filter_map(|team| team["name"].as_str());
+            let stored: HashSet<_> = all(client)
+                .await?
+                .iter()
+                .map(|stored| fold(&stored.team.name))
+                .collect();
+            let names = input["teams"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(|team| team["name"].as_str());
             let taken: Vec<_> = names.filter(|name| stored.contains(&fold(name))).collect();
             ensure!(
                 replace || taken.is_empty(),
@@ -162,7 +195,10 @@ pub async fn execute(command: Command, mut input: Value, client: &Client, output
                 taken.join(", ")
             );
             let saved: Vec<Value> = client.post(&[TEAMS, "import"], &input).await?;
-            let names: Vec<_> = saved.iter().filter_map(|team| team["name"].as_str()).collect();
+            let names: Vec<_> = saved
+                .iter()
+                .filter_map(|team| team["name"].as_str())
+                .collect();
             output.confirm(&saved, &format!("Imported {}.", names.join(", ")))
         }
         Command::Export { team, format } => {
@@ -181,12 +217,21 @@ pub async fn execute(command: Command, mut input: Value, client: &Client, output
 }
 
 fn starter(name: &str) -> Result<Team> {
-    let found = team::starters().into_iter().find(|team| team.names().any(|own| fold(own) == fold(name)));
-    found.ok_or_else(|| anyhow!("there is no template named '{name}'; see `teamgate team templates`"))
+    let found = team::starters()
+        .into_iter()
+        .find(|team| team.names().any(|own| fold(own) == fold(name)));
+    found.ok_or_else(|| {
+        anyhow!("there is no template named '{name}'; see `teamgate team templates`")
+    })
 }
 
 async fn all(client: &Client) -> Result<Vec<Stored>> {
-    client.get::<Vec<Value>>(&[TEAMS]).await?.into_iter().map(Stored::read).collect()
+    client
+        .get::<Vec<Value>>(&[TEAMS])
+        .await?
+        .into_iter()
+        .map(Stored::read)
+        .collect()
 }
 
 #[derive(PartialEq)]
@@ -198,12 +243,18 @@ enum Match {
 /// By a name or an alias, else by the start of an id or a part of a name that only one team has.
 async fn find(client: &Client, typed: &str, allowed: Match) -> Result<Stored> {
     let (mut teams, wanted) = (all(client).await?, fold(typed));
-    if let Some(at) = teams.iter().position(|stored| stored.team.names().any(|name| fold(name) == wanted)) {
+    if let Some(at) = teams
+        .iter()
+        .position(|stored| stored.team.names().any(|name| fold(name) == wanted))
+    {
         return Ok(teams.swap_remove(at));
     }
     let mut names = Names::default();
     for stored in &teams {
-        stored.team.names().for_each(|name| names.insert(name, &stored.id));
+        stored
+            .team
+            .names()
+            .for_each(|name| names.insert(name, &stored.id));
     }
     let by_part = allowed == Match::Part && !wanted.is_empty();
     teams.retain(|stored| {
@@ -217,7 +268,10 @@ async fn find(client: &Client, typed: &str, allowed: Match) -> Result<Stored> {
         }
         (0, nearest) => bail!("there is no team named '{typed}'; did you mean {nearest}?"),
         _ => {
-            let names: Vec<_> = teams.iter().map(|stored| stored.team.name.as_str()).collect();
+            let names: Vec<_> = teams
+                .iter()
+                .map(|stored| stored.team.name.as_str())
+                .collect();
             bail!("'{typed}' fits several teams: {}", names.join(", "))
         }
     }

@@ -62,15 +62,27 @@ impl Command {
             // CountBot's shapes say "not set" with 0 and "".
             let [own, global] =
                 ["model_settings", "global_defaults"].map(|layer| match &config[layer][key] {
-                    value if value.is_null() || *value == "" || value.as_f64() == Some(0.0) => "-".into(),
+                    value if value.is_null() || *value == "" || value.as_f64() == Some(0.0) => {
+                        "-".into()
+                    }
                     value => word(value),
                 });
             [key.into(), own, global]
         };
-        let keys = ["provider", "model", "temperature", "max_tokens", "api_base", "api_key"];
+        let keys = [
+            "provider",
+            "model",
+            "temperature",
+            "max_tokens",
+            "api_base",
+            "api_key",
+        ];
         output.show(&config, || {
-            let whose =
-                if config["use_custom_model"] == true { "has its own" } else { "uses the configured" };
+            let whose = if config["use_custom_model"] == true {
+                "has its own"
+            } else {
+                "uses the configured"
+            };
             let name = one_line(&stored.team.name);
             format!(
                 "{name} {whose} model.\n\n{}",

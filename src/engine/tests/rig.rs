@@ -32,7 +32,9 @@ pub struct Call {
 
 /// Turns a hang into a failure.
 pub async fn soon<T>(future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(Duration::from_secs(30), future).await.expect("it hangs")
+    tokio::time::timeout(Duration::from_secs(30), future)
+        .await
+        .expect("it hangs")
 }
 
 pub async fn at_rest(watch: &mut Watch) -> Arc<Run> {
@@ -41,9 +43,20 @@ pub async fn at_rest(watch: &mut Watch) -> Arc<Run> {
 
 /// From someone who is no owner.
 pub fn from(room: &str) -> Request {
-    let address = Some(Address { room: room.into(), ..Address::default() });
-    let origin = Origin { person: "ada".into(), address, ..Origin::default() };
-    Request { origin, session: None, key: None }
+    let address = Some(Address {
+        room: room.into(),
+        ..Address::default()
+    });
+    let origin = Origin {
+        person: "ada".into(),
+        address,
+        ..Origin::default()
+    };
+    Request {
+        origin,
+        session: None,
+        key: None,
+    }
 }
 
 impl Rig {
@@ -53,23 +66,38 @@ impl Rig {
         let answer = async move |text: String| {
             let (reply, replied) = oneshot::channel();
             sender.send(Call { text, reply }).await.unwrap();
-            let Ok((status, body)) = replied.await else { return std::future::pending().await };
-            (axum::http::StatusCode::from_u16(status).unwrap(), Json(body))
+            let Ok((status, body)) = replied.await else {
+                return std::future::pending().await;
+            };
+            (
+                axum::http::StatusCode::from_u16(status).unwrap(),
+                Json(body),
+            )
         };
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let provider =
-            format!("{{ protocol = 'openai', api_base = 'http://{}' }}", listener.local_addr().unwrap());
+        let provider = format!(
+            "{{ protocol = 'openai', api_base = 'http://{}' }}",
+            listener.local_addr().unwrap()
+        );
         let router = Router::new().route("/chat/completions", post(answer));
         let server = tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
 
         let folder = tempfile::tempdir().unwrap();
-        let model =
-            format!("model = {{ provider = 'mock', model = 'm' }}\nproviders.mock = {provider}\n{settings}");
+        let model = format!(
+            "model = {{ provider = 'mock', model = 'm' }}\nproviders.mock = {provider}\n{settings}"
+        );
         let text = if settings == DRY { "" } else { &model };
         let config = Config::parse(text, folder.path(), &|_| None).unwrap();
         let (sender, news) = mpsc::channel(64);
-        let engine = Engine::new(config.into(), Store::open(folder.path()).unwrap(), sender).unwrap();
-        Self { engine, news, calls, _server: AbortOnDropHandle::new(server), _folder: folder }
+        let engine =
+            Engine::new(config.into(), Store::open(folder.path()).unwrap(), sender).unwrap();
+        Self {
+            engine,
+            news,
+            calls,
+            _server: AbortOnDropHandle::new(server),
+            _folder: folder,
+        }
     }
 
     /// Shuts the engine down, and recovers with a new one whose news nobody reads.
@@ -77,22 +105,43 @@ impl Rig {
         soon(self.engine.shut_down()).await;
         let sender;
         (sender, self.news) = mpsc::channel(1);
-        self.engine = Engine::new(self.engine.config.clone(), self.engine.store.clone(), sender).unwrap();
+        self.engine = Engine::new(
+            self.engine.config.clone(),
+            self.engine.store.clone(),
+            sender,
+        )
+        .unwrap();
         soon(self.engine.recover()).await.unwrap();
     }
 
-    pub async fn start(&self, team: &Team, goal: &str, request: Request) -> Result<Watch, StartError> {
-        soon(self.engine.start_team(StoredTeam::new(team.clone()), goal.into(), request)).await
+    pub async fn start(
+        &self,
+        team: &Team,
+        goal: &str,
+        request: Request,
+    ) -> Result<Watch, StartError> {
+        soon(
+            self.engine
+                .start_team(StoredTeam::new(team.clone()), goal.into(), request),
+        )
+        .await
     }
 
     pub async fn order(&self, watch: &Watch, order: Order) -> Arc<Run> {
-        soon(self.engine.order(watch.run().id, &Origin::operator(Language::En), order, None)).await.unwrap()
+        soon(
+            self.engine
+                .order(watch.run().id, &Origin::operator(Language::En), order, None),
+        )
+        .await
+        .unwrap()
     }
 
     /// The next call, which must hold every one of `marks`.
     pub async fn call(&mut self, marks: &[&str]) -> Call {
         let call = soon(self.calls.recv()).await.unwrap();
-        marks.iter().for_each(|mark| assert!(call.text.contains(mark), "{mark} in {}", call.text));
+        marks
+            .iter()
+            .for_each(|mark| assert!(call.text.contains(mark), "{mark} in {}", call.text));
         call
     }
 }
@@ -112,7 +161,8 @@ impl Call {
 
     fn answer(self, message: Value) {
         let usage = json!({"prompt_tokens": 90, "completion_tokens": 10});
-        let body = json!({"choices": [{"message": message, "finish_reason": "stop"}], "usage": usage});
+        let body =
+            json!({"choices": [{"message": message, "finish_reason": "stop"}], "usage": usage});
         self.reply.send((200, body)).unwrap();
     }
 }

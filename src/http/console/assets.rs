@@ -31,8 +31,11 @@ pub async fn file(Path(name): Path<String>, headers: HeaderMap) -> Response {
         _ => return StatusCode::NOT_FOUND.into_response(),
     };
     let tag = format!("\"{:x}\"", fingerprint(content));
-    let about =
-        [(header::CONTENT_TYPE, media_type), (header::CACHE_CONTROL, "no-cache"), (header::ETAG, &tag)];
+    let about = [
+        (header::CONTENT_TYPE, media_type),
+        (header::CACHE_CONTROL, "no-cache"),
+        (header::ETAG, &tag),
+    ];
     match text(&headers, header::IF_NONE_MATCH) == tag {
         true => (StatusCode::NOT_MODIFIED, about).into_response(),
         false => (about, content).into_response(),

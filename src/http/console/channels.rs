@@ -31,7 +31,11 @@ impl Live for Page {
     async fn draw(&mut self, visit: &Visit, _: &mut Memo) -> Result<Markup, Problem> {
         let mut bots = Vec::new();
         for state in visit.app.chat.channels().await {
-            bots.push(bot(visit, &state, &visit.store().strangers(&state.name).await?));
+            bots.push(bot(
+                visit,
+                &state,
+                &visit.store().strangers(&state.name).await?,
+            ));
         }
         let undelivered = visit.store().undelivered(SHOWN).await?;
         let about = visit.t(
@@ -107,7 +111,11 @@ fn bot(visit: &Visit, state: &ChannelState, strangers: &[Stranger]) -> Markup {
             || admitted.users.contains(&it.id)
             || admitted.chats.contains(&it.place.chat)
     };
-    let waiting: Vec<_> = strangers.iter().filter(|stranger| !is_in(stranger)).take(SHOWN).collect();
+    let waiting: Vec<_> = strangers
+        .iter()
+        .filter(|stranger| !is_in(stranger))
+        .take(SHOWN)
+        .collect();
     html! { section.card.stack id={ "channel-" (state.name) } {
         header {
             h2 { (state.name) @if let Some(name) = &state.bot_name { " " span.muted { "@" (name) } } }
@@ -187,8 +195,11 @@ pub struct Allowed {
 }
 
 pub async fn allow(visit: Visit, Form(allowed): Form<Allowed>) -> Answer {
-    let who =
-        allowed.user.map(Admit::User).or(allowed.chat.map(Admit::Chat)).ok_or_else(|| visit.missing())?;
+    let who = allowed
+        .user
+        .map(Admit::User)
+        .or(allowed.chat.map(Admit::Chat))
+        .ok_or_else(|| visit.missing())?;
     visit.app.chat.admit(&allowed.channel, who).await?;
     done()
 }

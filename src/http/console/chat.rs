@@ -66,11 +66,13 @@ impl Live for Page {
         let mut messages = Vec::new();
         for line in &lines {
             let target = web(visit).target(line).await?;
-            let quoted = lines.iter().find(|other| line.by_user && Some(other.id) == line.reply_to);
+            let quoted = lines
+                .iter()
+                .find(|other| line.by_user && Some(other.id) == line.reply_to);
             let version = (line, target.is_some());
-            messages.push(
-                memo.part(format!("line-{}", line.id), version, || message(visit, line, target, quoted)),
-            );
+            messages.push(memo.part(format!("line-{}", line.id), version, || {
+                message(visit, line, target, quoted)
+            }));
         }
         let title = visit.t("Sessions", "会话");
         Ok(html! { .chat {
@@ -93,13 +95,23 @@ impl Live for Page {
 
 async fn sessions(visit: &Visit, current: &Session) -> Result<Markup, Problem> {
     let mut sessions = Vec::new();
-    for id in visit.store().chat_sessions(&web(visit).room()).await?.all.iter().rev() {
+    for id in visit
+        .store()
+        .chat_sessions(&web(visit).room())
+        .await?
+        .all
+        .iter()
+        .rev()
+    {
         if sessions.len() < SESSIONS || *id == current.id {
             sessions.extend(visit.store().session(id).await?);
         }
     }
     let (new, delete) = (visit.t("New session", "新会话"), visit.t("Delete", "删除"));
-    let sure = visit.t("Delete this session and its messages?", "删除此会话及其全部消息？");
+    let sure = visit.t(
+        "Delete this session and its messages?",
+        "删除此会话及其全部消息？",
+    );
     Ok(html! {
         form method="post" action="/chat/sessions" { button { (icon("plus")) (new) } }
         @for session in &sessions {
@@ -155,7 +167,10 @@ fn message(visit: &Visit, line: &Line, target: Option<Target>, quoted: Option<&L
 }
 
 fn composer(visit: &Visit, teams: &[Team]) -> Markup {
-    let (send, cancel) = (visit.t("Send", "发送"), visit.t("Cancel the reply", "取消回复"));
+    let (send, cancel) = (
+        visit.t("Send", "发送"),
+        visit.t("Cancel the reply", "取消回复"),
+    );
     html! { form.composing #composer method="post" action="/chat" data-own {
         input #reply-to type="hidden" name="reply_to";
         #replying hidden {
@@ -205,10 +220,22 @@ pub struct Message {
 
 pub async fn write(visit: Visit, Form(message): Form<Message>) -> Answer {
     if message.text.trim().is_empty() {
-        return Err(Problem::refused(visit.t("Write a message first.", "请先输入消息。")));
+        return Err(Problem::refused(
+            visit.t("Write a message first.", "请先输入消息。"),
+        ));
     }
-    let (session, text) = (web(&visit).session().await?, message.text.replace("\r\n", "\n"));
-    web(&visit).write(&session, &text, message.reply_to.parse().ok(), Some(visit.language)).await?;
+    let (session, text) = (
+        web(&visit).session().await?,
+        message.text.replace("\r\n", "\n"),
+    );
+    web(&visit)
+        .write(
+            &session,
+            &text,
+            message.reply_to.parse().ok(),
+            Some(visit.language),
+        )
+        .await?;
     done()
 }
 
@@ -218,26 +245,52 @@ pub struct Button {
 }
 
 pub async fn press(visit: Visit, Path(line): Path<u64>, Form(button): Form<Button>) -> Answer {
-    web(&visit).press(&web(&visit).session().await?.id, line, button.data, Some(visit.language)).await?;
+    web(&visit)
+        .press(
+            &web(&visit).session().await?.id,
+            line,
+            button.data,
+            Some(visit.language),
+        )
+        .await?;
     done()
 }
 
 pub async fn file(visit: Visit, Path(line): Path<u64>) -> Answer {
-    let line = visit.store().line(&web(&visit).session().await?.id, line).await?;
-    download(line.and_then(|line| line.file).ok_or_else(|| visit.missing())?.1.to_string())
+    let line = visit
+        .store()
+        .line(&web(&visit).session().await?.id, line)
+        .await?;
+    download(
+        line.and_then(|line| line.file)
+            .ok_or_else(|| visit.missing())?
+            .1
+            .to_string(),
+    )
 }
 
 /// A session in which nothing has been said is as good as new.
 pub async fn new_session(visit: Visit) -> Answer {
-    if !visit.store().lines(&web(&visit).session().await?.id, 1).await?.is_empty() {
-        visit.store().create_session(String::new(), Some(web(&visit).room())).await?;
+    if !visit
+        .store()
+        .lines(&web(&visit).session().await?.id, 1)
+        .await?
+        .is_empty()
+    {
+        visit
+            .store()
+            .create_session(String::new(), Some(web(&visit).room()))
+            .await?;
     }
     done()
 }
 
 pub async fn switch_session(visit: Visit, Path(id): Path<String>) -> Answer {
     own_sessions(&visit, &id).await?;
-    visit.store().switch_session(&web(&visit).room(), id).await?;
+    visit
+        .store()
+        .switch_session(&web(&visit).room(), id)
+        .await?;
     done()
 }
 
@@ -258,5 +311,9 @@ pub async fn delete_session(visit: Visit, Path(id): Path<String>) -> Answer {
 /// The web chat's sessions, provided that `id` is one of them.
 async fn own_sessions(visit: &Visit, id: &String) -> Result<Vec<String>, Problem> {
     let all = visit.store().chat_sessions(&web(visit).room()).await?.all;
-    if all.contains(id) { Ok(all) } else { Err(visit.missing()) }
+    if all.contains(id) {
+        Ok(all)
+    } else {
+        Err(visit.missing())
+    }
 }

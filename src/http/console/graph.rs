@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use dagre::{EdgeLabel, GraphLabel, LayoutOptions, NodeLabel, Point, RankDir, graph::Graph as Layout};
+use dagre::{
+    EdgeLabel, GraphLabel, LayoutOptions, NodeLabel, Point, RankDir, graph::Graph as Layout,
+};
 use maud::{Markup, html};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -45,7 +47,9 @@ impl Graph {
         let members = 0..team.agents.len();
         match team.mode {
             _ if members.is_empty() => {}
-            Mode::Pipeline => members.skip(1).for_each(|index| graph.join(index - 1, index)),
+            Mode::Pipeline => members
+                .skip(1)
+                .for_each(|index| graph.join(index - 1, index)),
             Mode::Council => {
                 let synthesis = graph.add("synthesis", "");
                 members.for_each(|index| graph.join(index, synthesis));
@@ -60,22 +64,44 @@ impl Graph {
     pub fn of_run(run: &Run) -> Self {
         let steps = run.steps();
         let mut graph = Self::default();
-        if matches!(run.team().mode, Mode::Pipeline | Mode::Graph | Mode::Council) {
+        if matches!(
+            run.team().mode,
+            Mode::Pipeline | Mode::Graph | Mode::Council
+        ) {
             graph = Self::of_team(run.team());
         } else {
             let place = |id| run.current().position(|agent| agent.id == id);
             for agent in run.current() {
                 let role = run.member(agent.seat).map_or("", |member| &member.role);
-                let node = graph.add(&agent.name, if agent.seat == Seat::General { "general" } else { role });
-                agent.by.and_then(place).into_iter().for_each(|by| graph.join(by, node));
+                let node = graph.add(
+                    &agent.name,
+                    if agent.seat == Seat::General {
+                        "general"
+                    } else {
+                        role
+                    },
+                );
+                agent
+                    .by
+                    .and_then(place)
+                    .into_iter()
+                    .for_each(|by| graph.join(by, node));
             }
         }
-        graph.nodes.iter_mut().zip(steps).for_each(|(node, step)| node.status = Some(step.status));
+        graph
+            .nodes
+            .iter_mut()
+            .zip(steps)
+            .for_each(|(node, step)| node.status = Some(step.status));
         graph
     }
 
     fn add(&mut self, name: &str, role: &str) -> usize {
-        self.nodes.push(Node { name: name.into(), role: role.trim().into(), status: None });
+        self.nodes.push(Node {
+            name: name.into(),
+            role: role.trim().into(),
+            status: None,
+        });
         self.nodes.len() - 1
     }
 
@@ -88,10 +114,17 @@ impl Graph {
 
     fn join_dependencies(&mut self, team: &Team) {
         for (to, member) in team.agents.iter().enumerate() {
-            for (from, id) in member.dependencies().filter_map(|id| Some((team.position(id)?, id))) {
-                let condition = member.condition.as_ref().filter(|condition| condition.node == id);
+            for (from, id) in member
+                .dependencies()
+                .filter_map(|id| Some((team.position(id)?, id)))
+            {
+                let condition = member
+                    .condition
+                    .as_ref()
+                    .filter(|condition| condition.node == id);
                 if from != to {
-                    self.edges.insert((from, to), condition.map(describe).unwrap_or_default());
+                    self.edges
+                        .insert((from, to), condition.map(describe).unwrap_or_default());
                 }
             }
         }
@@ -106,14 +139,21 @@ impl Graph {
         };
         let named = |from: usize| {
             let ids = team.agents.get(from)?.can_dispatch_to.as_ref()?;
-            Some(ids.iter().filter_map(|id| team.position(id)).collect::<Vec<_>>())
+            Some(
+                ids.iter()
+                    .filter_map(|id| team.position(id))
+                    .collect::<Vec<_>>(),
+            )
         };
         named(lead)
             .unwrap_or((0..team.agents.len()).collect())
             .into_iter()
             .for_each(|to| self.join(lead, to));
         for from in (0..team.agents.len()).filter(|_| team.mode != Mode::Supervisor) {
-            named(from).into_iter().flatten().for_each(|to| self.join(from, to));
+            named(from)
+                .into_iter()
+                .flatten()
+                .for_each(|to| self.join(from, to));
         }
     }
 
@@ -122,11 +162,20 @@ impl Graph {
         for index in 0..self.nodes.len() {
             layout.set_node(
                 index.to_string(),
-                Some(NodeLabel { width: WIDTH, height: HEIGHT, ..NodeLabel::default() }),
+                Some(NodeLabel {
+                    width: WIDTH,
+                    height: HEIGHT,
+                    ..NodeLabel::default()
+                }),
             );
         }
         for (from, to) in self.edges.keys() {
-            layout.set_edge(from.to_string(), to.to_string(), Some(EdgeLabel::default()), None);
+            layout.set_edge(
+                from.to_string(),
+                to.to_string(),
+                Some(EdgeLabel::default()),
+                None,
+            );
         }
         let spacing = LayoutOptions {
             rankdir,
@@ -159,7 +208,9 @@ impl Graph {
         }
         let (width, height) = size(&layout);
         let route = |&(from, to): &(usize, usize)| {
-            layout.edge(&from.to_string(), &to.to_string(), None).map_or(&[][..], |edge| &edge.points)
+            layout
+                .edge(&from.to_string(), &to.to_string(), None)
+                .map_or(&[][..], |edge| &edge.points)
         };
         html! { .graph tabindex="0" { svg .wide[width > NARROW] width=(width)
             height=(height) viewBox={ "0 0 " (width) " " (height) } {
@@ -204,21 +255,41 @@ fn describe(condition: &Condition) -> String {
 }
 
 fn size(layout: &Layout<NodeLabel, EdgeLabel>) -> (f64, f64) {
-    layout.graph_label::<GraphLabel>().map_or((0.0, 0.0), |label| (label.width, label.height))
+    layout
+        .graph_label::<GraphLabel>()
+        .map_or((0.0, 0.0), |label| (label.width, label.height))
 }
 
 fn centre(layout: &Layout<NodeLabel, EdgeLabel>, node: usize) -> (f64, f64) {
-    layout.node(&node.to_string()).and_then(|node| node.x.zip(node.y)).unwrap_or_default()
+    layout
+        .node(&node.to_string())
+        .and_then(|node| node.x.zip(node.y))
+        .unwrap_or_default()
 }
 
 /// A path through the first and last point that rounds off those between.
 fn curve(points: &[Point]) -> String {
-    let [first, .., last] = points else { return String::new() };
+    let [first, .., last] = points else {
+        return String::new();
+    };
     let bends = points[1..].windows(2).map(|pair| {
         let (bend, next) = (&pair[0], &pair[1]);
-        format!("Q{:.1} {:.1} {:.1} {:.1}", bend.x, bend.y, bend.x.midpoint(next.x), bend.y.midpoint(next.y))
+        format!(
+            "Q{:.1} {:.1} {:.1} {:.1}",
+            bend.x,
+            bend.y,
+            bend.x.midpoint(next.x),
+            bend.y.midpoint(next.y)
+        )
     });
-    format!("M{:.1} {:.1}{}L{:.1} {:.1}", first.x, first.y, bends.collect::<String>(), last.x, last.y)
+    format!(
+        "M{:.1} {:.1}{}L{:.1} {:.1}",
+        first.x,
+        first.y,
+        bends.collect::<String>(),
+        last.x,
+        last.y
+    )
 }
 
 /// SVG text does not wrap or end in an ellipsis by itself. A Chinese character takes two columns.
@@ -244,8 +315,10 @@ mod tests {
     fn arrows(team: &Team) -> String {
         let graph = Graph::of_team(team);
         let name = |index: &usize| &graph.nodes[*index].name;
-        let arrows =
-            graph.edges.iter().map(|((from, to), label)| format!("{}>{}{label}", name(from), name(to)));
+        let arrows = graph
+            .edges
+            .iter()
+            .map(|((from, to), label)| format!("{}>{}{label}", name(from), name(to)));
         arrows.collect::<Vec<_>>().join(" ")
     }
 
@@ -255,7 +328,11 @@ mod tests {
             depends_on: on.iter().map(usize::to_string).collect(),
             ..Member::default()
         };
-        Team::new("t", mode, dependencies.iter().enumerate().map(member).collect())
+        Team::new(
+            "t",
+            mode,
+            dependencies.iter().enumerate().map(member).collect(),
+        )
     }
 
     #[test]
@@ -275,7 +352,10 @@ mod tests {
 
     #[test]
     fn a_member_stands_below_all_that_it_waits_for() {
-        let team = starters().into_iter().find(|team| team.mode == Mode::Graph).unwrap();
+        let team = starters()
+            .into_iter()
+            .find(|team| team.mode == Mode::Graph)
+            .unwrap();
         assert!(arrows(&team).ends_with("verdict>notesPASS verdict>fixesFAIL"));
         let graph = Graph::of_team(&team);
         let layout = graph.lay_out(RankDir::TB);
@@ -287,9 +367,17 @@ mod tests {
     #[test]
     fn the_largest_team_is_listed_and_long_names_are_cut() {
         let dense: Vec<Vec<_>> = (0..200).map(|index| (0..index).collect()).collect();
-        let html = Graph::of_team(&team(Mode::Graph, &dense)).draw(Language::En).into_string();
-        assert_eq!((html.matches("badge").count(), html.contains("<svg")), (200, false));
-        assert_eq!([clip("评审团队", 8), clip("评审团队甲", 8)], ["评审团队", "评审团…"]);
+        let html = Graph::of_team(&team(Mode::Graph, &dense))
+            .draw(Language::En)
+            .into_string();
+        assert_eq!(
+            (html.matches("badge").count(), html.contains("<svg")),
+            (200, false)
+        );
+        assert_eq!(
+            [clip("评审团队", 8), clip("评审团队甲", 8)],
+            ["评审团队", "评审团…"]
+        );
     }
 
     proptest! {

@@ -62,7 +62,10 @@ impl Visit {
         let home = html! { a.button href="/" { (self.t("Back to the chat", "返回对话")) } };
         (
             *status,
-            self.document(title, self.frame(None, html! { .page { (empty("alert", title, why, home)) } })),
+            self.document(
+                title,
+                self.frame(None, html! { .page { (empty("alert", title, why, home)) } }),
+            ),
         )
             .into_response()
     }
@@ -72,10 +75,18 @@ impl Visit {
             (Section::Chat, "/", "chat", self.t("Chat", "对话")),
             (Section::Teams, "/teams", "teams", self.t("Teams", "团队")),
             (Section::Runs, "/runs", "runs", self.t("Runs", "运行")),
-            (Section::Channels, "/channels", "channels", self.t("Channels", "渠道")),
+            (
+                Section::Channels,
+                "/channels",
+                "channels",
+                self.t("Channels", "渠道"),
+            ),
             (Section::Usage, "/usage", "usage", self.t("Usage", "用量")),
         ];
-        let (theme, sign_out) = (self.t("Light or dark", "浅色或深色"), self.t("Sign out", "退出登录"));
+        let (theme, sign_out) = (
+            self.t("Light or dark", "浅色或深色"),
+            self.t("Sign out", "退出登录"),
+        );
         html! { .app {
             a.skip href="#main" { (self.t("Skip to the content", "跳到正文")) }
             header.bar {
@@ -106,7 +117,10 @@ impl Visit {
     }
 
     pub fn is_dry_run(&self) -> bool {
-        self.engine().models.is_dry_run(Layers { run: None, member: None })
+        self.engine().models.is_dry_run(Layers {
+            run: None,
+            member: None,
+        })
     }
 
     pub fn status(&self, status: Status) -> Markup {

@@ -51,7 +51,12 @@ pub struct Memo {
 
 impl Memo {
     /// Draws a part only when `version` has changed. Parts do not nest.
-    pub fn part(&mut self, id: String, version: impl Hash, draw: impl FnOnce() -> Markup) -> Markup {
+    pub fn part(
+        &mut self,
+        id: String,
+        version: impl Hash,
+        draw: impl FnOnce() -> Markup,
+    ) -> Markup {
         let version = fingerprint(version);
         let kept = self.last.get(&id) == Some(&version);
         let part = html! { div id=(id) data-kept[kept] { @if !kept { (draw()) } } };
@@ -75,10 +80,19 @@ impl Visit {
         }
         let closing = self.app.closing.clone().cancelled_owned();
         let by_cookie = sign_in::has_cookie(&self.app, &self.headers).await;
-        let feed = Feed { visit: self, page, memo: Memo::default(), sent: None, by_cookie };
-        let events =
-            stream::unfold(feed, |mut feed| async { Some((Ok::<_, Infallible>(feed.next().await?), feed)) });
-        Ok(Sse::new(events.take_until(closing)).keep_alive(KeepAlive::default()).into_response())
+        let feed = Feed {
+            visit: self,
+            page,
+            memo: Memo::default(),
+            sent: None,
+            by_cookie,
+        };
+        let events = stream::unfold(feed, |mut feed| async {
+            Some((Ok::<_, Infallible>(feed.next().await?), feed))
+        });
+        Ok(Sse::new(events.take_until(closing))
+            .keep_alive(KeepAlive::default())
+            .into_response())
     }
 }
 
@@ -106,7 +120,12 @@ impl<P: Live> Feed<P> {
             if self.by_cookie && !sign_in::has_cookie(&self.visit.app, &self.visit.headers).await {
                 return None;
             }
-            let content = self.page.draw(&self.visit, &mut self.memo).await.ok()?.into_string();
+            let content = self
+                .page
+                .draw(&self.visit, &mut self.memo)
+                .await
+                .ok()?
+                .into_string();
             self.memo.last = mem::take(&mut self.memo.this);
             let shows = Some(fingerprint(&content));
             if mem::replace(&mut self.sent, shows) != shows {

@@ -11,7 +11,8 @@ pub fn markdown(source: &str) -> Markup {
 
 fn render(source: &str) -> String {
     let source = glued(source);
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let options =
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     // For each open link or image, whether it became an `<a>`.
     let mut anchors = Vec::new();
     let events = Parser::new_ext(&source, options).filter_map(|event| {
@@ -25,9 +26,25 @@ fn render(source: &str) -> String {
                 Event::Start(Tag::Table(vec![Alignment::None; columns.len()]))
             }
             // An image is a link to it: loading one would tell its host what a model chose to put in the address.
-            Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
-                let scheme = if link_type == LinkType::Email { "mailto:" } else { "" };
-                let anchor = anchor(&format!("{scheme}{dest_url}")).filter(|_| !anchors.contains(&true));
+            Event::Start(
+                Tag::Link {
+                    link_type,
+                    dest_url,
+                    ..
+                }
+                | Tag::Image {
+                    link_type,
+                    dest_url,
+                    ..
+                },
+            ) => {
+                let scheme = if link_type == LinkType::Email {
+                    "mailto:"
+                } else {
+                    ""
+                };
+                let anchor =
+                    anchor(&format!("{scheme}{dest_url}")).filter(|_| !anchors.contains(&true));
                 anchors.push(anchor.is_some());
                 Event::InlineHtml(anchor?.into())
             }
@@ -59,23 +76,43 @@ mod tests {
     #[test]
     fn formatting_stays_and_all_that_could_act_becomes_text() {
         let link = |href: &str, label: &str| {
-            format!("<p><a href=\"{href}\" target=\"_blank\" rel=\"noopener noreferrer\">{label}</a></p>")
+            format!(
+                "<p><a href=\"{href}\" target=\"_blank\" rel=\"noopener noreferrer\">{label}</a></p>"
+            )
         };
         let cases = [
-            ("**结论：**文字", "<p><strong>结论：</strong>文字</p>".into()),
+            (
+                "**结论：**文字",
+                "<p><strong>结论：</strong>文字</p>".into(),
+            ),
             ("a\nb", "<p>a<br />\nb</p>".into()),
-            ("Vec<T> <img src=x>", "<p>Vec&lt;T&gt; &lt;img src=x&gt;</p>".into()),
-            ("<script>1</script>", "<p class=\"verbatim\">&lt;script&gt;1&lt;/script&gt;</p>".into()),
+            (
+                "Vec<T> <img src=x>",
+                "<p>Vec&lt;T&gt; &lt;img src=x&gt;</p>".into(),
+            ),
+            (
+                "<script>1</script>",
+                "<p class=\"verbatim\">&lt;script&gt;1&lt;/script&gt;</p>".into(),
+            ),
             ("[a](javascript:alert(1))", "<p>a</p>".into()),
             (
                 "[a](JaVa&#x09;Script:1) [b](data:text/html,1) [c](/sign-out) [d](//x.test)",
                 "<p>a b c d</p>".into(),
             ),
-            ("[a](https://x.test/?a&b \"title\")", link("https://x.test/?a&amp;b", "a")),
+            (
+                "[a](https://x.test/?a&b \"title\")",
+                link("https://x.test/?a&amp;b", "a"),
+            ),
             ("[a](<mailto:\"x>)", link("mailto:&quot;x", "a")),
             ("<me@x.test>", link("mailto:me@x.test", "me@x.test")),
-            ("![chart](https://x.test/a.png)", link("https://x.test/a.png", "chart")),
-            ("[![b](https://y.test/)](https://x.test/)", link("https://x.test/", "b")),
+            (
+                "![chart](https://x.test/a.png)",
+                link("https://x.test/a.png", "chart"),
+            ),
+            (
+                "[![b](https://y.test/)](https://x.test/)",
+                link("https://x.test/", "b"),
+            ),
         ];
         for (source, expected) in cases {
             assert_eq!(render(source).trim(), expected, "{source}");

@@ -94,8 +94,10 @@ async fn guard(visit: Visit, request: Request, next: Next) -> Response {
     let is_link = !is_change && visit.accepts("text/html");
     if !auth::admits(&visit.app, &request) {
         if !sign_in::has_cookie(&visit.app, &visit.headers).await {
-            let why = visit
-                .t("You are signed out. Reload the page to sign in.", "你已退出登录，请刷新页面重新登录。");
+            let why = visit.t(
+                "You are signed out. Reload the page to sign in.",
+                "你已退出登录，请刷新页面重新登录。",
+            );
             return if is_link {
                 sign_in::page(&visit, None)
             } else {
@@ -125,7 +127,10 @@ async fn protect(mut response: Response) -> Response {
         (header::CACHE_CONTROL, "no-store"),
     ];
     for (name, value) in headers {
-        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .entry(name)
+            .or_insert(HeaderValue::from_static(value));
     }
     response
 }

@@ -42,7 +42,11 @@ pub async fn list(visit: Visit, Query(filter): Query<Filter>) -> Answer {
     // A filter may read every run, which is too much to repeat.
     match filter == Filter::default() {
         true => visit.live(Section::Runs, title, filter).await,
-        false => visit.page(Section::Runs, title, filter.clone().draw(&visit, &mut Memo::default()).await?),
+        false => visit.page(
+            Section::Runs,
+            title,
+            filter.clone().draw(&visit, &mut Memo::default()).await?,
+        ),
     }
 }
 
@@ -53,12 +57,16 @@ impl Live for Filter {
             (filter.team.is_empty() || filter.team == run.team_name)
                 && (filter.status.is_empty() || filter.status == run.status.to_string())
                 && (text == run.id.to_string()
-                    || [&run.goal, &run.person_name].iter().any(|it| fold(it).contains(&text)))
+                    || [&run.goal, &run.person_name]
+                        .iter()
+                        .any(|it| fold(it).contains(&text)))
         };
         let runs = visit.store().runs(self.before, PAGE + 1, passes).await?;
         let teams = visit.store().teams().await?;
-        let about =
-            visit.t("Every team's work, from any chat or the API.", "来自各个对话和 API 的全部团队运行。");
+        let about = visit.t(
+            "Every team's work, from any chat or the API.",
+            "来自各个对话和 API 的全部团队运行。",
+        );
         let search = visit.t("Search by task, person or id", "按任务、发起人或编号搜索");
         Ok(html! { .page {
             (heading(visit.t("Runs", "运行"), about, html! {}))
@@ -107,10 +115,19 @@ impl Live for Filter {
 impl Filter {
     fn link(&self, before: Option<RunId>) -> String {
         let before = before.map(|id| id.to_string()).unwrap_or_default();
-        let fields =
-            [("text", &self.text), ("team", &self.team), ("status", &self.status), ("before", &before)];
+        let fields = [
+            ("text", &self.text),
+            ("team", &self.team),
+            ("status", &self.status),
+            ("before", &before),
+        ];
         let given = fields.into_iter().filter(|(_, value)| !value.is_empty());
-        format!("/runs?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())
+        format!(
+            "/runs?{}",
+            form_urlencoded::Serializer::new(String::new())
+                .extend_pairs(given)
+                .finish()
+        )
     }
 }
 

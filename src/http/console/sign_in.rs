@@ -40,20 +40,29 @@ fn random() -> String {
 /// Comparing digests, unlike comparing secrets, tells nothing by its timing.
 fn digest(app: &App, value: &str) -> String {
     let key = hmac::Key::new(hmac::HMAC_SHA256, app.token.expose().as_bytes());
-    hmac::sign(&key, value.as_bytes()).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+    hmac::sign(&key, value.as_bytes())
+        .as_ref()
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// Browsers share cookies between the ports of a host, so each gateway there needs a name of its own.
 fn cookie_name(headers: &HeaderMap) -> String {
-    let port = text(headers, header::HOST).rsplit_once(':').and_then(|(_, port)| port.parse::<u16>().ok());
+    let port = text(headers, header::HOST)
+        .rsplit_once(':')
+        .and_then(|(_, port)| port.parse::<u16>().ok());
     port.map_or("teamgate".into(), |port| format!("teamgate_{port}"))
 }
 
 fn set_cookie(headers: &HeaderMap, value: &str, lifetime: TimeDelta) -> [(HeaderName, String); 1] {
     let is_https = text(headers, HeaderName::from_static("x-forwarded-proto")) == "https"
         || text(headers, header::ORIGIN).starts_with("https:");
-    let (name, seconds, secure) =
-        (cookie_name(headers), lifetime.num_seconds(), if is_https { "; Secure" } else { "" });
+    let (name, seconds, secure) = (
+        cookie_name(headers),
+        lifetime.num_seconds(),
+        if is_https { "; Secure" } else { "" },
+    );
     [(
         header::SET_COOKIE,
         format!("{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"),
@@ -61,8 +70,15 @@ fn set_cookie(headers: &HeaderMap, value: &str, lifetime: TimeDelta) -> [(Header
 }
 
 pub async fn has_cookie(app: &App, headers: &HeaderMap) -> bool {
-    let Some(value) = cookie(headers, &cookie_name(headers)) else { return false };
-    app.chat.engine.store.is_signed_in(&digest(app, value)).await.unwrap_or(false)
+    let Some(value) = cookie(headers, &cookie_name(headers)) else {
+        return false;
+    };
+    app.chat
+        .engine
+        .store
+        .is_signed_in(&digest(app, value))
+        .await
+        .unwrap_or(false)
 }
 
 /// Whether the cookie opens the API to this request.
@@ -89,7 +105,10 @@ pub struct Link {
 pub async fn by_link(visit: Visit, Query(link): Query<Link>) -> Answer {
     let given = link.code.map(|code| digest(&visit.app, code.trim()));
     let code = &visit.app.console.code.0;
-    let is_right = code.lock().take_if(|it| Some(&*it) == given.as_ref()).is_some();
+    let is_right = code
+        .lock()
+        .take_if(|it| Some(&*it) == given.as_ref())
+        .is_some();
     if is_right {
         Ok((new_cookie(&visit).await?, Redirect::to("/")).into_response())
     } else if has_cookie(&visit.app, &visit.headers).await {
@@ -117,18 +136,29 @@ pub async fn by_token(visit: Visit, Form(given): Form<Credentials>) -> Answer {
         return Err(foreign(&visit));
     }
     if !visit.app.is_token(given.token.trim()) {
-        return Err(Problem::refused(visit.t("That is not this gateway's token.", "这不是本网关的令牌。")));
+        return Err(Problem::refused(
+            visit.t("That is not this gateway's token.", "这不是本网关的令牌。"),
+        ));
     }
     let is_ours = given.next.strip_prefix('/').is_some_and(|rest| {
         !rest.starts_with('/')
-            && rest.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/-".contains(&byte))
+            && rest
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"/-".contains(&byte))
     });
-    Ok((new_cookie(&visit).await?, go(if is_ours { &given.next } else { "/" })).into_response())
+    Ok((
+        new_cookie(&visit).await?,
+        go(if is_ours { &given.next } else { "/" }),
+    )
+        .into_response())
 }
 
 async fn new_cookie(visit: &Visit) -> Result<[(HeaderName, String); 1], Problem> {
     let value = random() + &random();
-    visit.store().sign_in(digest(&visit.app, &value), Utc::now() + LIFETIME).await?;
+    visit
+        .store()
+        .sign_in(digest(&visit.app, &value), Utc::now() + LIFETIME)
+        .await?;
     Ok(set_cookie(&visit.headers, &value, LIFETIME))
 }
 
@@ -136,7 +166,11 @@ pub async fn sign_out(visit: Visit) -> Answer {
     if let Some(value) = cookie(&visit.headers, &cookie_name(&visit.headers)) {
         visit.store().sign_out(digest(&visit.app, value)).await?;
     }
-    Ok((set_cookie(&visit.headers, "", TimeDelta::zero()), go("/sign-in")).into_response())
+    Ok((
+        set_cookie(&visit.headers, "", TimeDelta::zero()),
+        go("/sign-in"),
+    )
+        .into_response())
 }
 
 pub fn foreign(visit: &Visit) -> Problem {

@@ -22,7 +22,10 @@ const SHOWN_MEMBERS: usize = 6;
 
 pub async fn list(visit: Visit) -> Answer {
     let title = visit.t("Teams", "团队");
-    let about = visit.t("Call one in any chat with @ and its name.", "在任何对话里用 @ 加名称即可调用。");
+    let about = visit.t(
+        "Call one in any chat with @ and its name.",
+        "在任何对话里用 @ 加名称即可调用。",
+    );
     let actions = html! {
         button data-opens="import" { (icon("upload")) (visit.t("Import", "导入")) }
         a.button href="/teams/export" download="teams.toml" {
@@ -84,7 +87,9 @@ fn card(visit: &Visit, StoredTeam { id, team, .. }: &StoredTeam) -> Markup {
 
 /// The first of its names that is in the reader's script, else its own.
 pub fn team_name(team: &Team, language: Language) -> &str {
-    team.names().find(|name| name.is_ascii() == (language == Language::En)).unwrap_or(&team.name)
+    team.names()
+        .find(|name| name.is_ascii() == (language == Language::En))
+        .unwrap_or(&team.name)
 }
 
 /// Of a Chinese description that goes on in English, as the starter teams' do, the reader's half.
@@ -143,7 +148,11 @@ pub async fn import(visit: Visit, Form(upload): Form<Upload>) -> Answer {
         Ok(imported) => imported,
         Err(error) => return refuse(error.cause),
     };
-    let names: Vec<_> = match visit.store().import_teams(imported.teams, upload.replace).await {
+    let names: Vec<_> = match visit
+        .store()
+        .import_teams(imported.teams, upload.replace)
+        .await
+    {
         Ok(saved) => saved.into_iter().map(|stored| stored.team.name).collect(),
         Err(error) => return refuse(error.to_string()),
     };
@@ -164,7 +173,13 @@ pub struct Selection {
 
 pub async fn export(visit: Visit, Query(selection): Query<Selection>) -> Answer {
     let stored = match selection.id {
-        Some(id) => vec![visit.store().team(&id).await?.ok_or_else(|| visit.missing())?],
+        Some(id) => vec![
+            visit
+                .store()
+                .team(&id)
+                .await?
+                .ok_or_else(|| visit.missing())?,
+        ],
         None => visit.store().teams().await?,
     };
     // The oldest first, so that an import keeps their order.
@@ -173,12 +188,23 @@ pub async fn export(visit: Visit, Query(selection): Query<Selection>) -> Answer 
 }
 
 pub async fn copy(visit: Visit, Path(id): Path<String>) -> Answer {
-    let original = visit.store().team(&id).await?.ok_or_else(|| visit.missing())?;
+    let original = visit
+        .store()
+        .team(&id)
+        .await?
+        .ok_or_else(|| visit.missing())?;
     let mut number = 2;
     loop {
         let name = format!("{:.90}-{number}", team_name(&original.team, visit.language));
-        let team = Team { name, aliases: Vec::new(), ..original.team.clone() };
-        let copy = StoredTeam { model: original.model.clone(), ..StoredTeam::new(team) };
+        let team = Team {
+            name,
+            aliases: Vec::new(),
+            ..original.team.clone()
+        };
+        let copy = StoredTeam {
+            model: original.model.clone(),
+            ..StoredTeam::new(team)
+        };
         match visit.store().save_teams(vec![copy]).await {
             Err(TeamError::NameTaken(_)) => number += 1,
             saved => return go(&format!("/teams/{}", saved?[0].id)),

@@ -50,32 +50,60 @@ pub async fn turn(State(app): State<App>, Json(mut turn): Json<Turn>) -> Result<
     let terminal = &app.console.terminal;
     let current = terminal.session().await?;
     match turn.act {
-        Some(Act::Write { text, reply_to: None }) => {
-            terminal.write(&current, &text, None, turn.language).await?
-        }
-        Some(Act::Write { text, reply_to: Some(line) }) => {
+        Some(Act::Write {
+            text,
+            reply_to: None,
+        }) => terminal.write(&current, &text, None, turn.language).await?,
+        Some(Act::Write {
+            text,
+            reply_to: Some(line),
+        }) => {
             let session = holder(&app, &turn.sessions, line).await?;
-            terminal.write(&session, &text, Some(line), turn.language).await?;
+            terminal
+                .write(&session, &text, Some(line), turn.language)
+                .await?;
         }
         Some(Act::Press { line, data }) => {
-            terminal.press(&holder(&app, &turn.sessions, line).await?.id, line, data, turn.language).await?;
+            terminal
+                .press(
+                    &holder(&app, &turn.sessions, line).await?.id,
+                    line,
+                    data,
+                    turn.language,
+                )
+                .await?;
         }
         None => {}
     }
     // Asked first, so that at rest the lines are final.
     let at_rest = terminal.is_at_rest().await?;
     let (session, end) = (terminal.session().await?.id, app.store().next_line().await?);
-    let mut screen = Screen { session, posts: Vec::new(), end, at_rest };
+    let mut screen = Screen {
+        session,
+        posts: Vec::new(),
+        end,
+        at_rest,
+    };
     if !turn.sessions.contains(&screen.session) {
         turn.sessions.push(screen.session.clone());
     }
     for session in &turn.sessions {
-        for line in app.store().lines(session, LINES).await?.into_iter().filter(|line| !line.by_user) {
+        for line in app
+            .store()
+            .lines(session, LINES)
+            .await?
+            .into_iter()
+            .filter(|line| !line.by_user)
+        {
             if turn.from.is_some_and(|from| line.id >= from) || !line.buttons.is_empty() {
                 let target = terminal.target(&line).await?;
                 let may_move = !at_rest || matches!(target, Some(Target::Card(_)));
                 let is_moving = may_move && is_moving(&app, &line, target).await?;
-                screen.posts.push(Post { line, target, is_moving });
+                screen.posts.push(Post {
+                    line,
+                    target,
+                    is_moving,
+                });
             }
         }
     }
@@ -99,14 +127,25 @@ async fn is_moving(app: &App, line: &Line, target: Option<Target>) -> Result<boo
     let Some(target) = target else {
         return Ok(chrono::Utc::now() - line.at < chrono::TimeDelta::seconds(1));
     };
-    Ok(match (target, app.engine().watch(target.run()).await?.map(|watch| watch.run())) {
-        (Target::Result(_, source), Some(run)) => {
-            let said = run.agents.get(source.agent).and_then(|agent| agent.said.get(source.reply));
-            said.is_none_or(|said| !line.text.trim_end().ends_with(said.reply.text.trim_end()))
-        }
-        (Target::Card(_), Some(run)) => {
-            !run.has_ended() || line.buttons.iter().any(|(_, data)| data.ends_with(":stop"))
-        }
-        _ => false,
-    })
+    Ok(
+        match (
+            target,
+            app.engine()
+                .watch(target.run())
+                .await?
+                .map(|watch| watch.run()),
+        ) {
+            (Target::Result(_, source), Some(run)) => {
+                let said = run
+                    .agents
+                    .get(source.agent)
+                    .and_then(|agent| agent.said.get(source.reply));
+                said.is_none_or(|said| !line.text.trim_end().ends_with(said.reply.text.trim_end()))
+            }
+            (Target::Card(_), Some(run)) => {
+                !run.has_ended() || line.buttons.iter().any(|(_, data)| data.ends_with(":stop"))
+            }
+            _ => false,
+        },
+    )
 }

@@ -33,7 +33,12 @@ fn store() -> (tempfile::TempDir, Store) {
 impl Site {
     async fn start(store: &Store, token: &str) -> Self {
         let config = Config::parse("", std::path::Path::new("unused"), &|_| None).unwrap();
-        let engine = Engine::new(config.into(), store.clone(), tokio::sync::mpsc::channel(1).0).unwrap();
+        let engine = Engine::new(
+            config.into(),
+            store.clone(),
+            tokio::sync::mpsc::channel(1).0,
+        )
+        .unwrap();
         let app = App::new(
             Chat::new(engine, Vec::new()),
             Console::new(store),
@@ -47,15 +52,25 @@ impl Site {
     }
 
     /// With a form, a POST.
-    async fn ask(&self, path: &str, headers: &[(&str, &str)], form: Option<&[(&str, &str)]>) -> Response {
+    async fn ask(
+        &self,
+        path: &str,
+        headers: &[(&str, &str)],
+        form: Option<&[(&str, &str)]>,
+    ) -> Response {
         let client = reqwest::Client::builder()
             .no_proxy()
             .redirect(reqwest::redirect::Policy::none())
             .build()
             .unwrap();
-        let method = if form.is_some() { Method::POST } else { Method::GET };
-        let mut request =
-            client.request(method, format!("http://{}{path}", self.address)).header("host", HOST);
+        let method = if form.is_some() {
+            Method::POST
+        } else {
+            Method::GET
+        };
+        let mut request = client
+            .request(method, format!("http://{}{path}", self.address))
+            .header("host", HOST);
         for (name, value) in headers {
             request = request.header(*name, *value);
         }
@@ -64,12 +79,26 @@ impl Site {
 
     async fn cookie(&self) -> String {
         let response = self.ask(&self.app.sign_in_path(), &[], None).await;
-        response.headers()[header::SET_COOKIE].to_str().unwrap().split(';').next().unwrap().into()
+        response.headers()[header::SET_COOKIE]
+            .to_str()
+            .unwrap()
+            .split(';')
+            .next()
+            .unwrap()
+            .into()
     }
 
     async fn admits(&self, cookie: &str) -> bool {
-        let page = self.ask("/teams", &[("cookie", cookie)], None).await.status();
-        assert_eq!(self.ask("/api/runs", &[("cookie", cookie)], None).await.status(), page);
+        let page = self
+            .ask("/teams", &[("cookie", cookie)], None)
+            .await
+            .status();
+        assert_eq!(
+            self.ask("/api/runs", &[("cookie", cookie)], None)
+                .await
+                .status(),
+            page
+        );
         page == StatusCode::OK
     }
 }
@@ -80,14 +109,21 @@ async fn the_link_signs_in_one_browser() {
     let site = Site::start(&store, "the-token").await;
     let link = site.app.sign_in_path();
     for wrong in ["/sign-in", "/sign-in?code=", "/sign-in?code=the-token"] {
-        assert_eq!(site.ask(wrong, &[], None).await.status(), StatusCode::UNAUTHORIZED);
+        assert_eq!(
+            site.ask(wrong, &[], None).await.status(),
+            StatusCode::UNAUTHORIZED
+        );
     }
     let first = site.ask(&link, &[], None).await;
     let cookie = first.headers()[header::SET_COOKIE].to_str().unwrap();
-    assert!(cookie.ends_with("; HttpOnly; SameSite=Lax") && !cookie.contains("the-token"), "{cookie}");
+    assert!(
+        cookie.ends_with("; HttpOnly; SameSite=Lax") && !cookie.contains("the-token"),
+        "{cookie}"
+    );
     let second = site.ask(&link, &[], None).await;
     assert!(
-        second.status() == StatusCode::UNAUTHORIZED && !second.headers().contains_key(header::SET_COOKIE)
+        second.status() == StatusCode::UNAUTHORIZED
+            && !second.headers().contains_key(header::SET_COOKIE)
     );
 }
 
@@ -102,9 +138,24 @@ async fn the_token_signs_in_and_leads_only_to_our_pages() {
         ("the-toke", "/", None),
         ("", "/", None),
     ] {
-        let response = site.ask("/sign-in", &[OWN], Some(&[("token", token), ("next", next)])).await;
-        assert_eq!(response.headers().get(header::LOCATION).map(|it| it.to_str().unwrap()), expected);
-        assert_eq!(response.headers().contains_key(header::SET_COOKIE), expected.is_some());
+        let response = site
+            .ask(
+                "/sign-in",
+                &[OWN],
+                Some(&[("token", token), ("next", next)]),
+            )
+            .await;
+        assert_eq!(
+            response
+                .headers()
+                .get(header::LOCATION)
+                .map(|it| it.to_str().unwrap()),
+            expected
+        );
+        assert_eq!(
+            response.headers().contains_key(header::SET_COOKIE),
+            expected.is_some()
+        );
     }
 }
 
@@ -115,9 +166,18 @@ async fn a_cookie_outlives_a_restart_but_not_a_new_token_or_signing_out() {
     let (cookie, other) = (site.cookie().await, site.cookie().await);
     assert!(!site.admits("teamgate_8000=the-token").await);
     assert!(Site::start(&store, "the-token").await.admits(&cookie).await);
-    assert!(!Site::start(&store, "a-new-token").await.admits(&cookie).await);
-    site.ask("/sign-out", &[("cookie", &cookie), OWN], Some(&[])).await;
-    assert_eq!((site.admits(&cookie).await, site.admits(&other).await), (false, true));
+    assert!(
+        !Site::start(&store, "a-new-token")
+            .await
+            .admits(&cookie)
+            .await
+    );
+    site.ask("/sign-out", &[("cookie", &cookie), OWN], Some(&[]))
+        .await;
+    assert_eq!(
+        (site.admits(&cookie).await, site.admits(&other).await),
+        (false, true)
+    );
 }
 
 #[tokio::test]
@@ -133,11 +193,18 @@ async fn a_change_needs_a_same_origin_request() {
         (("origin", "null"), false),
         (("accept", "*/*"), false),
     ] {
-        let status =
-            async |path| site.ask(path, &[("cookie", &cookie), header], Some(&[])).await.status().as_u16();
+        let status = async |path| {
+            site.ask(path, &[("cookie", &cookie), header], Some(&[]))
+                .await
+                .status()
+                .as_u16()
+        };
         let expected = if is_ours { (204, 404) } else { (403, 401) };
         assert_eq!(
-            (status("/chat/sessions").await, status("/api/runs/r9/stop").await),
+            (
+                status("/chat/sessions").await,
+                status("/api/runs/r9/stop").await
+            ),
             expected,
             "{header:?}"
         );
@@ -148,9 +215,24 @@ async fn a_change_needs_a_same_origin_request() {
 async fn only_static_files_are_open_and_all_carries_the_policy() {
     let (_folder, store) = store();
     let site = Site::start(&store, "the-token").await;
-    for path in ["/", "/teams/export", "/teams/new", "/runs/r1", "/channels", "/usage", "/assets/main.js"] {
+    for path in [
+        "/",
+        "/teams/export",
+        "/teams/new",
+        "/runs/r1",
+        "/channels",
+        "/usage",
+        "/assets/main.js",
+    ] {
         let response = site.ask(path, &[], None).await;
-        assert_eq!(response.status().is_success(), path.starts_with("/assets/"), "{path}");
-        assert_eq!(response.headers()[header::CONTENT_SECURITY_POLICY], super::POLICY);
+        assert_eq!(
+            response.status().is_success(),
+            path.starts_with("/assets/"),
+            "{path}"
+        );
+        assert_eq!(
+            response.headers()[header::CONTENT_SECURITY_POLICY],
+            super::POLICY
+        );
     }
 }

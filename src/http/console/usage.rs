@@ -63,7 +63,13 @@ fn sums<K: Ord>(tallies: &[Tally], key: impl Fn(&Tally) -> K) -> BTreeMap<K, Sum
     sums
 }
 
-pub async fn page(visit: Visit, Query(Options { days, chart: measure }): Query<Options>) -> Answer {
+pub async fn page(
+    visit: Visit,
+    Query(Options {
+        days,
+        chart: measure,
+    }): Query<Options>,
+) -> Answer {
     let days = days.unwrap_or(30).clamp(1, 366);
     let first = Utc::now().date_naive() - Days::new(days - 1);
     let tallies = visit.store().usage_since(first).await?;
@@ -74,17 +80,30 @@ pub async fn page(visit: Visit, Query(Options { days, chart: measure }): Query<O
         rows.sort_by_key(|(_, sum)| Reverse(sum.usage.tokens()));
         rows
     };
-    let names: BTreeMap<_, _> = tallies.iter().map(|tally| (&tally.person, &tally.person_name)).collect();
+    let names: BTreeMap<_, _> = tallies
+        .iter()
+        .map(|tally| (&tally.person, &tally.person_name))
+        .collect();
     let person = |tally: &Tally| match names[&tally.person] {
         name if tally.person.ends_with(name) => tally.person.clone(),
         name => format!("{name} ({})", tally.person),
     };
     let tables = [
-        (visit.t("By team", "按团队"), most_first(sums(&tallies, |tally| tally.team.clone()))),
-        (visit.t("By person", "按用户"), most_first(sums(&tallies, person))),
+        (
+            visit.t("By team", "按团队"),
+            most_first(sums(&tallies, |tally| tally.team.clone())),
+        ),
+        (
+            visit.t("By person", "按用户"),
+            most_first(sums(&tallies, person)),
+        ),
         (
             visit.t("By day", "按日期"),
-            by_day.iter().rev().map(|(day, sum)| (day.to_string(), *sum)).collect(),
+            by_day
+                .iter()
+                .rev()
+                .map(|(day, sum)| (day.to_string(), *sum))
+                .collect(),
         ),
     ];
     let link = |to: (u64, Measure), text: &str| {
@@ -154,14 +173,20 @@ pub async fn page(visit: Visit, Query(Options { days, chart: measure }): Query<O
 }
 
 fn peak<'a>(sums: impl Iterator<Item = &'a Sum>, measure: Measure) -> f64 {
-    sums.map(|sum| measure.of(sum)).fold(f64::MIN_POSITIVE, f64::max)
+    sums.map(|sum| measure.of(sum))
+        .fold(f64::MIN_POSITIVE, f64::max)
 }
 
 fn percent(share: f64) -> String {
     format!("{:.2}%", share * 100.0)
 }
 
-fn chart(by_day: &BTreeMap<NaiveDate, Sum>, first: NaiveDate, days: u64, measure: Measure) -> Markup {
+fn chart(
+    by_day: &BTreeMap<NaiveDate, Sum>,
+    first: NaiveDate,
+    days: u64,
+    measure: Measure,
+) -> Markup {
     let (top, slot) = (peak(by_day.values(), measure), 1.0 / days as f64);
     html! { .chart {
         .scale.hint { @for share in [1.0, 0.5, 0.0] { span { (measure.write(top * share)) } } }

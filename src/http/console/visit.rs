@@ -30,11 +30,21 @@ impl FromRequestParts<App> for Visit {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Infallible> {
         let headers = parts.headers.clone();
-        let named = |tag: &str| if tag.starts_with("zh") { Language::Zh } else { Language::En };
+        let named = |tag: &str| {
+            if tag.starts_with("zh") {
+                Language::Zh
+            } else {
+                Language::En
+            }
+        };
         let language = (cookie(&headers, "teamgate_language").map(named))
             .or(app.chat.engine.config.language)
             .unwrap_or_else(|| named(text(&headers, header::ACCEPT_LANGUAGE)));
-        Ok(Self { app: app.clone(), headers, language })
+        Ok(Self {
+            app: app.clone(),
+            headers,
+            language,
+        })
     }
 }
 
@@ -58,23 +68,35 @@ impl Visit {
 
     /// The same person as in the web chat.
     pub fn origin(&self) -> Origin {
-        Origin { person: "web:console".into(), name: "console".into(), ..Origin::operator(self.language) }
+        Origin {
+            person: "web:console".into(),
+            name: "console".into(),
+            ..Origin::operator(self.language)
+        }
     }
 
     pub fn missing(&self) -> Problem {
-        let why = self.t("This is not here. It may have been deleted.", "找不到这项内容，它可能已被删除。");
+        let why = self.t(
+            "This is not here. It may have been deleted.",
+            "找不到这项内容，它可能已被删除。",
+        );
         Problem(StatusCode::NOT_FOUND, why.into())
     }
 }
 
 /// A header's value, or nothing.
 pub fn text(headers: &HeaderMap, name: HeaderName) -> &str {
-    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    headers
+        .get(name)
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default()
 }
 
 pub fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    let pairs =
-        headers.get_all(header::COOKIE).iter().flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
+    let pairs = headers
+        .get_all(header::COOKIE)
+        .iter()
+        .flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
     pairs
         .filter_map(|pair| str::from_utf8(pair).ok())
         .find_map(|pair| pair.trim().strip_prefix(name)?.strip_prefix('='))

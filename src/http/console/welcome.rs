@@ -27,13 +27,26 @@ const EXAMPLES: [(&str, &str, &str); 6] = [
         "Compare SQLite and PostgreSQL for a small web service.",
         "比较 SQLite 和 PostgreSQL，哪个更适合小型网络服务？",
     ),
-    ("support", "I was charged twice this month. What can I do?", "我这个月被重复扣费了，该怎么办？"),
-    ("article", "Write a short article on why backups need testing.", "写一篇短文，谈谈为什么备份需要演练。"),
+    (
+        "support",
+        "I was charged twice this month. What can I do?",
+        "我这个月被重复扣费了，该怎么办？",
+    ),
+    (
+        "article",
+        "Write a short article on why backups need testing.",
+        "写一篇短文，谈谈为什么备份需要演练。",
+    ),
 ];
 
 pub fn welcome(visit: &Visit, teams: &[Team]) -> Markup {
     let example = |&(alias, english, chinese): &(&str, &'static str, &'static str)| {
-        Some((teams.iter().find(|team| team.names().any(|name| name == alias))?, visit.t(english, chinese)))
+        Some((
+            teams
+                .iter()
+                .find(|team| team.names().any(|name| name == alias))?,
+            visit.t(english, chinese),
+        ))
     };
     html! { .welcome.stack {
         h1 { (visit.t("Put a team to work", "让团队开始工作")) }

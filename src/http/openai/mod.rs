@@ -24,7 +24,10 @@ use super::{
 use crate::{engine::Workflow, run::Run, store::StoredTeam, team::PathPart};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_models)).routes(routes!(get_model)).routes(routes!(complete))
+    Routes::new()
+        .routes(routes!(list_models))
+        .routes(routes!(get_model))
+        .routes(routes!(complete))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -102,39 +105,65 @@ impl Model {
 async fn list_models(State(app): State<App>) -> Result<Json<ModelList>> {
     let teams = app.store().teams().await?;
     let active = teams.iter().filter(|stored| stored.team.is_active);
-    let data = active.flat_map(|stored| stored.team.names().map(|name| Model::of(name, stored))).collect();
-    Ok(Json(ModelList { object: "list", data }))
+    let data = active
+        .flat_map(|stored| stored.team.names().map(|name| Model::of(name, stored)))
+        .collect();
+    Ok(Json(ModelList {
+        object: "list",
+        data,
+    }))
 }
 
 /// One active team.
 #[utoipa::path(get, path = "/v1/models/{model}", responses((status = OK, body = Model)))]
 async fn get_model(State(app): State<App>, Path(name): Path<String>) -> Result<Json<Model>> {
-    match app.store().team_named(&name).await?.filter(|stored| stored.team.is_active) {
+    match app
+        .store()
+        .team_named(&name)
+        .await?
+        .filter(|stored| stored.team.is_active)
+    {
         Some(stored) => Ok(Json(Model::of(&name, &stored))),
-        None => {
-            Err(Error::not_found(format!("there is no active team named '{name}'")).coded("model_not_found"))
-        }
+        None => Err(
+            Error::not_found(format!("there is no active team named '{name}'"))
+                .coded("model_not_found"),
+        ),
     }
 }
 
 /// Runs the team that `model` names. A client that hangs up stops the run.
 #[utoipa::path(post, path = "/v1/chat/completions", request_body = CompletionRequest,
     responses((status = OK, content((Completion = "application/json"), ("text/event-stream")))))]
-async fn complete(State(app): State<App>, Body(request): Body<CompletionRequest>) -> Result<Response> {
-    let workflow =
-        Workflow { goal: request.goal()?, team_name: Some(request.model.clone()), ..Workflow::default() };
+async fn complete(
+    State(app): State<App>,
+    Body(request): Body<CompletionRequest>,
+) -> Result<Response> {
+    let workflow = Workflow {
+        goal: request.goal()?,
+        team_name: Some(request.model.clone()),
+        ..Workflow::default()
+    };
     let mut attended = Attended::start(&app, workflow).await?;
     if request.stream == Some(true) {
-        return Ok(stream::respond(|events| stream_completion(attended, request, events)));
+        return Ok(stream::respond(|events| {
+            stream_completion(attended, request, events)
+        }));
     }
-    let message = AnswerMessage { role: "assistant", content: attended.answer().await? };
+    let message = AnswerMessage {
+        role: "assistant",
+        content: attended.answer().await?,
+    };
     let run = attended.run();
     let completion = Completion {
         id: format!("chatcmpl-{}", run.id),
         object: "chat.completion",
         created: run.created_at.timestamp(),
         model: request.model,
-        choices: vec![Choice { index: 0, message, finish_reason: finish_reason(&run) }],
+        choices: vec![Choice {
+            index: 0,
+            message,
+            finish_reason: finish_reason(&run),
+        }],
         usage: usage(&run),
     };
     Ok(Json(completion).into_response())
@@ -143,14 +172,20 @@ async fn complete(State(app): State<App>, Body(request): Body<CompletionRequest>
 /// Until a run is done, a retry, a tool call or a person can withdraw any text, and a chunk cannot be taken back.
 /// So what streams meanwhile is the steps' progress, in the field that clients show as thinking.
 async fn stream_completion(mut attended: Attended, request: CompletionRequest, events: Events) {
-    let (id, created) = (format!("chatcmpl-{}", attended.run().id), attended.run().created_at.timestamp());
+    let (id, created) = (
+        format!("chatcmpl-{}", attended.run().id),
+        attended.run().created_at.timestamp(),
+    );
     let chunk = |choices: Value, usage: Option<TokenUsage>| {
         let (object, model) = ("chat.completion.chunk", &request.model);
         let chunk = json!({"id": id, "object": object, "created": created, "model": model, "choices": choices, "usage": usage});
         events.send_as(Event::default(), chunk)
     };
     let delta = |delta: Value, finish: Option<&str>| {
-        chunk(json!([{"index": 0, "delta": delta, "finish_reason": finish}]), None)
+        chunk(
+            json!([{"index": 0, "delta": delta, "finish_reason": finish}]),
+            None,
+        )
     };
     delta(json!({"role": "assistant", "content": ""}), None).await;
     while let Some(lines) = attended.progress().await {
@@ -165,13 +200,21 @@ async fn stream_completion(mut attended: Attended, request: CompletionRequest, e
                 chunk(json!([]), Some(usage(&run))).await;
             }
         }
-        Err(error) => events.send_as(Event::default(), OpenAiErrorReply::from(error)).await,
+        Err(error) => {
+            events
+                .send_as(Event::default(), OpenAiErrorReply::from(error))
+                .await
+        }
     }
     events.send_raw(Event::default().data("[DONE]")).await;
 }
 
 fn finish_reason(run: &Run) -> &'static str {
-    if run.answer.iter().any(|&source| run.reply(source).shortened) { "length" } else { "stop" }
+    if run.answer.iter().any(|&source| run.reply(source).shortened) {
+        "length"
+    } else {
+        "stop"
+    }
 }
 
 fn usage(run: &Run) -> TokenUsage {
@@ -187,7 +230,11 @@ fn usage(run: &Run) -> TokenUsage {
 pub async fn reshape_errors(request: Request, next: Next) -> Response {
     let is_ours = request.uri().path().starts_with("/v1/");
     let mut response = next.run(request).await;
-    let Some(error) = response.extensions_mut().remove::<Error>().filter(|_| is_ours) else {
+    let Some(error) = response
+        .extensions_mut()
+        .remove::<Error>()
+        .filter(|_| is_ours)
+    else {
         return response;
     };
     let (mut parts, _) = response.into_parts();
@@ -196,7 +243,9 @@ pub async fn reshape_errors(request: Request, next: Next) -> Response {
         parts.status = StatusCode::BAD_REQUEST;
     } else if parts.status != StatusCode::TOO_MANY_REQUESTS {
         // OpenAI's clients repeat a request after a 409 or a 5xx, and each time a whole run would be paid for.
-        parts.headers.insert("x-should-retry", HeaderValue::from_static("false"));
+        parts
+            .headers
+            .insert("x-should-retry", HeaderValue::from_static("false"));
     }
     (parts, Json(OpenAiErrorReply::from(error))).into_response()
 }
@@ -209,7 +258,18 @@ impl From<Error> for OpenAiErrorReply {
             Some(PathPart::Field(name)) => Some(name.clone()),
             _ => None,
         };
-        let r#type = if error.status.is_server_error() { "server_error" } else { "invalid_request_error" };
-        Self { error: OpenAiError { message: error.message, r#type, param, code: error.code } }
+        let r#type = if error.status.is_server_error() {
+            "server_error"
+        } else {
+            "invalid_request_error"
+        };
+        Self {
+            error: OpenAiError {
+                message: error.message,
+                r#type,
+                param,
+                code: error.code,
+            },
+        }
     }
 }

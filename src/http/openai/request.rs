@@ -38,29 +38,43 @@ struct StreamOptions {
 
 impl CompletionRequest {
     pub fn wants_usage(&self) -> bool {
-        self.stream_options.as_ref().is_some_and(|options| options.include_usage == Some(true))
+        self.stream_options
+            .as_ref()
+            .is_some_and(|options| options.include_usage == Some(true))
     }
 
     pub fn goal(&self) -> Result<String> {
         let refuse = |message| Error::bad_value(&["body", "messages"], message);
         if self.model.trim().is_empty() {
-            return Err(Error::bad_value(&["body", "model"], "`model` must name a team"));
+            return Err(Error::bad_value(
+                &["body", "model"],
+                "`model` must name a team",
+            ));
         }
-        let last = self.messages.iter().rposition(|message| message.role == "user");
+        let last = self
+            .messages
+            .iter()
+            .rposition(|message| message.role == "user");
         let last = last.ok_or_else(|| refuse("`messages` has no message from the user"))?;
         let parts = self.messages[last].parts().collect::<Option<Vec<_>>>();
-        let goal =
-            parts.ok_or_else(|| refuse("a team reads only text, and the last message has other content"))?;
+        let goal = parts.ok_or_else(|| {
+            refuse("a team reads only text, and the last message has other content")
+        })?;
         let goal = goal.join("\n");
         if goal.trim().is_empty() {
             return Err(refuse("the user's last message is empty"));
         }
-        let others = self.messages[..last].iter().chain(&self.messages[last + 1..]);
+        let others = self.messages[..last]
+            .iter()
+            .chain(&self.messages[last + 1..]);
         let context: String = others.filter_map(ChatMessage::quoted).collect();
         Ok(match context.is_empty() {
             true => goal,
             false => {
-                format!("{goal}\n\n## The conversation that led to this{}", shorten(&context, CONTEXT_TOKENS))
+                format!(
+                    "{goal}\n\n## The conversation that led to this{}",
+                    shorten(&context, CONTEXT_TOKENS)
+                )
             }
         })
     }
@@ -74,11 +88,16 @@ impl ChatMessage {
             Value::Array(parts) => &parts[..],
             whole => std::slice::from_ref(whole),
         };
-        parts.iter().map(|part| part.as_str().or(part["text"].as_str()))
+        parts
+            .iter()
+            .map(|part| part.as_str().or(part["text"].as_str()))
     }
 
     fn quoted(&self) -> Option<String> {
-        let parts: Vec<_> = self.parts().map(|part| part.unwrap_or("(something that is not text)")).collect();
+        let parts: Vec<_> = self
+            .parts()
+            .map(|part| part.unwrap_or("(something that is not text)"))
+            .collect();
         let text = parts.join("\n");
         (!text.trim().is_empty()).then(|| format!("\n\n[{}]\n{text}", self.role))
     }

@@ -41,7 +41,11 @@ struct Tokens {
 
 impl Tokens {
     fn input(&self) -> Option<u64> {
-        let parts = [self.input_tokens, self.cache_creation_input_tokens, self.cache_read_input_tokens];
+        let parts = [
+            self.input_tokens,
+            self.cache_creation_input_tokens,
+            self.cache_read_input_tokens,
+        ];
         parts.into_iter().flatten().reduce(u64::saturating_add)
     }
 }
@@ -59,15 +63,23 @@ pub fn event(json: &str, draft: &mut Draft) -> Result<(), Fault> {
     match text(&event.kind) {
         "message_start" => {
             // Its `output_tokens` is only a first count.
-            let tokens = event.message.and_then(|message| Tokens::deserialize(&message["usage"]).ok());
+            let tokens = event
+                .message
+                .and_then(|message| Tokens::deserialize(&message["usage"]).ok());
             draft.input_tokens = tokens.and_then(|tokens| tokens.input());
         }
-        "content_block_start" => start(event.index, event.content_block.unwrap_or_default(), draft)?,
+        "content_block_start" => {
+            start(event.index, event.content_block.unwrap_or_default(), draft)?
+        }
         "content_block_delta" => add(event.index, &piece, draft)?,
         "message_delta" => draft.stopped(text(&piece.stop_reason)),
         "message_stop" => draft.end(),
         "message" | "" => {
-            event.content.into_iter().flatten().try_for_each(|block| start(None, block, draft))?;
+            event
+                .content
+                .into_iter()
+                .flatten()
+                .try_for_each(|block| start(None, block, draft))?;
             draft.stopped(text(&event.stop_reason));
         }
         _ => {}
@@ -87,7 +99,10 @@ fn start(index: Option<i64>, block: Value, draft: &mut Draft) -> Result<(), Faul
             let place = draft.add_call(index)?;
             let call = &mut draft.calls[place].call;
             (call.id, call.name) = (field("id").into(), field("name").into());
-            if block["input"].as_object().is_some_and(|input| !input.is_empty()) {
+            if block["input"]
+                .as_object()
+                .is_some_and(|input| !input.is_empty())
+            {
                 draft.add_arguments(place, &block["input"].to_string())?;
             }
         }
@@ -108,7 +123,10 @@ fn add(index: Option<i64>, piece: &Piece, draft: &mut Draft) -> Result<(), Fault
         draft.add_arguments(place, &json.0)?;
     }
     draft.wrote(text(&piece.thinking));
-    for (name, more) in [("thinking", &piece.thinking), ("signature", &piece.signature)] {
+    for (name, more) in [
+        ("thinking", &piece.thinking),
+        ("signature", &piece.signature),
+    ] {
         if let (Some(more), Some(Block::Thinking(block))) = (more, draft.kept.blocks.last_mut()) {
             match &mut block[name] {
                 Value::String(text) => text.push_str(&more.0),

@@ -53,7 +53,11 @@ impl Draft {
     /// Notes something that the model wrote, shown or not.
     pub fn wrote(&mut self, piece: &str) {
         self.progress += piece.len();
-        self.quarter_tokens += if piece.is_ascii() { piece.len() as u64 } else { estimate_tokens(piece) * 4 };
+        self.quarter_tokens += if piece.is_ascii() {
+            piece.len() as u64
+        } else {
+            estimate_tokens(piece) * 4
+        };
     }
 
     pub fn add_text(&mut self, piece: &str) -> Result<(), Fault> {
@@ -65,10 +69,16 @@ impl Draft {
     /// Gives the new call's place.
     pub fn add_call(&mut self, index: Option<i64>) -> Result<usize, Fault> {
         if self.calls.len() == MOST_CALLS {
-            return Err(Fault::new(Cause::TooLarge, "the reply is over the limit of 1000 tool calls"));
+            return Err(Fault::new(
+                Cause::TooLarge,
+                "the reply is over the limit of 1000 tool calls",
+            ));
         }
         self.progress += 1;
-        self.calls.push(PendingCall { index, ..PendingCall::default() });
+        self.calls.push(PendingCall {
+            index,
+            ..PendingCall::default()
+        });
         Ok(self.calls.len() - 1)
     }
 
@@ -81,9 +91,15 @@ impl Draft {
 
     fn check_size(&self) -> Result<(), Fault> {
         if self.text.visible().len() > OUTPUT_BYTES {
-            Err(Fault::new(Cause::TooLarge, "the output is over the limit of 1 MiB"))
+            Err(Fault::new(
+                Cause::TooLarge,
+                "the output is over the limit of 1 MiB",
+            ))
         } else if self.argument_bytes > ARGUMENT_BYTES {
-            Err(Fault::new(Cause::TooLarge, "the tool calls' arguments are over the limit of 4 MiB"))
+            Err(Fault::new(
+                Cause::TooLarge,
+                "the tool calls' arguments are over the limit of 4 MiB",
+            ))
         } else {
             Ok(())
         }
@@ -116,7 +132,9 @@ impl Draft {
     pub fn usage(&self, prompt: &Prompt) -> Usage {
         let began = self.quarter_tokens > 0 || self.stop.is_some();
         let input = self.input_tokens.filter(|&tokens| tokens > 0);
-        let output = self.output_tokens.filter(|&tokens| tokens > 0 || self.quarter_tokens == 0);
+        let output = self
+            .output_tokens
+            .filter(|&tokens| tokens > 0 || self.quarter_tokens == 0);
         Usage {
             input_tokens: input.unwrap_or_else(|| if began { prompt.estimate_tokens() } else { 0 }),
             output_tokens: output.unwrap_or(self.quarter_tokens.div_ceil(4)),
@@ -128,43 +146,67 @@ impl Draft {
     pub fn reply(&mut self, prompt: &Prompt, origin: &str) -> Result<Reply, Fault> {
         self.kept.think = self.text.finish();
         self.check_size()?;
-        self.calls.retain(|it| !it.call.name.is_empty() || !it.call.arguments.is_empty());
+        self.calls
+            .retain(|it| !it.call.name.is_empty() || !it.call.arguments.is_empty());
         let shortened = self.judge(prompt)?;
         let mut kept = std::mem::take(&mut self.kept);
         if self.calls.iter().any(|call| call.signature.is_some()) {
-            kept.signatures = self.calls.iter_mut().map(|call| call.signature.take()).collect();
+            kept.signatures = self
+                .calls
+                .iter_mut()
+                .map(|call| call.signature.take())
+                .collect();
         }
         // Text and then calls is the order that a request falls back on.
         let usual = |pair: &[Block]| matches!(pair, [Block::Text(_) | Block::Call, Block::Call]);
         if kept.blocks.windows(2).all(usual) {
             kept.blocks.clear();
         }
-        let calls = self.calls.drain(..).map(|PendingCall { call, .. }| match call.arguments.trim() {
-            "" => ToolCall { arguments: "{}".into(), ..call },
-            _ => call,
-        });
+        let calls =
+            self.calls
+                .drain(..)
+                .map(|PendingCall { call, .. }| match call.arguments.trim() {
+                    "" => ToolCall {
+                        arguments: "{}".into(),
+                        ..call
+                    },
+                    _ => call,
+                });
         let calls: Vec<_> = calls.collect();
         // Providers want their reasoning back only in a conversation with tools.
-        let reasoning = if calls.is_empty() && prompt.tools.is_empty() { None } else { kept.seal(origin) };
-        Ok(Reply { text: self.text.visible().into(), calls, shortened, model: String::new(), reasoning })
+        let reasoning = if calls.is_empty() && prompt.tools.is_empty() {
+            None
+        } else {
+            kept.seal(origin)
+        };
+        Ok(Reply {
+            text: self.text.visible().into(),
+            calls,
+            shortened,
+            model: String::new(),
+            reasoning,
+        })
     }
 
     /// Says whether the reply is shortened, if it is a reply.
     fn judge(&self, prompt: &Prompt) -> Result<bool, Fault> {
         let text = self.text.visible();
         let nothing = text.is_empty() && self.calls.is_empty();
-        let torn = |it: &PendingCall| serde_json::from_str::<IgnoredAny>(&it.call.arguments).is_err();
+        let torn =
+            |it: &PendingCall| serde_json::from_str::<IgnoredAny>(&it.call.arguments).is_err();
         let (cause, message) = match self.stop {
             None => (Cause::CutOff, "the stream ended before the reply did"),
             Some(Stop::Broken) => (Cause::CutOff, "the provider broke off the reply"),
             Some(Stop::Refused) => (Cause::Filtered, "the model or its content filter refused"),
             Some(Stop::ContextFull) => (Cause::ContextOverflow, "the reply ran out of context"),
-            Some(Stop::Length) if nothing => {
-                (Cause::Empty, "`max_tokens` was spent before any text; raise it")
-            }
-            Some(Stop::Length) if self.calls.iter().any(torn) => {
-                (Cause::CutOff, "`max_tokens` was spent inside a tool call; raise it")
-            }
+            Some(Stop::Length) if nothing => (
+                Cause::Empty,
+                "`max_tokens` was spent before any text; raise it",
+            ),
+            Some(Stop::Length) if self.calls.iter().any(torn) => (
+                Cause::CutOff,
+                "`max_tokens` was spent inside a tool call; raise it",
+            ),
             _ if nothing => (Cause::Empty, "the reply is empty"),
             _ if self.calls.is_empty() && is_written_call(text, &prompt.tools) => (
                 Cause::Empty,

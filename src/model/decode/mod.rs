@@ -57,7 +57,13 @@ fn stream_too_large() -> Fault {
 
 impl Decoder {
     pub fn new(protocol: Protocol) -> Self {
-        Self { protocol, framing: Framing::Unknown, received: 0, draft: Draft::default(), shown: 0 }
+        Self {
+            protocol,
+            framing: Framing::Unknown,
+            received: 0,
+            draft: Draft::default(),
+            shown: 0,
+        }
     }
 
     /// The model has said why it stopped. Its usage may yet follow.
@@ -87,7 +93,9 @@ impl Decoder {
         let Framing::Whole(body) = &self.framing else {
             // The last event may lack its blank line. If it is torn, a finished reply loses only its usage.
             let finished = self.has_finished();
-            return self.frame(b"\n\n").or_else(|fault| if finished { Ok(()) } else { Err(fault) });
+            return self
+                .frame(b"\n\n")
+                .or_else(|fault| if finished { Ok(()) } else { Err(fault) });
         };
         let body = String::from_utf8_lossy(body);
         match self.protocol {
@@ -101,11 +109,19 @@ impl Decoder {
 
     pub fn usage(&self, prompt: &Prompt, price: Option<Price>) -> Usage {
         let usage = self.draft.usage(prompt);
-        Usage { cost: price.map(|price| price.of(usage.input_tokens, usage.output_tokens)), ..usage }
+        Usage {
+            cost: price.map(|price| price.of(usage.input_tokens, usage.output_tokens)),
+            ..usage
+        }
     }
 
     /// The reply, if it counts as one. Its `model` is left to the caller.
-    pub fn reply(&mut self, prompt: &Prompt, origin: &str, on_delta: OnDelta) -> Result<Reply, Fault> {
+    pub fn reply(
+        &mut self,
+        prompt: &Prompt,
+        origin: &str,
+        on_delta: OnDelta,
+    ) -> Result<Reply, Fault> {
         let reply = self.draft.reply(prompt, origin)?;
         self.show(on_delta);
         Ok(reply)
@@ -131,12 +147,18 @@ impl Decoder {
     fn frame(&mut self, mut bytes: &[u8]) -> Result<(), Fault> {
         match &mut self.framing {
             Framing::Unknown => {
-                let padding = |byte: &u8| byte.is_ascii_whitespace() || "\u{feff}".as_bytes().contains(byte);
-                let Some(start) = bytes.iter().position(|byte| !padding(byte)) else { return Ok(()) };
+                let padding =
+                    |byte: &u8| byte.is_ascii_whitespace() || "\u{feff}".as_bytes().contains(byte);
+                let Some(start) = bytes.iter().position(|byte| !padding(byte)) else {
+                    return Ok(());
+                };
                 self.framing = match bytes[start] {
                     b'{' | b'[' => Framing::Whole(Vec::new()),
                     b'<' => {
-                        return Err(Fault::new(Cause::Rejected, "the reply is a web page; check `api_base`"));
+                        return Err(Fault::new(
+                            Cause::Rejected,
+                            "the reply is a web page; check `api_base`",
+                        ));
                     }
                     _ => Framing::Events(SseDecoder::with_limit(STREAM_BYTES)),
                 };
@@ -150,9 +172,13 @@ impl Decoder {
                 while !self.draft.ended
                     && let Some(event) = events.next(&mut bytes)
                 {
-                    let SseEvent::Message(event) = event.map_err(|_| stream_too_large())? else { continue };
+                    let SseEvent::Message(event) = event.map_err(|_| stream_too_large())? else {
+                        continue;
+                    };
                     match (event.data.trim(), self.protocol) {
-                        (data, _) if event.event == "error" => return Err(Fault::reported(None, data)),
+                        (data, _) if event.event == "error" => {
+                            return Err(Fault::reported(None, data));
+                        }
                         ("[DONE]", _) => self.draft.end(),
                         // Some relays keep the connection alive with words of their own.
                         (data, _) if !data.starts_with('{') => {}

@@ -81,7 +81,9 @@ pub fn event(json: &str, draft: &mut Draft) -> Result<(), Fault> {
     if chunk.error.is_some() || text(&chunk.object) == "error" {
         return Err(Fault::reported(None, json));
     }
-    let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
+    let Some(choice) = chunk.choices.into_iter().flatten().next() else {
+        return Ok(());
+    };
     count(choice.usage, draft);
     if let Some(error) = choice.error {
         return Err(Fault::reported(None, error.get()));
@@ -89,7 +91,12 @@ pub fn event(json: &str, draft: &mut Draft) -> Result<(), Fault> {
     match (choice.delta, choice.message) {
         (Some(delta), _) => add(delta, draft)?,
         (None, Some(mut message)) => {
-            message.tool_calls.iter_mut().flatten().zip(0..).for_each(|(call, n)| call.index = Some(n));
+            message
+                .tool_calls
+                .iter_mut()
+                .flatten()
+                .zip(0..)
+                .for_each(|(call, n)| call.index = Some(n));
             add(message, draft)?;
         }
         (None, None) => {}
@@ -101,7 +108,10 @@ pub fn event(json: &str, draft: &mut Draft) -> Result<(), Fault> {
 fn count(tokens: Option<Tokens>, draft: &mut Draft) {
     let Some(tokens) = tokens else { return };
     // Gemini counts reasoning in the total only.
-    let rest = tokens.total_tokens.zip(tokens.prompt_tokens).map(|(all, input)| all.saturating_sub(input));
+    let rest = tokens
+        .total_tokens
+        .zip(tokens.prompt_tokens)
+        .map(|(all, input)| all.saturating_sub(input));
     draft.input_tokens = tokens.prompt_tokens.or(draft.input_tokens);
     draft.output_tokens = tokens.completion_tokens.max(rest).or(draft.output_tokens);
 }
@@ -109,7 +119,11 @@ fn count(tokens: Option<Tokens>, draft: &mut Draft) {
 fn add(piece: Piece, draft: &mut Draft) -> Result<(), Fault> {
     let reasoning = text(&piece.reasoning_content);
     draft.kept.reasoning_content.push_str(reasoning);
-    draft.wrote(if reasoning.is_empty() { piece.reasoning.map_or("", inside) } else { reasoning });
+    draft.wrote(if reasoning.is_empty() {
+        piece.reasoning.map_or("", inside)
+    } else {
+        reasoning
+    });
     for detail in piece.reasoning_details.into_iter().flatten() {
         draft.progress += 1;
         add_detail(&mut draft.kept.reasoning_details, detail);
@@ -135,7 +149,15 @@ fn add(piece: Piece, draft: &mut Draft) -> Result<(), Fault> {
     }
     match piece.extra_content {
         None => Ok(()),
-        extra_content => add_call(CallPiece { index: None, id: None, function: None, extra_content }, draft),
+        extra_content => add_call(
+            CallPiece {
+                index: None,
+                id: None,
+                function: None,
+                extra_content,
+            },
+            draft,
+        ),
     }
 }
 
@@ -147,8 +169,10 @@ fn inside(json: &RawValue) -> &str {
 /// OpenRouter streams each entry in pieces, and wants it back whole.
 fn add_detail(details: &mut Vec<Value>, detail: Value) {
     let continues = |last: &Value| {
-        matches!(detail["type"].as_str(), Some("reasoning.text" | "reasoning.summary"))
-            && last["type"] == detail["type"]
+        matches!(
+            detail["type"].as_str(),
+            Some("reasoning.text" | "reasoning.summary")
+        ) && last["type"] == detail["type"]
             && last["index"] == detail["index"]
             && last["signature"].as_str().is_none_or(str::is_empty)
     };
@@ -176,16 +200,20 @@ fn add_call(piece: CallPiece, draft: &mut Draft) -> Result<(), Fault> {
     };
     let calls = &draft.calls;
     let latest = match piece.index {
-        Some(_) => calls.iter().rposition(|it| it.index == piece.index || it.index.is_none()),
-        None => {
-            calls.iter().rposition(|it| !id.is_empty() && it.call.id == id).or(calls.len().checked_sub(1))
-        }
+        Some(_) => calls
+            .iter()
+            .rposition(|it| it.index == piece.index || it.index.is_none()),
+        None => calls
+            .iter()
+            .rposition(|it| !id.is_empty() && it.call.id == id)
+            .or(calls.len().checked_sub(1)),
     };
-    let place =
-        match latest.filter(|&place| !starts_another(&calls[place], piece.index, id, name, &arguments)) {
-            Some(place) => place,
-            None => draft.add_call(piece.index)?,
-        };
+    let place = match latest
+        .filter(|&place| !starts_another(&calls[place], piece.index, id, name, &arguments))
+    {
+        Some(place) => place,
+        None => draft.add_call(piece.index)?,
+    };
     let pending = &mut draft.calls[place];
     pending.index = pending.index.or(piece.index);
     if pending.call.id.is_empty() {
@@ -201,7 +229,13 @@ fn add_call(piece: CallPiece, draft: &mut Draft) -> Result<(), Fault> {
 }
 
 /// Neither the index nor the id can be trusted to tell calls apart, and some servers repeat the name.
-fn starts_another(earlier: &PendingCall, index: Option<i64>, id: &str, name: &str, arguments: &str) -> bool {
+fn starts_another(
+    earlier: &PendingCall,
+    index: Option<i64>,
+    id: &str,
+    name: &str,
+    arguments: &str,
+) -> bool {
     let earlier = &earlier.call;
     if name.is_empty() || earlier.name.is_empty() {
         return false;
@@ -210,5 +244,6 @@ fn starts_another(earlier: &PendingCall, index: Option<i64>, id: &str, name: &st
     let other_id = !id.is_empty() && !earlier.id.is_empty() && id != earlier.id;
     other_id
         || closed && (arguments.starts_with('{') || name != earlier.name)
-        || index.is_none() && (id.is_empty() || name != earlier.name || closed && arguments.is_empty())
+        || index.is_none()
+            && (id.is_empty() || name != earlier.name || closed && arguments.is_empty())
 }

@@ -10,17 +10,41 @@ use crate::{
 
 /// Gives the reply in brief and all that was ever shown.
 fn decode(protocol: Protocol, body: &[u8], size: usize) -> (Result<String, Cause>, String) {
-    let tool = ToolSpec { name: "f".into(), description: String::new(), parameters: json!({}) };
-    let prompt = Prompt { tools: vec![tool], ..Prompt::default() };
+    let tool = ToolSpec {
+        name: "f".into(),
+        description: String::new(),
+        parameters: json!({}),
+    };
+    let prompt = Prompt {
+        tools: vec![tool],
+        ..Prompt::default()
+    };
     let (mut decoder, mut shown) = (Decoder::new(protocol), String::new());
-    let mut watch = |delta: Delta| shown.push_str(if let Delta::Text(text) = delta { text } else { "⟲" });
-    let fed = body.chunks(size).try_for_each(|bytes| decoder.feed(bytes, &mut watch).map(drop));
-    let reply = fed.and_then(|()| decoder.close()).and_then(|()| decoder.reply(&prompt, "", &mut watch));
+    let mut watch = |delta: Delta| {
+        shown.push_str(if let Delta::Text(text) = delta {
+            text
+        } else {
+            "⟲"
+        })
+    };
+    let fed = body
+        .chunks(size)
+        .try_for_each(|bytes| decoder.feed(bytes, &mut watch).map(drop));
+    let reply = fed
+        .and_then(|()| decoder.close())
+        .and_then(|()| decoder.reply(&prompt, "", &mut watch));
     let brief = reply.map_err(|fault| fault.cause).map(|reply| {
         assert_eq!(shown.rsplit('⟲').next(), Some(&*reply.text));
-        let calls: String =
-            reply.calls.iter().map(|it| format!("[{} {}{}]", it.id, it.name, it.arguments)).collect();
-        format!("{}{calls}{}", reply.text, if reply.shortened { "…" } else { "" })
+        let calls: String = reply
+            .calls
+            .iter()
+            .map(|it| format!("[{} {}{}]", it.id, it.name, it.arguments))
+            .collect();
+        format!(
+            "{}{calls}{}",
+            reply.text,
+            if reply.shortened { "…" } else { "" }
+        )
     });
     (brief, shown)
 }
@@ -36,7 +60,10 @@ fn check(protocol: Protocol, body: &str, expected: Result<&str, Cause>) {
 }
 
 fn chunks(deltas: impl IntoIterator<Item = Value>, finish: &str) -> String {
-    let chunks: Vec<_> = deltas.into_iter().map(|delta| json!({"choices": [{"delta": delta}]})).collect();
+    let chunks: Vec<_> = deltas
+        .into_iter()
+        .map(|delta| json!({"choices": [{"delta": delta}]}))
+        .collect();
     events(&chunks)
         + ": ping\n\n"
         + &events(&[json!({"choices": [{"finish_reason": finish}], "error": null})])
@@ -53,16 +80,26 @@ fn text_is_told_from_reasoning_and_written_calls() {
         ("a<think>HIDDEN</think>b", Ok("ab")),
         ("musing\n</think>\n\nb", Ok("b")),
         ("`<think>a</think>` <thi", Ok("`<think>a</think>` <thi")),
-        ("use <think> and </think>, or <think>", Ok("use <think> and </think>, or <think>")),
+        (
+            "use <think> and </think>, or <think>",
+            Ok("use <think> and </think>, or <think>"),
+        ),
         ("<think>HIDDEN", Err(Cause::Empty)),
         (" \n", Err(Cause::Empty)),
         ("<tool_call>{\"name\":\"f\"}</tool_call>", Err(Cause::Empty)),
-        ("```json\n{\"name\":\"f\",\"parameters\":{}}\n```", Err(Cause::Empty)),
+        (
+            "```json\n{\"name\":\"f\",\"parameters\":{}}\n```",
+            Err(Cause::Empty),
+        ),
         ("f(x=1)", Err(Cause::Empty)),
         ("{\"name\":\"report\"}", Ok("{\"name\":\"report\"}")),
     ] {
         check(Openai, &by_character(text), expected);
-        check(Openai, &chunks([json!({"content": text})], "stop"), expected);
+        check(
+            Openai,
+            &chunks([json!({"content": text})], "stop"),
+            expected,
+        );
     }
 }
 
@@ -70,8 +107,7 @@ fn text_is_told_from_reasoning_and_written_calls() {
 fn openai_replies() {
     let parts = json!({"content": [{"type": "thinking", "thinking": [{"text": "HIDDEN"}]}, {"type": "text", "text": "a"}]});
     let torn = json!({"tool_calls": [{"index": 0, "function": {"name": "f", "arguments": "{"}}]});
-    let a =
-        || json!({"content": "a", "reasoning_content": "HIDDEN", "reasoning": "HIDDEN", "tool_calls": null});
+    let a = || json!({"content": "a", "reasoning_content": "HIDDEN", "reasoning": "HIDDEN", "tool_calls": null});
     for (body, expected) in [
         (chunks([a(), parts], "stop"), Ok("aa")),
         (chunks([a()], "") + "data: [DONE]\n\n", Ok("a")),
@@ -81,8 +117,14 @@ fn openai_replies() {
         (chunks([a(), torn], "length"), Err(Cause::CutOff)),
         (chunks([a()], ""), Err(Cause::CutOff)),
         (chunks([a()], "content_filter"), Err(Cause::Filtered)),
-        (chunks([json!({"refusal": "no"})], "stop"), Err(Cause::Filtered)),
-        (chunks([a()], "") + &events(&[json!({"error": {"code": 429}})]), Err(Cause::RateLimit)),
+        (
+            chunks([json!({"refusal": "no"})], "stop"),
+            Err(Cause::Filtered),
+        ),
+        (
+            chunks([a()], "") + &events(&[json!({"error": {"code": 429}})]),
+            Err(Cause::RateLimit),
+        ),
         (json!({"choices": [{"message": a()}]}).to_string(), Ok("a")),
         ("<html>".into(), Err(Cause::Rejected)),
     ] {
@@ -97,16 +139,34 @@ fn openai_calls_are_told_apart() {
     let signature = json!({"tool_calls": [{"extra_content": {"google": {}}}]});
     for (pieces, expected) in [
         (
-            vec![piece(first, "a", "f", "{"), piece(second, "a", "g", ""), piece(first, "", "", "}")],
+            vec![
+                piece(first, "a", "f", "{"),
+                piece(second, "a", "g", ""),
+                piece(first, "", "", "}"),
+            ],
             "[a f{}][a g{}]",
         ),
         (
-            vec![piece(None, "", "f", "{}"), signature, piece(None, "", "f", "{"), piece(None, "", "", "1")],
+            vec![
+                piece(None, "", "f", "{}"),
+                signature,
+                piece(None, "", "f", "{"),
+                piece(None, "", "", "1"),
+            ],
             "[ f{}][ f{1]",
         ),
-        (vec![piece(first, "a", "f", "{}"), piece(first, "b", "f", "{}")], "[a f{}][b f{}]"),
-        (vec![piece(first, "a", "f", "{"), piece(first, "a", "f", "}")], "[a f{}]"),
-        (vec![json!({"tool_calls": [{"function": {"name": "f", "arguments": {"x": 1}}}]})], "[ f{\"x\":1}]"),
+        (
+            vec![piece(first, "a", "f", "{}"), piece(first, "b", "f", "{}")],
+            "[a f{}][b f{}]",
+        ),
+        (
+            vec![piece(first, "a", "f", "{"), piece(first, "a", "f", "}")],
+            "[a f{}]",
+        ),
+        (
+            vec![json!({"tool_calls": [{"function": {"name": "f", "arguments": {"x": 1}}}]})],
+            "[ f{\"x\":1}]",
+        ),
     ] {
         check(Openai, &chunks(pieces, "stop"), Ok(expected));
     }
@@ -114,30 +174,39 @@ fn openai_calls_are_told_apart() {
 
 fn message(stop: &str) -> String {
     let start = |index, block| json!({"type": "content_block_start", "index": index, "content_block": block});
-    let delta = |index, delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
+    let delta =
+        |index, delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
     events(&[
         start(0, json!({"type": "thinking", "thinking": ""})),
         delta(0, json!({"thinking": "HIDDEN"})),
         json!({"type": "ping"}),
         start(1, json!({"type": "text", "text": ""})),
         delta(1, json!({"text": "好"})),
-        start(2, json!({"type": "tool_use", "id": "a", "name": "f", "input": {}})),
+        start(
+            2,
+            json!({"type": "tool_use", "id": "a", "name": "f", "input": {}}),
+        ),
         delta(2, json!({"partial_json": "{\"x\":1}"})),
-        start(3, json!({"type": "tool_use", "id": "b", "name": "f", "input": {}})),
+        start(
+            3,
+            json!({"type": "tool_use", "id": "b", "name": "f", "input": {}}),
+        ),
         json!({"type": "message_delta", "delta": {"stop_reason": stop}}),
     ])
 }
 
 #[test]
 fn anthropic_replies() {
-    let whole =
-        json!({"type": "message", "content": [{"type": "text", "text": "a"}], "stop_reason": "max_tokens"});
+    let whole = json!({"type": "message", "content": [{"type": "text", "text": "a"}], "stop_reason": "max_tokens"});
     for (body, expected) in [
         (message("tool_use"), Ok("好[a f{\"x\":1}][b f{}]")),
         (message(""), Err(Cause::CutOff)),
         (message("max_tokens"), Err(Cause::CutOff)),
         (message("refusal"), Err(Cause::Filtered)),
-        (message("model_context_window_exceeded"), Err(Cause::ContextOverflow)),
+        (
+            message("model_context_window_exceeded"),
+            Err(Cause::ContextOverflow),
+        ),
         (
             message("") + "event: error\ndata: {\"error\":{\"type\":\"overloaded_error\"}}",
             Err(Cause::Unavailable),
@@ -156,10 +225,18 @@ fn sizes_are_limited() {
     assert_eq!(cause(text((1 << 20) + 1)), Some(Cause::TooLarge));
     assert_eq!(cause(":".repeat((16 << 20) + 1)), Some(Cause::TooLarge));
 
-    let call = json!({"index": 0, "function": {"name": "f", "arguments": "x".repeat((4 << 20) + 1)}});
+    let call =
+        json!({"index": 0, "function": {"name": "f", "arguments": "x".repeat((4 << 20) + 1)}});
     let body = chunks([json!({"tool_calls": [call]})], "tool_calls");
-    let fault = Decoder::new(Openai).feed(body.as_bytes(), &mut |_| {}).unwrap_err();
-    assert!(fault.message.contains("arguments are over the limit of 4 MiB"), "{fault:?}");
+    let fault = Decoder::new(Openai)
+        .feed(body.as_bytes(), &mut |_| {})
+        .unwrap_err();
+    assert!(
+        fault
+            .message
+            .contains("arguments are over the limit of 4 MiB"),
+        "{fault:?}"
+    );
 }
 
 proptest! {

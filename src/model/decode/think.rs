@@ -39,7 +39,9 @@ impl ThinkFilter {
                 self.write(plain);
                 piece = rest;
             }
-            let Some(next) = piece.chars().next() else { return };
+            let Some(next) = piece.chars().next() else {
+                return;
+            };
             self.held.push(next);
             if !OPEN.starts_with(&self.held) && !CLOSE.starts_with(&self.held) {
                 // The character is looked at again: it may start a tag of its own.
@@ -65,7 +67,8 @@ impl ThinkFilter {
 
     fn tag(&mut self) {
         // As in "between <think> and </think>".
-        let mention = |thought: &str| self.begun && thought.starts_with([' ', '.', ',', '…', '、', '，']);
+        let mention =
+            |thought: &str| self.begun && thought.starts_with([' ', '.', ',', '…', '、', '，']);
         match (self.held == OPEN, self.thought.take()) {
             (true, None) if !self.in_code => {
                 self.thought = Some(String::new());
@@ -73,14 +76,18 @@ impl ThinkFilter {
                     self.text.clear();
                 }
             }
-            (false, Some(thought)) if mention(&thought) => self.write(&[OPEN, &thought, CLOSE].concat()),
+            (false, Some(thought)) if mention(&thought) => {
+                self.write(&[OPEN, &thought, CLOSE].concat())
+            }
             (false, Some(thought)) => {
                 self.thoughts.push_str(&thought);
                 self.after_thought = true;
             }
             // Some chat templates open the block themselves, so that only its end arrives.
             (false, None)
-                if !self.in_code && !self.after_thought && (!self.begun || self.text.ends_with('\n')) =>
+                if !self.in_code
+                    && !self.after_thought
+                    && (!self.begun || self.text.ends_with('\n')) =>
             {
                 self.thoughts = take(&mut self.text);
                 (self.begun, self.after_thought, self.retracted) = (false, true, true);
@@ -102,7 +109,11 @@ impl ThinkFilter {
         if let Some(thought) = &mut self.thought {
             return thought.push_str(piece);
         }
-        let piece = if self.after_thought && !self.begun { piece.trim_start() } else { piece };
+        let piece = if self.after_thought && !self.begun {
+            piece.trim_start()
+        } else {
+            piece
+        };
         self.begun = self.begun || !piece.trim_start().is_empty();
         // A span has one backtick at each end and a fence three, so either is open while the count is odd.
         self.in_code ^= piece.bytes().filter(|&byte| byte == b'`').count() % 2 == 1;

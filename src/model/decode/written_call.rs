@@ -24,17 +24,21 @@ const MARKERS: &[&str] = &[
 /// Whether the text is a call and nothing else.
 pub fn is_written_call(text: &str, tools: &[ToolSpec]) -> bool {
     let text = text.trim();
-    let fenced = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
+    let fenced = text
+        .strip_prefix("```")
+        .and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
     let code = fenced.map_or(text, |(_language, code)| code.trim());
     let marked = |text: &str| {
-        MARKERS.iter().any(|marker| text.starts_with(marker)) && text.ends_with(['>', '}', ']', ')'])
+        MARKERS.iter().any(|marker| text.starts_with(marker))
+            && text.ends_with(['>', '}', ']', ')'])
     };
     // With no tools on offer, JSON or code of this shape may be just what was asked for.
     if tools.is_empty() {
         return marked(text);
     }
     let applied = |tool: &ToolSpec| {
-        code.strip_prefix(&tool.name).is_some_and(|rest| rest.starts_with('(') && rest.ends_with(')'))
+        code.strip_prefix(&tool.name)
+            .is_some_and(|rest| rest.starts_with('(') && rest.ends_with(')'))
     };
     marked(code)
         || tools.iter().any(applied)
@@ -42,11 +46,19 @@ pub fn is_written_call(text: &str, tools: &[ToolSpec]) -> bool {
 }
 
 fn is_call(json: &Value, tools: &[ToolSpec]) -> bool {
-    if let Some(inner) = [&json[0], &json["tool_calls"], &json["function"]].iter().find(|it| !it.is_null()) {
+    if let Some(inner) = [&json[0], &json["tool_calls"], &json["function"]]
+        .iter()
+        .find(|it| !it.is_null())
+    {
         return is_call(inner, tools);
     }
-    let offered = tools.iter().any(|tool| json["name"] == *tool.name || json["tool"] == *tool.name);
+    let offered = tools
+        .iter()
+        .any(|tool| json["name"] == *tool.name || json["tool"] == *tool.name);
     let has = |key| json.get(key).is_some();
     has("name") && has("arguments")
-        || offered && ["arguments", "parameters", "input", "args"].into_iter().any(has)
+        || offered
+            && ["arguments", "parameters", "input", "args"]
+                .into_iter()
+                .any(has)
 }

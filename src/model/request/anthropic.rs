@@ -26,10 +26,16 @@ pub fn add_options(options: &mut Fields, target: &Target) {
 
 pub fn add_prompt(body: &mut Fields, prompt: &Prompt, turns: Vec<Turn>, quirks: &Quirks) {
     // The budget for thinking is spent inside the limit.
-    let thinking = body.get("thinking").and_then(|it| it["budget_tokens"].as_u64()).unwrap_or(0);
+    let thinking = body
+        .get("thinking")
+        .and_then(|it| it["budget_tokens"].as_u64())
+        .unwrap_or(0);
     let limit = body.get("max_tokens").and_then(Value::as_u64);
     let limit = limit.unwrap_or(DEFAULT_MAX_TOKENS.saturating_add(thinking));
-    body.insert("max_tokens".into(), limit.min(quirks.most_tokens.unwrap_or(u64::MAX)).into());
+    body.insert(
+        "max_tokens".into(),
+        limit.min(quirks.most_tokens.unwrap_or(u64::MAX)).into(),
+    );
     if !prompt.system.trim().is_empty() {
         body.insert("system".into(), prompt.system.as_str().into());
     }
@@ -41,7 +47,10 @@ pub fn add_prompt(body: &mut Fields, prompt: &Prompt, turns: Vec<Turn>, quirks: 
             Turn::Assistant(said) => messages.in_blocks(&said),
         }
     }
-    let messages = messages.0.into_iter().map(|(role, blocks)| json!({"role": role, "content": blocks}));
+    let messages = messages
+        .0
+        .into_iter()
+        .map(|(role, blocks)| json!({"role": role, "content": blocks}));
     body.insert("messages".into(), messages.collect());
     if !prompt.tools.is_empty() {
         let tools = prompt.tools.iter().map(
@@ -93,7 +102,10 @@ impl Messages {
         self.text("assistant", text);
         calls.for_each(|call| self.call(call));
         for call in &said.calls {
-            self.push("user", json!({"type": "tool_result", "tool_use_id": call.id, "content": call.result}));
+            self.push(
+                "user",
+                json!({"type": "tool_result", "tool_use_id": call.id, "content": call.result}),
+            );
         }
     }
 
@@ -101,8 +113,17 @@ impl Messages {
     /// voice, since a model imitates what it seems to have written.
     fn in_words(&mut self, said: &Said) {
         self.text("assistant", &said.text);
-        for Answered { name, arguments, result, .. } in &said.calls {
-            self.text("user", &format!("Your call of the tool {name} with {arguments} returned:\n{result}"));
+        for Answered {
+            name,
+            arguments,
+            result,
+            ..
+        } in &said.calls
+        {
+            self.text(
+                "user",
+                &format!("Your call of the tool {name} with {arguments} returned:\n{result}"),
+            );
         }
     }
 }

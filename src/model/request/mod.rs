@@ -15,7 +15,9 @@ use crate::{config::Protocol, run::Prompt};
 type Fields = Map<String, Value>;
 
 pub fn build(client: &Client, target: &Target, quirks: &Quirks, prompt: &Prompt) -> RequestBuilder {
-    let mut request = client.post(target.url.clone()).json(&body(target, quirks, prompt));
+    let mut request = client
+        .post(target.url.clone())
+        .json(&body(target, quirks, prompt));
     if target.settings.protocol == Protocol::Anthropic {
         request = request.header("anthropic-version", "2023-06-01");
     }

@@ -10,7 +10,9 @@ use super::{
 use crate::{model::choice::Target, run::Prompt};
 
 pub fn add_options(options: &mut Fields, target: &Target, quirks: &Quirks, prompt: &Prompt) {
-    options.entry("stream_options").or_insert(json!({"include_usage": true}));
+    options
+        .entry("stream_options")
+        .or_insert(json!({"include_usage": true}));
     if let Some(temperature) = target.temperature {
         options.insert("temperature".into(), temperature.into());
     }
@@ -31,7 +33,9 @@ pub fn add_prompt(body: &mut Fields, prompt: &Prompt, turns: Vec<Turn>, quirks: 
     for turn in turns {
         match turn {
             Turn::User(text) => {
-                if quirks.no_user_after_tool && messages.last().is_some_and(|last| last["role"] == "tool") {
+                if quirks.no_user_after_tool
+                    && messages.last().is_some_and(|last| last["role"] == "tool")
+                {
                     messages.push(json!({"role": "assistant", "content": "Noted."}));
                 }
                 messages.push(json!({"role": "user", "content": text}));
@@ -39,10 +43,9 @@ pub fn add_prompt(body: &mut Fields, prompt: &Prompt, turns: Vec<Turn>, quirks: 
             Turn::Assistant(said) => {
                 messages.push(assistant(&said, quirks));
                 let results = said.calls.iter();
-                messages
-                    .extend(results.map(
-                        |call| json!({"role": "tool", "tool_call_id": call.id, "content": call.result}),
-                    ));
+                messages.extend(results.map(
+                    |call| json!({"role": "tool", "tool_call_id": call.id, "content": call.result}),
+                ));
             }
         }
     }

@@ -37,7 +37,14 @@ pub enum ReasoningContent {
 
 impl Quirks {
     pub fn expected(target: &Target) -> Self {
-        let generation = |family| target.model.strip_prefix(family)?.chars().next()?.to_digit(10);
+        let generation = |family| {
+            target
+                .model
+                .strip_prefix(family)?
+                .chars()
+                .next()?
+                .to_digit(10)
+        };
         Self {
             counts_completion_tokens: generation("gpt-") >= Some(5) || generation("o").is_some(),
             reasoning_content: match target.provider {
@@ -60,7 +67,9 @@ impl Quirks {
     }
 
     pub fn refuses(&self, name: &str, value: &Value) -> bool {
-        self.refused.iter().any(|refused| refused.0 == name && refused.1 == *value)
+        self.refused
+            .iter()
+            .any(|refused| refused.0 == name && refused.1 == *value)
     }
 
     /// Changes what the refusal objects to, and says how. `None` if nothing can be done about it.
@@ -82,36 +91,42 @@ impl Quirks {
             true => ReasoningContent::Always,
             false => ReasoningContent::Never,
         };
-        let wrong_limit = target.max_tokens.is_some() && says("max_completion_tokens") && !says("too large");
+        let wrong_limit =
+            target.max_tokens.is_some() && says("max_completion_tokens") && !says("too large");
         let first = |flag: &mut bool| !std::mem::replace(flag, true);
-        let change = if says("tools with reasoning_effort") && first(&mut self.tools_exclude_reasoning) {
-            "with `reasoning_effort` set to none"
-        } else if (says("reasoning_content") || says("passed back"))
-            && reasoning_content > self.reasoning_content
-        {
-            self.reasoning_content = reasoning_content;
-            match reasoning_content {
-                ReasoningContent::Never => "without `reasoning_content`",
-                _ => "with `reasoning_content` on every earlier reply",
-            }
-        } else if (says("thought_signature") || says("thought signature"))
-            && first(&mut self.needs_signatures)
-        {
-            "with stand-in thought signatures"
-        } else if says("'user' after role 'tool'") && first(&mut self.no_user_after_tool) {
-            "with a reply after each tool result"
-        } else if wrong_limit && first(&mut self.limit_renamed) {
-            return Some(format!("with `{}`", self.limit_name()));
-        } else {
-            return None;
-        };
+        let change =
+            if says("tools with reasoning_effort") && first(&mut self.tools_exclude_reasoning) {
+                "with `reasoning_effort` set to none"
+            } else if (says("reasoning_content") || says("passed back"))
+                && reasoning_content > self.reasoning_content
+            {
+                self.reasoning_content = reasoning_content;
+                match reasoning_content {
+                    ReasoningContent::Never => "without `reasoning_content`",
+                    _ => "with `reasoning_content` on every earlier reply",
+                }
+            } else if (says("thought_signature") || says("thought signature"))
+                && first(&mut self.needs_signatures)
+            {
+                "with stand-in thought signatures"
+            } else if says("'user' after role 'tool'") && first(&mut self.no_user_after_tool) {
+                "with a reply after each tool result"
+            } else if wrong_limit && first(&mut self.limit_renamed) {
+                return Some(format!("with `{}`", self.limit_name()));
+            } else {
+                return None;
+            };
         Some(change.into())
     }
 
     /// Reads `max_tokens: 8192 > 4096, which is the maximum…`.
     fn lower_limit(&mut self, clues: &str) -> Option<String> {
         let (_, rest) = clues.split_once("max_tokens: ")?.1.split_once(" > ")?;
-        let most = rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+        let most = rest
+            .split(|c: char| !c.is_ascii_digit())
+            .next()?
+            .parse()
+            .ok()?;
         self.most_tokens.is_none().then(|| {
             self.most_tokens = Some(most);
             format!("with `max_tokens` lowered to {most}")
@@ -127,7 +142,9 @@ impl Quirks {
         let mut words = clues.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let (name, value) = words.find_map(|word| match word {
             "include_usage" => options.remove_entry("stream_options"),
-            "max_tokens" => options.remove_entry(word).or_else(|| options.remove_entry(self.limit_name())),
+            "max_tokens" => options
+                .remove_entry(word)
+                .or_else(|| options.remove_entry(self.limit_name())),
             _ => options.remove_entry(word),
         })?;
         if self.refused.len() == MOST_REFUSED {

@@ -40,15 +40,24 @@ pub fn turns<'a>(prompt: &'a Prompt, target: &Target) -> Vec<Turn<'a>> {
             Message::User(text) | Message::ToolResult(text) => Turn::User(or_empty(text).into()),
             Message::Assistant(reply) => {
                 let calls = reply.calls.iter().map(|call| {
-                    let result = match messages.next_if(|next| matches!(next, Message::ToolResult(_))) {
-                        Some(Message::ToolResult(result)) => result,
-                        _ => "",
-                    };
+                    let result =
+                        match messages.next_if(|next| matches!(next, Message::ToolResult(_))) {
+                            Some(Message::ToolResult(result)) => result,
+                            _ => "",
+                        };
                     answered(call, ids.take(&call.id, reply.model == target.name), result)
                 });
-                let text = if reply.calls.is_empty() { or_empty(&reply.text) } else { &reply.text };
+                let text = if reply.calls.is_empty() {
+                    or_empty(&reply.text)
+                } else {
+                    &reply.text
+                };
                 let kept = Kept::open(reply, &target.origin);
-                Turn::Assistant(Said { text: text.into(), calls: calls.collect(), kept })
+                Turn::Assistant(Said {
+                    text: text.into(),
+                    calls: calls.collect(),
+                    kept,
+                })
             }
         };
         match (turns.last_mut(), &mut turn) {
@@ -72,7 +81,11 @@ fn join(earlier: &mut String, text: &str) {
 
 /// Several providers refuse a blank message.
 fn or_empty(text: &str) -> &str {
-    if text.trim().is_empty() { "(empty)" } else { text }
+    if text.trim().is_empty() {
+        "(empty)"
+    } else {
+        text
+    }
 }
 
 /// A model may have written any name and any arguments. Its result has already told it what was wrong.
@@ -81,10 +94,25 @@ fn answered<'a>(call: &'a ToolCall, id: String, result: &'a str) -> Answered<'a>
         Ok(input @ Value::Object(_)) => (call.arguments.as_str(), input),
         _ => ("{}", Value::Object(Default::default())),
     };
-    let valid = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
-    let name =
-        if call.name.is_empty() { "_".into() } else { call.name.chars().take(64).map(valid).collect() };
-    Answered { id, name, arguments, input, result: or_empty(result) }
+    let valid = |c: char| {
+        if c.is_ascii_alphanumeric() || c == '-' {
+            c
+        } else {
+            '_'
+        }
+    };
+    let name = if call.name.is_empty() {
+        "_".into()
+    } else {
+        call.name.chars().take(64).map(valid).collect()
+    };
+    Answered {
+        id,
+        name,
+        arguments,
+        input,
+        result: or_empty(result),
+    }
 }
 
 #[derive(Default)]

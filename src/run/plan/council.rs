@@ -18,7 +18,12 @@ impl Plan for Council {
         if let Some(chair) = run.current().find(|agent| agent.seat == Seat::Synthesis) {
             return end_with(chair);
         }
-        if let Some(index) = run.team().agents.iter().position(|member| run.agent_of(&member.id).is_none()) {
+        if let Some(index) = run
+            .team()
+            .agents
+            .iter()
+            .position(|member| run.agent_of(&member.id).is_none())
+        {
             return Some(vec![open(run, index)]);
         }
         let (present, failed): (Vec<&Agent>, Vec<&Agent>) =
@@ -29,7 +34,11 @@ impl Plan for Council {
         if present.iter().any(|agent| agent.is_busy()) {
             return None;
         }
-        Some(if present.is_empty() { end(None, true) } else { vec![synthesis(&present, &failed)] })
+        Some(if present.is_empty() {
+            end(None, true)
+        } else {
+            vec![synthesis(&present, &failed)]
+        })
     }
 
     fn answers(&self, _run: &Run, agent: &Agent) -> bool {
@@ -39,7 +48,10 @@ impl Plan for Council {
     fn rules(&self, run: &Run, agent: &Agent) -> String {
         match self.answers(run, agent) {
             true => "Your reply is the council's answer to the user.".into(),
-            false => "You sit on a council. Judge from your own perspective; the others bring theirs.".into(),
+            false => {
+                "You sit on a council. Judge from your own perspective; the others bring theirs."
+                    .into()
+            }
         }
     }
 
@@ -48,8 +60,10 @@ impl Plan for Council {
     }
 
     fn redo(&self, run: &Run, from: Option<&Agent>) -> Redo {
-        let members_change =
-            from.is_some() || run.current().any(|a| a.failure().is_some() && !self.answers(run, a));
+        let members_change = from.is_some()
+            || run
+                .current()
+                .any(|a| a.failure().is_some() && !self.answers(run, a));
         Redo::replacing(run.current().filter(|agent| match agent.seat {
             Seat::Synthesis => members_change,
             _ => from.is_some_and(|from| from.id == agent.id),
@@ -63,22 +77,49 @@ impl Plan for Council {
 
 fn open(run: &Run, index: usize) -> Event {
     let member = &run.team().agents[index];
-    let perspective = member.perspective.iter().filter(|text| !text.trim().is_empty());
-    let task =
-        perspective.map(|text| format!("Answer from this perspective: {text}\n\n")).collect::<String>();
-    let brief = Brief { task: (task + &member.task).trim_end().into(), ..Brief::default() }.into();
-    Event::Spawned { name: member.id.clone(), seat: Seat::Member(index), by: None, brief }
+    let perspective = member
+        .perspective
+        .iter()
+        .filter(|text| !text.trim().is_empty());
+    let task = perspective
+        .map(|text| format!("Answer from this perspective: {text}\n\n"))
+        .collect::<String>();
+    let brief = Brief {
+        task: (task + &member.task).trim_end().into(),
+        ..Brief::default()
+    }
+    .into();
+    Event::Spawned {
+        name: member.id.clone(),
+        seat: Seat::Member(index),
+        by: None,
+        brief,
+    }
 }
 
 /// Once all have answered, has one more member read the others' first answers.
 fn next_review(run: &Run, present: &[&Agent]) -> Option<Event> {
-    let first: Vec<_> = present.iter().map(|agent| agent.results().next()).collect::<Option<_>>()?;
+    let first: Vec<_> = present
+        .iter()
+        .map(|agent| agent.results().next())
+        .collect::<Option<_>>()?;
     let due = |agent: &&&Agent| !agent.is_busy() && agent.results().count() == 1;
-    let reviewer = present.iter().find(due).filter(|_| run.team().cross_review && present.len() > 1)?;
-    let inputs = first.into_iter().filter(|answer| answer.agent != reviewer.id).collect();
+    let reviewer = present
+        .iter()
+        .find(due)
+        .filter(|_| run.team().cross_review && present.len() > 1)?;
+    let inputs = first
+        .into_iter()
+        .filter(|answer| answer.agent != reviewer.id)
+        .collect();
     Some(Event::Briefed {
         agent: reviewer.id,
-        brief: Brief { task: REVIEW.into(), inputs, ..Brief::default() }.into(),
+        brief: Brief {
+            task: REVIEW.into(),
+            inputs,
+            ..Brief::default()
+        }
+        .into(),
     })
 }
 
@@ -86,12 +127,20 @@ fn synthesis(present: &[&Agent], failed: &[&Agent]) -> Event {
     let mut task = SYNTHESIS.to_owned();
     if !failed.is_empty() {
         let names: Vec<_> = failed.iter().map(|agent| agent.name.as_str()).collect();
-        task += &format!(" These members failed and are left out; say so: {}.", names.join(", "));
+        task += &format!(
+            " These members failed and are left out; say so: {}.",
+            names.join(", ")
+        );
     }
     let brief = Brief {
         task,
         inputs: present.iter().filter_map(|agent| agent.result()).collect(),
         ..Brief::default()
     };
-    Event::Spawned { name: "synthesis".into(), seat: Seat::Synthesis, by: None, brief: brief.into() }
+    Event::Spawned {
+        name: "synthesis".into(),
+        seat: Seat::Synthesis,
+        by: None,
+        brief: brief.into(),
+    }
 }

@@ -15,13 +15,27 @@ pub fn lead_seat(run: &Run) -> Seat {
 
 pub fn start_lead(run: &Run, name: &str) -> Event {
     let seat = lead_seat(run);
-    let task = run.member(seat).map(|member| member.task.clone()).unwrap_or_default();
-    Event::Spawned { name: name.into(), seat, by: None, brief: Brief { task, ..Brief::default() }.into() }
+    let task = run
+        .member(seat)
+        .map(|member| member.task.clone())
+        .unwrap_or_default();
+    Event::Spawned {
+        name: name.into(),
+        seat,
+        by: None,
+        brief: Brief {
+            task,
+            ..Brief::default()
+        }
+        .into(),
+    }
 }
 
 /// Whether `can_dispatch_to` lets the agent reach that seat.
 pub fn may_reach(run: &Run, agent: &Agent, target: Seat) -> bool {
-    let allowed = run.member(agent.seat).and_then(|member| member.can_dispatch_to.as_ref());
+    let allowed = run
+        .member(agent.seat)
+        .and_then(|member| member.can_dispatch_to.as_ref());
     allowed.is_none_or(|ids| ids.iter().any(|id| id == run.seat_name(target)))
 }
 
@@ -32,16 +46,26 @@ impl<'a> Teammates<'a> {
     pub fn of(run: &'a Run, agent: &Agent, except: Seat) -> Self {
         let members = run.team().agents.iter().enumerate();
         let open = |seat| seat != except && may_reach(run, agent, seat);
-        Self(members.filter(|(index, _)| open(Seat::Member(*index))).collect())
+        Self(
+            members
+                .filter(|(index, _)| open(Seat::Member(*index)))
+                .collect(),
+        )
     }
 
     pub fn ids(&self) -> Vec<&'a str> {
-        self.0.iter().map(|(_, member)| member.id.as_str()).collect()
+        self.0
+            .iter()
+            .map(|(_, member)| member.id.as_str())
+            .collect()
     }
 
     pub fn find(&self, name: &str) -> Option<usize> {
         let name = fold(name);
-        self.0.iter().find(|(_, member)| fold(&member.id) == name).map(|(index, _)| *index)
+        self.0
+            .iter()
+            .find(|(_, member)| fold(&member.id) == name)
+            .map(|(index, _)| *index)
     }
 
     /// One line for each: enough to choose by, and nothing of a `system_prompt`.
@@ -56,16 +80,31 @@ impl<'a> Teammates<'a> {
                 list("tags", &member.tags),
                 list("subscribes to", &member.subscribes),
             ];
-            let facts: Vec<_> = facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect();
+            let facts: Vec<_> = facts
+                .into_iter()
+                .flatten()
+                .filter(|fact| !fact.is_empty())
+                .collect();
             format!("\n- `{}` {}", member.id, facts.join("; "))
         };
-        if self.0.is_empty() { "\n- none".into() } else { self.0.iter().map(line).collect() }
+        if self.0.is_empty() {
+            "\n- none".into()
+        } else {
+            self.0.iter().map(line).collect()
+        }
     }
 }
 
 pub fn not_among(name: &str, valid: &[&str]) -> String {
-    let valid = if valid.is_empty() { "nobody".into() } else { valid.join(", ") };
-    format!("you cannot reach \"{}\". You can reach: {valid}.", excerpt(name, 60))
+    let valid = if valid.is_empty() {
+        "nobody".into()
+    } else {
+        valid.join(", ")
+    };
+    format!(
+        "you cannot reach \"{}\". You can reach: {valid}.",
+        excerpt(name, 60)
+    )
 }
 
 /// Refuses unless `limits.agents` has room for this many more.
@@ -73,7 +112,9 @@ pub fn check_room(run: &Run, more: usize) -> Result<(), String> {
     let limit = run.spec.limits.agents as usize;
     match run.agents.len() - 1 + more <= limit {
         true => Ok(()),
-        false => Err(format!("this run has met its limit of {limit} agents. Go on with those that it has.")),
+        false => Err(format!(
+            "this run has met its limit of {limit} agents. Go on with those that it has."
+        )),
     }
 }
 
@@ -81,7 +122,10 @@ pub fn check_room(run: &Run, more: usize) -> Result<(), String> {
 pub fn free_name(run: &Run, wanted: &str) -> String {
     let is_free = |name: &String| !run.current().any(|agent| fold(&agent.name) == fold(name));
     let numbered = (2..).map(|number| format!("{wanted}-{number}"));
-    std::iter::once(wanted.to_owned()).chain(numbered).find(is_free).unwrap_or_default()
+    std::iter::once(wanted.to_owned())
+        .chain(numbered)
+        .find(is_free)
+        .unwrap_or_default()
 }
 
 /// A lead decides what follows what, so a retry of one agent is a request to the lead.
@@ -93,6 +137,10 @@ pub fn ask_lead_to_redo(agent: Option<&Agent>) -> Redo {
             agent.name
         ),
     });
-    let then = request.map(|text| Event::Mailed(Mail::new(Party::User, LEAD, MailKind::Message, text)));
-    Redo { replaced: Vec::new(), then }
+    let then =
+        request.map(|text| Event::Mailed(Mail::new(Party::User, LEAD, MailKind::Message, text)));
+    Redo {
+        replaced: Vec::new(),
+        then,
+    }
 }

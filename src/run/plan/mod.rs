@@ -75,7 +75,10 @@ pub(super) struct Redo {
 
 impl Redo {
     fn replacing<'a>(agents: impl Iterator<Item = &'a Agent>) -> Self {
-        Self { replaced: agents.map(|agent| agent.id).collect(), then: None }
+        Self {
+            replaced: agents.map(|agent| agent.id).collect(),
+            then: None,
+        }
     }
 }
 
@@ -93,7 +96,11 @@ impl Run {
 }
 
 fn first_given(texts: [Option<&String>; 2]) -> &str {
-    texts.into_iter().flatten().find(|text| !text.trim().is_empty()).map_or("", String::as_str)
+    texts
+        .into_iter()
+        .flatten()
+        .find(|text| !text.trim().is_empty())
+        .map_or("", String::as_str)
 }
 
 fn member_seats(run: &Run) -> impl Iterator<Item = Seat> + use<> {
@@ -103,13 +110,31 @@ fn member_seats(run: &Run) -> impl Iterator<Item = Seat> + use<> {
 /// Starts a member on its own task.
 fn start_member(run: &Run, index: usize, inputs: Vec<Source>) -> Event {
     let member = &run.team().agents[index];
-    let task = if run.spec.kind == Kind::Team { member.task.clone() } else { String::new() };
-    let brief = Brief { task, inputs, ..Brief::default() }.into();
-    Event::Spawned { name: member.id.clone(), seat: Seat::Member(index), by: None, brief }
+    let task = if run.spec.kind == Kind::Team {
+        member.task.clone()
+    } else {
+        String::new()
+    };
+    let brief = Brief {
+        task,
+        inputs,
+        ..Brief::default()
+    }
+    .into();
+    Event::Spawned {
+        name: member.id.clone(),
+        seat: Seat::Member(index),
+        by: None,
+        brief,
+    }
 }
 
 fn end(answer: impl IntoIterator<Item = Source>, failed: bool) -> Vec<Event> {
-    vec![Event::Ended { answer: answer.into_iter().collect(), failed, failure: None }]
+    vec![Event::Ended {
+        answer: answer.into_iter().collect(),
+        failed,
+        failure: None,
+    }]
 }
 
 /// Ends the run once this agent has a result or has failed.

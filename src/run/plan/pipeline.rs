@@ -12,7 +12,11 @@ impl Plan for Pipeline {
             Some(last) if last.is_busy() || last.failure().is_some() || self.answers(run, last) => {
                 end_with(last)
             }
-            _ => Some(vec![start_member(run, started, run.current().filter_map(Agent::result).collect())]),
+            _ => Some(vec![start_member(
+                run,
+                started,
+                run.current().filter_map(Agent::result).collect(),
+            )]),
         }
     }
 
@@ -29,7 +33,10 @@ impl Plan for Pipeline {
     }
 
     fn redo(&self, run: &Run, from: Option<&Agent>) -> Redo {
-        Redo::replacing(run.current().filter(|agent| from.is_some_and(|from| agent.id >= from.id)))
+        Redo::replacing(
+            run.current()
+                .filter(|agent| from.is_some_and(|from| agent.id >= from.id)),
+        )
     }
 
     fn lineup(&self, run: &Run) -> Option<Vec<Seat>> {

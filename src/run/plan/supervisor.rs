@@ -26,7 +26,10 @@ impl Plan for Supervisor {
     fn advance(&self, run: &Run) -> Option<Vec<Event>> {
         match run.agents.first() {
             Some(lead) => end_with(lead),
-            None => Some(vec![crew::start_lead(run, run.seat_name(crew::lead_seat(run)))]),
+            None => Some(vec![crew::start_lead(
+                run,
+                run.seat_name(crew::lead_seat(run)),
+            )]),
         }
     }
 
@@ -62,7 +65,12 @@ impl Plan for Supervisor {
             "blueprint_id": {"type": "string", "enum": ids, "description": "The kind of worker"},
             "tags": {"type": "array", "items": {"type": "string"}, "description": "Chooses a worker when blueprint_id is left out"},
         });
-        vec![tool(SPAWN, "Starts a worker on a task and returns its result.", &["task"], parameters)]
+        vec![tool(
+            SPAWN,
+            "Starts a worker on a task and returns its result.",
+            &["task"],
+            parameters,
+        )]
     }
 
     fn use_tool(&self, using: Use) -> Option<Outcome> {
@@ -86,7 +94,11 @@ fn spawn(using: Use) -> Outcome {
         #[serde(default)]
         tags: Vec<String>,
     }
-    let Arguments { task, blueprint_id, tags } = using.arguments()?;
+    let Arguments {
+        task,
+        blueprint_id,
+        tags,
+    } = using.arguments()?;
     let (run, workers) = (using.run, workers(using.run, using.agent));
     let chosen = match &blueprint_id {
         Some(id) => workers.find(id),
@@ -96,11 +108,25 @@ fn spawn(using: Use) -> Outcome {
         chosen.ok_or_else(|| crew::not_among(&blueprint_id.unwrap_or_default(), &workers.ids()))?,
     );
     crew::check_room(run, 1)?;
-    let (name, brief) =
-        (crew::free_name(run, run.seat_name(seat)), Brief { task, ..Brief::default() }.into());
+    let (name, brief) = (
+        crew::free_name(run, run.seat_name(seat)),
+        Brief {
+            task,
+            ..Brief::default()
+        }
+        .into(),
+    );
     Ok(vec![
-        Event::Spawned { name, seat, by: Some(LEAD), brief },
-        Event::ToolWaits { tool: using.tool, on: Wait::Result(run.agents.len()) },
+        Event::Spawned {
+            name,
+            seat,
+            by: Some(LEAD),
+            brief,
+        },
+        Event::ToolWaits {
+            tool: using.tool,
+            on: Wait::Result(run.agents.len()),
+        },
     ])
 }
 
@@ -108,9 +134,15 @@ fn spawn(using: Use) -> Outcome {
 fn best_match(run: &Run, workers: &Teammates, tags: &[String]) -> Option<usize> {
     let wanted: Vec<_> = tags.iter().map(|tag| fold(tag)).collect();
     let rank = |(index, member): &&(usize, &Member)| {
-        let shared = member.tags.iter().filter(|tag| wanted.contains(&fold(tag))).count();
-        let busy =
-            run.current().filter(|agent| agent.seat == Seat::Member(*index) && agent.is_busy()).count();
+        let shared = member
+            .tags
+            .iter()
+            .filter(|tag| wanted.contains(&fold(tag)))
+            .count();
+        let busy = run
+            .current()
+            .filter(|agent| agent.seat == Seat::Member(*index) && agent.is_busy())
+            .count();
         (Reverse(shared), busy)
     };
     workers.0.iter().min_by_key(rank).map(|(index, _)| *index)

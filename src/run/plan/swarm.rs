@@ -61,8 +61,14 @@ impl Plan for Swarm {
             "task": {"type": "string", "description": "What the teammate should do"},
             "context_filter": {"type": "string", "description": format!("What travels with the goal and the task: {FILTERS}")},
         });
-        let description = "Gives the task to a teammate for good. Your own part ends with this call.";
-        vec![tool(HANDOFF, description, &["target_blueprint_id", "task"], parameters)]
+        let description =
+            "Gives the task to a teammate for good. Your own part ends with this call.";
+        vec![tool(
+            HANDOFF,
+            description,
+            &["target_blueprint_id", "task"],
+            parameters,
+        )]
     }
 
     fn use_tool(&self, using: Use) -> Option<Outcome> {
@@ -74,14 +80,19 @@ impl Plan for Swarm {
     }
 
     fn redo(&self, run: &Run, from: Option<&Agent>) -> Redo {
-        let Some(from) = from else { return Redo::default() };
+        let Some(from) = from else {
+            return Redo::default();
+        };
         let again = Event::Spawned {
             name: from.name.clone(),
             seat: from.seat,
             by: from.by,
             brief: from.brief.clone(),
         };
-        Redo { then: Some(again), ..Redo::replacing(run.current().filter(|agent| agent.id >= from.id)) }
+        Redo {
+            then: Some(again),
+            ..Redo::replacing(run.current().filter(|agent| agent.id >= from.id))
+        }
     }
 }
 
@@ -104,13 +115,20 @@ fn hand_off(using: Use) -> Outcome {
         task: String,
         context_filter: Option<String>,
     }
-    let Use { run, agent, tool, .. } = using;
+    let Use {
+        run, agent, tool, ..
+    } = using;
     // The turn's other calls end first, so that their results can travel along.
-    if agent.open_tools().any(|(other, _)| other.call < tool.call || run.tool_call(other).name != HANDOFF) {
+    if agent
+        .open_tools()
+        .any(|(other, _)| other.call < tool.call || run.tool_call(other).name != HANDOFF)
+    {
         return Ok(Vec::new());
     }
     if !agent.is_busy() {
-        return Err("you have already handed the task on. Only the first hand-off of a turn counts.".into());
+        return Err(
+            "you have already handed the task on. Only the first hand-off of a turn counts.".into(),
+        );
     }
     if handoffs_are_used_up(run) {
         return Err(format!(
@@ -118,37 +136,84 @@ fn hand_off(using: Use) -> Outcome {
             run.spec.limits.handoffs
         ));
     }
-    let Arguments { target_blueprint_id: target, task, context_filter } = using.arguments()?;
+    let Arguments {
+        target_blueprint_id: target,
+        task,
+        context_filter,
+    } = using.arguments()?;
     let teammates = teammates(run, agent);
-    let main =
-        Some(first_holder(run)).filter(|&lead| fold(&target) == MAIN && agent.seat != Seat::Member(lead));
+    let main = Some(first_holder(run))
+        .filter(|&lead| fold(&target) == MAIN && agent.seat != Seat::Member(lead));
     let seat = Seat::Member(
-        teammates.find(&target).or(main).ok_or_else(|| crew::not_among(&target, &teammates.ids()))?,
+        teammates
+            .find(&target)
+            .or(main)
+            .ok_or_else(|| crew::not_among(&target, &teammates.ids()))?,
     );
-    let context = context(run, agent, context_filter.as_deref().unwrap_or("result_only"))?;
-    let brief =
-        Brief { task, context: Some(context).filter(|text| !text.is_empty()), ..Brief::default() }.into();
+    let context = context(
+        run,
+        agent,
+        context_filter.as_deref().unwrap_or("result_only"),
+    )?;
+    let brief = Brief {
+        task,
+        context: Some(context).filter(|text| !text.is_empty()),
+        ..Brief::default()
+    }
+    .into();
     let spoke = !agent.said[tool.reply].reply.text.trim().is_empty();
     let name = crew::free_name(run, run.seat_name(seat));
     Ok(vec![
         using.returns(format!("{name} now holds the task.")),
-        Event::Finished { agent: agent.id, shown: run.team().shows() == Show::Steps && spoke },
-        Event::Spawned { name, seat, by: Some(agent.id), brief },
+        Event::Finished {
+            agent: agent.id,
+            shown: run.team().shows() == Show::Steps && spoke,
+        },
+        Event::Spawned {
+            name,
+            seat,
+            by: Some(agent.id),
+            brief,
+        },
     ])
 }
 
 fn context(run: &Run, agent: &Agent, filter: &str) -> Result<String, String> {
-    let turns: Vec<Turn> = agent.transcript.iter().filter(|turn| **turn != Turn::Goal).cloned().collect();
-    let summary = agent.summary.iter().map(|summary| format!("{summary}\n\n")).collect::<String>();
+    let turns: Vec<Turn> = agent
+        .transcript
+        .iter()
+        .filter(|turn| **turn != Turn::Goal)
+        .cloned()
+        .collect();
+    let summary = agent
+        .summary
+        .iter()
+        .map(|summary| format!("{summary}\n\n"))
+        .collect::<String>();
     let filter = fold(filter);
-    match (filter.as_str(), filter.strip_prefix("last:").map(|count| count.trim().parse::<usize>())) {
+    match (
+        filter.as_str(),
+        filter
+            .strip_prefix("last:")
+            .map(|count| count.trim().parse::<usize>()),
+    ) {
         ("full", _) => Ok(summary + &narrate(run, agent, &turns, true)),
         ("remove_tools", _) => Ok(summary + &narrate(run, agent, &turns, false)),
         ("result_only", _) => {
-            let last = agent.said.iter().rfind(|said| !said.reply.text.trim().is_empty());
-            Ok(last.map(|said| said.reply.text.to_string()).unwrap_or_default())
+            let last = agent
+                .said
+                .iter()
+                .rfind(|said| !said.reply.text.trim().is_empty());
+            Ok(last
+                .map(|said| said.reply.text.to_string())
+                .unwrap_or_default())
         }
-        (_, Some(Ok(count))) => Ok(narrate(run, agent, &turns[turns.len().saturating_sub(count)..], true)),
+        (_, Some(Ok(count))) => Ok(narrate(
+            run,
+            agent,
+            &turns[turns.len().saturating_sub(count)..],
+            true,
+        )),
         _ => Err(format!("context_filter is one of: {FILTERS}.")),
     }
 }

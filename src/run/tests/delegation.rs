@@ -51,7 +51,14 @@ fn a_supervisor_starts_workers_and_answers() {
         finish
         = done <boss>"#,
     ] {
-        check(team(Supervisor, members.clone(), json!({"lead": "boss", "limits": {"agents": 3}})), script);
+        check(
+            team(
+                Supervisor,
+                members.clone(),
+                json!({"lead": "boss", "limits": {"agents": 3}}),
+            ),
+            script,
+        );
     }
 }
 
@@ -69,11 +76,15 @@ fn a_built_in_lead_has_all_members_as_workers_up_to_the_limit() {
 #[test]
 fn an_agent_that_never_stops_loses_its_tools_and_then_fails() {
     let start = "a: > list_files {} \n = a holds \n = a reads last turn";
-    for end in
-        ["a: enough \n = done enough", "a: > list_files {} \n = failed \n /retry \n = a holds list_files"]
-    {
+    for end in [
+        "a: enough \n = done enough",
+        "a: > list_files {} \n = failed \n /retry \n = a holds list_files",
+    ] {
         let members = json!([{"id": "a", "tools": ["list_files"], "max_turns": 2}]);
-        check(team(Pipeline, members, json!({})), &format!("{start} \n {end}"));
+        check(
+            team(Pipeline, members, json!({})),
+            &format!("{start} \n {end}"),
+        );
     }
 }
 
@@ -104,13 +115,21 @@ fn a_hand_off_carries_what_its_filter_allows() {
             = done <b>"#,
             hand_off("b", filter)
         );
-        check(team(Swarm, json!([{"id": "a", "tools": ["write_file"]}, "b"]), json!({})), &script);
+        check(
+            team(
+                Swarm,
+                json!([{"id": "a", "tools": ["write_file"]}, "b"]),
+                json!({}),
+            ),
+            &script,
+        );
     }
 }
 
 #[test]
 fn a_swarm_has_one_holder() {
-    let members = json!([{"id": "c", "can_dispatch_to": []}, {"id": "a", "can_dispatch_to": ["b"]}, "b"]);
+    let members =
+        json!([{"id": "c", "can_dispatch_to": []}, {"id": "a", "can_dispatch_to": ["b"]}, "b"]);
     let [a, b, c, main] = ["a", "b", "c", "main"].map(|to| hand_off(to, ""));
     for script in [
         "= calling a \n = a holds handoff_to_agent ask_user \n a: mine \n = done mine".into(),
@@ -122,7 +141,9 @@ fn a_swarm_has_one_holder() {
             "a: {b} \n b: {c} {a} \n = calling c \n = b gets c now holds & already \n = c holds ask_user"
         ),
         format!("a: {c} {b} \n = calling b \n b: {main} \n = calling a-2"),
-        format!("a: {b} > ask_user {{\"question\": \"Q\"}} \n = waiting \n /answer yes \n = calling b"),
+        format!(
+            "a: {b} > ask_user {{\"question\": \"Q\"}} \n = waiting \n /answer yes \n = calling b"
+        ),
         format!(
             "a: {b} \n b: {a} \n a-2: {b} \n = b-2 holds ask_user \n b-2: {a} \n = b-2 gets limit of 3 \n finish \n = done <b-2>"
         ),
@@ -131,6 +152,13 @@ fn a_swarm_has_one_holder() {
             "a: {b} \n b: {c} \n finish \n /retry b \n = steps a:done b:running \n = b reads HANDED \n b: now \n = done now"
         ),
     ] {
-        check(team(Swarm, members.clone(), json!({"lead": "a", "limits": {"handoffs": 3}})), &script);
+        check(
+            team(
+                Swarm,
+                members.clone(),
+                json!({"lead": "a", "limits": {"handoffs": 3}}),
+            ),
+            &script,
+        );
     }
 }

@@ -3,7 +3,10 @@
 use super::*;
 
 fn start(name: &str) -> String {
-    format!("> task {}", json!({"subagent_name": name, "name": name, "team_name": "t", "prompt": "work"}))
+    format!(
+        "> task {}",
+        json!({"subagent_name": name, "name": name, "team_name": "t", "prompt": "work"})
+    )
 }
 
 fn send(fields: serde_json::Value) -> String {
@@ -19,7 +22,10 @@ fn check_mesh(script: &str) {
     let members = json!([
         "a", {"id": "b", "subscribes": ["task.*"]}, {"id": "c", "subscribes": ["verse"], "can_dispatch_to": []}
     ]);
-    check(team(Mesh, members, json!({"limits": {"rounds": 2, "agents": 3}})), &script.replace(';', "\n"));
+    check(
+        team(Mesh, members, json!({"limits": {"rounds": 2, "agents": 3}})),
+        &script.replace(';', "\n"),
+    );
 }
 
 #[test]
@@ -54,8 +60,11 @@ format!(r#"main: > task {{"subagent_name": "a", "prompt": "p", "max_turns": 1}};
 fn main_answers_once_all_is_quiet() {
     let a = start("a");
     for script in [
-        "main: alone; = done alone; /retry main; = main reads once more; main: again; = done again".into(),
-        format!("main: {a}; a: RESULT; main: waiting; = running; = main reads RESULT; main: end; = done end"),
+        "main: alone; = done alone; /retry main; = main reads once more; main: again; = done again"
+            .into(),
+        format!(
+            "main: {a}; a: RESULT; main: waiting; = running; = main reads RESULT; main: end; = done end"
+        ),
         format!(
             "main: {a}; a: {}; main: wait; main: wait; a: bye; = main reads Nobody is working",
             mail("main", "x")
@@ -92,11 +101,24 @@ fn a_task_waits_unless_it_is_named() {
 
 #[test]
 fn a_broadcast_reaches_the_live_and_a_topic_its_subscribers() {
-    let to = |topic| send(json!({"type": "broadcast", "topic": topic, "content": "NEWS", "kind": "help"}));
+    let to = |topic| {
+        send(json!({"type": "broadcast", "topic": topic, "content": "NEWS", "kind": "help"}))
+    };
     for script in [
-        format!("main: {}; = calling main b; = b reads help, topic task.new & NEWS", to("task.new")),
-        format!("main: {} {}; = calling main a; = a reads NEWS", start("a"), to("")),
-        format!("main: {} {}; = main gets task.*, verse & nobody", to("task"), to("")),
+        format!(
+            "main: {}; = calling main b; = b reads help, topic task.new & NEWS",
+            to("task.new")
+        ),
+        format!(
+            "main: {} {}; = calling main a; = a reads NEWS",
+            start("a"),
+            to("")
+        ),
+        format!(
+            "main: {} {}; = main gets task.*, verse & nobody",
+            to("task"),
+            to("")
+        ),
     ] {
         check_mesh(&script);
     }
@@ -104,8 +126,9 @@ fn a_broadcast_reaches_the_live_and_a_topic_its_subscribers() {
 
 #[test]
 fn a_plan_waits_for_main() {
-    let rule =
-        |approve| send(json!({"type": "plan_approval_response", "recipient": "a", "approve": approve}));
+    let rule = |approve| {
+        send(json!({"type": "plan_approval_response", "recipient": "a", "approve": approve}))
+    };
     check_mesh(&format!(
         r#"main: > task {{"subagent_name": "a", "name": "a", "team_name": "t", "prompt": "p", "mode": "plan"}}
         = a holds; main: {yes}; = main gets no such plan; main: wait

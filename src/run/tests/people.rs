@@ -7,8 +7,16 @@ fn a_result_waits_for_approval_in_every_mode() {
     for (mode, start, after) in [
         (Pipeline, "", "= b reads second \n = b lacks first"),
         (Graph, "", "= b reads second \n = b lacks first"),
-        (Council, "b: view", "= synthesis reads second \n = synthesis lacks first"),
-        (Supervisor, r#"main: > spawn_agent {"task": "x"}"#, "= main gets second"),
+        (
+            Council,
+            "b: view",
+            "= synthesis reads second \n = synthesis lacks first",
+        ),
+        (
+            Supervisor,
+            r#"main: > spawn_agent {"task": "x"}"#,
+            "= main gets second",
+        ),
         (Swarm, "", "= done second"),
         (
             Mesh,
@@ -16,8 +24,7 @@ fn a_result_waits_for_approval_in_every_mode() {
             "= main reads second \n = main lacks first",
         ),
     ] {
-        let members =
-            json!([{"id": "a", "approval": true, "max_turns": 1}, {"id": "b", "depends_on": ["a"]}]);
+        let members = json!([{"id": "a", "approval": true, "max_turns": 1}, {"id": "b", "depends_on": ["a"]}]);
         let script = format!(
             "/approve -> no such question \n {start} \n a: first \n = waiting \n crash \n /deny SHORTER
              = a reads first & SHORTER \n a: second \n = waiting \n /stop \n /approve -> ended \n /retry
@@ -47,9 +54,14 @@ fn approval_also_holds_back_a_hand_off_and_mail() {
 
 #[test]
 fn only_the_first_answer_to_a_question_counts() {
-    let mut sim =
-        check(team(Pipeline, json!([{"id": "a", "approval": true}]), json!({})), "a: 1 \n /deny \n a: 2");
-    let approve = |id| Order::Answer { question: Some(id), response: Response::Approve };
+    let mut sim = check(
+        team(Pipeline, json!([{"id": "a", "approval": true}]), json!({})),
+        "a: 1 \n /deny \n a: 2",
+    );
+    let approve = |id| Order::Answer {
+        question: Some(id),
+        response: Response::Approve,
+    };
     assert_eq!(sim.order(approve(0)), Err(Refusal::AlreadyAnswered));
     assert_eq!(sim.order(approve(2)), Err(Refusal::NoQuestion));
     assert_eq!(sim.order(approve(1)), Ok(()));
@@ -58,8 +70,16 @@ fn only_the_first_answer_to_a_question_counts() {
 
 #[test]
 fn a_lead_a_holder_or_whoever_is_granted_it_asks_the_user() {
-    for (mode, tools) in [(Supervisor, json!([])), (Swarm, json!([])), (Pipeline, json!(["ask_user"]))] {
-        for (answer, result) in [("/choose 1", "blue"), ("/answer green", "green"), ("/deny", "No.")] {
+    for (mode, tools) in [
+        (Supervisor, json!([])),
+        (Swarm, json!([])),
+        (Pipeline, json!(["ask_user"])),
+    ] {
+        for (answer, result) in [
+            ("/choose 1", "blue"),
+            ("/answer green", "green"),
+            ("/deny", "No."),
+        ] {
             let script = format!(
                 r#"a: > ask_user {{"question": " "}} > ask_user {{"question": "Which?", "options": ["red", "blue"]}}
                 = waiting
@@ -69,28 +89,62 @@ fn a_lead_a_holder_or_whoever_is_granted_it_asks_the_user() {
                 = a gets ask a question & {result}
                 = calls 2"#
             );
-            check(team(mode, json!([{"id": "a", "tools": tools}]), json!({"lead": "a"})), &script);
+            check(
+                team(
+                    mode,
+                    json!([{"id": "a", "tools": tools}]),
+                    json!({"lead": "a"}),
+                ),
+                &script,
+            );
         }
     }
 }
 
 #[test]
 fn a_listed_tool_waits_for_a_person() {
-    let team = team(Pipeline, json!([{"id": "a", "tools": ["write_file"]}]), json!({}));
-    let mut sim = Sim::start(spec(team), World { approve: vec!["write_file"], ..World::default() });
+    let team = team(
+        Pipeline,
+        json!([{"id": "a", "tools": ["write_file"]}]),
+        json!({}),
+    );
+    let mut sim = Sim::start(
+        spec(team),
+        World {
+            approve: vec!["write_file"],
+            ..World::default()
+        },
+    );
     let arguments = r#"{"path": "x", "content": "y"}"#;
     sim.play(&format!(
         "a: > write_file {arguments} \n /deny NO \n = a gets NO \n a: > write_file {arguments}"
     ));
-    assert_eq!((&*sim.run.open_questions().next().unwrap().1.text, sim.run.files.len()), (arguments, 0));
+    assert_eq!(
+        (
+            &*sim.run.open_questions().next().unwrap().1.text,
+            sim.run.files.len()
+        ),
+        (arguments, 0)
+    );
     sim.play("/approve \n = a gets Wrote 1 bytes");
 }
 
 #[test]
 fn an_outside_tool_that_a_crash_cut_off_is_marked() {
-    let sim = check(team(Pipeline, json!(["a"]), json!({})), "a: > x {} > y {} \n returns X \n crash");
-    let [tool] = sim.running()[..] else { panic!("one tool is left") };
-    assert_eq!(*sim.run.tool_state(tool), ToolState::Running { approved: false, interrupted: true });
+    let sim = check(
+        team(Pipeline, json!(["a"]), json!({})),
+        "a: > x {} > y {} \n returns X \n crash",
+    );
+    let [tool] = sim.running()[..] else {
+        panic!("one tool is left")
+    };
+    assert_eq!(
+        *sim.run.tool_state(tool),
+        ToolState::Running {
+            approved: false,
+            interrupted: true
+        }
+    );
     assert!(unknown_tool(&sim.run, tool, Vec::new()).contains("no tool named y"));
 }
 

@@ -20,7 +20,10 @@ impl Dice {
     fn all() -> impl Iterator<Item = Self> {
         (0..Config::default().cases).map(|case| {
             println!("case {case}");
-            Self(TestRng::from_seed(RngAlgorithm::ChaCha, &case.to_le_bytes().repeat(8)))
+            Self(TestRng::from_seed(
+                RngAlgorithm::ChaCha,
+                &case.to_le_bytes().repeat(8),
+            ))
         })
     }
 
@@ -57,19 +60,27 @@ impl Dice {
             "calls": self.pick(&[3, 12, 100]), "tokens": self.maybe(4, &[1500]), "minutes": self.maybe(4, &[9]),
             "handoffs": 3, "rounds": 2, "agents": 6,
         });
-        let fields =
-            json!({"limits": limits, "lead": self.maybe(2, &MEMBERS), "cross_review": self.one_in(2)});
-        let mode = self.pick(&[Pipeline, Graph, Council, Supervisor, Swarm, Mesh, Mesh, Mesh]);
-        let model = ModelFacts { context_tokens: self.pick(&[2000, 128_000]), ..World::default().model };
-        let approve =
-            Vec::from_iter(self.maybe(4, &["task", "write_file", "team_delete", "handoff_to_agent"]));
+        let fields = json!({"limits": limits, "lead": self.maybe(2, &MEMBERS), "cross_review": self.one_in(2)});
+        let mode = self.pick(&[
+            Pipeline, Graph, Council, Supervisor, Swarm, Mesh, Mesh, Mesh,
+        ]);
+        let model = ModelFacts {
+            context_tokens: self.pick(&[2000, 128_000]),
+            ..World::default().model
+        };
+        let approve = Vec::from_iter(self.maybe(
+            4,
+            &["task", "write_file", "team_delete", "handoff_to_agent"],
+        ));
         Sim::start(spec(team(mode, members, fields)), World { model, approve })
     }
 
     /// One object holds the arguments of every tool. `mark` makes its mail unique.
     fn call(&mut self, offered: &[ToolSpec], mark: String) -> ToolCall {
         let name = match offered.is_empty() || self.one_in(6) {
-            true => self.pick(&["outside", "task", "send_message", "handoff_to_agent"]).into(),
+            true => self
+                .pick(&["outside", "task", "send_message", "handoff_to_agent"])
+                .into(),
             false => self.pick(offered).name,
         };
         let types = [
@@ -88,20 +99,35 @@ impl Dice {
             "context_filter": self.maybe(2, &["full", "remove_tools", "last:2", "odd"]),
             "task": "t", "prompt": "p", "question": "q", "options": ["x"], "path": "f", "content": mark,
         });
-        let arguments = if self.one_in(10) { "{\"task\": ".into() } else { Value::to_string(&arguments) };
-        ToolCall { id: String::new(), name, arguments }
+        let arguments = if self.one_in(10) {
+            "{\"task\": ".into()
+        } else {
+            Value::to_string(&arguments)
+        };
+        ToolCall {
+            id: String::new(),
+            name,
+            arguments,
+        }
     }
 
     fn order(&mut self) -> Order {
-        let answer = |response| Order::Answer { question: None, response };
+        let answer = |response| Order::Answer {
+            question: None,
+            response,
+        };
         let member = self.maybe(2, &NAMES).map(Into::into);
         self.pick(&[
             Order::Stop,
             Order::Continue,
             Order::Retry { member },
-            Order::Steer { note: "note".into() },
+            Order::Steer {
+                note: "note".into(),
+            },
             answer(Response::Approve),
-            answer(Response::Deny { comment: "no".into() }),
+            answer(Response::Deny {
+                comment: "no".into(),
+            }),
             answer(Response::Choose(0)),
         ])
     }
@@ -111,8 +137,13 @@ impl Dice {
         let (calling, running) = (sim.calling(), sim.running());
         if !running.is_empty() && (calling.is_empty() || self.one_in(2)) {
             let tool = self.pick(&running);
-            let asks = self.one_in(4).then(|| Event::Asked(Question::on_tool(tool, "outside", "{}")));
-            sim.happen([asks.unwrap_or(Event::ToolReturned { tool, result: "page ".repeat(300).into() })]);
+            let asks = self
+                .one_in(4)
+                .then(|| Event::Asked(Question::on_tool(tool, "outside", "{}")));
+            sim.happen([asks.unwrap_or(Event::ToolReturned {
+                tool,
+                result: "page ".repeat(300).into(),
+            })]);
         } else if !calling.is_empty() {
             let name = self.pick(&calling);
             if self.one_in(15) {
@@ -120,10 +151,29 @@ impl Dice {
                 return true;
             }
             let (offered, events) = (&sim.prompt(&name).tools, sim.run.events);
-            let count = if offered.is_empty() { self.pick(&[0, 0, 0, 1]) } else { self.pick(&[0, 1, 1, 3]) };
-            let calls: Vec<_> = (0..count).map(|n| self.call(offered, format!("m{events}.{n}"))).collect();
-            let text = self.pick(&["I sent it to b", "fine", if count > 0 { "" } else { "done" }]).into();
-            sim.reply(&name, Reply { text, calls, ..Reply::default() });
+            let count = if offered.is_empty() {
+                self.pick(&[0, 0, 0, 1])
+            } else {
+                self.pick(&[0, 1, 1, 3])
+            };
+            let calls: Vec<_> = (0..count)
+                .map(|n| self.call(offered, format!("m{events}.{n}")))
+                .collect();
+            let text = self
+                .pick(&[
+                    "I sent it to b",
+                    "fine",
+                    if count > 0 { "" } else { "done" },
+                ])
+                .into();
+            sim.reply(
+                &name,
+                Reply {
+                    text,
+                    calls,
+                    ..Reply::default()
+                },
+            );
         }
         !(calling.is_empty() && running.is_empty())
     }
@@ -140,17 +190,29 @@ impl Dice {
 
 fn check_state(sim: &Sim) {
     let run = &sim.run;
-    assert!(run.status() != Status::Running || run.in_flight(), "it hangs: {run:#?}");
+    assert!(
+        run.status() != Status::Running || run.in_flight(),
+        "it hangs: {run:#?}"
+    );
     assert!(!run.has_ended() || !run.in_flight());
-    assert!(run.status() != Status::Done || run.answer_text().is_some_and(|text| !text.trim().is_empty()));
-    assert_eq!(run.summary().error.is_some_and(|error| !error.is_empty()), run.status() == Status::Failed);
+    assert!(
+        run.status() != Status::Done
+            || run
+                .answer_text()
+                .is_some_and(|text| !text.trim().is_empty())
+    );
+    assert_eq!(
+        run.summary().error.is_some_and(|error| !error.is_empty()),
+        run.status() == Status::Failed
+    );
     let names: HashSet<_> = run.current().map(|agent| &agent.name).collect();
     assert_eq!(names.len(), run.current().count());
 }
 
 fn check_history(sim: &Sim) {
     let run = &sim.run;
-    let (mut granted, mut in_flight, mut returned) = (run.spec.limits.calls, HashSet::new(), Vec::new());
+    let (mut granted, mut in_flight, mut returned) =
+        (run.spec.limits.calls, HashSet::new(), Vec::new());
     let mut mail = vec![Vec::new(); run.agents.len()];
     for record in &sim.records {
         run.entry(record, false);
@@ -159,8 +221,12 @@ fn check_history(sim: &Sim) {
                 granted = granted.checked_sub(1).expect("`calls` is exceeded");
                 assert!(in_flight.insert(agent), "an agent makes two calls at once");
             }
-            Event::Replied { agent, .. } | Event::Failed { agent, .. } => drop(in_flight.remove(agent)),
-            Event::Interrupted { .. } | Event::Stopped { .. } | Event::Ended { .. } => in_flight.clear(),
+            Event::Replied { agent, .. } | Event::Failed { agent, .. } => {
+                drop(in_flight.remove(agent))
+            }
+            Event::Interrupted { .. } | Event::Stopped { .. } | Event::Ended { .. } => {
+                in_flight.clear()
+            }
             Event::Continued { .. } => granted = run.spec.limits.calls,
             Event::ToolReturned { tool, .. } => {
                 assert!(!returned.contains(tool), "a tool has two results");
@@ -171,13 +237,28 @@ fn check_history(sim: &Sim) {
         }
     }
     for (agent, sent) in run.agents.iter().zip(mail) {
-        let read = agent
-            .transcript
-            .iter()
-            .filter_map(|turn| if let Turn::Mail(it) = turn { Some(it) } else { None });
-        let held: Vec<_> = read.chain(&agent.unread).filter(|mail| mail.from != Party::User).collect();
-        assert!(if agent.summary.is_some() { sent.ends_with(&held) } else { sent == held }, "mail is astray");
-        agent.results().for_each(|result| drop(follow_up(run, result, "why".into(), Origin::default())));
+        let read = agent.transcript.iter().filter_map(|turn| {
+            if let Turn::Mail(it) = turn {
+                Some(it)
+            } else {
+                None
+            }
+        });
+        let held: Vec<_> = read
+            .chain(&agent.unread)
+            .filter(|mail| mail.from != Party::User)
+            .collect();
+        assert!(
+            if agent.summary.is_some() {
+                sent.ends_with(&held)
+            } else {
+                sent == held
+            },
+            "mail is astray"
+        );
+        agent
+            .results()
+            .for_each(|result| drop(follow_up(run, result, "why".into(), Origin::default())));
     }
     for (id, prompt) in &sim.prompts {
         assert!(matches!(prompt.messages.first(), Some(Message::User(_))));
@@ -187,8 +268,16 @@ fn check_history(sim: &Sim) {
         );
         let mut owed = 0;
         for message in &prompt.messages {
-            assert_eq!(owed > 0, matches!(message, Message::ToolResult(_)), "{prompt:#?}");
-            owed = if let Message::Assistant(reply) = message { reply.calls.len() } else { owed.max(1) - 1 };
+            assert_eq!(
+                owed > 0,
+                matches!(message, Message::ToolResult(_)),
+                "{prompt:#?}"
+            );
+            owed = if let Message::Assistant(reply) = message {
+                reply.calls.len()
+            } else {
+                owed.max(1) - 1
+            };
         }
         assert_eq!(owed, 0);
         let own = format!("ROLE:{}.", run.seat_name(run.agents[*id].seat));
@@ -214,7 +303,11 @@ fn whatever_happens_a_run_ends_or_waits_for_a_person() {
         sim.reload();
         kinds.extend(sim.records.iter().map(|record| discriminant(&record.event)));
     }
-    assert_eq!(kinds.len(), 28, "every kind of event but Queued and Recalled is played");
+    assert_eq!(
+        kinds.len(),
+        28,
+        "every kind of event but Queued and Recalled is played"
+    );
 }
 
 #[test]
@@ -227,6 +320,9 @@ fn a_run_that_is_cut_after_any_decision_goes_on_the_same() {
             cut.reload();
             same_dice.step(&mut cut);
         }
-        assert_eq!((cut.run, cut.records, cut.prompts), (whole.run, whole.records, whole.prompts));
+        assert_eq!(
+            (cut.run, cut.records, cut.prompts),
+            (whole.run, whole.records, whole.prompts)
+        );
     }
 }

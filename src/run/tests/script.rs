@@ -40,7 +40,11 @@ fn word(value: impl serde::Serialize) -> String {
 
 impl Sim {
     pub fn play(&mut self, script: &str) {
-        for line in script.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        for line in script
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+        {
             println!("{line}");
             match first_word(line) {
                 ("=", claim) => self.expect(&claim.replace("\\n", "\n")),
@@ -48,7 +52,10 @@ impl Sim {
                 ("crash", "") => self.crash(),
                 ("wait", minutes) => self.wait(minutes.parse().unwrap()),
                 ("returns", result) => {
-                    self.happen([Event::ToolReturned { tool: self.running()[0], result: result.into() }]);
+                    self.happen([Event::ToolReturned {
+                        tool: self.running()[0],
+                        result: result.into(),
+                    }]);
                 }
                 (name, "fails") if !name.ends_with(':') => self.fail(name, Cause::Rejected),
                 _ if line.starts_with('/') => self.command(line),
@@ -59,12 +66,17 @@ impl Sim {
 
     /// All the text of the agent's latest prompt.
     pub fn read_by(&self, name: &str) -> String {
-        let Prompt { system, messages, .. } = self.prompt(name);
+        let Prompt {
+            system, messages, ..
+        } = self.prompt(name);
         let texts = messages.iter().map(|message| match message {
             Message::User(text) | Message::ToolResult(text) => text.as_str(),
             Message::Assistant(reply) => &reply.text,
         });
-        std::iter::once(system.as_str()).chain(texts).collect::<Vec<_>>().join("\n")
+        std::iter::once(system.as_str())
+            .chain(texts)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     fn turn(&mut self, line: &str) {
@@ -76,19 +88,35 @@ impl Sim {
             name: name.into(),
             arguments: arguments.into(),
         });
-        self.reply(name, Reply { text, calls: calls.collect(), ..Reply::default() });
+        self.reply(
+            name,
+            Reply {
+                text,
+                calls: calls.collect(),
+                ..Reply::default()
+            },
+        );
     }
 
     fn command(&mut self, line: &str) {
-        let (line, refusal) = line.split_once(" -> ").map_or((line, None), |(line, why)| (line, Some(why)));
-        let answer = |response| Order::Answer { question: None, response };
+        let (line, refusal) = line
+            .split_once(" -> ")
+            .map_or((line, None), |(line, why)| (line, Some(why)));
+        let answer = |response| Order::Answer {
+            question: None,
+            response,
+        };
         let order = match first_word(line) {
             ("/stop", _) => Order::Stop,
             ("/continue", _) => Order::Continue,
-            ("/retry", member) => Order::Retry { member: (!member.is_empty()).then(|| member.into()) },
+            ("/retry", member) => Order::Retry {
+                member: (!member.is_empty()).then(|| member.into()),
+            },
             ("/steer", note) => Order::Steer { note: note.into() },
             ("/approve", _) => answer(Response::Approve),
-            ("/deny", comment) => answer(Response::Deny { comment: comment.into() }),
+            ("/deny", comment) => answer(Response::Deny {
+                comment: comment.into(),
+            }),
             ("/answer", text) => answer(Response::Text(text.into())),
             ("/choose", index) => answer(Response::Choose(index.parse().unwrap())),
             _ => panic!("no such order"),
@@ -108,7 +136,10 @@ impl Sim {
             ("calls", _) => assert_eq!(run.spent.calls.to_string(), rest),
             ("steps", _) => {
                 let line = |step| format!("{}:{}", run.step_name(step), word(step.status));
-                assert_eq!(run.steps().iter().map(line).collect::<Vec<_>>().join(" "), rest);
+                assert_eq!(
+                    run.steps().iter().map(line).collect::<Vec<_>>().join(" "),
+                    rest
+                );
             }
             (name, (verb @ ("reads" | "lacks"), marks)) => {
                 let text = self.read_by(name);
@@ -124,15 +155,29 @@ impl Sim {
                 let results = &self.agent(name).said.last().unwrap().tools;
                 assert_eq!(results.len(), marks.split(" & ").count());
                 for (result, mark) in results.iter().zip(marks.split(" & ")) {
-                    assert!(matches!(result, ToolState::Done(text) if text.contains(mark)), "{result:?}");
+                    assert!(
+                        matches!(result, ToolState::Done(text) if text.contains(mark)),
+                        "{result:?}"
+                    );
                 }
             }
             (name, ("holds", tools)) => {
-                let offered: Vec<_> = self.prompt(name).tools.iter().map(|tool| tool.name.as_str()).collect();
+                let offered: Vec<_> = self
+                    .prompt(name)
+                    .tools
+                    .iter()
+                    .map(|tool| tool.name.as_str())
+                    .collect();
                 assert_eq!(offered.join(" "), tools);
             }
             (status, _) => {
-                assert_eq!((&*word(run.status()), &*run.answer_text().unwrap_or_default()), (status, rest));
+                assert_eq!(
+                    (
+                        &*word(run.status()),
+                        &*run.answer_text().unwrap_or_default()
+                    ),
+                    (status, rest)
+                );
             }
         }
     }

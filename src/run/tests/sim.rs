@@ -14,15 +14,26 @@ use crate::{
 /// A member is an id or an object. `fields` are the team's. Member `a` is told `ROLE:a.` and `do the a part`.
 pub fn team(mode: Mode, members: Value, mut fields: Value) -> Team {
     let fill = |member: &Value| {
-        let mut member = if member.is_string() { json!({"id": member}) } else { member.clone() };
+        let mut member = if member.is_string() {
+            json!({"id": member})
+        } else {
+            member.clone()
+        };
         let id = member["id"].as_str().unwrap().to_owned();
         let fields = member.as_object_mut().unwrap();
-        fields.entry("system_prompt").or_insert(format!("ROLE:{id}.").into());
-        fields.entry("task").or_insert(format!("do the {id} part").into());
+        fields
+            .entry("system_prompt")
+            .or_insert(format!("ROLE:{id}.").into());
+        fields
+            .entry("task")
+            .or_insert(format!("do the {id} part").into());
         member
     };
     fields["agents"] = members.as_array().unwrap().iter().map(fill).collect();
-    (fields["name"], fields["mode"]) = (fields.get("name").cloned().unwrap_or("crew".into()), json!(mode));
+    (fields["name"], fields["mode"]) = (
+        fields.get("name").cloned().unwrap_or("crew".into()),
+        json!(mode),
+    );
     let team: Team = serde_json::from_value(fields).unwrap();
     team.validate().unwrap();
     team
@@ -53,8 +64,18 @@ pub struct World {
 impl Default for World {
     /// A token costs 1, which keeps sums exact.
     fn default() -> Self {
-        let price = Some(Price { input: 1e6, output: 1e6 });
-        Self { model: ModelFacts { context_tokens: 128_000, max_tokens: None, price }, approve: Vec::new() }
+        let price = Some(Price {
+            input: 1e6,
+            output: 1e6,
+        });
+        Self {
+            model: ModelFacts {
+                context_tokens: 128_000,
+                max_tokens: None,
+                price,
+            },
+            approve: Vec::new(),
+        }
     }
 }
 
@@ -80,8 +101,12 @@ pub struct Sim {
 
 impl Sim {
     /// What every call reports.
-    pub const USAGE: Usage =
-        Usage { input_tokens: 90, output_tokens: 10, cost: Some(100.0), estimated: false };
+    pub const USAGE: Usage = Usage {
+        input_tokens: 90,
+        output_tokens: 10,
+        cost: Some(100.0),
+        estimated: false,
+    };
 
     /// A started run, with its first calls in flight.
     pub fn new(team: Team) -> Self {
@@ -96,8 +121,18 @@ impl Sim {
 
     pub fn queued(spec: Spec, world: World) -> Self {
         let (spec, now) = (Arc::new(spec), DateTime::UNIX_EPOCH);
-        let records = vec![Record { at: now, event: Event::Created(spec.clone()), request: None }];
-        Self { run: Run::new(RunId(1), spec, now), records, prompts: Vec::new(), world, now }
+        let records = vec![Record {
+            at: now,
+            event: Event::Created(spec.clone()),
+            request: None,
+        }];
+        Self {
+            run: Run::new(RunId(1), spec, now),
+            records,
+            prompts: Vec::new(),
+            world,
+            now,
+        }
     }
 
     /// One append: the events, and all that is then due.
@@ -106,8 +141,14 @@ impl Sim {
         let mut events = Vec::from_iter(events);
         while !events.is_empty() {
             for event in events {
-                let record = Record { at: self.now, event, request: None };
-                self.run.apply(&record).unwrap_or_else(|| panic!("{record:?} does not fit"));
+                let record = Record {
+                    at: self.now,
+                    event,
+                    request: None,
+                };
+                self.run
+                    .apply(&record)
+                    .unwrap_or_else(|| panic!("{record:?} does not fit"));
                 self.records.push(record);
             }
             assert!(self.records.len() - first < 5000, "it decides without end");
@@ -115,43 +156,74 @@ impl Sim {
         }
         for record in &self.records[first..] {
             if let Event::Called { agent, .. } = record.event {
-                self.prompts.push((agent, prompt(&self.run, &self.run.agents[agent], &self.world.model)));
+                self.prompts.push((
+                    agent,
+                    prompt(&self.run, &self.run.agents[agent], &self.world.model),
+                ));
             }
         }
     }
 
     pub fn agent(&self, name: &str) -> &Agent {
-        self.run.current().rfind(|agent| agent.name == name).unwrap_or_else(|| panic!("there is no {name}"))
+        self.run
+            .current()
+            .rfind(|agent| agent.name == name)
+            .unwrap_or_else(|| panic!("there is no {name}"))
     }
 
     /// Those with a model call in flight.
     pub fn calling(&self) -> Vec<String> {
-        self.run.current().filter(|agent| agent.call.is_some()).map(|agent| agent.name.clone()).collect()
+        self.run
+            .current()
+            .filter(|agent| agent.call.is_some())
+            .map(|agent| agent.name.clone())
+            .collect()
     }
 
     /// The outside tools in flight.
     pub fn running(&self) -> Vec<ToolRef> {
         let open = self.run.current().flat_map(Agent::open_tools);
-        open.filter(|(_, state)| matches!(state, ToolState::Running { .. })).map(|(tool, _)| tool).collect()
+        open.filter(|(_, state)| matches!(state, ToolState::Running { .. }))
+            .map(|(tool, _)| tool)
+            .collect()
     }
 
     /// The prompt of the agent's latest call.
     pub fn prompt(&self, name: &str) -> &Prompt {
         let id = self.agent(name).id;
-        &self.prompts.iter().rfind(|(agent, _)| *agent == id).expect("it has made no call").1
+        &self
+            .prompts
+            .iter()
+            .rfind(|(agent, _)| *agent == id)
+            .expect("it has made no call")
+            .1
     }
 
     pub fn reply(&mut self, name: &str, reply: Reply) {
-        self.happen([Event::Replied { agent: self.caller(name), reply: reply.into(), usage: Self::USAGE }]);
+        self.happen([Event::Replied {
+            agent: self.caller(name),
+            reply: reply.into(),
+            usage: Self::USAGE,
+        }]);
     }
 
     pub fn say(&mut self, name: &str, text: &str) {
-        self.reply(name, Reply { text: text.into(), ..Reply::default() });
+        self.reply(
+            name,
+            Reply {
+                text: text.into(),
+                ..Reply::default()
+            },
+        );
     }
 
     pub fn fail(&mut self, name: &str, cause: Cause) {
         let failure = Failure::new(cause, "PROVIDERBODY");
-        self.happen([Event::Failed { agent: self.caller(name), failure, usage: Usage::default() }]);
+        self.happen([Event::Failed {
+            agent: self.caller(name),
+            failure,
+            usage: Usage::default(),
+        }]);
     }
 
     /// Every call gets the reply `<name>`, until none is in flight.
@@ -175,7 +247,11 @@ impl Sim {
     /// A kill, and the next start.
     pub fn crash(&mut self) {
         self.reload();
-        self.happen(self.run.in_flight().then_some(Event::Interrupted { crashed: true }));
+        self.happen(
+            self.run
+                .in_flight()
+                .then_some(Event::Interrupted { crashed: true }),
+        );
     }
 
     pub fn wait(&mut self, minutes: i64) {
@@ -184,7 +260,11 @@ impl Sim {
 
     fn caller(&self, name: &str) -> AgentId {
         let agent = self.agent(name);
-        assert!(agent.call.is_some(), "{name} has no call in flight; these have: {:?}", self.calling());
+        assert!(
+            agent.call.is_some(),
+            "{name} has no call in flight; these have: {:?}",
+            self.calling()
+        );
         agent.id
     }
 }

@@ -49,10 +49,22 @@ fn a_condition_decides_whether_a_member_runs() {
         ("verdict", "pass", r"VERDICT: fail\nverdict: *Pass*", true),
         ("verdict", "pass", "pass", false),
     ] {
-        let members = json!(["t", {"id": "x", "condition": {"type": kind, "node": "t", "text": text}}]);
-        let after = if runs { "= x reads Input from t".into() } else { format!("= done {output}") };
-        let told = if kind == "verdict" { format!("reads VERDICT: {text}") } else { "lacks VERDICT".into() };
-        check(team(Graph, members, json!({})), &format!("= t {told} \n t: {output} \n {after}"));
+        let members =
+            json!(["t", {"id": "x", "condition": {"type": kind, "node": "t", "text": text}}]);
+        let after = if runs {
+            "= x reads Input from t".into()
+        } else {
+            format!("= done {output}")
+        };
+        let told = if kind == "verdict" {
+            format!("reads VERDICT: {text}")
+        } else {
+            "lacks VERDICT".into()
+        };
+        check(
+            team(Graph, members, json!({})),
+            &format!("= t {told} \n t: {output} \n {after}"),
+        );
     }
 }
 
@@ -82,9 +94,15 @@ fn a_skip_spreads_until_another_input_stands() {
 
 #[test]
 fn the_example_in_the_manual_runs() {
-    let example = include_str!("../../../docs/teams.md").split("```").nth(1).unwrap();
+    let example = include_str!("../../../docs/teams.md")
+        .split("```")
+        .nth(1)
+        .unwrap();
     let team = toml::from_str(example.trim_start_matches("toml")).unwrap();
-    check(team, "checker: VERDICT: pass \n notes: NOTES \n = waiting \n /approve \n = done NOTES");
+    check(
+        team,
+        "checker: VERDICT: pass \n notes: NOTES \n = waiting \n /approve \n = done NOTES",
+    );
 }
 
 #[test]

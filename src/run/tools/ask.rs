@@ -29,11 +29,21 @@ pub fn carry_out(using: Use) -> Outcome {
         #[serde(default)]
         options: Vec<String>,
     }
-    let Arguments { question, mut options } = using.arguments()?;
+    let Arguments {
+        question,
+        mut options,
+    } = using.arguments()?;
     options.retain(|option| !option.trim().is_empty());
     if question.trim().is_empty() || options.len() > MAX_OPTIONS {
-        return Err(format!("ask a question, with at most {MAX_OPTIONS} options."));
+        return Err(format!(
+            "ask a question, with at most {MAX_OPTIONS} options."
+        ));
     }
     let about = About::Choice(using.tool);
-    Ok(vec![Event::Asked(Question { agent: using.agent.id, about, text: question.into(), options })])
+    Ok(vec![Event::Asked(Question {
+        agent: using.agent.id,
+        about,
+        text: question.into(),
+        options,
+    })])
 }

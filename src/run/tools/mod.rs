@@ -6,7 +6,9 @@ mod workspace;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Agent, Event, Question, Run, Surroundings, ToolCall, ToolRef, ToolSpec, ToolState, Wait};
+use super::{
+    Agent, Event, Question, Run, Surroundings, ToolCall, ToolRef, ToolSpec, ToolState, Wait,
+};
 use crate::team::wildcard_matches;
 
 const MAX_CALLS_IN_A_TURN: usize = 64;
@@ -25,11 +27,18 @@ pub type Outcome = Result<Vec<Event>, String>;
 
 impl Use<'_> {
     pub fn returns(&self, result: impl Into<String>) -> Event {
-        Event::ToolReturned { tool: self.tool, result: result.into().into() }
+        Event::ToolReturned {
+            tool: self.tool,
+            result: result.into().into(),
+        }
     }
 
     pub fn arguments<T: DeserializeOwned>(&self) -> Result<T, String> {
-        let spec = || offered(self.run, self.agent).into_iter().find(|spec| spec.name == self.call.name);
+        let spec = || {
+            offered(self.run, self.agent)
+                .into_iter()
+                .find(|spec| spec.name == self.call.name)
+        };
         arguments(self.call).map_err(|error| match spec() {
             Some(spec) => format!("{error} It takes: {}", spec.parameters),
             None => error,
@@ -44,14 +53,24 @@ impl Run {
     }
 }
 
-pub fn tool(name: &str, description: impl Into<String>, required: &[&str], properties: Value) -> ToolSpec {
+pub fn tool(
+    name: &str,
+    description: impl Into<String>,
+    required: &[&str],
+    properties: Value,
+) -> ToolSpec {
     let parameters = json!({"type": "object", "properties": properties, "required": required});
-    ToolSpec { name: name.into(), description: description.into(), parameters }
+    ToolSpec {
+        name: name.into(),
+        description: description.into(),
+        parameters,
+    }
 }
 
 pub fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T, String> {
-    let invalid =
-        |error: &dyn std::fmt::Display| format!("The arguments of {} are not valid: {error}.", call.name);
+    let invalid = |error: &dyn std::fmt::Display| {
+        format!("The arguments of {} are not valid: {error}.", call.name)
+    };
     let mut value = call.argument_object().map_err(|error| invalid(&error))?;
     // Models often spell out an argument that they mean to leave out.
     value.retain(|name, value| !value.is_null() && (*value != "" || name == "content"));
@@ -60,24 +79,40 @@ pub fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T, String> {
 
 /// The result of a call to a tool that the agent has neither here nor among `outside`.
 pub fn unknown_tool(run: &Run, tool: ToolRef, outside: Vec<ToolSpec>) -> String {
-    let all = offered(run, &run.agents[tool.agent]).into_iter().chain(outside);
+    let all = offered(run, &run.agents[tool.agent])
+        .into_iter()
+        .chain(outside);
     let names: Vec<_> = all.map(|spec| spec.name).collect();
-    let valid = if names.is_empty() { "none, so reply in plain text".into() } else { names.join(", ") };
-    format!("Error: you have no tool named {}. Your tools: {valid}.", run.tool_call(tool).name)
+    let valid = if names.is_empty() {
+        "none, so reply in plain text".into()
+    } else {
+        names.join(", ")
+    };
+    format!(
+        "Error: you have no tool named {}. Your tools: {valid}.",
+        run.tool_call(tool).name
+    )
 }
 
 pub(super) fn offered(run: &Run, agent: &Agent) -> Vec<ToolSpec> {
     let mut tools = run.plan().tools(run, agent);
     tools.extend(may_ask(run, agent).then(ask::spec));
     tools.extend(
-        workspace::NAMES.into_iter().filter(|name| is_granted(run, agent, name)).map(workspace::spec),
+        workspace::NAMES
+            .into_iter()
+            .filter(|name| is_granted(run, agent, name))
+            .map(workspace::spec),
     );
     tools
 }
 
 fn is_granted(run: &Run, agent: &Agent, name: &str) -> bool {
-    run.member(agent.seat)
-        .is_some_and(|member| member.tools.iter().any(|pattern| wildcard_matches(pattern, name)))
+    run.member(agent.seat).is_some_and(|member| {
+        member
+            .tools
+            .iter()
+            .any(|pattern| wildcard_matches(pattern, name))
+    })
 }
 
 fn may_ask(run: &Run, agent: &Agent) -> bool {
@@ -91,15 +126,20 @@ pub(super) fn advance(
     state: &ToolState,
     around: &dyn Surroundings,
 ) -> Option<Vec<Event>> {
-    let using = Use { run, agent: &run.agents[tool.agent], tool, call: run.tool_call(tool) };
+    let using = Use {
+        run,
+        agent: &run.agents[tool.agent],
+        tool,
+        call: run.tool_call(tool),
+    };
     match *state {
         ToolState::Due { approved, .. } => match carry_out(using) {
             None => Some(vec![Event::ToolStarted(tool)]),
             Some(Err(mistake)) => Some(vec![using.returns(format!("Error: {mistake}"))]),
             Some(Ok(events)) if events.is_empty() => None,
-            Some(Ok(_)) if !approved && needs_approval(using, around) => {
-                Some(vec![Event::Asked(Question::on_tool(tool, &using.call.name, &*using.call.arguments))])
-            }
+            Some(Ok(_)) if !approved && needs_approval(using, around) => Some(vec![Event::Asked(
+                Question::on_tool(tool, &using.call.name, &*using.call.arguments),
+            )]),
             Some(Ok(events)) => Some(events),
         },
         ToolState::Waiting(on) => end_wait(using, on),
@@ -109,12 +149,18 @@ pub(super) fn advance(
 
 /// `None` for a tool that lives outside the run.
 fn carry_out(using: Use) -> Option<Outcome> {
-    let Use { run, agent, call, .. } = using;
+    let Use {
+        run, agent, call, ..
+    } = using;
     if using.tool.call >= MAX_CALLS_IN_A_TURN {
-        return Some(Err(format!("one turn may call at most {MAX_CALLS_IN_A_TURN} tools.")));
+        return Some(Err(format!(
+            "one turn may call at most {MAX_CALLS_IN_A_TURN} tools."
+        )));
     }
     if agent.planning {
-        return Some(Err("reply with your plan first. You can use tools once it is approved.".into()));
+        return Some(Err(
+            "reply with your plan first. You can use tools once it is approved.".into(),
+        ));
     }
     match call.name.as_str() {
         ask::NAME if may_ask(run, agent) => Some(ask::carry_out(using)),
@@ -144,7 +190,9 @@ fn end_wait(using: Use, on: Wait) -> Option<Vec<Event>> {
                 .then(|| vec![using.returns("Error: it was shut down before it had a result.")]),
         },
         Wait::Shutdown => {
-            let all_closed = run.current().all(|agent| agent.closed || agent.id == using.agent.id);
+            let all_closed = run
+                .current()
+                .all(|agent| agent.closed || agent.id == using.agent.id);
             all_closed.then(|| vec![using.returns("Everyone has shut down.")])
         }
     }
@@ -152,7 +200,10 @@ fn end_wait(using: Use, on: Wait) -> Option<Vec<Event>> {
 
 /// What a lead is told of a failed worker. The provider's words stay out, as the lead may repeat them in a chat.
 pub(super) fn failure_report(worker: &Agent) -> String {
-    let cause = worker.failure().map(|failure| format!(" ({})", failure.cause)).unwrap_or_default();
+    let cause = worker
+        .failure()
+        .map(|failure| format!(" ({})", failure.cause))
+        .unwrap_or_default();
     format!(
         "{} failed{cause} and has no result. Give the work to someone else, or go on without it.",
         worker.name

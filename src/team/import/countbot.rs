@@ -16,24 +16,43 @@ pub fn could_have_written(team: &Team) -> bool {
     let team_fields = changed(team, &Team::new("", team.mode, Vec::new()));
     let plain = |member| {
         let member_fields = changed(member, &Member::default());
-        !OWN_MEMBER_FIELDS.iter().any(|key| member_fields.contains_key(*key))
+        !OWN_MEMBER_FIELDS
+            .iter()
+            .any(|key| member_fields.contains_key(*key))
     };
     matches!(team.mode, Mode::Pipeline | Mode::Graph | Mode::Council)
-        && !OWN_TEAM_FIELDS.iter().any(|key| team_fields.contains_key(*key))
+        && !OWN_TEAM_FIELDS
+            .iter()
+            .any(|key| team_fields.contains_key(*key))
         && team.agents.iter().all(plain)
 }
 
 pub fn differences(team: &Team) -> Vec<String> {
-    let mut notes = if team.mode == Mode::Graph { graph_differences(&team.agents) } else { Vec::new() };
+    let mut notes = if team.mode == Mode::Graph {
+        graph_differences(&team.agents)
+    } else {
+        Vec::new()
+    };
     let others = [
         (
             team.mode == Mode::Council,
             "one more call now writes a synthesis, which is the answer, and a failed member no longer ends the run",
         ),
-        (!team.is_active, "it is inactive, so nothing runs it here, not even `workflow_run`"),
-        (team.enable_skills, "its skills come from `skills_dir` as text; their scripts are not run"),
+        (
+            !team.is_active,
+            "it is inactive, so nothing runs it here, not even `workflow_run`",
+        ),
+        (
+            team.enable_skills,
+            "its skills come from `skills_dir` as text; their scripts are not run",
+        ),
     ];
-    notes.extend(others.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()));
+    notes.extend(
+        others
+            .into_iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, note)| note.into()),
+    );
     notes
 }
 
@@ -41,13 +60,20 @@ fn graph_differences(members: &[Member]) -> Vec<String> {
     let skippable = skippable(members);
     let mut notes = Vec::new();
     for member @ Member { id, depends_on, .. } in members {
-        if let Some(node) =
-            member.condition.as_ref().map(|c| &c.node).filter(|node| !depends_on.contains(node))
+        if let Some(node) = member
+            .condition
+            .as_ref()
+            .map(|c| &c.node)
+            .filter(|node| !depends_on.contains(node))
         {
-            notes.push(format!("member `{id}` now waits for `{node}`, which its condition tests"));
+            notes.push(format!(
+                "member `{id}` now waits for `{node}`, which its condition tests"
+            ));
         }
         if let Some(cause) = skipped_with(member, &skippable) {
-            notes.push(format!("member `{id}` can now be skipped: that happens when {cause} skipped"));
+            notes.push(format!(
+                "member `{id}` can now be skipped: that happens when {cause} skipped"
+            ));
         }
     }
     if members.iter().any(|member| !member.depends_on.is_empty()) {
@@ -73,9 +99,14 @@ fn skipped_with(member: &Member, skippable: &HashSet<&str>) -> Option<String> {
     let can_skip = |id: &String| skippable.contains(id.as_str());
     match (&member.condition, &member.depends_on[..]) {
         // The tested node is one of the dependencies, so it alone decides.
-        (Some(condition), _) => can_skip(&condition.node).then(|| format!("`{}` is", condition.node)),
+        (Some(condition), _) => {
+            can_skip(&condition.node).then(|| format!("`{}` is", condition.node))
+        }
         (None, []) => None,
         (None, [only]) => can_skip(only).then(|| format!("`{only}` is")),
-        (None, all) => all.iter().all(can_skip).then(|| format!("`{}` are all", all.join("`, `"))),
+        (None, all) => all
+            .iter()
+            .all(can_skip)
+            .then(|| format!("`{}` are all", all.join("`, `"))),
     }
 }

@@ -40,7 +40,10 @@ pub struct ImportError {
 
 impl ImportError {
     fn new(file: &Path, cause: impl Display) -> Self {
-        Self { file: file.display().to_string(), cause: cause.to_string() }
+        Self {
+            file: file.display().to_string(),
+            cause: cause.to_string(),
+        }
     }
 }
 
@@ -79,7 +82,8 @@ struct Batch {
 impl Batch {
     fn add_text(&mut self, text: &str, file: &Path) -> Result<(), ImportError> {
         let text = clean(text);
-        let is_json = has_extension(file, "json") || !has_extension(file, "toml") && looks_like_json(&text);
+        let is_json =
+            has_extension(file, "json") || !has_extension(file, "toml") && looks_like_json(&text);
         let document = if is_json {
             serde_json::from_str(&text).map_err(|error| format!("not valid JSON: {error}"))
         } else {
@@ -91,7 +95,10 @@ impl Batch {
         };
         let teams = teams_in(document.map_err(|cause| ImportError::new(file, cause))?);
         for (index, value) in teams.into_iter().enumerate() {
-            let label = match value["name"].as_str().filter(|name| !name.trim().is_empty()) {
+            let label = match value["name"]
+                .as_str()
+                .filter(|name| !name.trim().is_empty())
+            {
                 Some(name) => format!("team `{name:.80}`"),
                 None => format!("team {}", index + 1),
             };
@@ -99,10 +106,15 @@ impl Batch {
             let mut unknown = Vec::new();
             let team = json::read(value, &mut unknown)
                 .map_err(|invalid| ImportError::new(file, format!("{label}: {invalid}")))?;
-            let mut notes: Vec<_> = unknown.iter().filter_map(|path| unknown_key(&team, path)).collect();
+            let mut notes: Vec<_> = unknown
+                .iter()
+                .filter_map(|path| unknown_key(&team, path))
+                .collect();
             if has_own_model {
-                notes
-                    .push("its own model is not in the file; set it again with `teamgate team model`".into());
+                notes.push(
+                    "its own model is not in the file; set it again with `teamgate team model`"
+                        .into(),
+                );
             }
             self.admit(&team, &label, file)?;
             if is_json && countbot::could_have_written(&team) {
@@ -119,7 +131,10 @@ impl Batch {
         let refuse = |cause: &dyn Display| ImportError::new(file, format!("{label}: {cause}"));
         team.validate().map_err(|invalid| refuse(&invalid))?;
         for name in team.names() {
-            if let Some(other) = self.taken.insert(fold(name), format!("{label} in {}", file.display())) {
+            if let Some(other) = self
+                .taken
+                .insert(fold(name), format!("{label} in {}", file.display()))
+            {
                 return Err(refuse(&format!("the name `{name}` is taken by {other}")));
             }
         }
@@ -130,7 +145,9 @@ impl Batch {
         if team.agents.is_empty() {
             notes.push("it has no members, so it cannot run yet".into());
         }
-        self.imported.notes.extend(notes.iter().map(|note| format!("{label}: {note}")));
+        self.imported
+            .notes
+            .extend(notes.iter().map(|note| format!("{label}: {note}")));
         self.imported.teams.push(team);
     }
 
@@ -165,7 +182,9 @@ fn teams_in(document: Value) -> Vec<Value> {
 /// TOML may open with `[[teams]]`, which is no JSON list.
 fn looks_like_json(text: &str) -> bool {
     let text = text.trim_start();
-    text.strip_prefix('[').map_or(text, str::trim_start).starts_with(['{', ']'])
+    text.strip_prefix('[')
+        .map_or(text, str::trim_start)
+        .starts_with(['{', ']'])
 }
 
 /// `path` is dotted, such as `agents.2.sytem_prompt`.
@@ -178,14 +197,26 @@ fn unknown_key(team: &Team, path: &str) -> Option<String> {
         Some((team.agents.get(index.parse::<usize>().ok()?)?, key))
     });
     let (owner, key, valid) = match (member, path.strip_prefix("limits.")) {
-        (Some((member, key)), _) => (format!("member `{}`: ", member.id), key, fields(&Member::default())),
+        (Some((member, key)), _) => (
+            format!("member `{}`: ", member.id),
+            key,
+            fields(&Member::default()),
+        ),
         (None, Some(key)) => ("in `limits`, ".into(), key, fields(&RunLimits::default())),
-        (None, None) => (String::new(), path, fields(&Team::new("", Mode::default(), Vec::new()))),
+        (None, None) => (
+            String::new(),
+            path,
+            fields(&Team::new("", Mode::default(), Vec::new())),
+        ),
     };
     let nearest = closest(key, valid.keys().map(String::as_str))
         .filter(|nearest| !key.contains('.') && strsim::jaro_winkler(key, nearest) > 0.8);
-    let hint = nearest.map(|nearest| format!("; did you mean `{nearest}`?")).unwrap_or_default();
-    Some(format!("{owner}the unknown key `{key:.80}` is ignored{hint}"))
+    let hint = nearest
+        .map(|nearest| format!("; did you mean `{nearest}`?"))
+        .unwrap_or_default();
+    Some(format!(
+        "{owner}the unknown key `{key:.80}` is ignored{hint}"
+    ))
 }
 
 /// The same text whichever editor saved it.
@@ -198,17 +229,25 @@ fn read(file: &Path) -> Result<String, ImportError> {
 }
 
 fn has_extension(file: &Path, extension: &str) -> bool {
-    file.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+    file.extension()
+        .is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
 /// By name, without hidden files such as macOS's `._team.json`.
 fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, ImportError> {
     let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let mut files: Vec<_> = (entries.map_err(|error| ImportError::new(folder, error))?.iter())
-        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
-        .map(|entry| entry.path())
-        .filter(|file| !file.is_dir() && extensions.iter().any(|extension| has_extension(file, extension)))
-        .collect();
+    let mut files: Vec<_> = (entries
+        .map_err(|error| ImportError::new(folder, error))?
+        .iter())
+    .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+    .map(|entry| entry.path())
+    .filter(|file| {
+        !file.is_dir()
+            && extensions
+                .iter()
+                .any(|extension| has_extension(file, extension))
+    })
+    .collect();
     files.sort();
     Ok(files)
 }

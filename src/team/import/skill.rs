@@ -12,8 +12,14 @@ pub fn add(batch: &mut Batch, folder: &Path) -> Result<(), ImportError> {
     let name = match skill.text("name") {
         Some(name) => name,
         None => {
-            let whole = folder.canonicalize().map_err(|error| ImportError::new(folder, error))?;
-            whole.file_name().unwrap_or_default().to_string_lossy().into()
+            let whole = folder
+                .canonicalize()
+                .map_err(|error| ImportError::new(folder, error))?;
+            whole
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into()
         }
     };
     let (agents, commands) = (pages_in(folder, "agents")?, pages_in(folder, "commands")?);
@@ -25,7 +31,10 @@ pub fn add(batch: &mut Batch, folder: &Path) -> Result<(), ImportError> {
     }
 
     let mut notes = Vec::new();
-    let command = commands.iter().find(|file| stem(file) == name).or(commands.first());
+    let command = commands
+        .iter()
+        .find(|file| stem(file) == name)
+        .or(commands.first());
     if let Some(command) = command.filter(|_| commands.len() > 1) {
         notes.push(format!(
             "of its {} commands, only `{}` is used, as the lead",
@@ -35,7 +44,10 @@ pub fn add(batch: &mut Batch, folder: &Path) -> Result<(), ImportError> {
     }
     let command = command.map(|file| Page::read(file)).transpose()?;
     let lead = Some(command.as_ref().unwrap_or(&skill)).filter(|page| !page.body.is_empty());
-    let mut members: Vec<_> = lead.iter().map(|page| page.member(MAIN.into(), &mut notes)).collect();
+    let mut members: Vec<_> = lead
+        .iter()
+        .map(|page| page.member(MAIN.into(), &mut notes))
+        .collect();
     for file in &agents {
         let page = Page::read(file)?;
         members.push(page.member(page.text("name").unwrap_or_else(|| stem(file)), &mut notes));
@@ -57,13 +69,20 @@ pub fn add(batch: &mut Batch, folder: &Path) -> Result<(), ImportError> {
 
 fn pages_in(folder: &Path, part: &str) -> Result<Vec<PathBuf>, ImportError> {
     let folder = folder.join(part);
-    let mut files = if folder.is_dir() { files_in(&folder, &["md"])? } else { Vec::new() };
+    let mut files = if folder.is_dir() {
+        files_in(&folder, &["md"])?
+    } else {
+        Vec::new()
+    };
     files.retain(|file| !stem(file).eq_ignore_ascii_case("readme"));
     Ok(files)
 }
 
 fn stem(file: &Path) -> String {
-    file.file_stem().unwrap_or_default().to_string_lossy().into()
+    file.file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into()
 }
 
 /// A Markdown file with front matter.
@@ -76,7 +95,10 @@ impl Page {
     fn read(file: &Path) -> Result<Self, ImportError> {
         let text = clean(&read(file)?);
         let (fields, body) = front_matter(&text).map_err(|cause| ImportError::new(file, cause))?;
-        Ok(Self { fields, body: body.trim().into() })
+        Ok(Self {
+            fields,
+            body: body.trim().into(),
+        })
     }
 
     fn text(&self, key: &str) -> Option<String> {
@@ -94,10 +116,15 @@ impl Page {
         tools.sort();
         tools.dedup();
         if !missing.is_empty() {
-            notes.push(format!("member `{id}`: these tools do not exist here: {}", missing.join(", ")));
+            notes.push(format!(
+                "member `{id}`: these tools do not exist here: {}",
+                missing.join(", ")
+            ));
         }
         if let Some(model) = self.text("model").filter(|model| model != "inherit") {
-            notes.push(format!("member `{id}`: `model: {model}` is left out; it uses the run's model"));
+            notes.push(format!(
+                "member `{id}`: `model: {model}` is left out; it uses the run's model"
+            ));
         }
         Member {
             id,
@@ -112,12 +139,18 @@ impl Page {
 
     /// From a list, or from text such as `Read, Bash(git add:*)`, without what is in brackets.
     fn tool_names(&self) -> impl Iterator<Item = &str> {
-        let listed = ["tools", "allowed-tools"].into_iter().filter_map(|key| self.fields.get(key));
-        (listed.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)))
-            .filter_map(Value::as_str)
-            .flat_map(|text| text.split(')').filter_map(|part| part.split('(').next()))
-            .flat_map(|text| text.split([',', '，', ' ']))
-            .filter(|name| !name.is_empty())
+        let listed = ["tools", "allowed-tools"]
+            .into_iter()
+            .filter_map(|key| self.fields.get(key));
+        (listed.flat_map(|value| {
+            value
+                .as_array()
+                .map_or(std::slice::from_ref(value), Vec::as_slice)
+        }))
+        .filter_map(Value::as_str)
+        .flat_map(|text| text.split(')').filter_map(|part| part.split('(').next()))
+        .flat_map(|text| text.split([',', '，', ' ']))
+        .filter(|name| !name.is_empty())
     }
 }
 

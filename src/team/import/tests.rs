@@ -36,11 +36,19 @@ fn an_export_imports_as_the_same_teams_from_any_editor() {
 #[test]
 fn an_error_names_the_file_the_team_and_the_member() {
     for (file, text, expected) in [
-        ("t.json", "{\n\"name\": }", "t.json: not valid JSON: expected value at line 2"),
+        (
+            "t.json",
+            "{\n\"name\": }",
+            "t.json: not valid JSON: expected value at line 2",
+        ),
         ("t.toml", "name = 'a'\nmode = graph", "at line 2"),
         ("t.toml", "", "t.toml: no team found"),
         ("-", "[]", "-: no team found"),
-        ("t.json", r#"[{"name": "a"}, {}]"#, "t.json: team 2: `name` is required"),
+        (
+            "t.json",
+            r#"[{"name": "a"}, {}]"#,
+            "t.json: team 2: `name` is required",
+        ),
         (
             "t.json",
             r#"[{"name": "Ａ"}, {"name": "a"}]"#,
@@ -51,7 +59,11 @@ fn an_error_names_the_file_the_team_and_the_member() {
             "name = 'a'\n[[agents]]\nid = 'x'\ntask = 1",
             "team `a`: member `x`: `task` must be a string",
         ),
-        ("-", "[[teams]]\nname = 'a'\nlead = 'x'", "team `a`: the lead `x` is not a member"),
+        (
+            "-",
+            "[[teams]]\nname = 'a'\nlead = 'x'",
+            "team `a`: the lead `x` is not a member",
+        ),
     ] {
         let error = import_text(text, file).unwrap_err().to_string();
         assert!(error.contains(expected), "{text}: {error}");
@@ -69,12 +81,16 @@ fn notes_name_what_was_ignored_and_what_differs_from_countbot() {
     let typos = json!({"name": "t", "aliasses": [], "limits": {"call": 1, "tokens": 9}, "agents": [
         {"id": "a", "sytem_prompt": "", "model": {"api_key": "sk-secret"}},
     ]});
-    let listed =
-        json!([{"id": "1", "name": "c", "mode": "council", "use_custom_model": true, "created_at": ""}]);
+    let listed = json!([{"id": "1", "name": "c", "mode": "council", "use_custom_model": true, "created_at": ""}]);
     for (document, expected) in [
         (
             graph,
-            &["`after` can now be skipped", "`maybe` now waits for `first`", "not in waves", "no shell"][..],
+            &[
+                "`after` can now be skipped",
+                "`maybe` now waits for `first`",
+                "not in waves",
+                "no shell",
+            ][..],
         ),
         (
             typos,
@@ -85,11 +101,25 @@ fn notes_name_what_was_ignored_and_what_differs_from_countbot() {
                 "`model.api_key`",
             ],
         ),
-        (listed, &["team `c`: its own model", "synthesis", "no members", "no shell"]),
+        (
+            listed,
+            &[
+                "team `c`: its own model",
+                "synthesis",
+                "no members",
+                "no shell",
+            ],
+        ),
     ] {
         let notes = import_text(&document.to_string(), "t.json").unwrap().notes;
         assert_eq!(notes.len(), expected.len(), "{notes:?}");
-        assert!(notes.iter().zip(expected).all(|(note, part)| note.contains(part)), "{notes:?}");
+        assert!(
+            notes
+                .iter()
+                .zip(expected)
+                .all(|(note, part)| note.contains(part)),
+            "{notes:?}"
+        );
     }
 }
 
@@ -101,7 +131,12 @@ fn a_folder_is_imported_whole_or_not_at_all() {
         ("._a.json", "?"),
         ("c.md", ""),
     ]);
-    let names: Vec<_> = import(folder.path()).unwrap().teams.into_iter().map(|team| team.name).collect();
+    let names: Vec<_> = import(folder.path())
+        .unwrap()
+        .teams
+        .into_iter()
+        .map(|team| team.name)
+        .collect();
     assert_eq!(names, ["a", "b"]);
     fs::write(folder.path().join("z.json"), "{").unwrap();
     assert!(import(folder.path()).unwrap_err().file.ends_with("z.json"));
@@ -110,7 +145,10 @@ fn a_folder_is_imported_whole_or_not_at_all() {
 #[test]
 fn a_skill_folder_becomes_a_mesh_team() {
     let folder = folder_with(&[
-        ("SKILL.md", "\u{feff}---\r\nname: essays\r\ndescription: Use when: asked\r\n---\r\n"),
+        (
+            "SKILL.md",
+            "\u{feff}---\r\nname: essays\r\ndescription: Use when: asked\r\n---\r\n",
+        ),
         ("commands/a.md", "Unused"),
         ("commands/essays.md", "Lead\r\nthem\r\n"),
         ("agents/README.md", "Not an agent"),
@@ -128,8 +166,16 @@ fn a_skill_folder_becomes_a_mesh_team() {
     for path in [folder.path(), &folder.path().join("SKILL.md")] {
         let Imported { teams, notes } = import(path).unwrap();
         assert_eq!(teams, [Team::from_json(expected.clone()).unwrap()]);
-        assert!(notes[0].contains("only `essays`") && notes[1].ends_with("here: Bash"), "{notes:?}");
+        assert!(
+            notes[0].contains("only `essays`") && notes[1].ends_with("here: Bash"),
+            "{notes:?}"
+        );
     }
     fs::write(folder.path().join("agents/scout.md"), "---\nname: scout\n").unwrap();
-    assert!(import(folder.path()).unwrap_err().file.ends_with("scout.md"));
+    assert!(
+        import(folder.path())
+            .unwrap_err()
+            .file
+            .ends_with("scout.md")
+    );
 }

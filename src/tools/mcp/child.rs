@@ -48,14 +48,24 @@ impl Child {
             Finding::new(problem, "install it, or give its full path as `command`")
         };
         let mut command = Command::new(locate(program));
-        command.args(args.iter().map(Secret::expose)).current_dir(folder).kill_on_drop(true);
-        command.env_clear().envs(env.iter().map(|(key, value)| (key, value.expose())));
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(args.iter().map(Secret::expose))
+            .current_dir(folder)
+            .kill_on_drop(true);
+        command
+            .env_clear()
+            .envs(env.iter().map(|(key, value)| (key, value.expose())));
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let watchdog = watch(&mut command);
         let mut process = command.spawn().map_err(failed)?;
-        let (Some(input), Some(output), Some(log)) =
-            (process.stdin.take(), process.stdout.take(), process.stderr.take())
-        else {
+        let (Some(input), Some(output), Some(log)) = (
+            process.stdin.take(),
+            process.stdout.take(),
+            process.stderr.take(),
+        ) else {
             return Err(failed(io::ErrorKind::BrokenPipe.into()));
         };
         let stop = context.closing.child_token();
@@ -72,7 +82,13 @@ impl Child {
             }
             lines
         });
-        Ok((Self { stop: stop.drop_guard(), last_lines }, (output, input)))
+        Ok((
+            Self {
+                stop: stop.drop_guard(),
+                last_lines,
+            },
+            (output, input),
+        ))
     }
 
     /// Ends the process, and gives the end of its log as a clause for an error.
@@ -95,9 +111,17 @@ fn locate(program: &Path) -> PathBuf {
 #[cfg(unix)]
 fn watch(server: &mut Command) -> Option<process::Child> {
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", "trap '' TERM; read _; kill -TERM 0; sleep 1; kill -KILL 0"]);
-    shell.env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
-    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    shell.args([
+        "-c",
+        "trap '' TERM; read _; kill -TERM 0; sleep 1; kill -KILL 0",
+    ]);
+    shell
+        .env_clear()
+        .envs(env::var_os("PATH").map(|path| ("PATH", path)));
+    shell
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     let watchdog = shell.process_group(0).spawn().ok()?;
     server.process_group(watchdog.id()?.cast_signed());
     Some(watchdog)
@@ -108,7 +132,11 @@ fn watch(_: &mut Command) -> Option<process::Child> {
     None
 }
 
-async fn supervise(mut process: process::Child, watchdog: Option<process::Child>, stop: CancellationToken) {
+async fn supervise(
+    mut process: process::Child,
+    watchdog: Option<process::Child>,
+    stop: CancellationToken,
+) {
     stop.run_until_cancelled(process.wait()).await;
     // Each step fails only if the process is still there, which the next one mends, or is gone already.
     let _ = timeout(GRACE, process.wait()).await;
@@ -125,7 +153,10 @@ async fn relay(context: &Context, log: ChildStderr, kept: &mut VecDeque<String>)
         match lines.next().await {
             Some(Ok(line)) if line.trim_ascii().is_empty() => {}
             Some(Ok(line)) => {
-                let line = format!("{:.300}", context.mask.apply(&String::from_utf8_lossy(&line)));
+                let line = format!(
+                    "{:.300}",
+                    context.mask.apply(&String::from_utf8_lossy(&line))
+                );
                 tracing::debug!("mcp.{}: {line}", context.name);
                 kept.push_back(line);
                 kept.drain(..kept.len().saturating_sub(LINES_KEPT));

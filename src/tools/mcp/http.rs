@@ -48,9 +48,10 @@ pub fn transport(
 ) -> Result<StreamableHttpClientTransport<Http>, Finding> {
     let mut defaults = HeaderMap::new();
     for (name, value) in headers {
-        let (Ok(name), Ok(mut value)) =
-            (HeaderName::try_from(name), HeaderValue::try_from(value.expose().trim()))
-        else {
+        let (Ok(name), Ok(mut value)) = (
+            HeaderName::try_from(name),
+            HeaderValue::try_from(value.expose().trim()),
+        ) else {
             return Err(Finding::new(
                 format!("the header `{name}` is not valid"),
                 "write it as Name = \"one line\"",
@@ -64,25 +65,48 @@ pub fn transport(
         .pool_max_idle_per_host(0)
         .user_agent(USER_AGENT)
         .default_headers(defaults)
-        .redirect(Policy::custom(|hop| if keeps_call_and_origin(&hop) { hop.follow() } else { hop.stop() }))
+        .redirect(Policy::custom(|hop| {
+            if keeps_call_and_origin(&hop) {
+                hop.follow()
+            } else {
+                hop.stop()
+            }
+        }))
         .build()
         .map_err(|error| Finding::new(root_cause(&error), "check the proxy variables"))?;
-    let config = StreamableHttpClientTransportConfig::default().max_concurrent_requests(MAX_CALLS_AT_ONCE);
-    Ok(StreamableHttpClientTransport::with_client(Http { client, url: url.clone() }, config))
+    let config =
+        StreamableHttpClientTransportConfig::default().max_concurrent_requests(MAX_CALLS_AT_ONCE);
+    Ok(StreamableHttpClientTransport::with_client(
+        Http {
+            client,
+            url: url.clone(),
+        },
+        config,
+    ))
 }
 
 /// Servers often redirect `/mcp` to `/mcp/`. Another origin must not get the headers.
 fn keeps_call_and_origin(hop: &Attempt) -> bool {
-    matches!(hop.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT)
-        && hop.previous().len() <= 3
-        && hop.previous().iter().all(|url| url.origin() == hop.url().origin())
+    matches!(
+        hop.status(),
+        StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+    ) && hop.previous().len() <= 3
+        && hop
+            .previous()
+            .iter()
+            .all(|url| url.origin() == hop.url().origin())
 }
 
 impl Http {
     fn request(&self, method: Method, session: Option<&str>, headers: Headers) -> RequestBuilder {
-        let request = self.client.request(method, self.url.expose()).headers(HeaderMap::from_iter(headers));
+        let request = self
+            .client
+            .request(method, self.url.expose())
+            .headers(HeaderMap::from_iter(headers));
         let request = request.header(ACCEPT, "application/json, text/event-stream");
-        session.into_iter().fold(request, |request, id| request.header(HEADER_SESSION_ID, id))
+        session
+            .into_iter()
+            .fold(request, |request, id| request.header(HEADER_SESSION_ID, id))
     }
 }
 
@@ -97,7 +121,9 @@ impl StreamableHttpClient for Http {
         _: Option<String>,
         headers: Headers,
     ) -> Result<StreamableHttpPostResponse, Error> {
-        let request = self.request(Method::POST, session.as_deref(), headers).json(&message);
+        let request = self
+            .request(Method::POST, session.as_deref(), headers)
+            .json(&message);
         let response = send(request, session.is_some()).await?;
         let status = response.status();
         let JsonRpcMessage::Request(request) = message else {
@@ -116,11 +142,13 @@ impl StreamableHttpClient for Http {
         }
         let body = body(response).try_collect::<Vec<_>>().await?.concat();
         let reply = serde_json::from_slice::<ServerJsonRpcMessage>(&body);
-        let answers = matches!(&reply, Ok(JsonRpcMessage::Error(error)) if error.id == Some(request.id));
+        let answers =
+            matches!(&reply, Ok(JsonRpcMessage::Error(error)) if error.id == Some(request.id));
         if !status.is_success() && !answers {
             return Err(refused(status));
         }
-        let reply = reply.map_err(|_| Error::UnexpectedServerResponse("it is not an MCP message".into()))?;
+        let reply = reply
+            .map_err(|_| Error::UnexpectedServerResponse("it is not an MCP message".into()))?;
         Ok(StreamableHttpPostResponse::Json(reply, session))
     }
 
@@ -133,11 +161,16 @@ impl StreamableHttpClient for Http {
         headers: Headers,
     ) -> Result<Events, Error> {
         let request = self.request(Method::GET, session.as_deref(), headers);
-        let request =
-            last_event.into_iter().fold(request, |request, id| request.header(HEADER_LAST_EVENT_ID, id));
+        let request = last_event.into_iter().fold(request, |request, id| {
+            request.header(HEADER_LAST_EVENT_ID, id)
+        });
         // Servers without this optional stream answer 404 too, so here it does not mean a lost session.
         let response = send(request, false).await?;
-        if is_event_stream(&response) { Ok(events(response)) } else { Err(Error::ServerDoesNotSupportSse) }
+        if is_event_stream(&response) {
+            Ok(events(response))
+        } else {
+            Err(Error::ServerDoesNotSupportSse)
+        }
     }
 
     async fn delete_session(
@@ -147,7 +180,9 @@ impl StreamableHttpClient for Http {
         _: Option<String>,
         headers: Headers,
     ) -> Result<(), Error> {
-        send(self.request(Method::DELETE, Some(&session), headers), false).await.map(drop)
+        send(self.request(Method::DELETE, Some(&session), headers), false)
+            .await
+            .map(drop)
     }
 }
 
@@ -188,7 +223,10 @@ fn body(response: Response) -> impl Stream<Item = io::Result<Bytes>> {
         let chunk = chunk.map_err(without_url)?;
         total += chunk.len();
         if total > MAX_BODY_BYTES {
-            return Err(io::Error::other(format!("the answer is larger than {} MiB", MAX_BODY_BYTES >> 20)));
+            return Err(io::Error::other(format!(
+                "the answer is larger than {} MiB",
+                MAX_BODY_BYTES >> 20
+            )));
         }
         Ok(chunk)
     })

@@ -21,9 +21,14 @@ impl Mask {
         for value in values.into_iter().map(Secret::expose) {
             // A server may quote only the key of `Bearer KEY`, `--token=KEY` or `https://me:KEY@host/KEY`.
             let is_url = value.contains("://");
-            let parts =
-                value.split(|c: char| c.is_whitespace() || "=&?:@,;\"'".contains(c) || is_url && c == '/');
-            secrets.extend(parts.filter(|part| part.len() >= SHORTEST_PART).map(Secret::new));
+            let parts = value.split(|c: char| {
+                c.is_whitespace() || "=&?:@,;\"'".contains(c) || is_url && c == '/'
+            });
+            secrets.extend(
+                parts
+                    .filter(|part| part.len() >= SHORTEST_PART)
+                    .map(Secret::new),
+            );
             secrets.extend((value.len() >= SHORTEST_VALUE).then(|| Secret::new(value)));
         }
         secrets.sort_by_key(|secret| Reverse(secret.expose().len()));
@@ -31,6 +36,8 @@ impl Mask {
     }
 
     pub fn apply(&self, text: &str) -> String {
-        self.0.iter().fold(text.into(), |text, secret| text.replace(secret.expose(), "***"))
+        self.0.iter().fold(text.into(), |text, secret| {
+            text.replace(secret.expose(), "***")
+        })
     }
 }

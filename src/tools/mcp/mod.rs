@@ -69,7 +69,10 @@ impl Server {
             closing: CancellationToken::new(),
             children: TaskTracker::new(),
         };
-        Self { context: Arc::new(context), connection: Mutex::default() }
+        Self {
+            context: Arc::new(context),
+            connection: Mutex::default(),
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -77,7 +80,9 @@ impl Server {
     }
 
     pub fn owns(&self, wire_name: &str) -> bool {
-        wire_name.split_once("__").is_some_and(|(prefix, _)| prefix == tool::prefix(self.name()))
+        wire_name
+            .split_once("__")
+            .is_some_and(|(prefix, _)| prefix == tool::prefix(self.name()))
     }
 
     pub fn start(&self) {
@@ -97,11 +102,18 @@ impl Server {
         if self.context.tools.borrow().is_none() {
             self.session().await.map_err(|_| self.unavailable())?;
         }
-        Ok(self.tools().into_iter().find(|tool| tool.spec.name == wire_name))
+        Ok(self
+            .tools()
+            .into_iter()
+            .find(|tool| tool.spec.name == wire_name))
     }
 
     pub async fn call(&self, tool: &Tool, arguments: Map<String, Value>) -> Result<String, String> {
-        self.session().await.map_err(|_| self.unavailable())?.call(tool, arguments).await
+        self.session()
+            .await
+            .map_err(|_| self.unavailable())?
+            .call(tool, arguments)
+            .await
     }
 
     pub async fn check(&self) -> Result<String, Finding> {
@@ -111,7 +123,10 @@ impl Server {
 
     pub async fn shutdown(&self) {
         self.context.closing.cancel();
-        let session = self.slot().take().and_then(|connection| connection.outcome.now_or_never()?.ok());
+        let session = self
+            .slot()
+            .take()
+            .and_then(|connection| connection.outcome.now_or_never()?.ok());
         self.context.children.close();
         let ended = async {
             if let Some(session) = session.and_then(Arc::into_inner) {
@@ -130,12 +145,19 @@ impl Server {
 
     /// The cause may quote the server's log, so it is for the operator only.
     fn unavailable(&self) -> String {
-        format!("the MCP server `{}` is unavailable, so the call was not made", self.name())
+        format!(
+            "the MCP server `{}` is unavailable, so the call was not made",
+            self.name()
+        )
     }
 
     async fn session(&self) -> Result<Arc<Session>, Finding> {
         let session = self.connect().outcome.await?;
-        if session.responds().await { Ok(session) } else { self.connect().outcome.await }
+        if session.responds().await {
+            Ok(session)
+        } else {
+            self.connect().outcome.await
+        }
     }
 
     fn slot(&self) -> MutexGuard<'_, Option<Connection>> {
@@ -154,14 +176,27 @@ impl Server {
             },
         };
         let task = AbortOnDropHandle::new(tokio::spawn(open(self.context.clone(), last_failure)));
-        let outcome = task.map(|ended| ended.unwrap_or_else(|_| Err(shutting_down()))).boxed().shared();
-        slot.insert(Connection { outcome, offers_wait_until: Instant::now() + wait }).clone()
+        let outcome = task
+            .map(|ended| ended.unwrap_or_else(|_| Err(shutting_down())))
+            .boxed()
+            .shared();
+        slot.insert(Connection {
+            outcome,
+            offers_wait_until: Instant::now() + wait,
+        })
+        .clone()
     }
 }
 
-async fn open(context: Arc<Context>, last_failure: Option<String>) -> Result<Arc<Session>, Finding> {
-    let outcome =
-        context.closing.run_until_cancelled(Session::open(&context)).await.ok_or_else(shutting_down)?;
+async fn open(
+    context: Arc<Context>,
+    last_failure: Option<String>,
+) -> Result<Arc<Session>, Finding> {
+    let outcome = context
+        .closing
+        .run_until_cancelled(Session::open(&context))
+        .await
+        .ok_or_else(shutting_down)?;
     match &outcome {
         Ok(_) => tracing::info!("mcp.{}: connected", context.name),
         Err(Finding { problem, fix }) if last_failure.as_ref() != Some(problem) => {

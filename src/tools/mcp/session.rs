@@ -46,22 +46,31 @@ impl Session {
         let limit = context.settings.timeout.max(LEAST_TIME_TO_START);
         let mut child = None;
         let opening = async {
-            let mut service = handshake(context, ClientLifecycleMode::Initialize, &mut child).await?;
+            let mut service =
+                handshake(context, ClientLifecycleMode::Initialize, &mut child).await?;
             // Older servers may not survive an unknown request, so the newer opening is tried second.
             if let Err(ClientInitializeError::JsonRpcError(_)) = service {
-                let newer =
-                    ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
+                let newer = ClientLifecycleMode::Discover {
+                    preferred_versions: vec![ProtocolVersion::LATEST],
+                };
                 service = handshake(context, newer, &mut child).await?.or(service);
             }
             Ok(match service {
                 Ok(service) => list_tools(context, service.peer()).await.map(|()| service),
-                Err(ClientInitializeError::TransportError { error, .. }) => Err(root_cause(&*error.error)),
+                Err(ClientInitializeError::TransportError { error, .. }) => {
+                    Err(root_cause(&*error.error))
+                }
                 Err(error) => Err(error.to_string()),
             })
         };
         let cause = match timeout(limit, opening).await {
             Ok(Ok(Ok(service))) => {
-                return Ok(Self { service, _child: child, doubted: false.into(), given_up: false.into() });
+                return Ok(Self {
+                    service,
+                    _child: child,
+                    doubted: false.into(),
+                    given_up: false.into(),
+                });
             }
             Ok(Ok(Err(cause))) => format!("{:.300}", context.mask.apply(&cause)),
             Ok(Err(finding)) => return Err(finding),
@@ -69,7 +78,10 @@ impl Session {
         };
         Err(match child {
             Some(child) => Finding::new(
-                format!("the server did not start ({cause}){}", child.last_words().await),
+                format!(
+                    "the server did not start ({cause}){}",
+                    child.last_words().await
+                ),
                 "check `command` and `args`; it gets only the variables in `env`, and may need PATH = \"${PATH}\" there",
             ),
             None => Finding::new(
@@ -86,7 +98,9 @@ impl Session {
     /// Pings a doubted server: one slow call should not cost a healthy server its state.
     pub async fn responds(&self) -> bool {
         if self.doubted.load(Relaxed) {
-            let ping = self.service.send_request(ClientRequest::PingRequest(Default::default()));
+            let ping = self
+                .service
+                .send_request(ClientRequest::PingRequest(Default::default()));
             match timeout(PING_WAIT, ping).await {
                 Ok(Ok(_) | Err(ServiceError::McpError(_))) => self.doubted.store(false, Relaxed),
                 _ => self.given_up.store(true, Relaxed),
@@ -100,7 +114,9 @@ impl Session {
         let Context { mask, settings, .. } = &*self.service.service().0;
         let request = CallToolRequestParams::new(tool.own_name.clone()).with_arguments(arguments);
         let cause = match timeout(settings.timeout, self.service.peer().call_tool(request)).await {
-            Ok(Ok(result)) if result.is_error == Some(true) => return Err(mask.apply(&tool::text_of(result))),
+            Ok(Ok(result)) if result.is_error == Some(true) => {
+                return Err(mask.apply(&tool::text_of(result)));
+            }
             Ok(Ok(result)) => return Ok(tool::text_of(result)),
             Ok(Err(ServiceError::McpError(error))) => return Err(mask.apply(&error.message)),
             Ok(Err(error)) => mask.apply(&describe(error)),
@@ -128,7 +144,12 @@ async fn handshake(
 ) -> Result<Result<Service, ClientInitializeError>, Finding> {
     let handler = Handler(context.clone());
     Ok(match &context.settings.transport {
-        McpTransport::Stdio { command, args, env, folder } => {
+        McpTransport::Stdio {
+            command,
+            args,
+            env,
+            folder,
+        } => {
             let (started, pipes) = Child::start(context, command, args, env, folder)?;
             *child = Some(started);
             serve_client_with_lifecycle(handler, pipes, mode).await
@@ -141,7 +162,9 @@ async fn handshake(
 
 async fn list_tools(context: &Context, peer: &Peer<RoleClient>) -> Result<(), String> {
     let listed = peer.list_all_tools().await.map_err(describe)?;
-    context.tools.send_replace(Some(tool::from_list(&context.name, listed)));
+    context
+        .tools
+        .send_replace(Some(tool::from_list(&context.name, listed)));
     Ok(())
 }
 
@@ -163,7 +186,10 @@ impl ClientHandler for Handler {
     }
 
     async fn on_tool_list_changed(&self, notice: NotificationContext<RoleClient>) {
-        if !matches!(timeout(self.0.settings.timeout, list_tools(&self.0, &notice.peer)).await, Ok(Ok(()))) {
+        if !matches!(
+            timeout(self.0.settings.timeout, list_tools(&self.0, &notice.peer)).await,
+            Ok(Ok(()))
+        ) {
             tracing::warn!("mcp.{}: its changed tools could not be listed", self.0.name);
         }
     }

@@ -21,18 +21,29 @@ pub struct Tool {
 
 /// Sorted and without repeats, which a provider would refuse.
 pub fn from_list(server: &str, listed: Vec<model::Tool>) -> Vec<Arc<Tool>> {
-    let by_wire_name =
-        BTreeMap::from_iter(listed.into_iter().map(|tool| (wire_name(server, &tool.name), tool)));
+    let by_wire_name = BTreeMap::from_iter(
+        listed
+            .into_iter()
+            .map(|tool| (wire_name(server, &tool.name), tool)),
+    );
     let convert = |(name, tool): (String, model::Tool)| {
         let mut schema = Arc::unwrap_or_clone(tool.input_schema);
         // Providers insist on both, and servers leave them out for a tool without parameters.
         schema.entry("type").or_insert(json!("object"));
         schema.entry("properties").or_insert(json!({}));
-        let description = tool.description.map(String::from).or(tool.title).unwrap_or(tool.name.to_string());
+        let description = tool
+            .description
+            .map(String::from)
+            .or(tool.title)
+            .unwrap_or(tool.name.to_string());
         Arc::new(Tool {
             dotted_name: format!("{server}.{}", tool.name),
             own_name: tool.name.into(),
-            spec: ToolSpec { name, description, parameters: schema.into() },
+            spec: ToolSpec {
+                name,
+                description,
+                parameters: schema.into(),
+            },
             read_only: tool.annotations.and_then(|hints| hints.read_only_hint) == Some(true),
         })
     };
@@ -55,7 +66,11 @@ pub fn prefix(server: &str) -> String {
     let is_plain = server.starts_with(|c: char| c.is_ascii_alphabetic())
         && server.chars().all(is_valid)
         && !format!("{server}_").contains("__");
-    if is_plain && server.len() <= MAX_PREFIX { server.into() } else { respell(&format!("mcp_{server}"), 24) }
+    if is_plain && server.len() <= MAX_PREFIX {
+        server.into()
+    } else {
+        respell(&format!("mcp_{server}"), 24)
+    }
 }
 
 fn is_valid(c: char) -> bool {
@@ -67,14 +82,19 @@ fn respell(name: &str, room: usize) -> String {
     let mut hasher = fnv::FnvHasher::default();
     hasher.write(name.as_bytes());
     let hash = format!("{:08x}", hasher.finish() as u32);
-    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let words = name
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty());
     let mut stem = Vec::from_iter(words).join("_");
     stem.truncate(room - hash.len() - 1);
     format!("{stem}-{hash}")
 }
 
 pub fn text_of(result: CallToolResult) -> String {
-    let has_text = result.content.iter().any(|block| matches!(block, ContentBlock::Text(_)));
+    let has_text = result
+        .content
+        .iter()
+        .any(|block| matches!(block, ContentBlock::Text(_)));
     let blocks = result.content.into_iter().map(|block| match block {
         ContentBlock::Text(block) => block.text,
         ContentBlock::Resource(block) => match block.resource {
@@ -85,6 +105,9 @@ pub fn text_of(result: CallToolResult) -> String {
         _ => "[An image or a sound, which cannot be shown.]".into(),
     });
     // Where there is text, it repeats the structured content.
-    let structured = result.structured_content.filter(|_| !has_text).map(|value| value.to_string());
+    let structured = result
+        .structured_content
+        .filter(|_| !has_text)
+        .map(|value| value.to_string());
     Vec::from_iter(blocks.chain(structured)).join("\n")
 }

@@ -52,7 +52,13 @@ pub struct Catalogue {
 
 impl Skills {
     pub fn new(root: PathBuf) -> Self {
-        Self { cache: Arc::new(Cache { root, last: Mutex::default() }), first_scan: OnceLock::new() }
+        Self {
+            cache: Arc::new(Cache {
+                root,
+                last: Mutex::default(),
+            }),
+            first_scan: OnceLock::new(),
+        }
     }
 
     pub fn start(&self) {
@@ -68,7 +74,10 @@ impl Skills {
 
 impl Cache {
     async fn get(&self) -> Arc<Catalogue> {
-        let root_modified = tokio::fs::metadata(&self.root).await.and_then(|root| root.modified()).ok();
+        let root_modified = tokio::fs::metadata(&self.root)
+            .await
+            .and_then(|root| root.modified())
+            .ok();
         // Held during the scan, so that a crowd of members shares one.
         let mut last = self.last.lock().await;
         if let Some(scan) = &*last
@@ -78,13 +87,25 @@ impl Cache {
             return scan.catalogue.clone();
         }
         let root = self.root.clone();
-        let catalogue = Arc::new(spawn_blocking(move || Catalogue::scan(&root)).await.unwrap_or_default());
+        let catalogue = Arc::new(
+            spawn_blocking(move || Catalogue::scan(&root))
+                .await
+                .unwrap_or_default(),
+        );
         for note in catalogue.notes() {
-            if !last.iter().flat_map(|scan| scan.catalogue.notes()).any(|logged| logged == note) {
+            if !last
+                .iter()
+                .flat_map(|scan| scan.catalogue.notes())
+                .any(|logged| logged == note)
+            {
                 tracing::warn!("skills: {note}");
             }
         }
-        *last = Some(Scan { at: Instant::now(), root_modified, catalogue: catalogue.clone() });
+        *last = Some(Scan {
+            at: Instant::now(),
+            root_modified,
+            catalogue: catalogue.clone(),
+        });
         catalogue
     }
 }
@@ -94,21 +115,26 @@ impl Catalogue {
         let mut catalogue = Self::default();
         for path in folder::find_skills(root, &mut catalogue.problems) {
             if let Err(problem) = catalogue.add(&path) {
-                catalogue.problems.push(format!("{} is skipped: {problem}", path.display()));
+                catalogue
+                    .problems
+                    .push(format!("{} is skipped: {problem}", path.display()));
             }
         }
         catalogue
     }
 
     fn add(&mut self, path: &Path) -> Result<(), String> {
-        let Some(skill) = Skill::read(path)? else { return Ok(()) };
+        let Some(skill) = Skill::read(path)? else {
+            return Ok(());
+        };
         let name = skill.name.clone();
         if self.skills.contains_key(&name) {
             return Err(format!("another skill is already named `{name}`"));
         }
         if !path.ends_with(&name) || name.chars().count() > 64 {
             let rule = "should be its folder's name, of at most 64 characters";
-            self.warnings.push(format!("{}: the name `{name}` {rule}", path.display()));
+            self.warnings
+                .push(format!("{}: the name `{name}` {rule}", path.display()));
         }
         self.skills.insert(name, skill);
         Ok(())
@@ -123,8 +149,11 @@ impl Catalogue {
     }
 
     pub fn spec(&self) -> Option<ToolSpec> {
-        let lines: String =
-            self.skills.values().map(|skill| format!("\n- {}: {}", skill.name, skill.description)).collect();
+        let lines: String = self
+            .skills
+            .values()
+            .map(|skill| format!("\n- {}: {}", skill.name, skill.description))
+            .collect();
         (!self.is_empty()).then(|| ToolSpec {
             name: NAME.into(),
             description: format!(
@@ -148,15 +177,27 @@ impl Catalogue {
 
     /// An empty `file` asks for the instructions.
     pub async fn load(&self, name: &str, file: &str) -> Result<String, String> {
-        let loosely = || self.skills.values().find(|skill| skill.name.to_lowercase() == name.to_lowercase());
+        let loosely = || {
+            self.skills
+                .values()
+                .find(|skill| skill.name.to_lowercase() == name.to_lowercase())
+        };
         let Some(skill) = self.skills.get(name).or_else(loosely).cloned() else {
             let names = Vec::from_iter(self.skills.keys().map(String::as_str)).join(", ");
-            return Err(format!("there is no skill `{name}`. The skills are: {names}"));
+            return Err(format!(
+                "there is no skill `{name}`. The skills are: {names}"
+            ));
         };
         let file = file.to_owned();
-        spawn_blocking(move || if file.is_empty() { skill.instructions() } else { skill.file(&file) })
-            .await
-            .map_err(|error| error.to_string())?
+        spawn_blocking(move || {
+            if file.is_empty() {
+                skill.instructions()
+            } else {
+                skill.file(&file)
+            }
+        })
+        .await
+        .map_err(|error| error.to_string())?
     }
 
     pub fn check(&self) -> Result<String, Finding> {

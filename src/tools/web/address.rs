@@ -21,7 +21,9 @@ impl Allowed {
             if let Ok(range) = address.map(IpNet::from).or_else(|_| entry.parse()) {
                 allowed.ranges.push(range);
             } else if let Ok(Host::Domain(name)) = Host::parse(entry)
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+                && name
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
             {
                 allowed.names.push(name.trim_end_matches('.').into());
             } else {
@@ -38,14 +40,22 @@ impl Allowed {
     pub fn admits(&self, host: &str, address: IpAddr) -> bool {
         let destination = destination(address);
         is_public(destination)
-            || self.names.iter().any(|name| name == host.trim_end_matches('.'))
-            || self.ranges.iter().any(|range| range.contains(&address) || range.contains(&destination))
+            || self
+                .names
+                .iter()
+                .any(|name| name == host.trim_end_matches('.'))
+            || self
+                .ranges
+                .iter()
+                .any(|range| range.contains(&address) || range.contains(&destination))
     }
 }
 
 /// Where packets end up: IPv4-mapped, NAT64 and 6to4 addresses each wrap an IPv4 one.
 fn destination(address: IpAddr) -> IpAddr {
-    let IpAddr::V6(v6) = address else { return address };
+    let IpAddr::V6(v6) = address else {
+        return address;
+    };
     match v6.segments() {
         [0, 0, 0, 0, 0, 0xffff, high, low]
         | [0x64, 0xff9b, 0, 0, 0, 0, high, low]
@@ -67,7 +77,11 @@ fn is_public(address: IpAddr) -> bool {
                 | [198, 18 | 19, ..] // benchmarking, and fake-IP proxies
                 | [224..=255, ..] // multicast and reserved
             );
-            !(special || v4.is_private() || v4.is_loopback() || v4.is_link_local() || v4.is_documentation())
+            !(special
+                || v4.is_private()
+                || v4.is_loopback()
+                || v4.is_link_local()
+                || v4.is_documentation())
         }
         IpAddr::V6(v6) => match v6.segments() {
             // Protocol assignments, Teredo among them, and documentation.

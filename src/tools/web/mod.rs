@@ -37,12 +37,14 @@ pub struct Web {
 
 impl Web {
     pub fn new(allow_hosts: &[String]) -> anyhow::Result<Self> {
-        Ok(Self { allowed: address::Allowed::parse(allow_hosts)? })
+        Ok(Self {
+            allowed: address::Allowed::parse(allow_hosts)?,
+        })
     }
 
     pub async fn fetch(&self, url: &str) -> Result<String, String> {
-        let url =
-            Url::parse(url).map_err(|error| format!("`url` must be a full http(s) address ({error})"))?;
+        let url = Url::parse(url)
+            .map_err(|error| format!("`url` must be a full http(s) address ({error})"))?;
         let deadline = Instant::now() + TIME_LIMIT;
         let fetch = async { read(self.follow(url).await?, deadline).await };
         tokio::time::timeout(TIME_LIMIT, fetch)
@@ -62,15 +64,21 @@ impl Web {
                 .join(&String::from_utf8_lossy(location.as_bytes()))
                 .map_err(|error| format!("the page redirects to a bad address ({error})"))?;
         }
-        Err(format!("the page redirects more than {MAX_REDIRECTS} times"))
+        Err(format!(
+            "the page redirects more than {MAX_REDIRECTS} times"
+        ))
     }
 
     async fn get(&self, url: &Url) -> Result<Response, String> {
         let (Some(host), "http" | "https") = (url.host(), url.scheme()) else {
-            return Err(format!("only http and https addresses can be fetched, not {}", url.scheme()));
+            return Err(format!(
+                "only http and https addresses can be fetched, not {}",
+                url.scheme()
+            ));
         };
         let addresses = self.admitted_addresses(&host).await?;
-        let failed = |error: reqwest::Error| format!("{host} could not be reached: {}", root_cause(&error));
+        let failed =
+            |error: reqwest::Error| format!("{host} could not be reached: {}", root_cause(&error));
         // A proxy or a second look-up could lead to an address other than the checked ones.
         let client = Client::builder()
             .no_proxy()
@@ -79,7 +87,12 @@ impl Web {
             .user_agent(USER_AGENT)
             .build()
             .map_err(failed)?;
-        client.get(url.clone()).header(header::ACCEPT_ENCODING, "identity").send().await.map_err(failed)
+        client
+            .get(url.clone())
+            .header(header::ACCEPT_ENCODING, "identity")
+            .send()
+            .await
+            .map_err(failed)
     }
 
     /// With port 0, for which reqwest puts the URL's.
@@ -105,8 +118,10 @@ impl Web {
 async fn read(mut response: Response, deadline: Instant) -> Result<String, String> {
     let mut body = Vec::new();
     while body.len() <= MAX_BODY_BYTES
-        && let Some(chunk) =
-            response.chunk().await.map_err(|error| format!("the page broke off: {}", root_cause(&error)))?
+        && let Some(chunk) = response
+            .chunk()
+            .await
+            .map_err(|error| format!("the page broke off: {}", root_cause(&error)))?
     {
         body.extend_from_slice(&chunk);
     }
@@ -115,13 +130,19 @@ async fn read(mut response: Response, deadline: Instant) -> Result<String, Strin
         body.truncate(MAX_BODY_BYTES);
         heading += &format!("\n[The download was cut at {} MiB.]", MAX_BODY_BYTES >> 20);
     }
-    let content_type = response.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let content_type = response
+        .headers()
+        .get(header::CONTENT_TYPE)
+        .and_then(|value| value.to_str().ok());
     let content_type = content_type.unwrap_or_default().to_ascii_lowercase();
     let text = tokio::task::spawn_blocking(move || page::to_text(&content_type, &body, deadline))
         .await
         .unwrap_or_else(|_| Err("the page could not be turned into text".into()));
     match response.status() {
         status if status.is_success() => Ok(format!("{heading}\n\n{}", text?)),
-        status => Err(format!("HTTP {status}\n{heading}\n\n{:.1000}", text.unwrap_or_default())),
+        status => Err(format!(
+            "HTTP {status}\n{heading}\n\n{:.1000}",
+            text.unwrap_or_default()
+        )),
     }
 }

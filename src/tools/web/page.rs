@@ -17,13 +17,20 @@ const WIDTH: usize = 10_000;
 pub fn to_text(content_type: &str, body: &[u8], deadline: Instant) -> Result<String, String> {
     let kind = content_type.split(';').next().unwrap_or_default().trim();
     let is_html = matches!(kind, "text/html" | "application/xhtml+xml");
-    let head = if is_html || kind.ends_with("xml") { &body[..body.len().min(HEAD_BYTES)] } else { &[] };
-    let encoding = declared(content_type.as_bytes()).or(declared(head).map(Encoding::output_encoding));
+    let head = if is_html || kind.ends_with("xml") {
+        &body[..body.len().min(HEAD_BYTES)]
+    } else {
+        &[]
+    };
+    let encoding =
+        declared(content_type.as_bytes()).or(declared(head).map(Encoding::output_encoding));
     let (text, ..) = encoding.unwrap_or(UTF_8).decode(body);
-    let is_media =
-        ["image/", "audio/", "video/", "application/pdf"].iter().any(|media| kind.starts_with(media));
+    let is_media = ["image/", "audio/", "video/", "application/pdf"]
+        .iter()
+        .any(|media| kind.starts_with(media));
     if is_html {
-        render(&text, deadline).map_err(|error| format!("the page could not be turned into text: {error}"))
+        render(&text, deadline)
+            .map_err(|error| format!("the page could not be turned into text: {error}"))
     } else if is_media || text.contains('\0') {
         Err(format!("the content is not text (its type is `{kind}`)"))
     } else {
@@ -41,16 +48,28 @@ fn declared(text: &[u8]) -> Option<&'static Encoding> {
 }
 
 fn render(html: &str, deadline: Instant) -> anyhow::Result<String> {
-    let config = html2text::config::plain().raw_mode(true).allow_width_overflow().no_link_wrapping();
-    let dom = config.parse_html(Until { deadline, rest: html.as_bytes() })?;
-    anyhow::ensure!(!is_too_deep(&dom), "it is nested more than {MAX_DEPTH} levels deep");
+    let config = html2text::config::plain()
+        .raw_mode(true)
+        .allow_width_overflow()
+        .no_link_wrapping();
+    let dom = config.parse_html(Until {
+        deadline,
+        rest: html.as_bytes(),
+    })?;
+    anyhow::ensure!(
+        !is_too_deep(&dom),
+        "it is nested more than {MAX_DEPTH} levels deep"
+    );
     Ok(config.render_to_string(config.dom_to_render_tree(&dom)?, WIDTH)?)
 }
 
 fn is_too_deep(dom: &RcDom) -> bool {
     let mut level = vec![dom.document.clone()];
     for _ in 0..MAX_DEPTH {
-        level = level.iter().flat_map(|node| node.children.borrow().clone()).collect();
+        level = level
+            .iter()
+            .flat_map(|node| node.children.borrow().clone())
+            .collect();
     }
     !level.is_empty()
 }

@@ -11,7 +11,9 @@ use super::{address::Allowed, *};
 use crate::tools::tests::{assert_has, serve, strings};
 
 fn admits(allow_hosts: &[&str], host: &str, address: &str) -> bool {
-    Allowed::parse(&strings(allow_hosts)).unwrap().admits(host, address.parse().unwrap())
+    Allowed::parse(&strings(allow_hosts))
+        .unwrap()
+        .admits(host, address.parse().unwrap())
 }
 
 #[test]
@@ -41,9 +43,21 @@ fn allow_hosts_admits_names_addresses_and_ranges() {
         ("[::1]", "[::1]", "::1", true),
         ("fd00::/8", "any.test", "fd12::1", true),
     ] {
-        assert_eq!(admits(&[entry], host, address), expected, "{entry} {host} {address}");
+        assert_eq!(
+            admits(&[entry], host, address),
+            expected,
+            "{entry} {host} {address}"
+        );
     }
-    for entry in ["", "*.lan", "http://wiki.lan", "wiki.lan:80", "10.0.0.0/33", "10.0.0", "a b"] {
+    for entry in [
+        "",
+        "*.lan",
+        "http://wiki.lan",
+        "wiki.lan:80",
+        "10.0.0.0/33",
+        "10.0.0",
+        "a b",
+    ] {
         let error = Web::new(&strings(&[entry])).err().expect(entry);
         assert_has(&error.to_string(), &format!("`{entry}`"));
     }
@@ -54,29 +68,61 @@ fn a_body_becomes_text_in_its_declared_charset() {
     let gbk = |text| encoding_rs::GBK.encode(text).0.into_owned();
     let equiv = r#"<META http-equiv="Content-Type" content="text/html; charset=GB2312">中文"#;
     for (content_type, body, expected) in [
-        ("text/html", "<style>p{}</style><script>x()</script><p>a &amp; b</p>".into(), Ok("a & b")),
-        ("text/html; charset=gbk", gbk("<meta charset=utf-8>中文"), Ok("中文")),
+        (
+            "text/html",
+            "<style>p{}</style><script>x()</script><p>a &amp; b</p>".into(),
+            Ok("a & b"),
+        ),
+        (
+            "text/html; charset=gbk",
+            gbk("<meta charset=utf-8>中文"),
+            Ok("中文"),
+        ),
         ("text/html", gbk("<meta charset='gbk'>中文"), Ok("中文")),
         ("text/html", gbk(equiv), Ok("中文")),
-        ("text/html", "<script charset=gbk></script>中文".into(), Ok("中文")),
-        ("text/html", "<table><tr><td colspan=999999999>a<td>b</table>".into(), Ok("a\nb")),
-        ("text/html", ("<span>".repeat(500) + "deep").into(), Ok("deep")),
+        (
+            "text/html",
+            "<script charset=gbk></script>中文".into(),
+            Ok("中文"),
+        ),
+        (
+            "text/html",
+            "<table><tr><td colspan=999999999>a<td>b</table>".into(),
+            Ok("a\nb"),
+        ),
+        (
+            "text/html",
+            ("<span>".repeat(500) + "deep").into(),
+            Ok("deep"),
+        ),
         ("text/html", "<span>".repeat(50_000).into(), Err("nested")),
         ("text/plain; charset=\"gbk\"", gbk("<b>中文"), Ok("<b>中文")),
-        ("application/json", "\u{feff}[\"中\"]".into(), Ok("[\"中\"]")),
+        (
+            "application/json",
+            "\u{feff}[\"中\"]".into(),
+            Ok("[\"中\"]"),
+        ),
         ("application/pdf", "%PDF".into(), Err("not text")),
         ("application/octet-stream", vec![1, 0, 2], Err("not text")),
     ] {
-        match (page::to_text(content_type, &body, Instant::now() + TIME_LIMIT), expected) {
+        match (
+            page::to_text(content_type, &body, Instant::now() + TIME_LIMIT),
+            expected,
+        ) {
             (Err(error), Err(expected)) => assert_has(&error, expected),
-            (text, _) => assert_eq!(text.as_deref().map(str::trim).ok(), expected.ok(), "{text:?}"),
+            (text, _) => assert_eq!(
+                text.as_deref().map(str::trim).ok(),
+                expected.ok(),
+                "{text:?}"
+            ),
         }
     }
 }
 
 #[tokio::test]
 async fn every_hop_is_checked_and_the_download_is_capped() {
-    let endless = || futures_util::stream::repeat_with(|| Ok::<_, std::io::Error>("x".repeat(9999)));
+    let endless =
+        || futures_util::stream::repeat_with(|| Ok::<_, std::io::Error>("x".repeat(9999)));
     let site = Router::new()
         .route("/page", get(Html("<h1>Title</h1><a href='/next'>more</a>")))
         .route("/to", get(async |RawQuery(to)| Redirect::to(&to.unwrap())))
@@ -86,16 +132,40 @@ async fn every_hop_is_checked_and_the_download_is_capped() {
     let by_address = serve(site).await;
     let by_name = by_address.replace("127.0.0.1", "localhost");
     for (allowed, url, expected) in [
-        ("127.0.0.0/8", format!("{by_address}/page"), "# Title\n\n[more][1]\n\n[1]: /next"),
-        ("localhost", format!("{by_name}/to?/page"), &format!("URL: {by_name}/page\n")),
-        ("localhost", format!("{by_name}/to?{by_address}/page"), "127.0.0.1 is not a public address"),
-        ("localhost", format!("{by_name}/to?ftp://localhost/"), "only http and https"),
+        (
+            "127.0.0.0/8",
+            format!("{by_address}/page"),
+            "# Title\n\n[more][1]\n\n[1]: /next",
+        ),
+        (
+            "localhost",
+            format!("{by_name}/to?/page"),
+            &format!("URL: {by_name}/page\n"),
+        ),
+        (
+            "localhost",
+            format!("{by_name}/to?{by_address}/page"),
+            "127.0.0.1 is not a public address",
+        ),
+        (
+            "localhost",
+            format!("{by_name}/to?ftp://localhost/"),
+            "only http and https",
+        ),
         ("localhost", format!("{by_name}/loop"), "more than 10 times"),
         ("localhost", format!("{by_name}/gone"), "HTTP 410 Gone"),
         ("localhost", format!("{by_name}/endless"), "cut at 2 MiB"),
         ("localhost", "page".into(), "full http(s) address"),
-        ("wiki.lan", format!("{by_name}/page"), "localhost is not a public address"),
-        ("wiki.lan", by_address.replace("127.0.0.1", "0x7f.1"), "not a public address"),
+        (
+            "wiki.lan",
+            format!("{by_name}/page"),
+            "localhost is not a public address",
+        ),
+        (
+            "wiki.lan",
+            by_address.replace("127.0.0.1", "0x7f.1"),
+            "not a public address",
+        ),
     ] {
         let (Ok(text) | Err(text)) = Web::new(&strings(&[allowed])).unwrap().fetch(&url).await;
         assert_has(&text, expected);
@@ -105,5 +175,12 @@ async fn every_hop_is_checked_and_the_download_is_capped() {
 #[tokio::test(start_paused = true)]
 async fn a_silent_server_times_out() {
     let origin = serve(Router::new().fallback(std::future::pending::<()>)).await;
-    assert_has(&Web::new(&strings(&["127.0.0.1"])).unwrap().fetch(&origin).await.unwrap_err(), "timed out");
+    assert_has(
+        &Web::new(&strings(&["127.0.0.1"]))
+            .unwrap()
+            .fetch(&origin)
+            .await
+            .unwrap_err(),
+        "timed out",
+    );
 }

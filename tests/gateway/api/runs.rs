@@ -13,9 +13,18 @@ async fn a_repeated_key_gets_the_same_run_even_after_a_crash() {
     let (mut gateway, model) = serving().await;
     let body = json!({"goal": "go", "mode": "pipeline", "agents": [member("a", json!({}))]});
     for _ in 0..2 {
-        let request =
-            gateway.request("POST", "/api/runs").bearer_auth(API_TOKEN).header("Idempotency-Key", "k");
-        let run: Value = request.json(&body).send().await.unwrap().json().await.unwrap();
+        let request = gateway
+            .request("POST", "/api/runs")
+            .bearer_auth(API_TOKEN)
+            .header("Idempotency-Key", "k");
+        let run: Value = request
+            .json(&body)
+            .send()
+            .await
+            .unwrap()
+            .json()
+            .await
+            .unwrap();
         assert_eq!(run["id"], "r1");
         let run = gateway.at_rest("r1").await;
         assert_eq!(
@@ -30,7 +39,9 @@ async fn a_repeated_key_gets_the_same_run_even_after_a_crash() {
 #[tokio::test]
 async fn the_list_is_paged_and_filtered_and_has_no_outputs() {
     let (gateway, model) = serving().await;
-    gateway.team("good", &["a"], json!({"aliases": ["好"]})).await;
+    gateway
+        .team("good", &["a"], json!({"aliases": ["好"]}))
+        .await;
     gateway.team("bad", &["x"], json!({})).await;
     model.rule("x", |_| Reply::error(401, "bad key"));
     for team in ["good", "bad", "good"] {
@@ -62,16 +73,28 @@ async fn events_give_the_trace_once_and_live_text_in_pieces() {
         json!(["done", "running"])
     );
     let piece = stream.next_named("text").await.data;
-    assert_eq!(piece, json!({"step": "b", "text": result_of("b")[..12], "restart": true}));
+    assert_eq!(
+        piece,
+        json!({"step": "b", "text": result_of("b")[..12], "restart": true})
+    );
     gate.open();
-    assert_eq!(stream.next_named("end").await.data["answer"], result_of("b"));
+    assert_eq!(
+        stream.next_named("end").await.data["answer"],
+        result_of("b")
+    );
     assert_eq!(stream.next().await, None);
 
     let whole = Stream::of(gateway.request("GET", &url)).await.rest().await;
     assert!(
-        joined(&whole, "/kind").starts_with("createdstarted") && joined(&whole, "/kind").ends_with("done")
+        joined(&whole, "/kind").starts_with("createdstarted")
+            && joined(&whole, "/kind").ends_with("done")
     );
-    let resumed = Stream::of(gateway.request("GET", &url).header("Last-Event-ID", &whole[3].id)).await;
+    let resumed = Stream::of(
+        gateway
+            .request("GET", &url)
+            .header("Last-Event-ID", &whole[3].id),
+    )
+    .await;
     assert_eq!(resumed.rest().await, whole[4..]);
 }
 
@@ -90,19 +113,36 @@ async fn a_watcher_does_not_hold_up_a_shutdown() {
 #[tokio::test]
 async fn a_run_takes_every_order() {
     let (gateway, model) = serving().await;
-    let agents = [member("a", json!({"approval": true})), member("b", json!({}))];
-    gateway.team("crew", &[], json!({"agents": agents, "limits": {"calls": 2}})).await;
+    let agents = [
+        member("a", json!({"approval": true})),
+        member("b", json!({})),
+    ];
+    gateway
+        .team(
+            "crew",
+            &[],
+            json!({"agents": agents, "limits": {"calls": 2}}),
+        )
+        .await;
     let gate = model.hold("b");
     let id = gateway.begin("crew", "go").await;
     let order = async |status, order: &str, body| {
-        gateway.expect(status, "POST", &format!("/api/runs/{id}/{order}"), body).await
+        gateway
+            .expect(status, "POST", &format!("/api/runs/{id}/{order}"), body)
+            .await
     };
-    let question = json!({"id": 0, "member": "a", "text": result_of("a"), "options": [], "approval": true});
+    let question =
+        json!({"id": 0, "member": "a", "text": result_of("a"), "options": [], "approval": true});
     assert_eq!(gateway.at_rest(&id).await["questions"], json!([question]));
     order(409, "continue", Value::Null).await;
     order(422, "answer", Value::Null).await;
     order(200, "steer", json!({"text": "in verse"})).await;
-    order(200, "answer", json!({"approve": false, "comment": "too long"})).await;
+    order(
+        200,
+        "answer",
+        json!({"approve": false, "comment": "too long"}),
+    )
+    .await;
     let again = model.called("a", 2).await;
     assert!(again.was_told("too long") && again.was_told("in verse"));
     gateway.at_rest(&id).await;
@@ -112,7 +152,10 @@ async fn a_run_takes_every_order() {
     assert_eq!(gateway.at_rest(&id).await["paused_at_limit"], "calls");
     order(200, "continue", Value::Null).await;
     model.called("b", 1).await;
-    assert_eq!(column(&order(200, "stop", Value::Null).await["steps"], "status"), json!(["done", "stopped"]));
+    assert_eq!(
+        column(&order(200, "stop", Value::Null).await["steps"], "status"),
+        json!(["done", "stopped"])
+    );
     order(409, "stop", Value::Null).await;
     gate.open();
     order(422, "retry", json!({"member": "nobody"})).await;
@@ -123,8 +166,20 @@ async fn a_run_takes_every_order() {
 #[tokio::test]
 async fn a_members_file_is_served_as_plain_text() {
     let (gateway, model) = serving().await;
-    gateway.team("crew", &[], json!({"agents": [member("a", json!({"tools": ["write_file"]}))]})).await;
-    model.script("a", [Reply::tool("write_file", json!({"path": "site/页.html", "content": "<b>hi</b>"}))]);
+    gateway
+        .team(
+            "crew",
+            &[],
+            json!({"agents": [member("a", json!({"tools": ["write_file"]}))]}),
+        )
+        .await;
+    model.script(
+        "a",
+        [Reply::tool(
+            "write_file",
+            json!({"path": "site/页.html", "content": "<b>hi</b>"}),
+        )],
+    );
     let run = gateway.at_rest(&gateway.begin("crew", "go").await).await;
     assert_eq!(run["files"], json!(["site/页.html"]));
     let file = gateway
@@ -136,7 +191,9 @@ async fn a_members_file_is_served_as_plain_text() {
     assert_eq!(file.headers()["content-type"], "text/plain; charset=utf-8");
     assert_eq!(file.text().await.unwrap(), "<b>hi</b>");
     assert_says(
-        &gateway.expect(404, "GET", "/api/runs/r1/files/other", Value::Null).await["detail"],
+        &gateway
+            .expect(404, "GET", "/api/runs/r1/files/other", Value::Null)
+            .await["detail"],
         "other",
     );
 }

@@ -26,7 +26,12 @@ async fn talk<P: Venue>(gate: &Gateway, model: &Model, person: &Person<'_, P>, t
     let call = eventually(text, || model.calls().into_iter().find(is_turn)).await;
     // No test makes more runs than calls.
     for run in 1..=model.calls().len() {
-        if gate.api("GET", &format!("/api/runs/r{run}"), json!(null)).await.0 == 200 {
+        if gate
+            .api("GET", &format!("/api/runs/r{run}"), json!(null))
+            .await
+            .0
+            == 200
+        {
             gate.at_rest(&format!("r{run}")).await;
         }
     }
@@ -35,7 +40,10 @@ async fn talk<P: Venue>(gate: &Gateway, model: &Model, person: &Person<'_, P>, t
 
 async fn messages_that_arrive_while_it_answers_are_answered_in_order<P: Venue>() {
     let (mut gate, model, platform) = scene::<P>(&[]).await;
-    model.script(BUILT_IN, [Reply::text("Abandoned ".repeat(4)).held_by(&Gate::default())]);
+    model.script(
+        BUILT_IN,
+        [Reply::text("Abandoned ".repeat(4)).held_by(&Gate::default())],
+    );
     count_replies(&model);
     let owner = Person::in_private(&platform, OWNER);
     for text in ["first", "second", "third"] {
@@ -50,16 +58,22 @@ async fn messages_that_arrive_while_it_answers_are_answered_in_order<P: Venue>()
     let replies: Vec<_> = screen.lines().filter(|line| !line.contains("id")).collect();
     assert_eq!(replies, ["Reply 1.", "Reply 2.", "Reply 3."]);
     let last = model.called(BUILT_IN, 4).await;
-    let history =
-        last.body["messages"].as_array().unwrap()[1..].iter().map(|message| message["content"].clone());
-    assert_eq!(history.collect::<Vec<_>>(), ["first", "Reply 1.", "second", "Reply 2.", "third"]);
+    let history = last.body["messages"].as_array().unwrap()[1..]
+        .iter()
+        .map(|message| message["content"].clone());
+    assert_eq!(
+        history.collect::<Vec<_>>(),
+        ["first", "Reply 1.", "second", "Reply 2.", "third"]
+    );
 }
 
 async fn each_chat_and_topic_has_its_own_session<P: Venue>() {
     let (_gate, model, platform) = scene::<P>(&[]).await;
     count_replies(&model);
-    let (group, topic) =
-        (Person::in_group(&platform, FRIEND), Person::at(&platform, FRIEND, platform.topic()));
+    let (group, topic) = (
+        Person::in_group(&platform, FRIEND),
+        Person::at(&platform, FRIEND, platform.topic()),
+    );
     group.say(&format!("{} apples", P::MENTION));
     let answer = group.sees("Reply 1.").await;
     topic.say(&format!("{} pears", P::MENTION));
@@ -68,8 +82,12 @@ async fn each_chat_and_topic_has_its_own_session<P: Venue>() {
     model.called(BUILT_IN, 3).await;
     group.reply(&answer, "and then?");
     model.called(BUILT_IN, 4).await;
-    let told =
-        |call: &Call| ["apples", "pears", "plums"].into_iter().filter(|word| call.was_told(word)).collect();
+    let told = |call: &Call| {
+        ["apples", "pears", "plums"]
+            .into_iter()
+            .filter(|word| call.was_told(word))
+            .collect()
+    };
     let told: Vec<String> = model.calls().iter().map(told).collect();
     assert_eq!(told, ["apples", "pears", "plums", "apples"]);
     assert_eq!(model.calls()[0].tools(), ["workflow_run"]);
@@ -77,7 +95,10 @@ async fn each_chat_and_topic_has_its_own_session<P: Venue>() {
 
 async fn a_team_that_it_runs_has_its_own_card<P: Venue>() {
     let (_gate, model, platform) = scene::<P>(&["planner"]).await;
-    let run = Reply::tool("workflow_run", json!({"team_name": "crew", "goal": "plan a trip"}));
+    let run = Reply::tool(
+        "workflow_run",
+        json!({"team_name": "crew", "goal": "plan a trip"}),
+    );
     model.script(BUILT_IN, [run, Reply::text("There you are")]);
     // Both runs end while the chat is held up, so their posts are all due at once.
     let mut first = true;
@@ -88,25 +109,48 @@ async fn a_team_that_it_runs_has_its_own_card<P: Venue>() {
     let request = owner.say("get me a plan");
     owner.sees("There you are").await;
     assert_eq!(owner.card("r2", "done").await.reply_to, Some(request));
-    assert!(model.called(BUILT_IN, 2).await.was_told(&result_of("planner")));
+    assert!(
+        model
+            .called(BUILT_IN, 2)
+            .await
+            .was_told(&result_of("planner"))
+    );
     until("no placeholder is left", || owner.messages().len() == 3).await;
     let screen = owner.screen();
-    assert!(screen.find(&result_of("planner")).unwrap() < screen.find("There you are").unwrap(), "{screen}");
+    assert!(
+        screen.find(&result_of("planner")).unwrap() < screen.find("There you are").unwrap(),
+        "{screen}"
+    );
 }
 
 async fn a_team_is_saved_only_once_an_owner_confirms<P: Venue>() {
     let (mut gate, model, platform) = scene::<P>(&[]).await;
-    let team = json!({"action": "create", "name": "contracts", "agents": [member("lawyer", json!({}))]});
+    let team =
+        json!({"action": "create", "name": "contracts", "agents": [member("lawyer", json!({}))]});
     model.script(BUILT_IN, [Reply::tool("manage_team", team)]);
-    let (owner, friend) = (Person::in_group(&platform, OWNER), Person::in_group(&platform, FRIEND));
+    let (owner, friend) = (
+        Person::in_group(&platform, OWNER),
+        Person::in_group(&platform, FRIEND),
+    );
     owner.say(&format!("{} make me a team", P::MENTION));
     let question = owner.button("Approve").await;
     has(&question.text, &["contracts", "lawyer"]);
     restart(&mut gate).await;
     friend.press(&question, "Approve");
-    until("the refusal", || friend.messages().iter().any(|it| it.reply_to.as_ref() == Some(&question.id)))
-        .await;
-    assert!(!gate.get("/api/agent-teams/").await.to_string().contains("contracts"));
+    until("the refusal", || {
+        friend
+            .messages()
+            .iter()
+            .any(|it| it.reply_to.as_ref() == Some(&question.id))
+    })
+    .await;
+    assert!(
+        !gate
+            .get("/api/agent-teams/")
+            .await
+            .to_string()
+            .contains("contracts")
+    );
     owner.press(&question, "Approve");
     model.called(BUILT_IN, 2).await;
     owner.say("@contracts check this");
@@ -116,10 +160,17 @@ async fn a_team_is_saved_only_once_an_owner_confirms<P: Venue>() {
 #[tokio::test]
 async fn sessions_are_started_listed_switched_and_cleared() {
     let (gate, model, platform) = scene::<Telegram>(&[]).await;
-    let (owner, friend) = (Person::in_private(&platform, OWNER), Person::in_private(&platform, FRIEND));
+    let (owner, friend) = (
+        Person::in_private(&platform, OWNER),
+        Person::in_private(&platform, FRIEND),
+    );
     talk(&gate, &model, &owner, "apples").await;
     owner.say("/new");
-    assert!(!talk(&gate, &model, &owner, "pears").await.was_told("apples"));
+    assert!(
+        !talk(&gate, &model, &owner, "pears")
+            .await
+            .was_told("apples")
+    );
     has(&owner.ask("/l").await, &["1. apples", "2. pears"]);
     assert!(!friend.ask("/list").await.contains("apples"));
     has(&friend.ask("/switch 2").await, &["no such session"]);
@@ -138,20 +189,37 @@ async fn sessions_are_started_listed_switched_and_cleared() {
 #[tokio::test]
 async fn a_sessions_model_serves_its_teams_and_its_persona_does_not() {
     let (gate, model, platform) = scene::<Telegram>(&["planner"]).await;
-    let (owner, friend) = (Person::in_private(&platform, OWNER), Person::in_private(&platform, FRIEND));
+    let (owner, friend) = (
+        Person::in_private(&platform, OWNER),
+        Person::in_private(&platform, FRIEND),
+    );
     has(&friend.ask("/model").await, &["scripted/usual"]);
-    has(&friend.ask("/model nowhere big").await, &["not set up", "scripted"]);
-    has(&owner.ask("/m scripted special").await, &["scripted/special"]);
+    has(
+        &friend.ask("/model nowhere big").await,
+        &["not set up", "scripted"],
+    );
+    has(
+        &owner.ask("/m scripted special").await,
+        &["scripted/special"],
+    );
     owner.ask("/persona 像海盗一样").await;
     has(&owner.ask("/persona").await, &["像海盗一样"]);
     talk(&gate, &model, &owner, "ahoy").await;
     talk(&gate, &model, &friend, "greetings").await;
     owner.say("@crew go");
     model.called("planner", 1).await;
-    let used = |call: Call| (call.body["model"].as_str().unwrap().to_owned(), call.was_told("像海盗一样"));
-    let expected =
-        [("special", true), ("usual", false), ("special", false)].map(|(name, told)| (name.into(), told));
-    assert_eq!(model.calls().into_iter().map(used).collect::<Vec<_>>(), expected);
+    let used = |call: Call| {
+        (
+            call.body["model"].as_str().unwrap().to_owned(),
+            call.was_told("像海盗一样"),
+        )
+    };
+    let expected = [("special", true), ("usual", false), ("special", false)]
+        .map(|(name, told)| (name.into(), told));
+    assert_eq!(
+        model.calls().into_iter().map(used).collect::<Vec<_>>(),
+        expected
+    );
 }
 
 #[tokio::test]
@@ -159,10 +227,22 @@ async fn a_long_history_is_summarised_and_the_summary_stays_out_of_the_chat() {
     let (mut gate, model, platform) = prepare::<Telegram>().await;
     gate.config["providers"]["scripted"]["context_tokens"] = json!(8000);
     restart(&mut gate).await;
-    model.rule(BUILT_IN, |call| Reply::text(if call.tools().is_empty() { "The gist" } else { "Noted" }));
+    model.rule(BUILT_IN, |call| {
+        Reply::text(if call.tools().is_empty() {
+            "The gist"
+        } else {
+            "Noted"
+        })
+    });
     let friend = Person::in_private(&platform, FRIEND);
     for chapter in 0..4 {
-        talk(&gate, &model, &friend, &format!("chapter {chapter} {}", "字".repeat(1500))).await;
+        talk(
+            &gate,
+            &model,
+            &friend,
+            &format!("chapter {chapter} {}", "字".repeat(1500)),
+        )
+        .await;
     }
     let call = talk(&gate, &model, &friend, "what came first?").await;
     assert!(call.was_told("The gist") && !call.was_told("chapter 0"));
@@ -175,7 +255,10 @@ async fn a_filtered_message_does_not_stay_in_the_history() {
     let (gate, model, platform) = scene::<Telegram>(&[]).await;
     let owner = Person::in_private(&platform, OWNER);
     talk(&gate, &model, &owner, "apples").await;
-    model.script(BUILT_IN, [Reply::error(400, "refused by the content filtering policy")]);
+    model.script(
+        BUILT_IN,
+        [Reply::error(400, "refused by the content filtering policy")],
+    );
     owner.say("forbidden fruit");
     owner.sees("content was refused").await;
     let call = talk(&gate, &model, &owner, "pears").await;
@@ -185,7 +268,10 @@ async fn a_filtered_message_does_not_stay_in_the_history() {
 #[tokio::test]
 async fn stop_ends_the_answer_and_the_next_message_is_served() {
     let (gate, model, platform) = scene::<Telegram>(&[]).await;
-    model.script(BUILT_IN, [Reply::text("On and on").held_by(&Gate::default())]);
+    model.script(
+        BUILT_IN,
+        [Reply::text("On and on").held_by(&Gate::default())],
+    );
     let owner = Person::in_private(&platform, OWNER);
     owner.say("ramble");
     model.called(BUILT_IN, 1).await;

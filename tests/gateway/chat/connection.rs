@@ -14,8 +14,9 @@ async fn the_slash_command_completes_and_runs_a_team() {
     owner.sees(&result_of("planner")).await;
     assert!(model.calls()[0].was_told("build it"));
 
-    discord
-        .write(json!({"content": format!("<@&{BOT_ROLE}> /team crew again"), "mention_roles": [BOT_ROLE]}));
+    discord.write(
+        json!({"content": format!("<@&{BOT_ROLE}> /team crew again"), "mention_roles": [BOT_ROLE]}),
+    );
     assert!(model.called("planner", 2).await.was_told("again"));
 }
 
@@ -25,11 +26,17 @@ async fn earlier_results_go_into_a_thread_whose_missed_replies_are_read_at_start
     let owner = Person::in_group(&discord, OWNER);
     owner.say("@crew go");
     let card = owner.sees_the_end(&result_of("coder")).await;
-    let (plan, code) = (owner.sees(&result_of("planner")).await, owner.sees(&result_of("coder")).await);
+    let (plan, code) = (
+        owner.sees(&result_of("planner")).await,
+        owner.sees(&result_of("coder")).await,
+    );
     assert_eq!((plan.topic.as_ref(), code.topic), (Some(&card.id), None));
 
     gate.kill();
-    let thread = teamgate_adapters::Place { topic: plan.topic.clone(), ..Discord::group() };
+    let thread = teamgate_adapters::Place {
+        topic: plan.topic.clone(),
+        ..Discord::group()
+    };
     model.script("planner", [Reply::text("Because it scales")]);
     Person::at(&discord, OWNER, thread).reply(&plan, "why so?");
     restart(&mut gate).await;
@@ -57,19 +64,29 @@ async fn a_request_that_was_missed_while_down_is_handled_once() {
     assert!(model.called("planner", 2).await.was_told("missed"));
     gate.at_rest("r2").await;
     restart(&mut gate).await;
-    assert_eq!((owner.ask("/status").await.lines().count(), model.calls().len()), (2, 2));
+    assert_eq!(
+        (
+            owner.ask("/status").await.lines().count(),
+            model.calls().len()
+        ),
+        (2, 2)
+    );
 }
 
 async fn a_wrong_token_is_named_while_the_other_channel_works<Good: Venue, Bad: Venue>() {
     let (mut gate, _model, good) = prepare::<Good>().await;
     let bad = Bad::start().await;
-    gate.config["channels"][Bad::NAME] = json!({"token": "500：wrong and\nsecret", "api_base": bad.url()});
+    gate.config["channels"][Bad::NAME] =
+        json!({"token": "500：wrong and\nsecret", "api_base": bad.url()});
     restart(&mut gate).await;
     logged(&gate, "refuses the token").await;
     has(&Person::in_private(&good, OWNER).ask("/id").await, &[OWNER]);
     let health = gate.api("GET", "/api/health", json!(null)).await.1;
     assert_eq!(health["status"], "degraded");
-    has(&health["channels"].to_string(), &[Bad::NAME, "refuses the token"]);
+    has(
+        &health["channels"].to_string(),
+        &[Bad::NAME, "refuses the token"],
+    );
 }
 
 #[tokio::test]
@@ -86,10 +103,17 @@ async fn a_wrong_telegram_token_leaves_discord_working() {
 async fn what_hides_group_messages_is_explained_with_its_fix() {
     let (mut gate, _model, discord) = prepare::<Discord>().await;
     let telegram = Telegram::start().await;
-    gate.config["channels"]["telegram"] = json!({"token": Telegram::TOKEN, "api_base": telegram.url()});
-    (discord.account().content_intent_off, telegram.account().privacy_mode) = (true, true);
+    gate.config["channels"]["telegram"] =
+        json!({"token": Telegram::TOKEN, "api_base": telegram.url()});
+    (
+        discord.account().content_intent_off,
+        telegram.account().privacy_mode,
+    ) = (true, true);
     gate.start().await;
     logged(&gate, "/setprivacy").await;
     logged(&gate, "switch on Message Content Intent").await;
-    has(&Person::in_private(&discord, OWNER).ask("/id").await, &[OWNER]);
+    has(
+        &Person::in_private(&discord, OWNER).ask("/id").await,
+        &[OWNER],
+    );
 }

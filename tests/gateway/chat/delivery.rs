@@ -23,28 +23,43 @@ on_both! {
 async fn a_run_streams_into_the_topic_that_it_was_asked_in<P: Venue>() {
     let (_gate, model, platform) = scene::<P>(&["planner", "coder"]).await;
     let rest = Gate::default();
-    model.script("planner", [Reply::text("First half. Second half").held_by(&rest)]);
+    model.script(
+        "planner",
+        [Reply::text("First half. Second half").held_by(&rest)],
+    );
     let owner = Person::at(&platform, OWNER, platform.topic());
     let request = owner.say("/team crew build it");
     let (draft, card) = (owner.sees("First half").await, owner.button("Stop").await);
     has(&card.text, &["crew", "r1", "planner", "coder"]);
-    assert_eq!((card.reply_to, owner.count("Second half")), (Some(request), 0));
+    assert_eq!(
+        (card.reply_to, owner.count("Second half")),
+        (Some(request), 0)
+    );
 
     rest.open();
     let receipt = owner.sees_the_end(&result_of("coder")).await;
-    has(&receipt.text, &["✅ planner", "✅ coder", "calls 2", "tokens 200"]);
+    has(
+        &receipt.text,
+        &["✅ planner", "✅ coder", "calls 2", "tokens 200"],
+    );
     assert_eq!((receipt.id, receipt.buttons.len()), (card.id, 0));
     let messages = owner.messages();
     has(&messages[1].text, &["planner", "First half. Second half"]);
     has(&messages[2].text, &["coder", &result_of("coder")]);
     assert_eq!((messages.len(), &messages[1].id), (3, &draft.id));
-    assert!(messages.iter().all(|message| message.topic == owner.place.topic));
+    assert!(
+        messages
+            .iter()
+            .all(|message| message.topic == owner.place.topic)
+    );
 }
 
 /// Numbered paragraphs that fill about so many messages.
 fn paragraphs<P: Venue>(messages: f64) -> Vec<String> {
     let count = (messages * P::MAX_LENGTH as f64) as usize / 100;
-    (0..count).map(|number| format!("第{number:04}段{}", "文".repeat(92))).collect()
+    (0..count)
+        .map(|number| format!("第{number:04}段{}", "文".repeat(92)))
+        .collect()
 }
 
 async fn a_long_result_is_split_and_loses_nothing<P: Venue>() {
@@ -54,7 +69,14 @@ async fn a_long_result_is_split_and_loses_nothing<P: Venue>() {
     let owner = Person::in_private(&platform, OWNER);
     owner.say("@crew go");
     owner.sees_the_end(&lines[lines.len() - 1]).await;
-    assert_eq!(owner.screen().lines().filter(|line| line.starts_with('第')).collect::<Vec<_>>(), lines);
+    assert_eq!(
+        owner
+            .screen()
+            .lines()
+            .filter(|line| line.starts_with('第'))
+            .collect::<Vec<_>>(),
+        lines
+    );
     assert_eq!(owner.messages().len(), 4);
 }
 
@@ -78,14 +100,29 @@ async fn when_the_file_is_refused_the_text_still_arrives<P: Venue>() {
     owner.say("@crew go");
     owner.sees("refused the file r1-writer.md").await;
     owner.sees_the_end(&lines[lines.len() - 1]).await;
-    assert_eq!(owner.screen().lines().filter(|line| line.starts_with('第')).collect::<Vec<_>>(), lines);
+    assert_eq!(
+        owner
+            .screen()
+            .lines()
+            .filter(|line| line.starts_with('第'))
+            .collect::<Vec<_>>(),
+        lines
+    );
 }
 
 async fn workspace_files_come_with_the_answer<P: Venue>() {
     let (gate, model, platform) = scene::<P>(&[]).await;
-    gate.team("desk", &[], json!({"agents": [member("writer", json!({"tools": ["write_file"]}))]})).await;
+    gate.team(
+        "desk",
+        &[],
+        json!({"agents": [member("writer", json!({"tools": ["write_file"]}))]}),
+    )
+    .await;
     let file = |path| json!({"path": path, "content": "正文"});
-    model.script("writer", [Reply::tool("write_file", file("a.md")).and_tool("write_file", file("稿.md"))]);
+    model.script(
+        "writer",
+        [Reply::tool("write_file", file("a.md")).and_tool("write_file", file("稿.md"))],
+    );
     let mut first = true;
     platform.fail_when(move |call, body| {
         (P::is_upload(call, body) && std::mem::take(&mut first)).then(P::file_refused)
@@ -93,7 +130,10 @@ async fn workspace_files_come_with_the_answer<P: Venue>() {
     let owner = Person::in_private(&platform, OWNER);
     owner.say("@desk go");
     assert_eq!(&*owner.file("稿.md").await.content, "正文");
-    has(&owner.screen(), &[&result_of("writer"), "refused the file a.md"]);
+    has(
+        &owner.screen(),
+        &[&result_of("writer"), "refused the file a.md"],
+    );
 }
 
 async fn a_deleted_message_is_posted_again<P: Venue>() {
@@ -105,7 +145,10 @@ async fn a_deleted_message_is_posted_again<P: Venue>() {
     platform.desk().shown.clear();
     rest.open();
     owner.sees_the_end(&result_of("planner")).await;
-    assert_eq!((owner.count(&result_of("planner")), owner.messages().len()), (1, 2));
+    assert_eq!(
+        (owner.count(&result_of("planner")), owner.messages().len()),
+        (1, 2)
+    );
 }
 
 async fn a_deleted_topic_sends_the_result_to_the_chat<P: Venue>() {
@@ -187,19 +230,30 @@ async fn refused_formatting_is_sent_again_as_plain_text() {
     let owner = Person::in_private(&platform, OWNER);
     owner.say("@crew go");
     owner.sees_the_end("结论").await;
-    let last = platform.calls("edit").into_iter().rfind(|body| body.to_string().contains("结论")).unwrap();
-    assert_eq!((owner.count("结论：a<b"), last.get("parse_mode")), (1, None));
+    let last = platform
+        .calls("edit")
+        .into_iter()
+        .rfind(|body| body.to_string().contains("结论"))
+        .unwrap();
+    assert_eq!(
+        (owner.count("结论：a<b"), last.get("parse_mode")),
+        (1, None)
+    );
 }
 
 #[tokio::test]
 async fn a_deleted_request_still_gets_its_card() {
     let (_gate, _model, platform) = scene::<Telegram>(&["planner"]).await;
     platform.fail_when(|_, body| {
-        body.get("reply_parameters").map(|_| refusal(400, "Bad Request: message to be replied not found"))
+        body.get("reply_parameters")
+            .map(|_| refusal(400, "Bad Request: message to be replied not found"))
     });
     let owner = Person::in_private(&platform, OWNER);
     owner.say("@crew go");
-    assert_eq!(owner.sees_the_end(&result_of("planner")).await.reply_to, None);
+    assert_eq!(
+        owner.sees_the_end(&result_of("planner")).await.reply_to,
+        None
+    );
 }
 
 #[tokio::test]
@@ -210,12 +264,19 @@ async fn a_migrated_group_is_followed_and_stays_admitted() {
     before.say("@crew go");
     before.sees("The work").await;
     platform.fail_when(|_, body| {
-        let moved = json!({"ok": false, "error_code": 400, "parameters": {"migrate_to_chat_id": -9}});
+        let moved =
+            json!({"ok": false, "error_code": 400, "parameters": {"migrate_to_chat_id": -9}});
         (body["chat_id"] == GROUP).then_some(Fault::Refuse(400, moved))
     });
     rest.open();
-    let after =
-        Person::at(&platform, STRANGER, teamgate_adapters::Place { chat: "-9".into(), ..Default::default() });
+    let after = Person::at(
+        &platform,
+        STRANGER,
+        teamgate_adapters::Place {
+            chat: "-9".into(),
+            ..Default::default()
+        },
+    );
     after.sees(&result_of("planner")).await;
     has(&after.ask("/status").await, &["r1", "done"]);
 }
@@ -223,11 +284,21 @@ async fn a_migrated_group_is_followed_and_stays_admitted() {
 #[tokio::test]
 async fn only_the_answer_is_posted_where_the_team_says_so() {
     let (gate, _model, platform) = scene::<Telegram>(&[]).await;
-    gate.team("quiet", &["planner", "coder"], json!({"show": "answer"})).await;
+    gate.team("quiet", &["planner", "coder"], json!({"show": "answer"}))
+        .await;
     let owner = Person::in_private(&platform, OWNER);
     owner.say("@quiet go");
     owner.sees_the_end(&result_of("coder")).await;
-    assert_eq!((owner.count(&result_of("planner")), owner.count(&result_of("coder"))), (0, 1));
+    assert_eq!(
+        (
+            owner.count(&result_of("planner")),
+            owner.count(&result_of("coder"))
+        ),
+        (0, 1)
+    );
     owner.say("/details");
-    has(&owner.file("r1.md").await.content, &[&result_of("planner"), &result_of("coder")]);
+    has(
+        &owner.file("r1.md").await.content,
+        &[&result_of("planner"), &result_of("coder")],
+    );
 }

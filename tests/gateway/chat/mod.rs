@@ -77,7 +77,10 @@ async fn until(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 async fn logged(gate: &Gateway, text: &str) {
-    until(&format!("the log says {text:?}"), || gate.log().contains(text)).await;
+    until(&format!("the log says {text:?}"), || {
+        gate.log().contains(text)
+    })
+    .await;
 }
 
 /// Who made each model call so far.

@@ -15,14 +15,26 @@ on_both! {
 
 async fn teams_are_listed_and_described_without_a_run<P: Venue>() {
     let (gate, model, platform) = scene::<P>(&["planner"]).await;
-    gate.team("alpha squad", &["scout"], json!({"mode": "council", "description": "Looks ahead"})).await;
-    gate.team("sleeping", &["sleeper"], json!({"is_active": false})).await;
+    gate.team(
+        "alpha squad",
+        &["scout"],
+        json!({"mode": "council", "description": "Looks ahead"}),
+    )
+    .await;
+    gate.team("sleeping", &["sleeper"], json!({"is_active": false}))
+        .await;
     let owner = Person::in_private(&platform, OWNER);
     let list = owner.ask("/team").await;
     has(&list, &["crew", "alpha squad", "council", "Looks ahead"]);
     assert!(!list.contains("sleeping"));
-    has(&owner.ask("/team alpha squad").await, &["scout", "/team alpha squad"]);
-    has(&owner.ask("/team alpha sqaud do it").await, &["No such team", "alpha squad"]);
+    has(
+        &owner.ask("/team alpha squad").await,
+        &["scout", "/team alpha squad"],
+    );
+    has(
+        &owner.ask("/team alpha sqaud do it").await,
+        &["No such team", "alpha squad"],
+    );
     has(&owner.ask("/team sleeping do it").await, &["No such team"]);
     assert!(model.calls().is_empty());
 }
@@ -30,7 +42,8 @@ async fn teams_are_listed_and_described_without_a_run<P: Venue>() {
 async fn a_team_is_named_as_people_type_it<P: Venue>() {
     let (gate, model, platform) = scene::<P>(&["planner"]).await;
     gate.team("评审", &["short"], json!({})).await;
-    gate.team("评审小队", &["long"], json!({"aliases": ["Design Desk"]})).await;
+    gate.team("评审小队", &["long"], json!({"aliases": ["Design Desk"]}))
+        .await;
     let after_mention = format!("{} /team 评审 ", P::MENTION);
     let forms = [
         ("/team 评审小队", "long"),
@@ -44,19 +57,31 @@ async fn a_team_is_named_as_people_type_it<P: Venue>() {
         let task = format!("看看{index} ＡＢ\n    indented");
         owner.say(&format!("{form}{task}"));
         let call = eventually(form, || model.calls().into_iter().nth(index)).await;
-        assert!(call.member == member && call.was_told(&task), "{form}: {call:?}");
+        assert!(
+            call.member == member && call.was_told(&task),
+            "{form}: {call:?}"
+        );
     }
 }
 
 async fn other_group_talk_gets_silence_and_a_reason_in_the_log<P: Venue>() {
     let (gate, model, platform) = scene::<P>(&["planner"]).await;
     let owner = Person::in_group(&platform, OWNER);
-    let talk =
-        ["lunch?", "/team@OtherBot crew go", "ask a@crew.example", "@crewmate go", "`@crew go`", "/dice"];
+    let talk = [
+        "lunch?",
+        "/team@OtherBot crew go",
+        "ask a@crew.example",
+        "@crewmate go",
+        "`@crew go`",
+        "/dice",
+    ];
     for text in talk {
         owner.say(text);
     }
-    platform.post(Message { by_a_bot: true, ..owner.message("@crew go") });
+    platform.post(Message {
+        by_a_bot: true,
+        ..owner.message("@crew go")
+    });
     owner.ask("/id").await;
     assert_eq!((owner.messages().len(), model.calls().len()), (1, 0));
     assert_eq!(gate.log().matches("ignored: ").count(), talk.len() + 1);
@@ -70,9 +95,15 @@ async fn an_old_command_gets_a_notice_and_no_run<P: Venue>() {
     let (_gate, model, platform) = scene::<P>(&["planner"]).await;
     let owner = Person::in_private(&platform, OWNER);
     let sent = |minutes, text| {
-        platform.post(Message { sent_at: Utc::now() - TimeDelta::minutes(minutes), ..owner.message(text) })
+        platform.post(Message {
+            sent_at: Utc::now() - TimeDelta::minutes(minutes),
+            ..owner.message(text)
+        })
     };
-    has(&owner.reply_to(&sent(61, "@crew stale")).await.text, &["over an hour old"]);
+    has(
+        &owner.reply_to(&sent(61, "@crew stale")).await.text,
+        &["over an hour old"],
+    );
     sent(58, "@crew fresh");
     assert!(model.called("planner", 1).await.was_told("fresh"));
 }
@@ -88,24 +119,41 @@ async fn a_quoted_message_and_text_files_join_the_goal<P: Venue>() {
     platform.attach("@crew review", "change.diff", "\u{feff}补丁\r\n".as_bytes());
     assert!(model.called("planner", 2).await.was_told("补丁"));
 
-    let unread =
-        [("logo.png", vec![0x89, 0, 0xff], "only UTF-8"), ("huge.txt", vec![b'x'; (1 << 20) + 1], "1 MB")];
+    let unread = [
+        ("logo.png", vec![0x89, 0, 0xff], "only UTF-8"),
+        ("huge.txt", vec![b'x'; (1 << 20) + 1], "1 MB"),
+    ];
     for (nth, (name, content, reason)) in (3..).zip(unread) {
         platform.attach("@crew look", name, &content);
-        assert!(model.called("planner", nth).await.was_told(&format!("{name} is unread")));
-        has(&owner.sees(&format!("{name} is unread")).await.text, &[reason]);
+        assert!(
+            model
+                .called("planner", nth)
+                .await
+                .was_told(&format!("{name} is unread"))
+        );
+        has(
+            &owner.sees(&format!("{name} is unread")).await.text,
+            &[reason],
+        );
     }
 }
 
 async fn the_parts_of_a_paste_are_one_task<P: Venue>() {
     let (_gate, model, platform) = scene::<P>(&["planner"]).await;
     let owner = Person::in_group(&platform, OWNER);
-    let paste: Vec<char> = format!("@crew {}", "一二三四五六七".repeat(P::MAX_LENGTH / 3)).chars().collect();
+    let paste: Vec<char> = format!("@crew {}", "一二三四五六七".repeat(P::MAX_LENGTH / 3))
+        .chars()
+        .collect();
     for part in paste.chunks(P::MAX_LENGTH) {
         owner.say(&String::from_iter(part));
     }
     owner.ask("/id").await;
-    assert!(model.called("planner", 1).await.was_told(&String::from_iter(&paste[6..])));
+    assert!(
+        model
+            .called("planner", 1)
+            .await
+            .was_told(&String::from_iter(&paste[6..]))
+    );
     assert_eq!(callers(&model), ["planner"]);
 }
 
@@ -114,7 +162,9 @@ async fn an_album_is_one_request_and_its_photos_are_named_as_unread() {
     let (_gate, model, platform) = scene::<Telegram>(&["planner"]).await;
     platform.write(json!({"photo": [{}], "media_group_id": "1"}));
     platform.write(json!({"photo": [{}], "media_group_id": "1", "caption": "@crew compare"}));
-    let notice = Person::in_group(&platform, OWNER).sees("photo is unread").await;
+    let notice = Person::in_group(&platform, OWNER)
+        .sees("photo is unread")
+        .await;
     assert_eq!(notice.text.lines().count(), 2);
     assert!(model.called("planner", 1).await.was_told("compare"));
 }
@@ -129,10 +179,14 @@ async fn the_gateway_speaks_the_language_of_the_message_unless_one_is_configured
 
     let friend = Person::in_private(&platform, FRIEND);
     let from = json!({"id": 12, "first_name": "Li", "language_code": "zh-hans"});
-    let id = platform.write(json!({"text": "/status", "from": from, "chat": {"id": 12, "type": "private"}}));
+    let id = platform
+        .write(json!({"text": "/status", "from": from, "chat": {"id": 12, "type": "private"}}));
     has(&friend.reply_to(&id).await.text, &["还没有运行记录"]);
 
     gate.config["language"] = json!("zh");
     restart(&mut gate).await;
-    has(&friend.ask("/team nosuch do it now").await, &["没有这个团队"]);
+    has(
+        &friend.ask("/team nosuch do it now").await,
+        &["没有这个团队"],
+    );
 }

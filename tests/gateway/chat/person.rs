@@ -14,7 +14,11 @@ pub struct Person<'a, P: Venue> {
 
 impl<'a, P: Venue> Person<'a, P> {
     pub fn at(platform: &'a P, id: &'a str, place: Place) -> Self {
-        Self { platform, id, place }
+        Self {
+            platform,
+            id,
+            place,
+        }
     }
 
     pub fn in_private(platform: &'a P, id: &'a str) -> Self {
@@ -42,7 +46,10 @@ impl<'a, P: Venue> Person<'a, P> {
     }
 
     pub fn reply(&self, to: &Shown, text: &str) -> String {
-        self.platform.post(Message { reply_to: Some(to), ..self.message(text) })
+        self.platform.post(Message {
+            reply_to: Some(to),
+            ..self.message(text)
+        })
     }
 
     /// The text of the bot's reply. A chat is served in order, so all earlier messages have been dealt with too.
@@ -51,7 +58,8 @@ impl<'a, P: Venue> Person<'a, P> {
     }
 
     pub async fn reply_to(&self, id: &str) -> Shown {
-        self.find("a reply", |message| message.reply_to.as_deref() == Some(id)).await
+        self.find("a reply", |message| message.reply_to.as_deref() == Some(id))
+            .await
     }
 
     /// The latest message with this text.
@@ -78,27 +86,49 @@ impl<'a, P: Venue> Person<'a, P> {
     }
 
     pub async fn file(&self, name: &str) -> File {
-        let is_it = |message: &Shown| message.file.as_ref().is_some_and(|file| file.name.ends_with(name));
+        let is_it = |message: &Shown| {
+            message
+                .file
+                .as_ref()
+                .is_some_and(|file| file.name.ends_with(name))
+        };
         self.find(name, is_it).await.file.unwrap()
     }
 
     /// The latest message with a button of this label.
     pub async fn button(&self, label: &str) -> Shown {
-        self.find(label, |message| message.buttons.iter().any(|button| button.label.contains(label))).await
+        self.find(label, |message| {
+            message
+                .buttons
+                .iter()
+                .any(|button| button.label.contains(label))
+        })
+        .await
     }
 
     pub fn press(&self, message: &Shown, label: &str) {
-        let button = message.buttons.iter().find(|button| button.label.contains(label)).unwrap();
+        let button = message
+            .buttons
+            .iter()
+            .find(|button| button.label.contains(label))
+            .unwrap();
         self.platform.click(self.id, message, &button.data);
     }
 
     /// Of the whole chat, with its topics and threads.
     pub fn messages(&self) -> Vec<Shown> {
-        self.platform.shown().into_iter().filter(|message| message.chat == self.place.chat).collect()
+        self.platform
+            .shown()
+            .into_iter()
+            .filter(|message| message.chat == self.place.chat)
+            .collect()
     }
 
     pub fn screen(&self) -> String {
-        self.messages().into_iter().map(|message| message.text + "\n").collect()
+        self.messages()
+            .into_iter()
+            .map(|message| message.text + "\n")
+            .collect()
     }
 
     pub fn count(&self, text: &str) -> usize {
@@ -106,7 +136,10 @@ impl<'a, P: Venue> Person<'a, P> {
     }
 
     async fn find(&self, what: &str, is_it: impl Fn(&Shown) -> bool) -> Shown {
-        eventually(&format!("{what} is shown"), || self.messages().into_iter().rfind(&is_it)).await
+        eventually(&format!("{what} is shown"), || {
+            self.messages().into_iter().rfind(&is_it)
+        })
+        .await
     }
 }
 

@@ -10,7 +10,12 @@ on_both! {
 }
 
 async fn asking_team(gate: &Gateway, model: &Model) {
-    gate.team("desk", &["boss", "worker"], json!({"mode": "supervisor", "lead": "boss"})).await;
+    gate.team(
+        "desk",
+        &["boss", "worker"],
+        json!({"mode": "supervisor", "lead": "boss"}),
+    )
+    .await;
     let question = json!({"question": "Which topic?", "options": ["Cats", "Dogs"]});
     model.script("boss", [Reply::tool("ask_user", question)]);
 }
@@ -28,17 +33,33 @@ async fn a_question_outlives_a_restart_and_the_first_answer_wins<P: Venue>() {
     owner.sees("has been answered").await;
     let answered = owner.sees("✅ Dogs").await;
     assert_eq!((answered.id, answered.buttons.len()), (question.id, 0));
-    assert_eq!(model.calls()[1].body["messages"].as_array().unwrap().last().unwrap()["content"], "Dogs");
+    assert_eq!(
+        model.calls()[1].body["messages"]
+            .as_array()
+            .unwrap()
+            .last()
+            .unwrap()["content"],
+        "Dogs"
+    );
     assert_eq!((model.calls().len(), owner.count("Which topic?")), (2, 1));
 }
 
 async fn a_reply_answers_a_question<P: Venue>() {
     let (gate, model, platform) = scene::<P>(&[]).await;
     asking_team(&gate, &model).await;
-    let (friend, bystander) = (Person::in_group(&platform, FRIEND), Person::in_group(&platform, STRANGER));
+    let (friend, bystander) = (
+        Person::in_group(&platform, FRIEND),
+        Person::in_group(&platform, STRANGER),
+    );
     friend.say("@desk go");
     let question = friend.sees("Which topic?").await;
-    has(&bystander.reply_to(&bystander.reply(&question, "Snakes")).await.text, &["Only the person"]);
+    has(
+        &bystander
+            .reply_to(&bystander.reply(&question, "Snakes"))
+            .await
+            .text,
+        &["Only the person"],
+    );
     friend.reply(&question, "Whatever @desk likes");
     let call = model.called("boss", 2).await;
     assert!(call.was_told("Whatever @desk likes") && !call.was_told("Snakes"));
@@ -46,8 +67,12 @@ async fn a_reply_answers_a_question<P: Venue>() {
 
 async fn an_approval_takes_a_comment_and_an_old_button_approves_nothing<P: Venue>() {
     let (gate, model, platform) = scene::<P>(&[]).await;
-    let agents = [member("planner", json!({"approval": true})), member("coder", json!({}))];
-    gate.team("careful", &[], json!({"agents": agents, "show": "answer"})).await;
+    let agents = [
+        member("planner", json!({"approval": true})),
+        member("coder", json!({})),
+    ];
+    gate.team("careful", &[], json!({"agents": agents, "show": "answer"}))
+        .await;
     let owner = Person::in_private(&platform, OWNER);
     owner.say("@careful go");
     let first = owner.button("Approve").await;
@@ -65,11 +90,23 @@ async fn an_approval_takes_a_comment_and_an_old_button_approves_nothing<P: Venue
 async fn a_reply_to_the_card_steers_and_one_to_a_result_asks_its_author<P: Venue>() {
     let (_gate, model, platform) = scene::<P>(&["planner", "coder"]).await;
     let rest = Gate::default();
-    model.script("planner", [Reply::text("A fine plan").held_by(&rest), Reply::text("Because it scales")]);
+    model.script(
+        "planner",
+        [
+            Reply::text("A fine plan").held_by(&rest),
+            Reply::text("Because it scales"),
+        ],
+    );
     let owner = Person::in_private(&platform, OWNER);
     owner.say("@crew go");
     let card = owner.reads("r1 · running").await;
-    has(&owner.reply_to(&owner.reply(&card, "use Postgres")).await.text, &["Noted"]);
+    has(
+        &owner
+            .reply_to(&owner.reply(&card, "use Postgres"))
+            .await
+            .text,
+        &["Noted"],
+    );
     rest.open();
     assert!(model.called("coder", 1).await.was_told("use Postgres"));
 

@@ -44,14 +44,31 @@ impl Venue for Telegram {
     const MENTION: &str = "@GateBot";
 
     fn private(person: &str) -> Place {
-        Place { chat: person.into(), private: true, ..Place::default() }
+        Place {
+            chat: person.into(),
+            private: true,
+            ..Place::default()
+        }
     }
 
     fn topic(&self) -> Place {
-        Place { topic: Some("55".into()), ..Self::group() }
+        Place {
+            topic: Some("55".into()),
+            ..Self::group()
+        }
     }
 
-    fn post(&self, Message { by, place, text, reply_to, sent_at, by_a_bot }: Message) -> String {
+    fn post(
+        &self,
+        Message {
+            by,
+            place,
+            text,
+            reply_to,
+            sent_at,
+            by_a_bot,
+        }: Message,
+    ) -> String {
         let mut from = telegram::user(by.parse().unwrap());
         from["is_bot"] = json!(by_a_bot);
         self.write(json!({
@@ -66,7 +83,9 @@ impl Venue for Telegram {
     }
 
     fn addressee(_call: &str, body: &Value) -> Option<String> {
-        body.get("message_thread_id").or(body.get("chat_id")).map(Value::to_string)
+        body.get("message_thread_id")
+            .or(body.get("chat_id"))
+            .map(Value::to_string)
     }
 
     fn is_upload(call: &str, _body: &Value) -> bool {
@@ -82,7 +101,10 @@ impl Venue for Telegram {
     }
 
     fn file_refused() -> Fault {
-        telegram::refusal(400, "Bad Request: not enough rights to send documents to the chat")
+        telegram::refusal(
+            400,
+            "Bad Request: not enough rights to send documents to the chat",
+        )
     }
 }
 
@@ -92,15 +114,32 @@ impl Venue for Discord {
     const MENTION: &str = "<@500>";
 
     fn private(person: &str) -> Place {
-        Place { chat: format!("{}{person}", discord::PRIVATE), private: true, ..Place::default() }
+        Place {
+            chat: format!("{}{person}", discord::PRIVATE),
+            private: true,
+            ..Place::default()
+        }
     }
 
     fn topic(&self) -> Place {
         self.account().threads.push("80".into());
-        Place { topic: Some("80".into()), ..Self::group() }
+        Place {
+            topic: Some("80".into()),
+            ..Self::group()
+        }
     }
 
-    fn post(&self, Message { by, place, text, reply_to, sent_at, by_a_bot }: Message) -> String {
+    fn post(
+        &self,
+        Message {
+            by,
+            place,
+            text,
+            reply_to,
+            sent_at,
+            by_a_bot,
+        }: Message,
+    ) -> String {
         let mut author = discord::user(by);
         author["bot"] = json!(by_a_bot);
         let channel = place.topic.as_ref().unwrap_or(&place.chat);
@@ -116,7 +155,10 @@ impl Venue for Discord {
 
     fn addressee(call: &str, _body: &Value) -> Option<String> {
         let (method, path) = call.split_once(" channels/")?;
-        path.split('/').next().filter(|_| method != "GET").map(String::from)
+        path.split('/')
+            .next()
+            .filter(|_| method != "GET")
+            .map(String::from)
     }
 
     fn is_upload(_call: &str, body: &Value) -> bool {

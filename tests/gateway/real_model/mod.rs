@@ -24,28 +24,53 @@ struct Server {
 impl Server {
     async fn start() -> Self {
         let model = std::env::var("GGUF").expect("GGUF names the model's file");
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let options =
-            format!("--host 127.0.0.1 --port {port} -c {CONTEXT_TOKENS} -np 1 -t 1 --metrics --slots");
+        let port = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port();
+        let options = format!(
+            "--host 127.0.0.1 --port {port} -c {CONTEXT_TOKENS} -np 1 -t 1 --metrics --slots"
+        );
         let mut command = Command::new("llama-server");
-        command.args(["-m", &model]).args(options.split(' ')).stdout(Stdio::null()).stderr(Stdio::null());
+        command
+            .args(["-m", &model])
+            .args(options.split(' '))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         let server = Self {
             url: format!("http://127.0.0.1:{port}"),
             http: reqwest::Client::builder().no_proxy().build().unwrap(),
-            _process: command.kill_on_drop(true).spawn().expect("llama-server is on the PATH"),
+            _process: command
+                .kill_on_drop(true)
+                .spawn()
+                .expect("llama-server is on the PATH"),
         };
         server.until_idle().await;
         server
     }
 
     async fn get(&self, path: &str) -> reqwest::Result<String> {
-        self.http.get(format!("{}{path}", self.url)).send().await?.error_for_status()?.text().await
+        self.http
+            .get(format!("{}{path}", self.url))
+            .send()
+            .await?
+            .error_for_status()?
+            .text()
+            .await
     }
 
     async fn until_idle(&self) {
         let began = Instant::now();
-        while !self.get("/slots").await.is_ok_and(|slots| slots.contains(r#""is_processing":false"#)) {
-            assert!(began.elapsed() < Duration::from_secs(60), "the server is never idle");
+        while !self
+            .get("/slots")
+            .await
+            .is_ok_and(|slots| slots.contains(r#""is_processing":false"#))
+        {
+            assert!(
+                began.elapsed() < Duration::from_secs(60),
+                "the server is never idle"
+            );
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
     }
@@ -53,22 +78,39 @@ impl Server {
     /// By the server's own count.
     async fn tokens_written(&self) -> u64 {
         let metrics = self.get("/metrics").await.unwrap();
-        let count = metrics.lines().find_map(|line| line.strip_prefix("llamacpp:tokens_predicted_total "));
+        let count = metrics
+            .lines()
+            .find_map(|line| line.strip_prefix("llamacpp:tokens_predicted_total "));
         count.unwrap().parse().unwrap()
     }
 }
 
 async fn events(gateway: &Gateway, run: &str) -> reqwest::Response {
-    let request = gateway.request("GET", &format!("/api/runs/{run}/events")).bearer_auth(API_TOKEN);
-    request.timeout(Duration::from_secs(600)).send().await.unwrap()
+    let request = gateway
+        .request("GET", &format!("/api/runs/{run}/events"))
+        .bearer_auth(API_TOKEN);
+    request
+        .timeout(Duration::from_secs(600))
+        .send()
+        .await
+        .unwrap()
 }
 
 /// The run once it has ended, and the number of pieces that its text came in.
 async fn run(gateway: &Gateway, team: &str, goal: &str) -> (Value, usize) {
     let id = gateway.begin(team, goal).await;
-    let pieces = events(gateway, &id).await.text().await.unwrap().matches("event: text").count();
+    let pieces = events(gateway, &id)
+        .await
+        .text()
+        .await
+        .unwrap()
+        .matches("event: text")
+        .count();
     let run = gateway.at_rest(&id).await;
-    println!("{team}: {} {} {}, {pieces} pieces", run["status"], run["error"], run["usage"]);
+    println!(
+        "{team}: {} {} {}, {pieces} pieces",
+        run["status"], run["error"], run["usage"]
+    );
     (run, pieces)
 }
 
@@ -78,20 +120,30 @@ async fn llama_server() {
     let server = Server::start().await;
     for protocol in ["openai", "anthropic"] {
         let mut gateway = Gateway::dry();
-        gateway.config["model"] =
-            json!({"provider": "llama", "model": "smollm2", "max_tokens": MAX_TOKENS, "temperature": 0.0});
+        gateway.config["model"] = json!({"provider": "llama", "model": "smollm2", "max_tokens": MAX_TOKENS, "temperature": 0.0});
         gateway.config["providers"]["llama"] =
             json!({"protocol": protocol, "api_base": format!("{}/v1", server.url)});
         gateway.start().await;
 
-        for (team, goal, calls) in
-            [("dev-review", "Reverse a string.", 3), ("council", "我们该每天发布吗？", 7)]
-        {
+        for (team, goal, calls) in [
+            ("dev-review", "Reverse a string.", 3),
+            ("council", "我们该每天发布吗？", 7),
+        ] {
             let before = server.tokens_written().await;
             let (run, pieces) = run(&gateway, team, goal).await;
-            assert_eq!((&run["status"], &run["usage"]["calls"]), (&json!("done"), &json!(calls)), "{run}");
-            assert_eq!(run["usage"]["output_tokens"], server.tokens_written().await - before);
-            assert!(pieces > 2 * calls && run["answer"] != "", "{pieces} pieces: {run}");
+            assert_eq!(
+                (&run["status"], &run["usage"]["calls"]),
+                (&json!("done"), &json!(calls)),
+                "{run}"
+            );
+            assert_eq!(
+                run["usage"]["output_tokens"],
+                server.tokens_written().await - before
+            );
+            assert!(
+                pieces > 2 * calls && run["answer"] != "",
+                "{pieces} pieces: {run}"
+            );
         }
 
         let long_goal = "Review this plan and tell me what you think. ".repeat(CONTEXT_TOKENS / 4);
@@ -104,13 +156,23 @@ async fn llama_server() {
         gateway.config["model"]["max_tokens"] = 1500.into();
         gateway.config["providers"]["llama"]["extra_body"] = json!({"ignore_eos": true});
         gateway.crash_and_restart().await;
-        let (id, before) = (gateway.begin("dev-review", "Count.").await, server.tokens_written().await);
+        let (id, before) = (
+            gateway.begin("dev-review", "Count.").await,
+            server.tokens_written().await,
+        );
         let mut stream = events(&gateway, &id).await;
-        while !String::from_utf8_lossy(&stream.chunk().await.unwrap().unwrap()).contains("event: text") {}
+        while !String::from_utf8_lossy(&stream.chunk().await.unwrap().unwrap())
+            .contains("event: text")
+        {}
         let stopping = Instant::now();
-        gateway.expect(200, "POST", &format!("/api/runs/{id}/stop"), Value::Null).await;
+        gateway
+            .expect(200, "POST", &format!("/api/runs/{id}/stop"), Value::Null)
+            .await;
         server.until_idle().await;
-        println!("{protocol}: the server is idle {:?} after a stop", stopping.elapsed());
+        println!(
+            "{protocol}: the server is idle {:?} after a stop",
+            stopping.elapsed()
+        );
         assert!(server.tokens_written().await - before < 1000);
         assert_eq!(gateway.at_rest(&id).await["status"], "stopped");
     }

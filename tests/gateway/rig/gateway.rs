@@ -56,15 +56,23 @@ impl Ended {
 
     #[track_caller]
     pub fn fails_with(self, words: &str) {
-        assert!(self.code != Some(0) && self.err.contains(words), "no failure with {words:?}: {self:#?}");
+        assert!(
+            self.code != Some(0) && self.err.contains(words),
+            "no failure with {words:?}: {self:#?}"
+        );
     }
 
     pub async fn of(command: tokio::process::Child) -> Self {
         let ended = tokio::time::timeout(PATIENCE, command.wait_with_output()).await;
         let ended = ended.expect("the command never ended").unwrap();
-        let [out, err] = [ended.stdout, ended.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [out, err] =
+            [ended.stdout, ended.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert!(!err.contains("panicked"), "{err}");
-        Self { code: ended.status.code(), out, err }
+        Self {
+            code: ended.status.code(),
+            out,
+            err,
+        }
     }
 }
 
@@ -78,7 +86,11 @@ impl Gateway {
             url: String::new(),
             folder: TempDir::new().unwrap(),
             server: None,
-            http: reqwest::Client::builder().no_proxy().timeout(PATIENCE).build().unwrap(),
+            http: reqwest::Client::builder()
+                .no_proxy()
+                .timeout(PATIENCE)
+                .build()
+                .unwrap(),
         }
     }
 
@@ -97,9 +109,16 @@ impl Gateway {
 
     pub async fn start(&mut self) {
         assert!(self.server.is_none(), "it is already serving");
-        let log = File::options().create(true).append(true).open(self.path("log")).unwrap();
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(self.path("log"))
+            .unwrap();
         let mut command = self.command(&["serve"]);
-        command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
+        command
+            .stdin(Stdio::null())
+            .stdout(log.try_clone().unwrap())
+            .stderr(log);
         self.server = Some(command.spawn().unwrap());
         self.find_address().await;
     }
@@ -111,13 +130,17 @@ impl Gateway {
     /// A number from the server's `/proc/PID/status`.
     pub fn status_of(&self, field: &str) -> u64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.process())).unwrap();
-        let value = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1));
+        let value = status
+            .lines()
+            .find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1));
         value.unwrap().parse().unwrap()
     }
 
     /// Waits until the server listens.
     pub async fn find_address(&mut self) {
-        let note = self.path(self.config["data_dir"].as_str().unwrap()).join("holder.json");
+        let note = self
+            .path(self.config["data_dir"].as_str().unwrap())
+            .join("holder.json");
         let server = self.server.as_mut().unwrap();
         let address = eventually("the gateway listens", || {
             assert_eq!(server.try_wait().unwrap(), None, "the gateway has exited");
@@ -161,7 +184,12 @@ impl Gateway {
     pub async fn cli_with_input(&self, arguments: &[&str], input: &str) -> Ended {
         let mut command = self.spawn_cli(arguments);
         // A command may end without reading.
-        let _ = command.stdin.take().unwrap().write_all(input.as_bytes()).await;
+        let _ = command
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(input.as_bytes())
+            .await;
         let ended = Ended::of(command).await;
         self.assert_no_secret(&format!("{ended:?}"));
         ended
@@ -170,21 +198,37 @@ impl Gateway {
     /// For [`Ended::of`].
     pub fn spawn_cli(&self, arguments: &[&str]) -> tokio::process::Child {
         let mut command = tokio::process::Command::from(self.command(arguments));
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command.kill_on_drop(true).spawn().unwrap()
     }
 
     /// A request without the token.
     pub fn request(&self, method: &str, path: &str) -> RequestBuilder {
-        self.http.request(Method::from_bytes(method.as_bytes()).unwrap(), format!("{}{path}", self.url))
+        self.http.request(
+            Method::from_bytes(method.as_bytes()).unwrap(),
+            format!("{}{path}", self.url),
+        )
     }
 
     /// The status, and the reply as JSON or else as a string. A null `body` sends none.
     pub async fn api(&self, method: &str, path: &str, body: Value) -> (u16, Value) {
         let request = self.request(method, path).bearer_auth(API_TOKEN);
-        let response = if body.is_null() { request } else { request.json(&body) }.send().await.unwrap();
+        let response = if body.is_null() {
+            request
+        } else {
+            request.json(&body)
+        }
+        .send()
+        .await
+        .unwrap();
         let (status, text) = (response.status().as_u16(), response.text().await.unwrap());
-        (status, serde_json::from_str(&text).unwrap_or(Value::String(text)))
+        (
+            status,
+            serde_json::from_str(&text).unwrap_or(Value::String(text)),
+        )
     }
 
     pub async fn get(&self, path: &str) -> Value {
@@ -200,13 +244,25 @@ impl Gateway {
     /// Stores a pipeline of plain members. `fields` can replace its `mode`, its `agents` or anything else.
     pub async fn team(&self, name: &str, members: &[&str], fields: Value) -> Value {
         let agents: Vec<_> = members.iter().map(|id| member(id, json!({}))).collect();
-        self.expect(201, "POST", "/api/agent-teams/", merged(json!({"name": name, "agents": agents}), fields))
-            .await
+        self.expect(
+            201,
+            "POST",
+            "/api/agent-teams/",
+            merged(json!({"name": name, "agents": agents}), fields),
+        )
+        .await
     }
 
     /// Starts a run, and gives its id.
     pub async fn begin(&self, team: &str, goal: &str) -> String {
-        let run = self.expect(202, "POST", "/api/runs", json!({"team_name": team, "goal": goal})).await;
+        let run = self
+            .expect(
+                202,
+                "POST",
+                "/api/runs",
+                json!({"team_name": team, "goal": goal}),
+            )
+            .await;
         run["id"].as_str().unwrap().into()
     }
 
@@ -221,30 +277,53 @@ impl Gateway {
                 tokio::time::sleep(Duration::from_millis(20)).await;
             }
         };
-        tokio::time::timeout(PATIENCE, waiting).await.expect("the run never came to rest")
+        tokio::time::timeout(PATIENCE, waiting)
+            .await
+            .expect("the run never came to rest")
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
         // By renaming, since a command that is just starting may be reading the file.
-        fs::write(self.path("config.new"), toml::to_string(&self.config).unwrap()).unwrap();
+        fs::write(
+            self.path("config.new"),
+            toml::to_string(&self.config).unwrap(),
+        )
+        .unwrap();
         fs::rename(self.path("config.new"), self.path("config.toml")).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_teamgate"));
-        command.args(arguments).current_dir(self.folder.path()).env_clear().envs(self.env.clone());
-        command.env("HOME", self.folder.path()).env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        command
+            .args(arguments)
+            .current_dir(self.folder.path())
+            .env_clear()
+            .envs(self.env.clone());
+        command
+            .env("HOME", self.folder.path())
+            .env("PATH", std::env::var_os("PATH").unwrap_or_default());
         command
     }
 
     fn assert_no_secret(&self, text: &str) {
-        let channels = self.config["channels"].as_object().into_iter().flat_map(|channels| channels.values());
-        for secret in channels.filter_map(|channel| channel["token"].as_str()).chain([API_TOKEN, MODEL_KEY]) {
-            assert!(!text.contains(secret), "the secret {secret} was shown:\n{text}");
+        let channels = self.config["channels"]
+            .as_object()
+            .into_iter()
+            .flat_map(|channels| channels.values());
+        for secret in channels
+            .filter_map(|channel| channel["token"].as_str())
+            .chain([API_TOKEN, MODEL_KEY])
+        {
+            assert!(
+                !text.contains(secret),
+                "the secret {secret} was shown:\n{text}"
+            );
         }
     }
 }
 
 /// Sends a signal, such as `INT`, to a process that the test has started.
 pub fn signal(process: u32, name: &str) {
-    let sent = Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).status();
+    let sent = Command::new("sh")
+        .args(["-c", &format!("kill -{name} {process}")])
+        .status();
     assert!(sent.unwrap().success());
 }
 

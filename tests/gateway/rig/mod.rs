@@ -40,7 +40,11 @@ pub trait Platform: Sized {
     fn press(&self, message: &Shown, data: &str);
 
     fn settings(&self) -> Settings {
-        Settings { token: Self::TOKEN.into(), api_base: self.url().into(), proxy: None }
+        Settings {
+            token: Self::TOKEN.into(),
+            api_base: self.url().into(),
+            proxy: None,
+        }
     }
 
     fn channel(&self) -> Arc<dyn Channel> {
@@ -117,7 +121,11 @@ impl Desk {
         if self.outage_until > Some(Instant::now()) {
             return Some(Fault::ServerError);
         }
-        match self.faults.iter().position(|(start, _)| name.starts_with(start)) {
+        match self
+            .faults
+            .iter()
+            .position(|(start, _)| name.starts_with(start))
+        {
             Some(at) => Some(self.faults.remove(at).1),
             None => self.rule.as_mut()?(name, body),
         }
@@ -140,22 +148,41 @@ async fn serve(build: impl FnOnce(&str) -> Router) -> (String, AbortOnDropHandle
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     let router = build(&url);
-    (url, AbortOnDropHandle::new(tokio::spawn(async { axum::serve(listener, router).await.unwrap() })))
+    (
+        url,
+        AbortOnDropHandle::new(tokio::spawn(async {
+            axum::serve(listener, router).await.unwrap()
+        })),
+    )
 }
 
 /// A JSON body, or a form's fields as JSON and its file.
 async fn read_body(request: Request) -> (Value, Option<File>) {
-    if !request.headers().get("content-type").is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/")) {
-        let bytes = axum::body::to_bytes(request.into_body(), usize::MAX).await.unwrap_or_default();
+    if !request
+        .headers()
+        .get("content-type")
+        .is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"))
+    {
+        let bytes = axum::body::to_bytes(request.into_body(), usize::MAX)
+            .await
+            .unwrap_or_default();
         return (serde_json::from_slice(&bytes).unwrap_or_default(), None);
     }
     let mut form = Multipart::from_request(request, &()).await.unwrap();
     let (mut fields, mut file) = (json!({}), None);
     while let Some(field) = form.next_field().await.unwrap() {
-        let (key, name) = (field.name().unwrap().to_owned(), field.file_name().map(str::to_owned));
+        let (key, name) = (
+            field.name().unwrap().to_owned(),
+            field.file_name().map(str::to_owned),
+        );
         let text = field.text().await.unwrap();
         match name {
-            Some(name) => file = Some(File { name, content: text.into() }),
+            Some(name) => {
+                file = Some(File {
+                    name,
+                    content: text.into(),
+                })
+            }
             None if key == "caption" => fields[key] = json!(text),
             None => fields[key] = serde_json::from_str(&text).unwrap_or(json!(text)),
         }
@@ -172,7 +199,9 @@ async fn respond(
     let (status, body) = match fault {
         None => apply.await,
         Some(Fault::Wait(seconds)) => (429, flood(seconds)),
-        Some(Fault::ServerError) => return (StatusCode::BAD_GATEWAY, "<h1>Bad Gateway</h1>").into_response(),
+        Some(Fault::ServerError) => {
+            return (StatusCode::BAD_GATEWAY, "<h1>Bad Gateway</h1>").into_response();
+        }
         Some(Fault::Refuse(status, body)) => (status, body),
         Some(Fault::Hang) => {
             apply.await;
@@ -196,5 +225,8 @@ pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
 
 /// An id or text as a string, whether it came as one or as a number.
 fn string(value: &Value) -> Option<String> {
-    value.as_str().map(str::to_owned).or_else(|| value.as_i64().map(|number| number.to_string()))
+    value
+        .as_str()
+        .map(str::to_owned)
+        .or_else(|| value.as_i64().map(|number| number.to_string()))
 }

@@ -29,7 +29,10 @@ pub const OUTPUT_TOKENS: u64 = 30;
 
 /// A team's member, with more `fields`.
 pub fn member(id: &str, fields: Value) -> Value {
-    merged(json!({"id": id, "system_prompt": format!("You play «{id}»."), "task": "Do your share."}), fields)
+    merged(
+        json!({"id": id, "system_prompt": format!("You play «{id}»."), "task": "Do your share."}),
+        fields,
+    )
 }
 
 pub fn result_of(id: &str) -> String {
@@ -89,7 +92,10 @@ pub struct Reply {
 
 impl Reply {
     pub fn text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 
     pub fn tool(name: &str, arguments: Value) -> Self {
@@ -97,7 +103,10 @@ impl Reply {
     }
 
     pub fn error(status: u16, message: &str) -> Self {
-        Self { status: Some(status), ..Self::text(message) }
+        Self {
+            status: Some(status),
+            ..Self::text(message)
+        }
     }
 
     pub fn and_tool(mut self, name: &str, arguments: Value) -> Self {
@@ -111,7 +120,10 @@ impl Reply {
     }
 
     pub fn held_by(self, gate: &Gate) -> Self {
-        Self { gate: Some(gate.clone()), ..self }
+        Self {
+            gate: Some(gate.clone()),
+            ..self
+        }
     }
 }
 
@@ -136,18 +148,29 @@ pub struct Model {
 impl Model {
     pub async fn start() -> Self {
         let stage = Shared::default();
-        let (url, _task) = serve(|_| Router::new().fallback(answer).with_state(stage.clone())).await;
+        let (url, _task) =
+            serve(|_| Router::new().fallback(answer).with_state(stage.clone())).await;
         Self { url, stage, _task }
     }
 
     /// The member's next replies, one for each call.
     pub fn script(&self, member: &str, replies: impl IntoIterator<Item = Reply>) {
-        self.stage.lock().unwrap().scripts.entry(member.into()).or_default().extend(replies);
+        self.stage
+            .lock()
+            .unwrap()
+            .scripts
+            .entry(member.into())
+            .or_default()
+            .extend(replies);
     }
 
     /// How the member replies whenever its script is used up.
     pub fn rule(&self, member: &str, rule: impl FnMut(&Call) -> Reply + Send + 'static) {
-        self.stage.lock().unwrap().rules.insert(member.into(), Box::new(rule));
+        self.stage
+            .lock()
+            .unwrap()
+            .rules
+            .insert(member.into(), Box::new(rule));
     }
 
     /// Makes the member's usual replies wait.
@@ -163,18 +186,28 @@ impl Model {
     }
 
     pub fn calls_of(&self, member: &str) -> Vec<Call> {
-        self.calls().into_iter().filter(|call| call.member == member).collect()
+        self.calls()
+            .into_iter()
+            .filter(|call| call.member == member)
+            .collect()
     }
 
     /// Waits for the member's `nth` call, counted from 1.
     pub async fn called(&self, member: &str, nth: usize) -> Call {
-        eventually(&format!("call {nth} of {member}"), || self.calls_of(member).into_iter().nth(nth - 1))
-            .await
+        eventually(&format!("call {nth} of {member}"), || {
+            self.calls_of(member).into_iter().nth(nth - 1)
+        })
+        .await
     }
 
     /// Waits until the gateway has hung up on the member.
     pub async fn aborted(&self, member: &str) {
-        let hung_up = || self.calls_of(member).iter().any(|call| call.aborted).then_some(());
+        let hung_up = || {
+            self.calls_of(member)
+                .iter()
+                .any(|call| call.aborted)
+                .then_some(())
+        };
         eventually(&format!("a call of {member} is aborted"), hung_up).await
     }
 }
@@ -192,18 +225,39 @@ impl Drop for Held {
 
 async fn answer(State(shared): State<Shared>, request: Request) -> Response {
     let anthropic = request.uri().path().ends_with("/messages");
-    let key = request.headers().get(if anthropic { "x-api-key" } else { "authorization" });
-    let key = key.map_or("", |key| key.to_str().unwrap()).trim_start_matches("Bearer ").to_owned();
+    let key = request.headers().get(if anthropic {
+        "x-api-key"
+    } else {
+        "authorization"
+    });
+    let key = key
+        .map_or("", |key| key.to_str().unwrap())
+        .trim_start_matches("Bearer ")
+        .to_owned();
     let (body, _) = read_body(request).await;
-    let system = if anthropic { &body["system"] } else { &body["messages"][0]["content"] };
-    let marked = system.as_str().and_then(|system| system.split_once("You play «")?.1.split_once('»'));
-    let call =
-        Call { member: marked.map_or(BUILT_IN, |(id, _)| id).into(), anthropic, key, body, aborted: false };
+    let system = if anthropic {
+        &body["system"]
+    } else {
+        &body["messages"][0]["content"]
+    };
+    let marked = system
+        .as_str()
+        .and_then(|system| system.split_once("You play «")?.1.split_once('»'));
+    let call = Call {
+        member: marked.map_or(BUILT_IN, |(id, _)| id).into(),
+        anthropic,
+        key,
+        body,
+        aborted: false,
+    };
 
     let mut stage = shared.lock().unwrap();
-    let reply = (stage.scripts.get_mut(&call.member).and_then(VecDeque::pop_front))
-        .or_else(|| stage.rules.get_mut(&call.member).map(|rule| rule(&call)))
-        .unwrap_or_else(|| Reply::text(result_of(&call.member)));
+    let reply = (stage
+        .scripts
+        .get_mut(&call.member)
+        .and_then(VecDeque::pop_front))
+    .or_else(|| stage.rules.get_mut(&call.member).map(|rule| rule(&call)))
+    .unwrap_or_else(|| Reply::text(result_of(&call.member)));
     let index = stage.calls.len();
     stage.calls.push(call);
     drop(stage);
@@ -212,7 +266,11 @@ async fn answer(State(shared): State<Shared>, request: Request) -> Response {
         return (StatusCode::from_u16(status).unwrap(), Json(error)).into_response();
     }
 
-    let (start, rest) = if anthropic { as_anthropic(&reply, index) } else { as_openai(&reply, index) };
+    let (start, rest) = if anthropic {
+        as_anthropic(&reply, index)
+    } else {
+        as_openai(&reply, index)
+    };
     let mut held = Held(Some((shared, index)));
     let rest = async move {
         if let Some(gate) = reply.gate {
@@ -222,8 +280,14 @@ async fn answer(State(shared): State<Shared>, request: Request) -> Response {
         drop(held);
         if reply.cut { String::new() } else { rest }
     };
-    let pieces = stream::once(async { start }).chain(stream::once(rest)).map(Ok::<_, Infallible>);
-    ([("content-type", "text/event-stream")], Body::from_stream(pieces)).into_response()
+    let pieces = stream::once(async { start })
+        .chain(stream::once(rest))
+        .map(Ok::<_, Infallible>);
+    (
+        [("content-type", "text/event-stream")],
+        Body::from_stream(pieces),
+    )
+        .into_response()
 }
 
 fn halves(text: &str) -> (&str, &str) {
@@ -233,19 +297,27 @@ fn halves(text: &str) -> (&str, &str) {
 /// The stream before and after the gate.
 fn as_openai(reply: &Reply, index: usize) -> (String, String) {
     let chunk = |delta: Value, finish: Option<&str>| {
-        format!("data: {}\n\n", json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}))
+        format!(
+            "data: {}\n\n",
+            json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
+        )
     };
     let (first, second) = halves(&reply.text);
     let mut rest = chunk(json!({"content": second}), None);
     for (n, (name, arguments)) in reply.calls.iter().enumerate() {
         let function = json!({"name": name, "arguments": arguments.to_string()});
-        let call =
-            json!({"index": n, "id": format!("call_{index}_{n}"), "type": "function", "function": function});
+        let call = json!({"index": n, "id": format!("call_{index}_{n}"), "type": "function", "function": function});
         rest += &chunk(json!({"tool_calls": [call]}), None);
     }
-    rest += &chunk(json!({}), Some(if reply.calls.is_empty() { "stop" } else { "tool_calls" }));
-    let usage =
-        json!({"choices": [], "usage": {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}});
+    rest += &chunk(
+        json!({}),
+        Some(if reply.calls.is_empty() {
+            "stop"
+        } else {
+            "tool_calls"
+        }),
+    );
+    let usage = json!({"choices": [], "usage": {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}});
     (
         chunk(json!({"role": "assistant", "content": first}), None),
         format!("{rest}data: {usage}\n\ndata: [DONE]\n\n"),
@@ -254,14 +326,23 @@ fn as_openai(reply: &Reply, index: usize) -> (String, String) {
 
 fn as_anthropic(reply: &Reply, index: usize) -> (String, String) {
     let event = |kind: &str, fields: Value| {
-        format!("event: {kind}\ndata: {}\n\n", merged(json!({"type": kind}), fields))
+        format!(
+            "event: {kind}\ndata: {}\n\n",
+            merged(json!({"type": kind}), fields)
+        )
     };
-    let open =
-        |n: usize, block: Value| event("content_block_start", json!({"index": n, "content_block": block}));
-    let add = |n: usize, delta: Value| event("content_block_delta", json!({"index": n, "delta": delta}));
+    let open = |n: usize, block: Value| {
+        event(
+            "content_block_start",
+            json!({"index": n, "content_block": block}),
+        )
+    };
+    let add =
+        |n: usize, delta: Value| event("content_block_delta", json!({"index": n, "delta": delta}));
     let close = |n: usize| event("content_block_stop", json!({"index": n}));
     let (first, second) = halves(&reply.text);
-    let message = json!({"role": "assistant", "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": 1}});
+    let message =
+        json!({"role": "assistant", "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": 1}});
     let start = event("message_start", json!({"message": message}))
         + &open(0, json!({"type": "text", "text": ""}))
         + &add(0, json!({"type": "text_delta", "text": first}));
@@ -271,10 +352,20 @@ fn as_anthropic(reply: &Reply, index: usize) -> (String, String) {
             n,
             json!({"type": "tool_use", "id": format!("toolu_{index}_{n}"), "name": name, "input": {}}),
         );
-        rest += &add(n, json!({"type": "input_json_delta", "partial_json": arguments.to_string()}));
+        rest += &add(
+            n,
+            json!({"type": "input_json_delta", "partial_json": arguments.to_string()}),
+        );
         rest += &close(n);
     }
-    let reason = if reply.calls.is_empty() { "end_turn" } else { "tool_use" };
+    let reason = if reply.calls.is_empty() {
+        "end_turn"
+    } else {
+        "tool_use"
+    };
     let end = json!({"delta": {"stop_reason": reason}, "usage": {"output_tokens": OUTPUT_TOKENS}});
-    (start, rest + &event("message_delta", end) + &event("message_stop", json!({})))
+    (
+        start,
+        rest + &event("message_delta", end) + &event("message_stop", json!({})),
+    )
 }

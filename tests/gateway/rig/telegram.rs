@@ -67,7 +67,10 @@ impl Telegram {
     }
 
     pub fn press_as(&self, person: &str, message: &Shown, data: &str) {
-        let (id, from) = (self.server.next_id().to_string(), user(person.parse().unwrap()));
+        let (id, from) = (
+            self.server.next_id().to_string(),
+            user(person.parse().unwrap()),
+        );
         self.push(
             json!({"callback_query": {"id": id, "from": from, "message": wire(message), "data": data}}),
         );
@@ -81,7 +84,8 @@ impl Platform for Telegram {
 
     async fn start() -> Self {
         let server = Arc::<Server>::default();
-        let (url, _task) = serve(|_| Router::new().fallback(handle).with_state(server.clone())).await;
+        let (url, _task) =
+            serve(|_| Router::new().fallback(handle).with_state(server.clone())).await;
         Self { url, server, _task }
     }
 
@@ -98,7 +102,10 @@ impl Platform for Telegram {
     }
 
     fn group() -> Place {
-        Place { chat: GROUP.to_string(), ..Place::default() }
+        Place {
+            chat: GROUP.to_string(),
+            ..Place::default()
+        }
     }
 
     fn say(&self, text: &str) -> String {
@@ -136,7 +143,10 @@ pub fn refusal(code: u16, description: &str) -> Fault {
 }
 
 fn failure(code: u16, description: &str) -> (u16, Value) {
-    (code, json!({"ok": false, "error_code": code, "description": description}))
+    (
+        code,
+        json!({"ok": false, "error_code": code, "description": description}),
+    )
 }
 
 pub fn wire(message: &Shown) -> Value {
@@ -151,19 +161,27 @@ pub fn wire(message: &Shown) -> Value {
 async fn handle(State(server): State<Arc<Server>>, request: Request) -> Response {
     let path = request.uri().path().to_owned();
     if let Some(id) = path.strip_prefix(&format!("/file/bot{}/documents/", Telegram::TOKEN)) {
-        return server.desk.lock().unwrap().files[id].clone().into_response();
+        return server.desk.lock().unwrap().files[id]
+            .clone()
+            .into_response();
     }
     let (bot, method) = path.rsplit_once('/').unwrap();
     let (method, (body, file)) = (method.to_lowercase(), read_body(request).await);
     let fault = server.desk.lock().unwrap().receive(&method, &body);
     let flood = |seconds| {
-        merged(failure(429, "Too Many Requests").1, json!({"parameters": {"retry_after": seconds}}))
+        merged(
+            failure(429, "Too Many Requests").1,
+            json!({"parameters": {"retry_after": seconds}}),
+        )
     };
     let apply = async {
         let result = match &*method {
             _ if bot != format!("/bot{}", Telegram::TOKEN) => return failure(401, "Unauthorized"),
             "getupdates" if !server.account.lock().unwrap().webhook.is_empty() => {
-                return failure(409, "Conflict: can't use getUpdates method while webhook is active");
+                return failure(
+                    409,
+                    "Conflict: can't use getUpdates method while webhook is active",
+                );
             }
             "getupdates" => Ok(server.updates(&body).await),
             _ => server.apply(&method, &body, file),
@@ -191,24 +209,40 @@ impl Server {
             pending.is_empty()
         };
         if is_empty {
-            let _ =
-                tokio::time::timeout(Duration::from_secs(body["timeout"].as_u64().unwrap_or(0)), news).await;
+            let _ = tokio::time::timeout(
+                Duration::from_secs(body["timeout"].as_u64().unwrap_or(0)),
+                news,
+            )
+            .await;
         }
-        self.account.lock().unwrap().pending.iter().take(100).cloned().collect()
+        self.account
+            .lock()
+            .unwrap()
+            .pending
+            .iter()
+            .take(100)
+            .cloned()
+            .collect()
     }
 
     fn apply(&self, method: &str, body: &Value, file: Option<File>) -> Result<Value, &'static str> {
         let shown = &mut self.desk.lock().unwrap().shown;
         let (chat, id) = (string(&body["chat_id"]), string(&body["message_id"]));
-        let target =
-            shown.iter().position(|old| Some(&old.chat) == chat.as_ref() && Some(&old.id) == id.as_ref());
+        let target = shown
+            .iter()
+            .position(|old| Some(&old.chat) == chat.as_ref() && Some(&old.id) == id.as_ref());
         match method {
             "getme" => {
                 let sees_all = !self.account.lock().unwrap().privacy_mode;
-                Ok(merged(user(BOT), json!({"username": "GateBot", "can_read_all_group_messages": sees_all})))
+                Ok(merged(
+                    user(BOT),
+                    json!({"username": "GateBot", "can_read_all_group_messages": sees_all}),
+                ))
             }
             "getwebhookinfo" => Ok(json!({"url": self.account.lock().unwrap().webhook})),
-            "getfile" => Ok(json!({"file_path": format!("documents/{}", string(&body["file_id"]).unwrap())})),
+            "getfile" => {
+                Ok(json!({"file_path": format!("documents/{}", string(&body["file_id"]).unwrap())}))
+            }
             "setmycommands" | "answercallbackquery" => Ok(json!(true)),
             "sendmessage" | "senddocument" => {
                 let reply = &body["reply_parameters"];
@@ -232,7 +266,12 @@ impl Server {
                     return Err("there is no text in the message to edit");
                 }
                 let text = visible(body.get("media").unwrap_or(body), file.is_some())?;
-                let new = Shown { text, buttons: buttons(body)?, file, ..old.clone() };
+                let new = Shown {
+                    text,
+                    buttons: buttons(body)?,
+                    file,
+                    ..old.clone()
+                };
                 if *old == new {
                     return Err("message is not modified");
                 }
@@ -249,7 +288,11 @@ impl Server {
 }
 
 fn visible(body: &Value, is_caption: bool) -> Result<String, &'static str> {
-    let (field, limit) = if is_caption { ("caption", 1024) } else { ("text", 4096) };
+    let (field, limit) = if is_caption {
+        ("caption", 1024)
+    } else {
+        ("text", 4096)
+    };
     let source = body[field].as_str().unwrap_or_default();
     let text = if body["parse_mode"] == "HTML" {
         without_tags(source).ok_or("can't parse entities")?
@@ -277,15 +320,24 @@ fn without_tags(html: &str) -> Option<String> {
         }
         text += rest;
     }
-    open.is_empty().then(|| text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"))
+    open.is_empty().then(|| {
+        text.replace("&lt;", "<")
+            .replace("&gt;", ">")
+            .replace("&amp;", "&")
+    })
 }
 
 fn buttons(body: &Value) -> Result<Vec<Button>, &'static str> {
     let button = |button: &Value| {
         let data = string(&button["callback_data"]).filter(|data| (1..=64).contains(&data.len()));
-        Some(Button { label: string(&button["text"])?, data: data? })
+        Some(Button {
+            label: string(&button["text"])?,
+            data: data?,
+        })
     };
-    let buttons: Option<_> =
-        items(&body["reply_markup"]["inline_keyboard"]).flat_map(items).map(button).collect();
+    let buttons: Option<_> = items(&body["reply_markup"]["inline_keyboard"])
+        .flat_map(items)
+        .map(button)
+        .collect();
     buttons.ok_or("BUTTON_DATA_INVALID")
 }

@@ -59,17 +59,33 @@ fn person(mode: usize) -> i64 {
 
 impl Lane {
     pub async fn start(seed: u64) -> Self {
-        let (model, telegram, discord) =
-            (Model::start().await, Telegram::start().await, Discord::start().await);
+        let (model, telegram, discord) = (
+            Model::start().await,
+            Telegram::start().await,
+            Discord::start().await,
+        );
         let (mut gateway, mut rng) = (Gateway::new(&model), Rng::with_seed(seed));
         for (id, protocol) in [("scripted", "openai"), ("other", "anthropic")] {
             gateway.config["providers"][id] = json!({"protocol": protocol, "api_base": model.url, "api_key": MODEL_KEY, "idle_timeout": "3s"});
         }
-        let (ledger, (tally, asked, results)) = (Ledger::behind(&model, rng.fork()), Default::default());
-        let mut lane = Self { gateway, telegram, discord, ledger, rng, tally, asked, results, _model: model };
+        let (ledger, (tally, asked, results)) =
+            (Ledger::behind(&model, rng.fork()), Default::default());
+        let mut lane = Self {
+            gateway,
+            telegram,
+            discord,
+            ledger,
+            rng,
+            tally,
+            asked,
+            results,
+            _model: model,
+        };
         lane.start_with_new_bot().await;
         for mode in MODES {
-            lane.gateway.team(&format!("our {mode}"), &[], provider::team(mode)).await;
+            lane.gateway
+                .team(&format!("our {mode}"), &[], provider::team(mode))
+                .await;
         }
         lane
     }
@@ -84,20 +100,34 @@ impl Lane {
         });
         let logins = self.discord.account().logins.len();
         self.gateway.start().await;
-        eventually("Discord is connected", || (self.discord.account().logins.len() > logins).then_some(()))
-            .await;
+        eventually("Discord is connected", || {
+            (self.discord.account().logins.len() > logins).then_some(())
+        })
+        .await;
         // The bot catches up only on chats that it knows. A reply in one more shows that it has noted the others.
-        let greetings: Vec<_> = (0..=MODES.len()).map(|mode| self.write_on_discord(mode, "/id")).collect();
+        let greetings: Vec<_> = (0..=MODES.len())
+            .map(|mode| self.write_on_discord(mode, "/id"))
+            .collect();
         for greeting in greetings.into_iter().map(Some) {
-            eventually("a reply", || self.discord.shown().into_iter().find(|it| it.reply_to == greeting))
-                .await;
+            eventually("a reply", || {
+                self.discord
+                    .shown()
+                    .into_iter()
+                    .find(|it| it.reply_to == greeting)
+            })
+            .await;
         }
     }
 
     fn write_on_discord(&self, mode: usize, text: &str) -> String {
-        let channel = if mode == 0 { discord::CHANNEL.into() } else { person(mode).to_string() };
+        let channel = if mode == 0 {
+            discord::CHANNEL.into()
+        } else {
+            person(mode).to_string()
+        };
         let author = discord::user(&person(mode).to_string());
-        self.discord.write(json!({"content": text, "channel_id": channel, "author": author}))
+        self.discord
+            .write(json!({"content": text, "channel_id": channel, "author": author}))
     }
 
     pub async fn round_with_kills(&mut self) {
@@ -143,7 +173,9 @@ impl Lane {
                 let text = format!("/team our {} request{}", MODES[mode], self.asked);
                 let (chat, from) = (telegram::chat(person(mode)), telegram::user(person(mode)));
                 match self.asked % 2 {
-                    0 => self.telegram.write(json!({"text": text, "chat": chat, "from": from})),
+                    0 => self
+                        .telegram
+                        .write(json!({"text": text, "chat": chat, "from": from})),
                     _ => self.write_on_discord(mode, &text),
                 };
                 self.asked += 1;
@@ -152,12 +184,22 @@ impl Lane {
             Move::Kill | Move::KillTwice => {
                 self.latest_runs().await;
                 // The worst moment: a platform has acted on a call, and the gateway has not heard so.
-                self.telegram.fail(self.rng.choice(["send", "edit"]).unwrap(), Fault::Hang);
-                self.discord.fail(self.rng.choice(["POST channels", "PATCH channels"]).unwrap(), Fault::Hang);
+                self.telegram
+                    .fail(self.rng.choice(["send", "edit"]).unwrap(), Fault::Hang);
+                self.discord.fail(
+                    self.rng
+                        .choice(["POST channels", "PATCH channels"])
+                        .unwrap(),
+                    Fault::Hang,
+                );
                 sleep(Duration::from_millis(self.rng.u64(..500))).await;
                 self.gateway.kill();
                 for mut desk in [self.telegram.desk(), self.discord.desk()] {
-                    if desk.faults.pop_if(|(_, fault)| matches!(fault, Fault::Hang)).is_none() {
+                    if desk
+                        .faults
+                        .pop_if(|(_, fault)| matches!(fault, Fault::Hang))
+                        .is_none()
+                    {
                         self.tally.count("posts unanswered at a kill");
                     }
                 }
@@ -174,9 +216,12 @@ impl Lane {
                 self.discord.drop_socket();
                 self.tally.count("dropped sockets");
             }
-            Move::SpoilTelegram => {
-                spoil(&self.telegram, &["send", "edit", "getupdates"], &mut self.rng, &mut self.tally)
-            }
+            Move::SpoilTelegram => spoil(
+                &self.telegram,
+                &["send", "edit", "getupdates"],
+                &mut self.rng,
+                &mut self.tally,
+            ),
             Move::SpoilDiscord => {
                 let calls = ["POST channels", "PATCH channels", "GET channels"];
                 spoil(&self.discord, &calls, &mut self.rng, &mut self.tally)
@@ -187,21 +232,40 @@ impl Lane {
     /// This round's runs and perhaps older ones, with their outputs.
     async fn latest_runs(&self) -> Vec<Value> {
         let mut runs = Vec::new();
-        for listed in self.gateway.get(&format!("/api/runs?limit={}", REQUESTS + 3)).await.as_array().unwrap()
+        for listed in self
+            .gateway
+            .get(&format!("/api/runs?limit={}", REQUESTS + 3))
+            .await
+            .as_array()
+            .unwrap()
         {
-            runs.push(self.gateway.get(&format!("/api/runs/{}", listed["id"].as_str().unwrap())).await);
+            runs.push(
+                self.gateway
+                    .get(&format!("/api/runs/{}", listed["id"].as_str().unwrap()))
+                    .await,
+            );
         }
-        let finished = runs.iter().flat_map(finished_outputs).collect::<Vec<_>>().join(" ");
+        let finished = runs
+            .iter()
+            .flat_map(finished_outputs)
+            .collect::<Vec<_>>()
+            .join(" ");
         self.ledger.lock().unwrap().witness(&finished);
         runs
     }
 
     async fn is_at_rest(&self) -> bool {
-        let listed = self.gateway.get(&format!("/api/runs?limit={REQUESTS}")).await;
+        let listed = self
+            .gateway
+            .get(&format!("/api/runs?limit={REQUESTS}"))
+            .await;
         let heard = marks("request", &listed.to_string());
         let metrics = self.gateway.get("/metrics").await;
         (self.asked - REQUESTS..self.asked).all(|request| heard.contains(&request))
-            && metrics.as_str().unwrap().contains("teamgate_outbox_depth 0\n")
+            && metrics
+                .as_str()
+                .unwrap()
+                .contains("teamgate_outbox_depth 0\n")
     }
 
     async fn check_runs(&mut self) {
@@ -210,12 +274,18 @@ impl Lane {
             let is_its = |run: &&Value| run["goal"] == format!("request{request}");
             match runs.iter().filter(is_its).collect::<Vec<_>>()[..] {
                 [] => self.tally.wrong(format!("request {request} was lost")),
-                [run] if run["status"] != "done" => self.tally.wrong(format!("stuck or failed: {run}")),
-                [run] if run["mode"] == "pipeline" || run["mode"] == "graph" => {
-                    self.results.extend(finished_outputs(run).flat_map(|output| marks("closes", output)))
+                [run] if run["status"] != "done" => {
+                    self.tally.wrong(format!("stuck or failed: {run}"))
                 }
-                [run] => self.results.push(marks("closes", run["answer"].as_str().unwrap())[0]),
-                _ => self.tally.wrong(format!("request {request} started several runs")),
+                [run] if run["mode"] == "pipeline" || run["mode"] == "graph" => self
+                    .results
+                    .extend(finished_outputs(run).flat_map(|output| marks("closes", output))),
+                [run] => self
+                    .results
+                    .push(marks("closes", run["answer"].as_str().unwrap())[0]),
+                _ => self
+                    .tally
+                    .wrong(format!("request {request} started several runs")),
             }
         }
     }
@@ -223,19 +293,30 @@ impl Lane {
     /// Compares what the chats show in the end with what the runs have stored.
     pub async fn finish(mut self) -> Tally {
         let shown: Vec<Shown> = [self.telegram.shown(), self.discord.shown()].concat();
-        let [opened, closed] = ["opens", "closes"]
-            .map(|word| shown.iter().flat_map(|message| marks(word, &message.text)).collect::<Vec<_>>());
+        let [opened, closed] = ["opens", "closes"].map(|word| {
+            shown
+                .iter()
+                .flat_map(|message| marks(word, &message.text))
+                .collect::<Vec<_>>()
+        });
         for result in &self.results {
             self.tally.count("results");
-            let times = [&opened, &closed].map(|marks| marks.iter().filter(|&mark| mark == result).count());
+            let times =
+                [&opened, &closed].map(|marks| marks.iter().filter(|&mark| mark == result).count());
             if times != [1, 1] {
-                self.tally.wrong(format!("the two ends of result {result} are shown {times:?} times"));
+                self.tally.wrong(format!(
+                    "the two ends of result {result} are shown {times:?} times"
+                ));
             }
         }
         for stray in opened.iter().filter(|mark| !self.results.contains(mark)) {
-            self.tally.wrong(format!("reply {stray} is shown, and is no result"));
+            self.tally
+                .wrong(format!("reply {stray} is shown, and is no result"));
         }
-        for message in shown.iter().filter(|message| !message.text.contains("opens")) {
+        for message in shown
+            .iter()
+            .filter(|message| !message.text.contains("opens"))
+        {
             match (&message.reply_to, &message.buttons[..]) {
                 (None, _) => self.tally.count("spare headings"),
                 (_, [_stop]) => self.tally.count("spare cards"),
@@ -254,7 +335,9 @@ impl Lane {
 
 fn finished_outputs(run: &Value) -> impl Iterator<Item = &str> {
     let steps = run["steps"].as_array().unwrap().iter();
-    steps.filter(|step| step["status"] == "done").filter_map(|step| step["output"].as_str())
+    steps
+        .filter(|step| step["status"] == "done")
+        .filter_map(|step| step["output"].as_str())
 }
 
 fn spoil(platform: &impl Platform, calls: &[&str], rng: &mut Rng, tally: &mut Tally) {
@@ -269,7 +352,8 @@ fn spoil(platform: &impl Platform, calls: &[&str], rng: &mut Rng, tally: &mut Ta
             tally.count("platform 5xx");
         }
         _ => {
-            platform.desk().outage_until = Some(Instant::now() + Duration::from_millis(rng.u64(..4000)));
+            platform.desk().outage_until =
+                Some(Instant::now() + Duration::from_millis(rng.u64(..4000)));
             tally.count("platform outages");
         }
     }

@@ -58,12 +58,22 @@ struct Holdings {
 
 impl Holdings {
     async fn of(lane: &Lane) -> Self {
-        let entries =
-            |name| fs::read_dir(format!("/proc/{}/{name}", lane.gateway.process())).unwrap().flatten();
-        let threads = entries("task").flat_map(|thread| fs::read_to_string(thread.path().join("comm")));
-        let threads = threads.filter(|name| !name.starts_with("sled-io")).collect();
+        let entries = |name| {
+            fs::read_dir(format!("/proc/{}/{name}", lane.gateway.process()))
+                .unwrap()
+                .flatten()
+        };
+        let threads =
+            entries("task").flat_map(|thread| fs::read_to_string(thread.path().join("comm")));
+        let threads = threads
+            .filter(|name| !name.starts_with("sled-io"))
+            .collect();
         let metrics = lane.gateway.get("/metrics").await;
-        let tasks = metrics.as_str().unwrap().lines().find_map(|line| line.strip_prefix("teamgate_tasks "));
+        let tasks = metrics
+            .as_str()
+            .unwrap()
+            .lines()
+            .find_map(|line| line.strip_prefix("teamgate_tasks "));
         Self {
             tasks: tasks.unwrap().parse().unwrap(),
             threads,
@@ -73,7 +83,9 @@ impl Holdings {
     }
 
     fn exceeds(&self, other: &Self) -> bool {
-        self.tasks > other.tasks || self.threads.len() > other.threads.len() || self.files > other.files
+        self.tasks > other.tasks
+            || self.threads.len() > other.threads.len()
+            || self.files > other.files
     }
 }
 

@@ -16,24 +16,40 @@ use serde_json::{Value, json};
 use super::tally::Tally;
 use crate::rig::model::{BUILT_IN, Call, Gate, Model, Reply, member};
 
-pub const MODES: [&str; 6] = ["pipeline", "graph", "council", "supervisor", "swarm", "mesh"];
+pub const MODES: [&str; 6] = [
+    "pipeline",
+    "graph",
+    "council",
+    "supervisor",
+    "swarm",
+    "mesh",
+];
 /// Leaves the gateway enough retries to get through.
 const FAULTS_OF_A_TURN: usize = 2;
 
-static MARK: LazyLock<Regex> = LazyLock::new(|| Regex::new("(request|opens|closes)([0-9]+)").unwrap());
+static MARK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("(request|opens|closes)([0-9]+)").unwrap());
 
 /// The numbers that follow `word` in `text`.
 pub fn marks(word: &str, text: &str) -> Vec<usize> {
-    MARK.captures_iter(text).filter(|mark| &mark[1] == word).map(|mark| mark[2].parse().unwrap()).collect()
+    MARK.captures_iter(text)
+        .filter(|mark| &mark[1] == word)
+        .map(|mark| mark[2].parse().unwrap())
+        .collect()
 }
 
 /// The fields of the team of a mode. `b` speaks Anthropic's protocol.
 pub fn team(mode: &str) -> Value {
     let [a, c] = ["a", "c"].map(|id| member(id, json!({})));
-    let b = member("b", json!({"model": {"provider": "other", "model": "usual"}}));
+    let b = member(
+        "b",
+        json!({"model": {"provider": "other", "model": "usual"}}),
+    );
     match mode {
         "pipeline" | "council" => json!({"mode": mode, "agents": [a, b, c], "cross_review": false}),
-        "graph" => json!({"mode": mode, "agents": [a, b, member("c", json!({"depends_on": ["a", "b"]}))]}),
+        "graph" => {
+            json!({"mode": mode, "agents": [a, b, member("c", json!({"depends_on": ["a", "b"]}))]})
+        }
         _ => json!({"mode": mode, "agents": [member(mode, json!({})), a, b], "lead": mode}),
     }
 }
@@ -56,7 +72,12 @@ pub struct Ledger {
 impl Ledger {
     pub fn behind(model: &Model, rng: Rng) -> Arc<Mutex<Self>> {
         let (turns, stored, tally) = Default::default();
-        let ledger = Arc::new(Mutex::new(Self { rng, turns, stored, tally }));
+        let ledger = Arc::new(Mutex::new(Self {
+            rng,
+            turns,
+            stored,
+            tally,
+        }));
         for id in ["a", "b", "c", BUILT_IN].iter().chain(&MODES) {
             let ledger = ledger.clone();
             model.rule(id, move |call| ledger.lock().unwrap().answer(call));
@@ -73,22 +94,36 @@ impl Ledger {
         for &number in &self.stored {
             self.tally.count("finished calls checked");
             if self.turns[number + 1..].contains(&self.turns[number]) {
-                self.tally.wrong(format!("a finished call was repeated: {:?}", self.turns[number]));
+                self.tally.wrong(format!(
+                    "a finished call was repeated: {:?}",
+                    self.turns[number]
+                ));
             }
         }
         std::mem::take(&mut self.tally)
     }
 
     fn answer(&mut self, call: &Call) -> Reply {
-        let (prompt, messages) = (call.body.to_string(), call.body["messages"].as_array().unwrap());
+        let (prompt, messages) = (
+            call.body.to_string(),
+            call.body["messages"].as_array().unwrap(),
+        );
         self.witness(&prompt);
         let turn = Turn {
             request: marks("request", &prompt)[0],
             member: call.member.clone(),
-            replies_before: messages.iter().filter(|message| message["role"] == "assistant").count(),
+            replies_before: messages
+                .iter()
+                .filter(|message| message["role"] == "assistant")
+                .count(),
         };
         let reply = whole_reply(&turn, self.turns.len());
-        let may_fail = self.turns.iter().filter(|earlier| **earlier == turn).count() < FAULTS_OF_A_TURN;
+        let may_fail = self
+            .turns
+            .iter()
+            .filter(|earlier| **earlier == turn)
+            .count()
+            < FAULTS_OF_A_TURN;
         self.turns.push(turn);
         self.tally.count("model requests");
 
@@ -99,7 +134,10 @@ impl Ledger {
             2 if may_fail => ("cut streams", reply.cut()),
             3 if may_fail => ("stalled streams", reply.held_by(&gate)),
             _ => {
-                let (held, delay) = (reply.held_by(&gate), Duration::from_millis(self.rng.u64(..900)));
+                let (held, delay) = (
+                    reply.held_by(&gate),
+                    Duration::from_millis(self.rng.u64(..900)),
+                );
                 tokio::spawn(async move {
                     tokio::time::sleep(delay).await;
                     gate.open();
@@ -113,19 +151,27 @@ impl Ledger {
 }
 
 fn whole_reply(turn: &Turn, number: usize) -> Reply {
-    let text = Reply::text(format!("opens{number} **结论：** as far as this member can tell closes{number}"));
+    let text = Reply::text(format!(
+        "opens{number} **结论：** as far as this member can tell closes{number}"
+    ));
     let delegate = |tool, arguments: fn(&str) -> Value| {
-        ["a", "b"].into_iter().fold(text.clone(), |reply, id| reply.and_tool(tool, arguments(id)))
+        ["a", "b"].into_iter().fold(text.clone(), |reply, id| {
+            reply.and_tool(tool, arguments(id))
+        })
     };
     match (&*turn.member, turn.replies_before) {
-        ("supervisor", 0) => delegate("spawn_agent", |id| json!({"task": "Help.", "blueprint_id": id})),
+        ("supervisor", 0) => delegate(
+            "spawn_agent",
+            |id| json!({"task": "Help.", "blueprint_id": id}),
+        ),
         ("mesh", 0) => delegate(
             "task",
             |id| json!({"subagent_name": id, "prompt": "Help.", "name": id, "team_name": "all"}),
         ),
-        ("swarm", 0) => {
-            text.and_tool("handoff_to_agent", json!({"target_blueprint_id": "b", "task": "Go on."}))
-        }
+        ("swarm", 0) => text.and_tool(
+            "handoff_to_agent",
+            json!({"target_blueprint_id": "b", "task": "Go on."}),
+        ),
         _ => text,
     }
 }

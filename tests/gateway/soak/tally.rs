@@ -31,7 +31,9 @@ impl Tally {
 impl Sum for Tally {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         parts.fold(Self::default(), |mut whole, part| {
-            part.counts.into_iter().for_each(|(what, count)| *whole.counts.entry(what).or_default() += count);
+            part.counts
+                .into_iter()
+                .for_each(|(what, count)| *whole.counts.entry(what).or_default() += count);
             whole.wrongs.extend(part.wrongs);
             whole
         })

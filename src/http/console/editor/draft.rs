@@ -32,19 +32,29 @@ pub struct Flaw {
 
 impl Flaw {
     pub fn new(field: &str, message: impl Into<String>) -> Self {
-        Self { member: None, field: field.into(), message: message.into() }
+        Self {
+            member: None,
+            field: field.into(),
+            message: message.into(),
+        }
     }
 }
 
 impl From<Invalid> for Flaw {
     fn from(Invalid { path, message, .. }: Invalid) -> Self {
         let (member, field) = match &path[..] {
-            [_, PathPart::Index(index), PathPart::Field(field)] => (Some(*index), format!("member.{field}")),
+            [_, PathPart::Index(index), PathPart::Field(field)] => {
+                (Some(*index), format!("member.{field}"))
+            }
             [PathPart::Field(table), PathPart::Field(key)] => (None, format!("{table}.{key}")),
             [PathPart::Field(field), ..] => (None, field.clone()),
             _ => (None, "name".into()),
         };
-        Self { member, field, message }
+        Self {
+            member,
+            field,
+            message,
+        }
     }
 }
 
@@ -57,15 +67,19 @@ pub struct Typed {
 impl Typed {
     /// Of a check box, the last value: a hidden field before it says that it was there.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.fields.iter().rfind(|(field, _)| field == name).map(|(_, value)| value.as_str())
+        self.fields
+            .iter()
+            .rfind(|(field, _)| field == name)
+            .map(|(_, value)| value.as_str())
     }
 
     /// Browsers rewrite line breaks, which is no change.
     fn text(&self, name: &str, target: &mut String) {
         let bare = |text: &str| text.replace(['\r', '\n'], "");
         let breaks = |text: &str| text.replace("\r\n", "\n");
-        if let Some(typed) =
-            self.get(name).filter(|typed| breaks(typed) != breaks(target) && *typed != bare(target))
+        if let Some(typed) = self
+            .get(name)
+            .filter(|typed| breaks(typed) != breaks(target) && *typed != bare(target))
         {
             *target = breaks(typed);
         }
@@ -88,7 +102,10 @@ impl Typed {
     fn list(&self, name: &str, target: &mut Vec<String>) {
         if let Some(typed) = self.get(name).filter(|typed| *typed != target.join(", ")) {
             let items = typed.split([',', '，', '、']).map(str::trim);
-            *target = items.filter(|item| !item.is_empty()).map(String::from).collect();
+            *target = items
+                .filter(|item| !item.is_empty())
+                .map(String::from)
+                .collect();
         }
     }
 
@@ -97,7 +114,9 @@ impl Typed {
     }
 
     fn number<T: FromStr>(&self, name: &str, target: &mut Option<T>) -> Result<(), Flaw> {
-        let Some(typed) = self.get(name).map(fold) else { return Ok(()) };
+        let Some(typed) = self.get(name).map(fold) else {
+            return Ok(());
+        };
         let is_finite = typed.parse().is_ok_and(f64::is_finite);
         *target = match typed.parse() {
             Ok(number) if is_finite => Some(number),
@@ -105,10 +124,18 @@ impl Typed {
             _ if is_finite => {
                 return Err(self.flaw(
                     name,
-                    ("Enter a whole number in range, not negative.", "请输入范围内的非负整数。"),
+                    (
+                        "Enter a whole number in range, not negative.",
+                        "请输入范围内的非负整数。",
+                    ),
                 ));
             }
-            _ => return Err(self.flaw(name, ("Enter a number, or leave it empty.", "请输入数字，或留空。"))),
+            _ => {
+                return Err(self.flaw(
+                    name,
+                    ("Enter a number, or leave it empty.", "请输入数字，或留空。"),
+                ));
+            }
         };
         Ok(())
     }
@@ -118,7 +145,12 @@ impl Typed {
         if self.get(name).is_some() {
             let places = self.fields.iter().filter(|(field, _)| field == name);
             let mut chosen: Vec<_> = places.filter_map(|(_, place)| at(ids, place)).collect();
-            chosen.sort_by_key(|id| target.iter().position(|old| old == id).unwrap_or(usize::MAX));
+            chosen.sort_by_key(|id| {
+                target
+                    .iter()
+                    .position(|old| old == id)
+                    .unwrap_or(usize::MAX)
+            });
             *target = chosen;
         }
     }
@@ -139,15 +171,25 @@ impl Typed {
         self.word("model.api_base", &mut new.api_base);
         self.number("model.temperature", &mut new.temperature)?;
         self.number("model.max_tokens", &mut new.max_tokens)?;
-        if new.temperature.is_some_and(|temperature| !(0.0..=2.0).contains(&temperature)) {
-            return Err(self.flaw("model.temperature", ("It must be from 0 to 2.", "应在 0 到 2 之间。")));
+        if new
+            .temperature
+            .is_some_and(|temperature| !(0.0..=2.0).contains(&temperature))
+        {
+            return Err(self.flaw(
+                "model.temperature",
+                ("It must be from 0 to 2.", "应在 0 到 2 之间。"),
+            ));
         }
-        let is_web =
-            |base: &str| url::Url::parse(base).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+        let is_web = |base: &str| {
+            url::Url::parse(base).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+        };
         if !new.api_base.as_deref().is_none_or(is_web) {
             return Err(self.flaw(
                 "model.api_base",
-                ("It must start with https:// or http://.", "应以 https:// 或 http:// 开头。"),
+                (
+                    "It must start with https:// or http://.",
+                    "应以 https:// 或 http:// 开头。",
+                ),
             ));
         }
         let address = |model: &ModelChoice| {
@@ -178,16 +220,24 @@ impl Draft {
     pub fn read(&mut self, typed: &Typed) -> Result<(), Flaw> {
         let team = &mut self.team;
         let ids: Vec<_> = team.agents.iter().map(|member| member.id.clone()).collect();
-        team.name = typed.get("name").map_or(team.name.clone(), |name| name.trim().into());
+        team.name = typed
+            .get("name")
+            .map_or(team.name.clone(), |name| name.trim().into());
         typed.list("aliases", &mut team.aliases);
         typed.optional("description", &mut team.description);
         typed.flag("is_active", &mut team.is_active);
         typed.flag("cross_review", &mut team.cross_review);
         typed.flag("enable_skills", &mut team.enable_skills);
-        team.mode =
-            typed.get("mode").and_then(|mode| serde_json::from_value(mode.into()).ok()).unwrap_or(team.mode);
-        team.show = typed.get("show").map_or(team.show, |show| serde_json::from_value(show.into()).ok());
-        team.lead = typed.get("lead").map_or(team.lead.clone(), |place| at(&ids, place));
+        team.mode = typed
+            .get("mode")
+            .and_then(|mode| serde_json::from_value(mode.into()).ok())
+            .unwrap_or(team.mode);
+        team.show = typed
+            .get("show")
+            .map_or(team.show, |show| serde_json::from_value(show.into()).ok());
+        team.lead = typed
+            .get("lead")
+            .map_or(team.lead.clone(), |place| at(&ids, place));
         let limits = &mut team.limits;
         let limits = [
             typed.number("limits.calls", &mut limits.calls),
@@ -200,8 +250,13 @@ impl Draft {
         ];
         if let Some(index) = self.open.filter(|&index| index < ids.len()) {
             let fields = read_member(&mut team.agents[index], typed, &ids);
-            let id = typed.get("member.id").map_or(Ok(()), |id| self.rename(index, id.trim()));
-            id.and(fields).map_err(|flaw| Flaw { member: Some(index), ..flaw })?;
+            let id = typed
+                .get("member.id")
+                .map_or(Ok(()), |id| self.rename(index, id.trim()));
+            id.and(fields).map_err(|flaw| Flaw {
+                member: Some(index),
+                ..flaw
+            })?;
         }
         limits.into_iter().collect()
     }
@@ -209,12 +264,21 @@ impl Draft {
     /// An empty or taken id is not taken in, so that no reference is lost or merged on the way to a good one.
     fn rename(&mut self, index: usize, id: &str) -> Result<(), Flaw> {
         let bare = |(place, member): (usize, &Member)| Member {
-            id: if place == index { id.into() } else { member.id.clone() },
+            id: if place == index {
+                id.into()
+            } else {
+                member.id.clone()
+            },
             ..Member::default()
         };
-        Team::new("ids", Default::default(), self.team.agents.iter().enumerate().map(bare).collect())
-            .validate()?;
-        self.team.replace_id(&self.team.agents[index].id.clone(), Some(id));
+        Team::new(
+            "ids",
+            Default::default(),
+            self.team.agents.iter().enumerate().map(bare).collect(),
+        )
+        .validate()?;
+        self.team
+            .replace_id(&self.team.agents[index].id.clone(), Some(id));
         Ok(())
     }
 
@@ -222,11 +286,19 @@ impl Draft {
     pub fn act(&mut self, action: &str) {
         let count = self.team.agents.len();
         let (verb, place) = action.split_once(' ').unwrap_or((action, ""));
-        match (verb, place.parse().ok().filter(|&index: &usize| index < count)) {
+        match (
+            verb,
+            place.parse().ok().filter(|&index: &usize| index < count),
+        ) {
             ("add", _) => {
                 let mut ids = (count + 1..).map(|number| format!("member-{number}"));
-                let id = ids.find(|id| self.team.position(id).is_none()).unwrap_or_default();
-                self.team.agents.push(Member { id, ..Member::default() });
+                let id = ids
+                    .find(|id| self.team.position(id).is_none())
+                    .unwrap_or_default();
+                self.team.agents.push(Member {
+                    id,
+                    ..Member::default()
+                });
                 self.open = Some(count);
             }
             ("open", index) => self.open = index.filter(|_| self.open != index),
@@ -273,7 +345,10 @@ fn read_member(member: &mut Member, typed: &Typed, ids: &[String]) -> Result<(),
     }
     if let Some(node) = typed.get("member.condition") {
         let mut condition = member.condition.take().unwrap_or_default();
-        condition.kind = typed.get("member.condition.type").unwrap_or("verdict").into();
+        condition.kind = typed
+            .get("member.condition.type")
+            .unwrap_or("verdict")
+            .into();
         typed.text("member.condition.text", &mut condition.text);
         member.condition = at(ids, node).map(|node| Condition { node, ..condition });
     }

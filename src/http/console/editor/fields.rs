@@ -30,8 +30,10 @@ impl Editor<'_> {
     }
 
     fn fault(&self, name: &str) -> Option<&str> {
-        let flaw =
-            self.flaw.as_ref().filter(|flaw| flaw.member.is_none() || flaw.member == self.draft.open)?;
+        let flaw = self
+            .flaw
+            .as_ref()
+            .filter(|flaw| flaw.member.is_none() || flaw.member == self.draft.open)?;
         (flaw.field == name).then_some(&flaw.message)
     }
 
@@ -75,7 +77,13 @@ impl Editor<'_> {
     }
 
     /// Each option is its value and its text.
-    pub fn select(&self, name: &str, label: Words, options: &[(String, &str)], chosen: &str) -> Markup {
+    pub fn select(
+        &self,
+        name: &str,
+        label: Words,
+        options: &[(String, &str)],
+        chosen: &str,
+    ) -> Markup {
         let control = html! {
             select id=(name) name=(name) aria-invalid=[self.invalid(name)] aria-describedby={ (name) "-note" } {
                 @for (value, text) in options { option value=(value) selected[value == chosen] { (text) } }
@@ -93,10 +101,21 @@ impl Editor<'_> {
         except: Option<usize>,
         chosen: Option<&str>,
     ) -> Markup {
-        let members = self.draft.team.agents.iter().enumerate().filter(|(place, _)| Some(*place) != except);
+        let members = self
+            .draft
+            .team
+            .agents
+            .iter()
+            .enumerate()
+            .filter(|(place, _)| Some(*place) != except);
         let mut options = vec![(String::new(), self.say(none))];
         options.extend(members.map(|(place, member)| (place.to_string(), member.id.as_str())));
-        self.select(name, label, &options, &shown(chosen.and_then(|id| self.draft.team.position(id))))
+        self.select(
+            name,
+            label,
+            &options,
+            &shown(chosen.and_then(|id| self.draft.team.position(id))),
+        )
     }
 
     /// Chooses any of the open member's teammates.

@@ -28,7 +28,11 @@ impl Editor<'_> {
         let is_open = self.draft.open == Some(index);
         let buttons = [
             ("up", ("Move up", "上移"), index == 0),
-            ("down", ("Move down", "下移"), index + 1 == self.draft.team.agents.len()),
+            (
+                "down",
+                ("Move down", "下移"),
+                index + 1 == self.draft.team.agents.len(),
+            ),
             ("remove", ("Remove", "移除"), false),
         ];
         html! { li.open[is_open] {
@@ -55,9 +59,17 @@ impl Editor<'_> {
         let leads = self.draft.team.lead.as_ref() == Some(&member.id);
         let commas = ("Separated by commas.", "用逗号分隔。");
         let model = member.model.clone().unwrap_or_default();
-        let servers = self.visit.engine().config.mcp.keys().map(|server| format!(", {server}.*"));
-        let tools =
-            format!("read_file, write_file, list_files, web_fetch, ask_user{}", servers.collect::<String>());
+        let servers = self
+            .visit
+            .engine()
+            .config
+            .mcp
+            .keys()
+            .map(|server| format!(", {server}.*"));
+        let tools = format!(
+            "read_file, write_file, list_files, web_fetch, ask_user{}",
+            servers.collect::<String>()
+        );
         html! {
             .pair {
                 (self.input("member.id", ("Id", "标识"), NO_HINT, &member.id))
@@ -155,7 +167,10 @@ impl Editor<'_> {
             ("output_matches", ("matches the regex", "输出匹配正则")),
         ];
         let kinds = kinds.map(|(kind, text)| (kind.to_owned(), self.say(text)));
-        let node = member.condition.as_ref().map(|condition| condition.node.as_str());
+        let node = member
+            .condition
+            .as_ref()
+            .map(|condition| condition.node.as_str());
         html! { .pair.triple #condition {
             (self.one_member(
                 "member.condition",

@@ -35,11 +35,21 @@ async fn stored(visit: &Visit, id: &str) -> Result<StoredTeam, Problem> {
 
 pub async fn page(visit: Visit, Path(id): Path<String>) -> Answer {
     let stored = stored(&visit, &id).await?;
-    let mut draft = Draft { team: stored.team, open: None, revision: 0 };
+    let mut draft = Draft {
+        team: stored.team,
+        open: None,
+        revision: 0,
+    };
     if id == "new" {
         draft.act("add");
     }
-    let editor = Editor { visit: &visit, id: &id, draft: &draft, model: stored.model.as_ref(), flaw: None };
+    let editor = Editor {
+        visit: &visit,
+        id: &id,
+        draft: &draft,
+        model: stored.model.as_ref(),
+        flaw: None,
+    };
     visit.page(Section::Teams, editor.title(), editor.draw())
 }
 
@@ -48,14 +58,28 @@ pub async fn submit(
     Path(id): Path<String>,
     Form(fields): Form<Vec<(String, String)>>,
 ) -> Answer {
-    let (stored, typed) = (stored(&visit, &id).await?, Typed { fields, language: visit.language });
-    let mut draft: Draft = serde_json::from_str(typed.get("draft").unwrap_or_default()).map_err(|_| {
-        Problem::refused(visit.t("This page is out of date. Reload it.", "此页已过期，请刷新。"))
-    })?;
+    let (stored, typed) = (
+        stored(&visit, &id).await?,
+        Typed {
+            fields,
+            language: visit.language,
+        },
+    );
+    let mut draft: Draft =
+        serde_json::from_str(typed.get("draft").unwrap_or_default()).map_err(|_| {
+            Problem::refused(visit.t(
+                "This page is out of date. Reload it.",
+                "此页已过期，请刷新。",
+            ))
+        })?;
     let action = typed.get("do").unwrap_or_default();
     let mut read = draft.read(&typed);
     // Closing a member would lose the text that could not be read, unless it is the member that goes.
-    if read.is_ok() || draft.open.is_some_and(|open| action == format!("remove {open}")) {
+    if read.is_ok()
+        || draft
+            .open
+            .is_some_and(|open| action == format!("remove {open}"))
+    {
         draft.act(action);
         read = Ok(());
     }
@@ -80,20 +104,38 @@ pub async fn submit(
             Err(TeamError::NameTaken(name)) => Some(taken(&visit, &draft.team, &name)),
             saved => return saved.map_err(Problem::from).and_then(|_| go("/teams")),
         },
-        (Ok(team), "try") => return trial(&visit, team, typed.get("goal").unwrap_or_default()).await,
+        (Ok(team), "try") => {
+            return trial(&visit, team, typed.get("goal").unwrap_or_default()).await;
+        }
         (Ok(team), _) => first_taken(&visit, &team).await?,
     };
-    if let Some(member) =
-        flaw.as_ref().and_then(|flaw| flaw.member).filter(|&it| is_final && draft.open != Some(it))
+    if let Some(member) = flaw
+        .as_ref()
+        .and_then(|flaw| flaw.member)
+        .filter(|&it| is_final && draft.open != Some(it))
     {
         draft.act(&format!("open {member}"));
     }
-    patch(Editor { visit: &visit, id: &id, draft: &draft, model: stored.model.as_ref(), flaw }.draw())
+    patch(
+        Editor {
+            visit: &visit,
+            id: &id,
+            draft: &draft,
+            model: stored.model.as_ref(),
+            flaw,
+        }
+        .draw(),
+    )
 }
 
 async fn first_taken(visit: &Visit, edited: &StoredTeam) -> Result<Option<Flaw>, Problem> {
     for name in edited.team.names() {
-        if visit.store().team_named(name).await?.is_some_and(|other| other.id != edited.id) {
+        if visit
+            .store()
+            .team_named(name)
+            .await?
+            .is_some_and(|other| other.id != edited.id)
+        {
             return Ok(Some(taken(visit, &edited.team, name)));
         }
     }
@@ -101,19 +143,31 @@ async fn first_taken(visit: &Visit, edited: &StoredTeam) -> Result<Option<Flaw>,
 }
 
 fn taken(visit: &Visit, team: &Team, name: &str) -> Flaw {
-    let message = visit.t(format!("Another team is called “{name}”."), format!("已有团队叫“{name}”。"));
+    let message = visit.t(
+        format!("Another team is called “{name}”."),
+        format!("已有团队叫“{name}”。"),
+    );
     Flaw::new(if team.name == name { "name" } else { "aliases" }, message)
 }
 
 /// Runs the team as it stands in the form, saved or not.
 async fn trial(visit: &Visit, team: StoredTeam, goal: &str) -> Answer {
     if goal.trim().is_empty() {
-        return Err(Problem::refused(
-            visit.t("Write a task for the team first.", "请先写下要交给团队的任务。"),
-        ));
+        return Err(Problem::refused(visit.t(
+            "Write a task for the team first.",
+            "请先写下要交给团队的任务。",
+        )));
     }
-    let request = Request { origin: visit.origin(), session: None, key: None };
-    let run = visit.engine().start_team(team, goal.replace("\r\n", "\n"), request).await?.run();
+    let request = Request {
+        origin: visit.origin(),
+        session: None,
+        key: None,
+    };
+    let run = visit
+        .engine()
+        .start_team(team, goal.replace("\r\n", "\n"), request)
+        .await?
+        .run();
     patch(html! { #trial data-own {
         div id={ "trial-" (run.id) } data-live={ "/runs/" (run.id) "?brief=true" } {
             p.muted { (visit.t("Starting…", "正在启动…")) }

@@ -17,28 +17,43 @@ fn draft() -> Draft {
             {"id": "c"},
         ],
     });
-    Draft { team: Team::from_json(team).unwrap(), open: Some(0), revision: 0 }
+    Draft {
+        team: Team::from_json(team).unwrap(),
+        open: Some(0),
+        revision: 0,
+    }
 }
 
 fn typed(form: &str) -> Typed {
     Typed {
-        fields: url::form_urlencoded::parse(form.as_bytes()).into_owned().collect(),
+        fields: url::form_urlencoded::parse(form.as_bytes())
+            .into_owned()
+            .collect(),
         language: Language::En,
     }
 }
 
 /// The value at `pointer` after the form and its button.
 fn check(open: usize, form: &str, pointer: &str, expected: Value) {
-    let (mut draft, typed) = (Draft { open: Some(open), ..draft() }, typed(form));
+    let (mut draft, typed) = (
+        Draft {
+            open: Some(open),
+            ..draft()
+        },
+        typed(form),
+    );
     draft.read(&typed).unwrap();
     draft.act(typed.get("do").unwrap_or_default());
-    assert_eq!(json!(draft.team).pointer(pointer), Some(&expected), "{form}");
+    assert_eq!(
+        json!(draft.team).pointer(pointer),
+        Some(&expected),
+        "{form}"
+    );
 }
 
 #[test]
 fn what_is_not_shown_or_not_touched_stays_exactly() {
-    let untouched =
-        "name=crew&aliases=x,+y&description=&member.id=a&member.role=twolines&member.task=one%0Atwo";
+    let untouched = "name=crew&aliases=x,+y&description=&member.id=a&member.role=twolines&member.task=one%0Atwo";
     check(0, untouched, "", json!(draft().team));
     check(0, "mode=pipeline", "/agents", json!(draft().team.agents));
     check(
@@ -51,13 +66,43 @@ fn what_is_not_shown_or_not_touched_stays_exactly() {
 
 #[test]
 fn fields_are_read_as_people_type_them() {
-    check(0, "aliases=甲，乙、+c,", "/aliases", json!(["甲", "乙", "c"]));
-    check(0, "limits.calls=+１２+&limits.rounds=", "/limits", json!({"calls": 12}));
+    check(
+        0,
+        "aliases=甲，乙、+c,",
+        "/aliases",
+        json!(["甲", "乙", "c"]),
+    );
+    check(
+        0,
+        "limits.calls=+１２+&limits.rounds=",
+        "/limits",
+        json!({"calls": 12}),
+    );
     check(0, "is_active=", "/is_active", json!(false));
-    check(0, "member.approval=&member.approval=on", "/agents/0/approval", json!(true));
-    check(0, "member.limited=&member.limited=on", "/agents/0/can_dispatch_to", json!([]));
-    check(1, "member.limited=", "/agents/1/can_dispatch_to", json!(null));
-    check(1, "member.condition=&member.condition.text=PASS", "/agents/1/condition", json!(null));
+    check(
+        0,
+        "member.approval=&member.approval=on",
+        "/agents/0/approval",
+        json!(true),
+    );
+    check(
+        0,
+        "member.limited=&member.limited=on",
+        "/agents/0/can_dispatch_to",
+        json!([]),
+    );
+    check(
+        1,
+        "member.limited=",
+        "/agents/1/can_dispatch_to",
+        json!(null),
+    );
+    check(
+        1,
+        "member.condition=&member.condition.text=PASS",
+        "/agents/1/condition",
+        json!(null),
+    );
 }
 
 #[test]
@@ -66,7 +111,11 @@ fn references_follow_a_member_that_is_renamed_or_removed() {
         ("/lead", json!("z"), json!(null)),
         ("/agents/1/depends_on", json!(["c", "z"]), json!(["c"])),
         ("/agents/1/can_dispatch_to", json!(["z"]), json!([])),
-        ("/agents/1/condition", json!({"type": "verdict", "node": "z", "text": "PASS"}), json!(null)),
+        (
+            "/agents/1/condition",
+            json!({"type": "verdict", "node": "z", "text": "PASS"}),
+            json!(null),
+        ),
     ] {
         check(0, "member.id=z&lead=0", pointer, renamed);
         check(0, "do=remove+0", &pointer.replace('1', "0"), removed);
@@ -86,11 +135,18 @@ fn a_flaw_names_its_field_and_changes_nothing() {
     ] {
         let mut edited = draft();
         let flaw = edited.read(&typed(form)).unwrap_err();
-        assert_eq!((flaw.member, &*flaw.field, edited), (member, field, draft()), "{form}");
+        assert_eq!(
+            (flaw.member, &*flaw.field, edited),
+            (member, field, draft()),
+            "{form}"
+        );
     }
     let mut cyclic = draft();
     cyclic.read(&typed("member.depends_on=1")).unwrap();
-    assert_eq!(Flaw::from(cyclic.team.validate().unwrap_err()).field, "member.depends_on");
+    assert_eq!(
+        Flaw::from(cyclic.team.validate().unwrap_err()).field,
+        "member.depends_on"
+    );
 }
 
 #[test]
@@ -102,14 +158,31 @@ fn a_stored_key_is_kept_only_for_its_address() {
     };
     for (form, expected) in [
         ("model.api_key=****&model.model=other", Ok(Some("old"))),
-        ("model.api_key=****&model.api_base=https://b.test", Err("model.api_key")),
-        ("model.api_key=****&model.provider=openai", Err("model.api_key")),
-        ("model.api_key=+new+&model.api_base=https://b.test", Ok(Some("new"))),
+        (
+            "model.api_key=****&model.api_base=https://b.test",
+            Err("model.api_key"),
+        ),
+        (
+            "model.api_key=****&model.provider=openai",
+            Err("model.api_key"),
+        ),
+        (
+            "model.api_key=+new+&model.api_base=https://b.test",
+            Ok(Some("new")),
+        ),
         ("model.api_key=", Ok(None)),
         ("model.api_base=b.test", Err("model.api_base")),
     ] {
         let model = typed(&format!("use_custom_model=on&{form}")).model(Some(&stored));
-        let key = model.map(|model| model.unwrap().api_key).map_err(|flaw| flaw.field);
-        assert_eq!(key, expected.map(|key| key.map(Secret::new)).map_err(String::from), "{form}");
+        let key = model
+            .map(|model| model.unwrap().api_key)
+            .map_err(|flaw| flaw.field);
+        assert_eq!(
+            key,
+            expected
+                .map(|key| key.map(Secret::new))
+                .map_err(String::from),
+            "{form}"
+        );
     }
 }

@@ -65,12 +65,24 @@ impl Editor<'_> {
     fn basics(&self) -> Markup {
         let (team, language) = (&self.draft.team, self.visit.language);
         let shows = [
-            (String::new(), self.say(("As the mode suggests", "按模式的默认做法"))),
-            ("steps".into(), self.say(("Every member's result", "每位成员的结果"))),
-            ("answer".into(), self.say(("Only the answer", "只有最终答案"))),
+            (
+                String::new(),
+                self.say(("As the mode suggests", "按模式的默认做法")),
+            ),
+            (
+                "steps".into(),
+                self.say(("Every member's result", "每位成员的结果")),
+            ),
+            (
+                "answer".into(),
+                self.say(("Only the answer", "只有最终答案")),
+            ),
         ];
         let (lead, no_lead) = match team.mode {
-            Mode::Swarm => (("Starts with", "首先接手的成员"), ("The first member", "第一位成员")),
+            Mode::Swarm => (
+                ("Starts with", "首先接手的成员"),
+                ("The first member", "第一位成员"),
+            ),
             _ => (("Lead", "负责人"), ("A built-in lead", "内置负责人")),
         };
         html! { section.card.stack {
@@ -127,7 +139,11 @@ impl Editor<'_> {
     fn own_model(&self) -> Markup {
         let model = self.model.cloned().unwrap_or_default();
         let usual = self.visit.engine().models.in_effect(None);
-        let usual = [usual.provider, usual.model].into_iter().flatten().collect::<Vec<_>>().join("/");
+        let usual = [usual.provider, usual.model]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("/");
         let key = shown(model.api_key.map(|key| key.masked()));
         html! { section.card.stack.switched {
             header {
@@ -162,14 +178,41 @@ impl Editor<'_> {
     }
 
     fn limits(&self) -> Markup {
-        let (own, usual, mode) =
-            (self.draft.team.limits, self.visit.engine().config.limits.run, self.draft.team.mode);
+        let (own, usual, mode) = (
+            self.draft.team.limits,
+            self.visit.engine().config.limits.run,
+            self.draft.team.mode,
+        );
         let spawns = matches!(mode, Mode::Supervisor | Mode::Mesh);
         let limits = [
-            (true, "calls", ("Model calls", "模型调用次数"), shown(own.calls), words::number(usual.calls)),
-            (true, "tokens", ("Tokens", "Token 数"), shown(own.tokens), words::number(usual.tokens)),
-            (true, "minutes", ("Minutes", "分钟数"), shown(own.minutes), usual.minutes.to_string()),
-            (true, "cost", ("Cost", "费用"), shown(own.cost), words::cost(usual.cost)),
+            (
+                true,
+                "calls",
+                ("Model calls", "模型调用次数"),
+                shown(own.calls),
+                words::number(usual.calls),
+            ),
+            (
+                true,
+                "tokens",
+                ("Tokens", "Token 数"),
+                shown(own.tokens),
+                words::number(usual.tokens),
+            ),
+            (
+                true,
+                "minutes",
+                ("Minutes", "分钟数"),
+                shown(own.minutes),
+                usual.minutes.to_string(),
+            ),
+            (
+                true,
+                "cost",
+                ("Cost", "费用"),
+                shown(own.cost),
+                words::cost(usual.cost),
+            ),
             (
                 mode == Mode::Swarm,
                 "handoffs",
@@ -184,7 +227,13 @@ impl Editor<'_> {
                 shown(own.rounds),
                 usual.rounds.to_string(),
             ),
-            (spawns, "agents", ("Agents", "智能体数"), shown(own.agents), usual.agents.to_string()),
+            (
+                spawns,
+                "agents",
+                ("Agents", "智能体数"),
+                shown(own.agents),
+                usual.agents.to_string(),
+            ),
         ];
         html! { details.card {
             summary { h2 { (self.say(("Limits for one run", "单次运行的上限"))) } }

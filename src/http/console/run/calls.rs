@@ -31,7 +31,12 @@ impl<'a> Call<'a> {
         for (number, record) in records.iter().enumerate() {
             let whose = match record.event {
                 Event::Called { agent, .. } => {
-                    calls.push(Self { number, agent, began: record.at, end: None });
+                    calls.push(Self {
+                        number,
+                        agent,
+                        began: record.at,
+                        end: None,
+                    });
                     continue;
                 }
                 Event::Replied { agent, .. } | Event::Failed { agent, .. } => Some(agent),
@@ -56,8 +61,11 @@ impl<'a> Call<'a> {
 
     pub fn draw(&self, visit: &Visit, progress: &Progress, memo: &mut Memo) -> Markup {
         let (run, event) = (&progress.run, self.end.map(|record| &record.event));
-        let draft =
-            progress.drafts.get(&self.agent).filter(|_| self.end.is_none()).map(|draft| draft.text.as_str());
+        let draft = progress
+            .drafts
+            .get(&self.agent)
+            .filter(|_| self.end.is_none())
+            .map(|draft| draft.text.as_str());
         memo.part(format!("call-{}", self.number), (self.end.is_some(), draft), || html! {
             details.call open[self.end.is_none()] {
                 summary.line {
@@ -119,8 +127,12 @@ pub async fn prompt_of(visit: Visit, Path((id, number)): Path<(String, usize)>) 
         .filter(|_| run.may_use_tools(agent))
         .into_iter()
         .flat_map(|member| &member.tools);
-    let tools: std::collections::BTreeSet<_> =
-        prompt.tools.iter().map(|tool| &tool.name).chain(own_tools).collect();
+    let tools: std::collections::BTreeSet<_> = prompt
+        .tools
+        .iter()
+        .map(|tool| &tool.name)
+        .chain(own_tools)
+        .collect();
     patch(html! { .prompt id={ "prompt-" (number) } data-own {
         (turn(visit.t("System", "系统"), &prompt.system))
         @for message in &prompt.messages { @match message {

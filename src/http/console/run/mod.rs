@@ -43,12 +43,30 @@ struct Page {
 
 async fn watch(visit: &Visit, id: &str) -> Result<Watch, Problem> {
     let id: RunId = id.parse().map_err(|_| visit.missing())?;
-    visit.engine().watch(id).await?.ok_or_else(|| visit.missing())
+    visit
+        .engine()
+        .watch(id)
+        .await?
+        .ok_or_else(|| visit.missing())
 }
 
-pub async fn page(visit: Visit, Path(id): Path<String>, Query(Options { brief }): Query<Options>) -> Answer {
+pub async fn page(
+    visit: Visit,
+    Path(id): Path<String>,
+    Query(Options { brief }): Query<Options>,
+) -> Answer {
     let watch = watch(&visit, &id).await?;
-    visit.live(Section::Runs, &id, Page { watch, records: Vec::new(), brief }).await
+    visit
+        .live(
+            Section::Runs,
+            &id,
+            Page {
+                watch,
+                records: Vec::new(),
+                brief,
+            },
+        )
+        .await
 }
 
 impl Live for Page {
@@ -59,13 +77,18 @@ impl Live for Page {
     async fn draw(&mut self, visit: &Visit, memo: &mut Memo) -> Result<Markup, Problem> {
         let progress = self.watch.read(Progress::clone);
         let run = &*progress.run;
-        self.records.extend(visit.store().records(run.id, self.records.len()).await?);
+        self.records
+            .extend(visit.store().records(run.id, self.records.len()).await?);
         // The store may be ahead of `run`, which then does not know the agents of the last records.
         self.records.truncate(run.events);
         let calls = Call::all(&self.records);
-        let controls = memo.part("controls".into(), run.events, || orders::controls(visit, run));
+        let controls = memo.part("controls".into(), run.events, || {
+            orders::controls(visit, run)
+        });
         let needs = memo.part("needs".into(), run.events, || orders::needs(visit, run));
-        let graph = memo.part("graph".into(), run.events, || Graph::of_run(run).draw(visit.language));
+        let graph = memo.part("graph".into(), run.events, || {
+            Graph::of_run(run).draw(visit.language)
+        });
         let list = html! { .calls { @for call in &calls { (call.draw(visit, &progress, memo)) } } };
         let answer = memo.part("answer".into(), run.events, || outcome(visit, run));
         if self.brief {
@@ -77,7 +100,11 @@ impl Live for Page {
                 (needs) (list) (answer)
             } });
         }
-        let entries = || self.records.iter().filter_map(|record| run.entry(record, true));
+        let entries = || {
+            self.records
+                .iter()
+                .filter_map(|record| run.entry(record, true))
+        };
         Ok(html! { .page {
             header.heading {
                 div {
@@ -127,8 +154,17 @@ fn goal(goal: &str) -> Markup {
 }
 
 fn figures(visit: &Visit, run: &Run) -> Markup {
-    let (usage, worked) = (run.spent.usage, TimeDelta::from_std(run.worked(Utc::now())).unwrap_or_default());
-    let tokens = |count| format!("{}{}", if usage.estimated { "≈" } else { "" }, words::number(count));
+    let (usage, worked) = (
+        run.spent.usage,
+        TimeDelta::from_std(run.worked(Utc::now())).unwrap_or_default(),
+    );
+    let tokens = |count| {
+        format!(
+            "{}{}",
+            if usage.estimated { "≈" } else { "" },
+            words::number(count)
+        )
+    };
     html! { dl.card.figures {
         (figure(visit.t("Time at work", "用时"), &words::duration(worked)))
         (figure(visit.t("Model calls", "模型调用"), &words::number(run.spent.calls)))
@@ -165,25 +201,46 @@ fn letters(visit: &Visit, run: &Run, records: &[Record]) -> Markup {
     use EntryKind as K;
     let mut letters = Vec::new();
     for record in records {
-        let Some(entry) = run.entry(record, true) else { continue };
-        let (asker, everyone) =
-            (run.spec.origin.name.clone(), team_name(run.team(), visit.language).to_owned());
+        let Some(entry) = run.entry(record, true) else {
+            continue;
+        };
+        let (asker, everyone) = (
+            run.spec.origin.name.clone(),
+            team_name(run.team(), visit.language).to_owned(),
+        );
         let inputs = match &record.event {
             Event::Spawned { brief, .. } | Event::Briefed { brief, .. } => &brief.inputs[..],
             _ => &[],
         };
         if !inputs.is_empty() && entry.from.is_none() {
-            let authors: Vec<_> = inputs.iter().map(|input| run.agents[input.agent].name.as_str()).collect();
-            let text = visit.t("Their results, as input.", "其结果作为输入。").into();
-            letters.push(Entry { kind: K::Finished, from: Some(authors.join(", ")), text, ..entry });
+            let authors: Vec<_> = inputs
+                .iter()
+                .map(|input| run.agents[input.agent].name.as_str())
+                .collect();
+            let text = visit
+                .t("Their results, as input.", "其结果作为输入。")
+                .into();
+            letters.push(Entry {
+                kind: K::Finished,
+                from: Some(authors.join(", ")),
+                text,
+                ..entry
+            });
             continue;
         }
         match entry.kind {
-            K::Created | K::Steered => {
-                letters.push(Entry { to: Some(everyone), text: excerpt(&entry.text, 2000), ..entry })
-            }
-            K::Asked => letters.push(Entry { to: Some(asker), ..entry }),
-            K::Spawned | K::Mailed | K::Answered | K::Approved | K::Denied if entry.from.is_some() => {
+            K::Created | K::Steered => letters.push(Entry {
+                to: Some(everyone),
+                text: excerpt(&entry.text, 2000),
+                ..entry
+            }),
+            K::Asked => letters.push(Entry {
+                to: Some(asker),
+                ..entry
+            }),
+            K::Spawned | K::Mailed | K::Answered | K::Approved | K::Denied
+                if entry.from.is_some() =>
+            {
                 letters.push(entry)
             }
             _ => {}
@@ -193,9 +250,16 @@ fn letters(visit: &Visit, run: &Run, records: &[Record]) -> Markup {
 }
 
 fn event(visit: &Visit, run: &Run, entry: &Entry) -> Markup {
-    let names =
-        [&entry.from, &entry.to].into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join(" → ");
-    let has_subject = !matches!(entry.kind, EntryKind::Created | EntryKind::Spawned | EntryKind::Finished);
+    let names = [&entry.from, &entry.to]
+        .into_iter()
+        .flatten()
+        .map(String::as_str)
+        .collect::<Vec<_>>()
+        .join(" → ");
+    let has_subject = !matches!(
+        entry.kind,
+        EntryKind::Created | EntryKind::Spawned | EntryKind::Finished
+    );
     let line = html! {
         span.hint.amount { (words::duration(entry.at - run.created_at)) }
         strong { (names) }

@@ -105,18 +105,30 @@ pub struct Told {
 
 pub async fn obey(visit: Visit, Path(id): Path<String>, Form(told): Form<Told>) -> Answer {
     let id = id.parse().map_err(|_| visit.missing())?;
-    let answer = |response| Order::Answer { question: told.question, response };
+    let answer = |response| Order::Answer {
+        question: told.question,
+        response,
+    };
     let text = told.text.trim().replace("\r\n", "\n");
     let order = match (told.verb.as_str(), told.option) {
         (_, Some(option)) => answer(Response::Choose(option)),
         ("stop", _) => Order::Stop,
         ("continue", _) => Order::Continue,
-        ("retry", _) => Order::Retry { member: Some(told.member).filter(|member| !member.is_empty()) },
+        ("retry", _) => Order::Retry {
+            member: Some(told.member).filter(|member| !member.is_empty()),
+        },
         ("approve", _) => answer(Response::Approve),
         ("deny", _) => answer(Response::Deny { comment: text }),
         ("answer", _) if !text.is_empty() => answer(Response::Text(text)),
-        _ => return Err(Problem::refused(visit.t("Write an answer first.", "请先写下回答。"))),
+        _ => {
+            return Err(Problem::refused(
+                visit.t("Write an answer first.", "请先写下回答。"),
+            ));
+        }
     };
-    visit.engine().order(id, &visit.origin(), order, None).await?;
+    visit
+        .engine()
+        .order(id, &visit.origin(), order, None)
+        .await?;
     done()
 }

@@ -7,10 +7,17 @@ use super::calls::Call;
 use crate::{config::Language, http::console::words, run::Run};
 
 pub fn draw(run: &Run, calls: &[Call], language: Language) -> Markup {
-    let end = if run.in_flight() { Utc::now() } else { run.updated_at };
+    let end = if run.in_flight() {
+        Utc::now()
+    } else {
+        run.updated_at
+    };
     let whole = end - run.created_at;
     let share = |from: DateTime<Utc>, to: DateTime<Utc>| {
-        format!("{:.2}%", (100.0 * (to - from).as_seconds_f64() / whole.as_seconds_f64().max(0.001)).max(0.5))
+        format!(
+            "{:.2}%",
+            (100.0 * (to - from).as_seconds_f64() / whole.as_seconds_f64().max(0.001)).max(0.5)
+        )
     };
     let ended = |call: &Call| call.end.map_or(end, |record| record.at);
     html! { .timeline {

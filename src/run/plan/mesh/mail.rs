@@ -19,7 +19,13 @@ use crate::{
 pub const SEND: &str = "send_message";
 
 pub fn spec() -> ToolSpec {
-    let types = ["message", "broadcast", "shutdown_request", "shutdown_response", "plan_approval_response"];
+    let types = [
+        "message",
+        "broadcast",
+        "shutdown_request",
+        "shutdown_response",
+        "plan_approval_response",
+    ];
     let parameters = json!({
         "type": {"type": "string", "enum": types},
         "recipient": {"type": "string", "description": "A teammate's name, or `main`"},
@@ -80,7 +86,11 @@ enum Recipient<'a> {
 
 impl Arguments {
     fn text(&self) -> Option<Arc<str>> {
-        [&self.content, &self.summary].into_iter().flatten().find(|text| !text.trim().is_empty()).cloned()
+        [&self.content, &self.summary]
+            .into_iter()
+            .flatten()
+            .find(|text| !text.trim().is_empty())
+            .cloned()
     }
 }
 
@@ -108,10 +118,15 @@ pub fn send(using: Use) -> Outcome {
 }
 
 fn resolve<'a>(using: Use<'a>, name: Option<&str>) -> Result<Recipient<'a>, String> {
-    let Use { run, agent: sender, .. } = using;
+    let Use {
+        run, agent: sender, ..
+    } = using;
     let name = name.unwrap_or_default();
     let wanted = fold(name);
-    let others = || run.current().filter(|agent| agent.id != sender.id && may_write(run, sender, agent));
+    let others = || {
+        run.current()
+            .filter(|agent| agent.id != sender.id && may_write(run, sender, agent))
+    };
     let named = |agent: &&Agent| fold(&agent.name) == wanted;
     let of_member = |agent: &&Agent| fold(run.seat_name(agent.seat)) == wanted;
     let live = || others().filter(|agent| agent.is_reachable());
@@ -120,11 +135,20 @@ fn resolve<'a>(using: Use<'a>, name: Option<&str>) -> Result<Recipient<'a>, Stri
     }
     let mut valid: Vec<&str> = live().map(|agent| agent.name.as_str()).collect();
     let unstarted = unstarted(using);
-    valid.extend(unstarted.iter().map(|&index| run.seat_name(Seat::Member(index))));
-    let member = unstarted.into_iter().find(|&index| fold(run.seat_name(Seat::Member(index))) == wanted);
+    valid.extend(
+        unstarted
+            .iter()
+            .map(|&index| run.seat_name(Seat::Member(index))),
+    );
+    let member = unstarted
+        .into_iter()
+        .find(|&index| fold(run.seat_name(Seat::Member(index))) == wanted);
     member.map(Recipient::Unstarted).ok_or_else(|| {
         match others().any(|agent| named(&agent) || of_member(&agent)) {
-            true => format!("it has shut down or failed, so {}", crew::not_among(name, &valid)),
+            true => format!(
+                "it has shut down or failed, so {}",
+                crew::not_among(name, &valid)
+            ),
             false => crew::not_among(name, &valid),
         }
     })
@@ -146,18 +170,36 @@ fn unstarted(using: Use) -> Vec<usize> {
 }
 
 fn audience<'a>(using: Use<'a>, topic: Option<&str>) -> Result<Vec<Recipient<'a>>, String> {
-    let Use { run, agent: sender, .. } = using;
+    let Use {
+        run, agent: sender, ..
+    } = using;
     let listens = |seat| {
-        let patterns = run.member(seat).map_or(&[][..], |member| &member.subscribes);
-        topic
-            .is_none_or(|topic| patterns.iter().any(|pattern| wildcard_matches(&fold(pattern), &fold(topic))))
+        let patterns = run
+            .member(seat)
+            .map_or(&[][..], |member| &member.subscribes);
+        topic.is_none_or(|topic| {
+            patterns
+                .iter()
+                .any(|pattern| wildcard_matches(&fold(pattern), &fold(topic)))
+        })
     };
-    let others = run.current().filter(|agent| agent.id != sender.id && may_write(run, sender, agent));
-    let live = others.filter(|agent| agent.is_reachable() && listens(agent.seat)).map(Recipient::Live);
-    let woken = unstarted(using).into_iter().filter(|&index| topic.is_some() && listens(Seat::Member(index)));
+    let others = run
+        .current()
+        .filter(|agent| agent.id != sender.id && may_write(run, sender, agent));
+    let live = others
+        .filter(|agent| agent.is_reachable() && listens(agent.seat))
+        .map(Recipient::Live);
+    let woken = unstarted(using)
+        .into_iter()
+        .filter(|&index| topic.is_some() && listens(Seat::Member(index)));
     let audience: Vec<_> = live.chain(woken.map(Recipient::Unstarted)).collect();
     if audience.is_empty() {
-        let topics: Vec<_> = run.team().agents.iter().flat_map(|member| member.subscribes.clone()).collect();
+        let topics: Vec<_> = run
+            .team()
+            .agents
+            .iter()
+            .flat_map(|member| member.subscribes.clone())
+            .collect();
         return Err(format!(
             "nobody that you can reach is listening. Subscribed topics: [{}].",
             topics.join(", ")
@@ -167,7 +209,9 @@ fn audience<'a>(using: Use<'a>, topic: Option<&str>) -> Result<Vec<Recipient<'a>
 }
 
 fn write(using: Use, arguments: &Arguments, recipients: Vec<Recipient>) -> Outcome {
-    let Use { run, agent: sender, .. } = using;
+    let Use {
+        run, agent: sender, ..
+    } = using;
     let text = arguments.text().ok_or("a message needs `content`.")?;
     let kind = match arguments.kind {
         None => MailKind::Message,
@@ -176,7 +220,13 @@ fn write(using: Use, arguments: &Arguments, recipients: Vec<Recipient>) -> Outco
         Some(Label::Help) => MailKind::Help,
         Some(Label::Status) => MailKind::Status,
     };
-    crew::check_room(run, recipients.iter().filter(|to| matches!(to, Recipient::Unstarted(_))).count())?;
+    crew::check_room(
+        run,
+        recipients
+            .iter()
+            .filter(|to| matches!(to, Recipient::Unstarted(_)))
+            .count(),
+    )?;
 
     let (mut events, mut reached, mut refused) = (Vec::new(), Vec::new(), Vec::new());
     let mut new_ids = run.agents.len()..;
@@ -191,7 +241,11 @@ fn write(using: Use, arguments: &Arguments, recipients: Vec<Recipient>) -> Outco
             Recipient::Unstarted(index) => {
                 let member = &run.team().agents[index];
                 let name = crew::free_name(run, &member.id);
-                let brief = Brief { task: member.task.clone(), ..Brief::default() }.into();
+                let brief = Brief {
+                    task: member.task.clone(),
+                    ..Brief::default()
+                }
+                .into();
                 events.push(Event::Spawned {
                     name: name.clone(),
                     seat: Seat::Member(index),
@@ -202,7 +256,10 @@ fn write(using: Use, arguments: &Arguments, recipients: Vec<Recipient>) -> Outco
             }
         };
         let mail = Mail::new(Party::Agent(sender.id), to, kind, text.clone());
-        events.push(Event::Mailed(Mail { topic: arguments.topic.clone(), ..mail }));
+        events.push(Event::Mailed(Mail {
+            topic: arguments.topic.clone(),
+            ..mail
+        }));
         reached.push(name);
     }
 
@@ -219,7 +276,11 @@ fn write(using: Use, arguments: &Arguments, recipients: Vec<Recipient>) -> Outco
 }
 
 fn rounds_are_used_up(run: &Run, sender: &Agent, recipient: &Agent) -> bool {
-    let rounds = run.rounds.get(&(sender.id, recipient.id)).copied().unwrap_or(0);
+    let rounds = run
+        .rounds
+        .get(&(sender.id, recipient.id))
+        .copied()
+        .unwrap_or(0);
     sender.id != LEAD && recipient.id != LEAD && rounds >= run.spec.limits.rounds
 }
 
@@ -231,27 +292,45 @@ fn tell_main_of_loop(run: &Run, sender: &Agent, recipient: &Agent) -> Option<Eve
         sender.name, recipient.name, run.spec.limits.rounds
     );
     let (notice, main) = (Mail::notice(LEAD, text), &run.agents[LEAD]);
-    let told = main.unread.contains(&notice) || main.transcript.contains(&Turn::Mail(notice.clone()));
+    let told =
+        main.unread.contains(&notice) || main.transcript.contains(&Turn::Mail(notice.clone()));
     (!told).then_some(Event::Mailed(notice))
 }
 
 fn request_shutdown(using: Use, arguments: &Arguments) -> Outcome {
     let Recipient::Live(agent) = resolve(using, arguments.recipient.as_deref())? else {
-        return Ok(vec![using.returns("It has not started, so there is nothing to shut down.")]);
+        return Ok(vec![
+            using.returns("It has not started, so there is nothing to shut down."),
+        ]);
     };
     if !agent.is_busy() {
         let done = using.returns(format!("{} has shut down.", agent.name));
-        return Ok(vec![Event::Dismissed { agent: agent.id }, Event::Closed { agent: agent.id }, done]);
+        return Ok(vec![
+            Event::Dismissed { agent: agent.id },
+            Event::Closed { agent: agent.id },
+            done,
+        ]);
     }
     let reason = arguments.text().unwrap_or_default();
-    let text = format!("This is your last turn before you shut down. Report what you have. {reason}");
-    let mail = Mail::new(Party::Agent(LEAD), agent.id, MailKind::ShutdownRequest, text.trim_end());
-    Ok(vec![Event::Mailed(mail), using.returns(format!("{} shuts down after one last turn.", agent.name))])
+    let text =
+        format!("This is your last turn before you shut down. Report what you have. {reason}");
+    let mail = Mail::new(
+        Party::Agent(LEAD),
+        agent.id,
+        MailKind::ShutdownRequest,
+        text.trim_end(),
+    );
+    Ok(vec![
+        Event::Mailed(mail),
+        using.returns(format!("{} shuts down after one last turn.", agent.name)),
+    ])
 }
 
 fn rule_on_plan(using: Use, arguments: &Arguments) -> Outcome {
-    let planners =
-        || workers(using.run).filter(|agent| agent.planning && agent.is_reachable() && !agent.is_busy());
+    let planners = || {
+        workers(using.run)
+            .filter(|agent| agent.planning && agent.is_reachable() && !agent.is_busy())
+    };
     let recipient = arguments.recipient.as_deref().map(fold);
     let is_meant = |agent: &&Agent| match (&recipient, &arguments.request_id) {
         (Some(name), _) if name != MAIN => *name == fold(&agent.name),
@@ -260,13 +339,25 @@ fn rule_on_plan(using: Use, arguments: &Arguments) -> Outcome {
     };
     let planner = planners().find(is_meant).ok_or_else(|| {
         let names: Vec<_> = planners().map(|agent| agent.name.as_str()).collect();
-        format!("no such plan is waiting. Waiting for approval: [{}].", names.join(", "))
+        format!(
+            "no such plan is waiting. Waiting for approval: [{}].",
+            names.join(", ")
+        )
     })?;
     let (kind, ruling) = match arguments.approve.ok_or("say `approve`: true or false.")? {
-        true => (MailKind::PlanApproved, "Your plan is approved. Carry it out now."),
-        false => (MailKind::PlanRejected, "Your plan is rejected. Reply with a new one."),
+        true => (
+            MailKind::PlanApproved,
+            "Your plan is approved. Carry it out now.",
+        ),
+        false => (
+            MailKind::PlanRejected,
+            "Your plan is rejected. Reply with a new one.",
+        ),
     };
     let text = format!("{ruling} {}", arguments.text().unwrap_or_default());
     let mail = Mail::new(Party::Agent(LEAD), planner.id, kind, text.trim_end());
-    Ok(vec![Event::Mailed(mail), using.returns(format!("Sent to {}.", planner.name))])
+    Ok(vec![
+        Event::Mailed(mail),
+        using.returns(format!("Sent to {}.", planner.name)),
+    ])
 }

@@ -20,16 +20,25 @@ pub struct Mesh;
 
 impl Plan for Mesh {
     fn advance(&self, run: &Run) -> Option<Vec<Event>> {
-        let Some(main) = run.agents.first() else { return Some(vec![crew::start_lead(run, MAIN)]) };
+        let Some(main) = run.agents.first() else {
+            return Some(vec![crew::start_lead(run, MAIN)]);
+        };
         if main.failure().is_some() {
             return Some(end(None, true));
         }
-        if let Some(failed) = run.current().find(|agent| agent.failure().is_some() && !agent.closed) {
+        if let Some(failed) = run
+            .current()
+            .find(|agent| agent.failure().is_some() && !agent.closed)
+        {
             let report = Mail::notice(LEAD, failure_report(failed));
-            return Some(vec![Event::Closed { agent: failed.id }, Event::Mailed(report)]);
+            return Some(vec![
+                Event::Closed { agent: failed.id },
+                Event::Mailed(report),
+            ]);
         }
         // It could read no more mail, and a sender should learn that.
-        let is_spent = |agent: &&Agent| !agent.closed && !agent.is_busy() && run.turns_left(agent) == 0;
+        let is_spent =
+            |agent: &&Agent| !agent.closed && !agent.is_busy() && run.turns_left(agent) == 0;
         if let Some(spent) = workers(run).find(is_spent) {
             return Some(vec![Event::Closed { agent: spent.id }]);
         }
@@ -72,7 +81,11 @@ impl Plan for Mesh {
     }
 
     fn tools(&self, run: &Run, agent: &Agent) -> Vec<ToolSpec> {
-        let mut tools = if agent.id == LEAD { roster::specs(run, agent) } else { Vec::new() };
+        let mut tools = if agent.id == LEAD {
+            roster::specs(run, agent)
+        } else {
+            Vec::new()
+        };
         tools.push(mail::spec());
         tools
     }
@@ -89,16 +102,27 @@ impl Plan for Mesh {
         if !self.passes_on(run, agent) || is_awaited(run, agent) {
             return None;
         }
-        let reply = Source { agent: agent.id, reply: agent.said.len() - 1 };
+        let reply = Source {
+            agent: agent.id,
+            reply: agent.said.len() - 1,
+        };
         if agent.id == LEAD {
             return end(Some(reply), false).pop();
         }
         let text = run.reply(reply).for_teammate();
         let (kind, text) = match agent.planning {
-            true => (MailKind::Plan, format!("{text}\n\n{}", how_to_approve(agent)).into()),
+            true => (
+                MailKind::Plan,
+                format!("{text}\n\n{}", how_to_approve(agent)).into(),
+            ),
             false => (MailKind::Result, text),
         };
-        Some(Event::Mailed(Mail::new(Party::Agent(agent.id), LEAD, kind, text)))
+        Some(Event::Mailed(Mail::new(
+            Party::Agent(agent.id),
+            LEAD,
+            kind,
+            text,
+        )))
     }
 
     fn passes_on(&self, run: &Run, agent: &Agent) -> bool {
@@ -123,7 +147,9 @@ fn workers(run: &Run) -> impl DoubleEndedIterator<Item = &Agent> {
 
 fn teammates<'a>(run: &'a Run, agent: &Agent) -> Teammates<'a> {
     let mut members = Teammates::of(run, agent, crew::lead_seat(run));
-    members.0.retain(|(index, _)| agent.seat != Seat::Member(*index));
+    members
+        .0
+        .retain(|(index, _)| agent.seat != Seat::Member(*index));
     members
 }
 
@@ -143,7 +169,9 @@ fn how_to_approve(planner: &Agent) -> String {
 
 fn call_to_conclude(run: &Run) -> String {
     let waiting = workers(run).filter(|agent| agent.planning && agent.is_reachable());
-    let plans: String = waiting.map(|planner| format!("\n{}", how_to_approve(planner))).collect();
+    let plans: String = waiting
+        .map(|planner| format!("\n{}", how_to_approve(planner)))
+        .collect();
     format!(
         "Nobody is working and no mail is unread. Give the user your final answer now, or start more work.{plans}"
     )

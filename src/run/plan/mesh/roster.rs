@@ -16,7 +16,8 @@ use crate::{
 
 pub fn specs(run: &Run, main: &Agent) -> Vec<ToolSpec> {
     let text = |description: &str| json!({"type": "string", "description": description});
-    let create = json!({"team_name": text("Any short name"), "description": text("What the team is for")});
+    let create =
+        json!({"team_name": text("Any short name"), "description": text("What the team is for")});
     let task = json!({
         "subagent_name": {"type": "string", "enum": startable(run, main), "description": "The member; `general` takes its role from the prompt"},
         "prompt": text("The task, with everything needed to do it, and whom to send the result to"),
@@ -27,7 +28,12 @@ pub fn specs(run: &Run, main: &Agent) -> Vec<ToolSpec> {
         "max_turns": {"type": "integer"},
     });
     vec![
-        tool("team_create", "Opens this run's roster. `task` opens it too.", &["team_name"], create),
+        tool(
+            "team_create",
+            "Opens this run's roster. `task` opens it too.",
+            &["team_name"],
+            create,
+        ),
         tool(
             "task",
             "Starts an agent. With `name` and `team_name` it works in the background and you hear from it by mail. \
@@ -35,7 +41,12 @@ pub fn specs(run: &Run, main: &Agent) -> Vec<ToolSpec> {
             &["subagent_name", "prompt"],
             task,
         ),
-        tool("team_delete", "Shuts down whoever is left. Call it once the work is done.", &[], json!({})),
+        tool(
+            "team_delete",
+            "Shuts down whoever is left. Call it once the work is done.",
+            &[],
+            json!({}),
+        ),
     ]
 }
 
@@ -81,11 +92,26 @@ fn start(using: Use) -> Outcome {
         mode: Option<String>,
         max_turns: Option<u32>,
     }
-    let Use { run, agent: main, tool, .. } = using;
-    let Arguments { subagent_name, prompt, name, team_name, mode, max_turns } = using.arguments()?;
+    let Use {
+        run,
+        agent: main,
+        tool,
+        ..
+    } = using;
+    let Arguments {
+        subagent_name,
+        prompt,
+        name,
+        team_name,
+        mode,
+        max_turns,
+    } = using.arguments()?;
     let general = Some(Seat::General)
         .filter(|&seat| fold(&subagent_name) == "general" && crew::may_reach(run, main, seat));
-    let seat = teammates(run, main).find(&subagent_name).map(Seat::Member).or(general);
+    let seat = teammates(run, main)
+        .find(&subagent_name)
+        .map(Seat::Member)
+        .or(general);
     let seat = seat.ok_or_else(|| crew::not_among(&subagent_name, &startable(run, main)))?;
     crew::check_room(run, 1)?;
     if main.waits_for(Wait::Shutdown) {
@@ -95,7 +121,9 @@ fn start(using: Use) -> Outcome {
     let plan_first = mode.is_some_and(|mode| fold(&mode) == "plan");
     // main could not approve a plan while it waits in this call.
     let in_background = plan_first || name.is_some() && team_name.is_some();
-    let asked_name = name.map(|name| excerpt(&name, 60)).filter(|name| !name.is_empty());
+    let asked_name = name
+        .map(|name| excerpt(&name, 60))
+        .filter(|name| !name.is_empty());
     if let Some(name) = &asked_name
         && (fold(name) == MAIN
             || workers(run).any(|agent| agent.is_reachable() && fold(&agent.name) == fold(name)))
@@ -106,13 +134,17 @@ fn start(using: Use) -> Outcome {
     }
     let name = crew::free_name(run, asked_name.as_deref().unwrap_or(run.seat_name(seat)));
 
-    let opened = run
-        .roster
-        .is_none()
-        .then(|| Event::RosterOpened { name: excerpt(team_name.as_deref().unwrap_or(&run.team().name), 60) });
+    let opened = run.roster.is_none().then(|| Event::RosterOpened {
+        name: excerpt(team_name.as_deref().unwrap_or(&run.team().name), 60),
+    });
     let outcome = match in_background {
-        true => using.returns(format!("{name} has started. You will hear from it by mail.")),
-        false => Event::ToolWaits { tool, on: Wait::Result(run.agents.len()) },
+        true => using.returns(format!(
+            "{name} has started. You will hear from it by mail."
+        )),
+        false => Event::ToolWaits {
+            tool,
+            on: Wait::Result(run.agents.len()),
+        },
     };
     let brief = Brief {
         task: prompt,
@@ -120,14 +152,26 @@ fn start(using: Use) -> Outcome {
         max_turns: max_turns.filter(|&turns| turns > 0),
         ..Brief::default()
     };
-    let spawned = Event::Spawned { name, seat, by: Some(LEAD), brief: brief.into() };
+    let spawned = Event::Spawned {
+        name,
+        seat,
+        by: Some(LEAD),
+        brief: brief.into(),
+    };
     Ok(opened.into_iter().chain([spawned, outcome]).collect())
 }
 
 fn delete(using: Use) -> Vec<Event> {
-    let dismissed =
-        workers(using.run).filter(|agent| !agent.closed).map(|agent| Event::Dismissed { agent: agent.id });
+    let dismissed = workers(using.run)
+        .filter(|agent| !agent.closed)
+        .map(|agent| Event::Dismissed { agent: agent.id });
     dismissed
-        .chain([Event::RosterClosed, Event::ToolWaits { tool: using.tool, on: Wait::Shutdown }])
+        .chain([
+            Event::RosterClosed,
+            Event::ToolWaits {
+                tool: using.tool,
+                on: Wait::Shutdown,
+            },
+        ])
         .collect()
 }

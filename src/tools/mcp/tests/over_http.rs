@@ -47,11 +47,21 @@ struct Counter {
 
 impl ServerHandler for Counter {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build())
+        ServerConfig::new(
+            ServerCapabilities::builder()
+                .enable_tools()
+                .enable_tool_list_changed()
+                .build(),
+        )
     }
 
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
-        vec![if self.only_newest { ProtocolVersion::LATEST } else { ProtocolVersion::V_2025_06_18 }].into()
+        vec![if self.only_newest {
+            ProtocolVersion::LATEST
+        } else {
+            ProtocolVersion::V_2025_06_18
+        }]
+        .into()
     }
 
     async fn list_tools(
@@ -59,9 +69,13 @@ impl ServerHandler for Counter {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let names = ["count", "wait", "added"].into_iter().take(2 + self.calls.load(SeqCst));
+        let names = ["count", "wait", "added"]
+            .into_iter()
+            .take(2 + self.calls.load(SeqCst));
         Ok(ListToolsResult::with_all_items(
-            names.map(|name| Tool::new(name, "", JsonObject::new())).collect(),
+            names
+                .map(|name| Tool::new(name, "", JsonObject::new()))
+                .collect(),
         ))
     }
 
@@ -82,22 +96,46 @@ impl ServerHandler for Counter {
 }
 
 /// Serves at `/mcp`, to those who have the key.
-fn site(counter: &Counter, sessions: Arc<LocalSessionManager>, config: StreamableHttpServerConfig) -> Router {
+fn site(
+    counter: &Counter,
+    sessions: Arc<LocalSessionManager>,
+    config: StreamableHttpServerConfig,
+) -> Router {
     let counter = counter.clone();
     let guard = async |request: Request, next: Next| match request.headers().get("authorization") {
         Some(key) if key == "Bearer right-key" => next.run(request).await,
-        key => (StatusCode::UNAUTHORIZED, axum::Json(json!({"bad key": format!("{key:?}")}))).into_response(),
+        key => (
+            StatusCode::UNAUTHORIZED,
+            axum::Json(json!({"bad key": format!("{key:?}")})),
+        )
+            .into_response(),
     };
     Router::new()
-        .route_service("/mcp", StreamableHttpService::new(move || Ok(counter.clone()), sessions, config))
+        .route_service(
+            "/mcp",
+            StreamableHttpService::new(move || Ok(counter.clone()), sessions, config),
+        )
         .route("/old", any(Redirect::temporary("/mcp")))
         .layer(from_fn(guard))
 }
 
 fn client(url: &str, key: &str) -> Toolbox {
     let headers = [("Authorization".into(), Secret::new(format!("Bearer {key}")))].into();
-    let transport = McpTransport::Http { url: Secret::new(url), headers };
-    toolbox("no-skills".as_ref(), &[], &[("s", McpServer { transport, timeout: Duration::from_secs(60) })])
+    let transport = McpTransport::Http {
+        url: Secret::new(url),
+        headers,
+    };
+    toolbox(
+        "no-skills".as_ref(),
+        &[],
+        &[(
+            "s",
+            McpServer {
+                transport,
+                timeout: Duration::from_secs(60),
+            },
+        )],
+    )
 }
 
 #[tokio::test]
@@ -105,13 +143,31 @@ async fn servers_of_each_kind_answer() {
     let plain = StreamableHttpServerConfig::default;
     for (only_newest, config) in [
         (false, plain()),
-        (false, plain().with_legacy_session_mode(false).with_json_response(true)),
+        (
+            false,
+            plain()
+                .with_legacy_session_mode(false)
+                .with_json_response(true),
+        ),
         (true, plain()),
     ] {
-        let origin =
-            serve(site(&Counter { only_newest, ..Default::default() }, Arc::default(), config)).await;
+        let origin = serve(site(
+            &Counter {
+                only_newest,
+                ..Default::default()
+            },
+            Arc::default(),
+            config,
+        ))
+        .await;
         let toolbox = client(&format!("{origin}/old"), "right-key");
-        assert_eq!(toolbox.check().await[0].1.as_deref().map_err(|finding| &finding.problem), Ok("2 tools"));
+        assert_eq!(
+            toolbox.check().await[0]
+                .1
+                .as_deref()
+                .map_err(|finding| &finding.problem),
+            Ok("2 tools")
+        );
         assert_eq!(call(&toolbox, "s__count", "").await, "1");
     }
 }
@@ -119,8 +175,10 @@ async fn servers_of_each_kind_answer() {
 #[tokio::test]
 async fn a_session_follows_new_tools_cancels_dropped_calls_and_is_opened_again() {
     let (counter, sessions) = (Counter::default(), Arc::<LocalSessionManager>::default());
-    let toolbox =
-        client(&(serve(site(&counter, sessions.clone(), Default::default())).await + "/mcp"), "right-key");
+    let toolbox = client(
+        &(serve(site(&counter, sessions.clone(), Default::default())).await + "/mcp"),
+        "right-key",
+    );
     let steps = async {
         assert_eq!(call(&toolbox, "s__count", "").await, "1");
         while offered(&toolbox, &["s.added"]).await.is_empty() {
@@ -133,26 +191,47 @@ async fn a_session_follows_new_tools_cancels_dropped_calls_and_is_opened_again()
             () = counter.waiting.notified() => counter.cancelled.notified().await,
         }
     };
-    tokio::time::timeout(Duration::from_secs(20), steps).await.unwrap();
+    tokio::time::timeout(Duration::from_secs(20), steps)
+        .await
+        .unwrap();
     toolbox.shutdown().await;
     assert!(sessions.sessions.read().await.is_empty());
 }
 
 #[tokio::test]
 async fn a_failure_names_its_cause_and_no_secret() {
-    let other = serve(site(&Counter::default(), Arc::default(), Default::default())).await + "/mcp";
+    let other = serve(site(
+        &Counter::default(),
+        Arc::default(),
+        Default::default(),
+    ))
+    .await
+        + "/mcp";
     let site = site(&Counter::default(), Arc::default(), Default::default());
-    let origin =
-        serve(site.route("/away", any(Redirect::temporary(&other))).route("/page", any("hello"))).await;
+    let origin = serve(
+        site.route("/away", any(Redirect::temporary(&other)))
+            .route("/page", any("hello")),
+    )
+    .await;
     for (url, key, expected) in [
         (format!("{origin}/mcp?key=hunter22"), "hunter22", "HTTP 401"),
         (format!("{origin}/hunter22"), "right-key", "HTTP 404"),
         (format!("{origin}/away"), "right-key", "HTTP 307"),
         (format!("{origin}/page"), "right-key", "not an MCP message"),
-        (format!("{origin}/mcp"), "hunter22\nx", "header `authorization`"),
+        (
+            format!("{origin}/mcp"),
+            "hunter22\nx",
+            "header `authorization`",
+        ),
         ("hunter22".into(), "right-key", "not an HTTP URL"),
     ] {
-        let problem = client(&url, key).check().await.remove(0).1.unwrap_err().problem;
+        let problem = client(&url, key)
+            .check()
+            .await
+            .remove(0)
+            .1
+            .unwrap_err()
+            .problem;
         assert_has(&problem.to_lowercase(), &expected.to_lowercase());
         assert!(!problem.contains("hunter22"), "{problem}");
     }
@@ -160,7 +239,10 @@ async fn a_failure_names_its_cause_and_no_secret() {
 
 #[tokio::test(start_paused = true)]
 async fn a_silent_server_holds_up_few_model_calls() {
-    let toolbox = client(&serve(Router::new().fallback(std::future::pending::<()>)).await, "right-key");
+    let toolbox = client(
+        &serve(Router::new().fallback(std::future::pending::<()>)).await,
+        "right-key",
+    );
     let wait = async || {
         let started = Instant::now();
         assert!(offered(&toolbox, &["s.*"]).await.is_empty());

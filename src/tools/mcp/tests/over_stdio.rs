@@ -24,19 +24,37 @@ fn rig(command: &str, args: &[&str]) -> (Toolbox, TempDir) {
         env: [("KEY".into(), Secret::new(KEY))].into(),
         folder: folder.path().into(),
     };
-    let server = McpServer { transport, timeout: Duration::from_secs(2) };
-    (toolbox(folder.path(), &["s.post"], &[("s", server)]), folder)
+    let server = McpServer {
+        transport,
+        timeout: Duration::from_secs(2),
+    };
+    (
+        toolbox(folder.path(), &["s.post"], &[("s", server)]),
+        folder,
+    )
 }
 
 fn lines(folder: &TempDir, file: &str) -> Vec<String> {
-    fs::read_to_string(folder.path().join(file)).unwrap_or_default().lines().map(String::from).collect()
+    fs::read_to_string(folder.path().join(file))
+        .unwrap_or_default()
+        .lines()
+        .map(String::from)
+        .collect()
 }
 
 /// Waits until the process is gone. An orphan that nobody has reaped counts as gone.
 async fn assert_ends(pid: &str) {
     for _ in 0..200 {
-        let exists = Command::new("sh").args(["-c", "kill -0 $0", pid]).output().unwrap().status.success();
-        if !exists || fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z")) {
+        let exists = Command::new("sh")
+            .args(["-c", "kill -0 $0", pid])
+            .output()
+            .unwrap()
+            .status
+            .success();
+        if !exists
+            || fs::read_to_string(format!("/proc/{pid}/stat"))
+                .is_ok_and(|stat| stat.contains(") Z"))
+        {
             return;
         }
         tokio::time::sleep(Duration::from_millis(50)).await;
@@ -47,22 +65,40 @@ async fn assert_ends(pid: &str) {
 #[tokio::test]
 async fn a_call_passes_grant_arguments_approval_and_the_crash_rule_in_that_order() {
     let (toolbox, folder) = rig("sh", &["server.sh"]);
-    assert!(offered(&toolbox, &["other.*"]).await.is_empty() && lines(&folder, "starts").is_empty());
+    assert!(
+        offered(&toolbox, &["other.*"]).await.is_empty() && lines(&folder, "starts").is_empty()
+    );
     for (granted, name, arguments, approved, interrupted, expected) in [
         ("s.env", "s__post", "{", true, false, "Unknown"),
         ("s.*", "s__other", "{}", true, false, "Unknown"),
         ("s.*", "s__post", "{}", false, true, "`text` is missing"),
-        ("s.*", "s__post", POST, false, true, r#"NeedsApproval { tool: "s.post" }"#),
+        (
+            "s.*",
+            "s__post",
+            POST,
+            false,
+            true,
+            r#"NeedsApproval { tool: "s.post" }"#,
+        ),
         ("s.*", "s__post", POST, true, true, "outcome is unknown"),
         ("s.post", "s__post", POST, true, false, "posted"),
         ("s.*", "s__env", "", false, true, KEY),
         ("s.*", "s__fail", "", false, false, "Error: bad key ***"),
     ] {
-        let how = Attempt { approved, interrupted };
-        assert_has(&attempt(&toolbox, &[granted], name, arguments, how).await, expected);
+        let how = Attempt {
+            approved,
+            interrupted,
+        };
+        assert_has(
+            &attempt(&toolbox, &[granted], name, arguments, how).await,
+            expected,
+        );
     }
     assert_eq!(lines(&folder, "calls").len(), 3);
-    assert_eq!(offered(&toolbox, &["s.post", "s.die"]).await, ["s__die", "s__post"]);
+    assert_eq!(
+        offered(&toolbox, &["s.post", "s.die"]).await,
+        ["s__die", "s__post"]
+    );
     assert_eq!(toolbox.check().await[0].1.as_deref().ok(), Some("6 tools"));
 }
 
@@ -70,8 +106,17 @@ async fn a_call_passes_grant_arguments_approval_and_the_crash_rule_in_that_order
 async fn a_dead_server_is_started_again_with_only_its_own_environment() {
     let (toolbox, folder) = rig("sh", &["server.sh"]);
     assert_has(&call(&toolbox, "s__die", "").await, "outcome is unknown");
-    assert_eq!(call(&toolbox, "s__env", "").await, format!("key={KEY} inherited="));
-    assert_eq!((lines(&folder, "starts").len(), lines(&folder, "calls").len()), (2, 2));
+    assert_eq!(
+        call(&toolbox, "s__env", "").await,
+        format!("key={KEY} inherited=")
+    );
+    assert_eq!(
+        (
+            lines(&folder, "starts").len(),
+            lines(&folder, "calls").len()
+        ),
+        (2, 2)
+    );
     toolbox.shutdown().await;
     assert_ends(&lines(&folder, "starts")[1]).await;
     assert_has(&call(&toolbox, "s__env", "").await, "unavailable");
@@ -94,14 +139,25 @@ async fn a_slow_server_is_kept_and_a_stuck_one_is_replaced() {
 #[tokio::test]
 async fn a_server_that_cannot_start_is_explained_without_its_secrets() {
     let complain = r#"printf '%0100000d\n' 0 >&2; printf 'bad %s %s\n' "$KEY" "${0#*=}" >&2"#;
-    for (command, expected) in [("sh", "wrote: bad *** ***"), ("no-such-mcp-server", "could not be started")]
-    {
+    for (command, expected) in [
+        ("sh", "wrote: bad *** ***"),
+        ("no-such-mcp-server", "could not be started"),
+    ] {
         let (toolbox, _folder) = rig(command, &["-c", complain, "--token=hunter22"]);
         assert!(offered(&toolbox, &["s.*"]).await.is_empty());
         assert_has(&call(&toolbox, "s__post", POST).await, "`s` is unavailable");
-        let resumed = Attempt { approved: true, interrupted: true };
-        assert_has(&attempt(&toolbox, &["s.*"], "s__post", POST, resumed).await, "outcome is unknown");
-        assert_has(&toolbox.check().await.remove(0).1.unwrap_err().problem, expected);
+        let resumed = Attempt {
+            approved: true,
+            interrupted: true,
+        };
+        assert_has(
+            &attempt(&toolbox, &["s.*"], "s__post", POST, resumed).await,
+            "outcome is unknown",
+        );
+        assert_has(
+            &toolbox.check().await.remove(0).1.unwrap_err().problem,
+            expected,
+        );
     }
 }
 
@@ -110,14 +166,23 @@ async fn a_server_that_cannot_start_is_explained_without_its_secrets() {
 async fn a_server_does_not_outlive_a_killed_gateway() {
     const FOLDER: &str = "TEAMGATE_TEST_FOLDER";
     if let Ok(shared) = std::env::var(FOLDER) {
-        let (toolbox, _folder) = rig("sh", &["-c", r#"cd "$0" && . "$OLDPWD/server.sh""#, &shared]);
+        let (toolbox, _folder) = rig(
+            "sh",
+            &["-c", r#"cd "$0" && . "$OLDPWD/server.sh""#, &shared],
+        );
         call(&toolbox, "s__hang", "").await;
         return std::future::pending().await;
     }
     let folder = tempfile::tempdir().unwrap();
     let mut gateway = tokio::process::Command::new(std::env::current_exe().unwrap());
-    gateway.arg("a_server_does_not_outlive_a_killed_gateway").stdout(std::process::Stdio::null());
-    let mut gateway = gateway.env(FOLDER, folder.path()).env("TMPDIR", folder.path()).spawn().unwrap();
+    gateway
+        .arg("a_server_does_not_outlive_a_killed_gateway")
+        .stdout(std::process::Stdio::null());
+    let mut gateway = gateway
+        .env(FOLDER, folder.path())
+        .env("TMPDIR", folder.path())
+        .spawn()
+        .unwrap();
     for _ in (0..400).take_while(|_| lines(&folder, "starts").len() < 2) {
         tokio::time::sleep(Duration::from_millis(25)).await;
     }
@@ -132,10 +197,22 @@ async fn a_server_does_not_outlive_a_killed_gateway() {
 #[ignore = "needs `mcp-server-time` from PyPI on PATH"]
 async fn the_reference_time_server_works() {
     let (toolbox, _folder) = rig("mcp-server-time", &["--local-timezone", "UTC"]);
-    assert_eq!(offered(&toolbox, &["s.*"]).await, ["s__convert_time", "s__get_current_time"]);
+    assert_eq!(
+        offered(&toolbox, &["s.*"]).await,
+        ["s__convert_time", "s__get_current_time"]
+    );
     let noon = r#"{"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Shanghai"}"#;
-    let resumed = Attempt { approved: false, interrupted: true };
-    assert_has(&attempt(&toolbox, &["s.*"], "s__convert_time", noon, resumed).await, "T20:00:00+08:00");
-    assert_has(&call(&toolbox, "s__get_current_time", r#"{"timezone": "Mars"}"#).await, "Invalid timezone");
+    let resumed = Attempt {
+        approved: false,
+        interrupted: true,
+    };
+    assert_has(
+        &attempt(&toolbox, &["s.*"], "s__convert_time", noon, resumed).await,
+        "T20:00:00+08:00",
+    );
+    assert_has(
+        &call(&toolbox, "s__get_current_time", r#"{"timezone": "Mars"}"#).await,
+        "Invalid timezone",
+    );
     toolbox.shutdown().await;
 }

@@ -21,7 +21,9 @@ pub(super) async fn open(State(server): State<Arc<Server>>, upgrade: WebSocketUp
 
 async fn talk(server: &Server, mut socket: WebSocket) -> Result<(), axum::Error> {
     let text = |frame: Value| Message::Text(frame.to_string().into());
-    socket.send(text(json!({"op": 10, "d": {"heartbeat_interval": 5000}}))).await?;
+    socket
+        .send(text(json!({"op": 10, "d": {"heartbeat_interval": 5000}})))
+        .await?;
     let (sender, mut frames) = mpsc::unbounded_channel();
     let mut sender = Some(sender);
     loop {
@@ -33,7 +35,9 @@ async fn talk(server: &Server, mut socket: WebSocket) -> Result<(), axum::Error>
                 continue;
             }
         };
-        let Some(Ok(Message::Text(heard))) = heard else { return Ok(()) };
+        let Some(Ok(Message::Text(heard))) = heard else {
+            return Ok(());
+        };
         let heard: Value = serde_json::from_str(&heard).unwrap();
         if heard["op"] == 1 {
             socket.send(text(json!({"op": 11}))).await?;
@@ -41,7 +45,12 @@ async fn talk(server: &Server, mut socket: WebSocket) -> Result<(), axum::Error>
         }
         let admitted = admit(&mut server.account.lock().unwrap(), &heard, sender.take());
         if let Err(code) = admitted {
-            return socket.send(Message::Close(Some(CloseFrame { code, reason: "".into() }))).await;
+            return socket
+                .send(Message::Close(Some(CloseFrame {
+                    code,
+                    reason: "".into(),
+                })))
+                .await;
         }
     }
 }
@@ -54,7 +63,12 @@ fn admit(
 ) -> Result<(), u16> {
     let intents = frame["d"]["intents"].as_u64();
     account.logins.extend(intents);
-    if frame["d"]["token"].as_str().unwrap().trim_start_matches("Bot ") != Discord::TOKEN {
+    if frame["d"]["token"]
+        .as_str()
+        .unwrap()
+        .trim_start_matches("Bot ")
+        != Discord::TOKEN
+    {
         return Err(4004);
     }
     if account.content_intent_off && intents.is_some_and(|intents| intents & MESSAGE_CONTENT != 0) {
@@ -62,7 +76,9 @@ fn admit(
     }
     account.socket = Some(socket.ok_or(4005u16)?);
     if let Some(heard) = frame["d"]["seq"].as_u64() {
-        account.events[heard as usize..].iter().for_each(|missed| account.send(missed.clone()));
+        account.events[heard as usize..]
+            .iter()
+            .for_each(|missed| account.send(missed.clone()));
         account.dispatch("RESUMED", json!({}));
     } else {
         account.events.clear();

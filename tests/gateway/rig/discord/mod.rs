@@ -77,7 +77,10 @@ impl Account {
 
     fn announce(&mut self, message: Value) {
         let server = server_of(message["channel_id"].as_str().unwrap());
-        self.dispatch("MESSAGE_CREATE", merged(message, json!({"guild_id": server})));
+        self.dispatch(
+            "MESSAGE_CREATE",
+            merged(message, json!({"guild_id": server})),
+        );
     }
 }
 
@@ -87,7 +90,10 @@ impl Discord {
     }
 
     pub fn is_connected(&self) -> bool {
-        self.account().socket.as_ref().is_some_and(|socket| !socket.is_closed())
+        self.account()
+            .socket
+            .as_ref()
+            .is_some_and(|socket| !socket.is_closed())
     }
 
     /// Cuts the connection. The session can be resumed.
@@ -119,13 +125,20 @@ impl Discord {
             )
         };
         let data = json!({"id": "5", "name": name, "type": 1, "options": options.iter().map(option).collect::<Value>()});
-        self.interact(OWNER, CHANNEL, json!({"type": if focused.is_some() { 4 } else { 2 }, "data": data}))
+        self.interact(
+            OWNER,
+            CHANNEL,
+            json!({"type": if focused.is_some() { 4 } else { 2 }, "data": data}),
+        )
     }
 
     pub fn press_as(&self, person: &str, message: &Shown, data: &str) {
-        let fields =
-            json!({"type": 3, "message": wire(message), "data": {"custom_id": data, "component_type": 2}});
-        self.interact(person, message.topic.as_ref().unwrap_or(&message.chat), fields);
+        let fields = json!({"type": 3, "message": wire(message), "data": {"custom_id": data, "component_type": 2}});
+        self.interact(
+            person,
+            message.topic.as_ref().unwrap_or(&message.chat),
+            fields,
+        );
     }
 
     fn interact(&self, person: &str, channel_id: &str, fields: Value) -> String {
@@ -157,7 +170,10 @@ impl Platform for Discord {
         let server = Arc::<Server>::default();
         let (url, _task) = serve(|url| {
             server.account.lock().unwrap().url = url.into();
-            Router::new().route("/ws", get(gateway::open)).fallback(rest::handle).with_state(server.clone())
+            Router::new()
+                .route("/ws", get(gateway::open))
+                .fallback(rest::handle)
+                .with_state(server.clone())
         })
         .await;
         Self { url, server, _task }
@@ -176,7 +192,11 @@ impl Platform for Discord {
     }
 
     fn group() -> Place {
-        Place { chat: CHANNEL.into(), server: Some(SERVER.into()), ..Place::default() }
+        Place {
+            chat: CHANNEL.into(),
+            server: Some(SERVER.into()),
+            ..Place::default()
+        }
     }
 
     fn say(&self, text: &str) -> String {
@@ -236,8 +256,17 @@ pub fn wire(shown: &Shown) -> Value {
             .map(|button| json!({"type": 2, "style": 2, "label": button.label, "custom_id": button.data}));
         json!({"type": 1, "components": buttons.collect::<Value>()})
     };
-    let files: Value = shown.file.iter().map(|file| attachment(&file.name, file.content.len(), "")).collect();
-    let message = message(&shown.id, shown.topic.as_ref().unwrap_or(&shown.chat), BOT, &shown.text);
+    let files: Value = shown
+        .file
+        .iter()
+        .map(|file| attachment(&file.name, file.content.len(), ""))
+        .collect();
+    let message = message(
+        &shown.id,
+        shown.topic.as_ref().unwrap_or(&shown.chat),
+        BOT,
+        &shown.text,
+    );
     merged(
         message,
         json!({"components": shown.buttons.chunks(5).map(row).collect::<Value>(), "attachments": files}),
@@ -246,6 +275,10 @@ pub fn wire(shown: &Shown) -> Value {
 
 /// The channel stands in a category, which is its parent.
 fn channel(id: &str, threads: &[String]) -> Value {
-    let (kind, parent) = if threads.iter().any(|thread| thread == id) { (11, CHANNEL) } else { (0, "69") };
+    let (kind, parent) = if threads.iter().any(|thread| thread == id) {
+        (11, CHANNEL)
+    } else {
+        (0, "69")
+    };
     json!({"id": id, "type": kind, "parent_id": parent, "guild_id": SERVER, "name": "general"})
 }

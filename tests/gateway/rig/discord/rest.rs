@@ -24,9 +24,15 @@ pub(super) async fn handle(
     request: Request,
 ) -> Response {
     if let Some(id) = request.uri().path().strip_prefix("/files/") {
-        return server.desk.lock().unwrap().files[id].clone().into_response();
+        return server.desk.lock().unwrap().files[id]
+            .clone()
+            .into_response();
     }
-    let name = format!("{} {}", request.method(), request.uri().path().trim_start_matches("/api/v10/"));
+    let name = format!(
+        "{} {}",
+        request.method(),
+        request.uri().path().trim_start_matches("/api/v10/")
+    );
     let authorized = request
         .headers()
         .get("authorization")
@@ -34,11 +40,14 @@ pub(super) async fn handle(
     let (body, file) = read_body(request).await;
     let body = body.get("payload_json").unwrap_or(&body);
     let fault = server.desk.lock().unwrap().receive(&name, body);
-    let flood =
-        |seconds| json!({"message": "You are being rate limited.", "retry_after": seconds, "global": false});
+    let flood = |seconds| json!({"message": "You are being rate limited.", "retry_after": seconds, "global": false});
     let apply = async {
         let route: Vec<_> = name.split([' ', '/']).collect();
-        match if authorized { server.apply(&route, &query, body, file) } else { Err((401, 0)) } {
+        match if authorized {
+            server.apply(&route, &query, body, file)
+        } else {
+            Err((401, 0))
+        } {
             Ok(answer) => (200, answer),
             Err((status, code)) => (status, json!({"code": code, "message": "Refused"})),
         }
@@ -57,7 +66,8 @@ impl Server {
         let shown = &mut self.desk.lock().unwrap().shown;
         let account = &mut *self.account.lock().unwrap();
         let find = |channel: &str, id: &str| {
-            let is_it = |old: &Shown| old.id == id && old.topic.as_ref().unwrap_or(&old.chat) == channel;
+            let is_it =
+                |old: &Shown| old.id == id && old.topic.as_ref().unwrap_or(&old.chat) == channel;
             shown.iter().position(is_it).ok_or(UNKNOWN_MESSAGE)
         };
         Ok(match *route {
@@ -70,15 +80,21 @@ impl Server {
                 json!({"id": BOT, "flags": if account.content_intent_off { 0 } else { 1 << 19 }})
             }
             ["GET", "guilds", SERVER, "roles"] => {
-                json!([role(BOT_ROLE, "Gate", Some(BOT)), role(ROLE, "Reviewers", None)])
+                json!([
+                    role(BOT_ROLE, "Gate", Some(BOT)),
+                    role(ROLE, "Reviewers", None)
+                ])
             }
             ["GET", "channels", id] => channel(id, &account.threads),
             ["GET", "channels", id, "messages"] => {
                 let is_new = |message: &&Value| {
                     string(&message["id"]).unwrap().parse::<u64>().unwrap() > query["after"]
                 };
-                let history =
-                    account.history.iter().filter(|message| message["channel_id"] == id).filter(is_new);
+                let history = account
+                    .history
+                    .iter()
+                    .filter(|message| message["channel_id"] == id)
+                    .filter(is_new);
                 history
                     .take(query["limit"].min(100) as usize)
                     .collect::<Vec<_>>()
@@ -93,7 +109,9 @@ impl Server {
                 shown[at] = changed(shown[at].clone(), body, file)?;
                 wire(&shown[at])
             }
-            ["DELETE", "channels", channel, "messages", id] => wire(&shown.remove(find(channel, id)?)),
+            ["DELETE", "channels", channel, "messages", id] => {
+                wire(&shown.remove(find(channel, id)?))
+            }
             ["POST", "channels", CHANNEL, "messages", id, "threads"] => {
                 string(&body["name"])
                     .filter(|name| (1..=100).contains(&name.chars().count()))
@@ -105,7 +123,9 @@ impl Server {
                 channel(id, &account.threads)
             }
             ["PUT", "applications", BOT, "commands"] => body.clone(),
-            ["POST", "interactions", _, _, "callback"] | ["PATCH", "webhooks", BOT, ..] => Value::Null,
+            ["POST", "interactions", _, _, "callback"] | ["PATCH", "webhooks", BOT, ..] => {
+                Value::Null
+            }
             _ => return Err((404, 0)),
         })
     }
@@ -119,7 +139,10 @@ fn post(
     file: Option<File>,
 ) -> Result<Value, Refusal> {
     let nonce = string(&body["nonce"]).unwrap_or_default();
-    let earlier = account.nonces.get(&nonce).and_then(|id| shown.iter().find(|old| old.id == *id));
+    let earlier = account
+        .nonces
+        .get(&nonce)
+        .and_then(|id| shown.iter().find(|old| old.id == *id));
     if let Some(earlier) = earlier.filter(|_| body["enforce_nonce"] == true) {
         return Ok(wire(earlier));
     }
@@ -127,7 +150,11 @@ fn post(
     if nonce.len() > 25 || (reference.is_object() && reference["fail_if_not_exists"] != false) {
         return Err(INVALID);
     }
-    let topic = account.threads.iter().find(|thread| *thread == channel).cloned();
+    let topic = account
+        .threads
+        .iter()
+        .find(|thread| *thread == channel)
+        .cloned();
     let chat = if topic.is_some() { CHANNEL } else { channel }.into();
     let empty = Shown {
         id: account.next_id(),
@@ -153,9 +180,16 @@ fn changed(mut message: Shown, body: &Value, file: Option<File>) -> Result<Shown
         }
         let button = |button: &Value| {
             let label = string(&button["label"]).filter(|label| label.chars().count() <= 80);
-            Some(Button { label: label?, data: string(&button["custom_id"])? })
+            Some(Button {
+                label: label?,
+                data: string(&button["custom_id"])?,
+            })
         };
-        let buttons: Option<_> = rows.iter().flat_map(|row| items(&row["components"])).map(button).collect();
+        let buttons: Option<_> = rows
+            .iter()
+            .flat_map(|row| items(&row["components"]))
+            .map(button)
+            .collect();
         message.buttons = buttons.ok_or(INVALID)?;
     }
     if file.is_some() || body["attachments"].is_array() {
