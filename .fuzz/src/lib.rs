@@ -37,6 +37,7 @@ pub mod config {
     #[derive(Clone, Copy)]
     pub enum Protocol {
         Openai,
+        Responses,
         Anthropic,
     }
 

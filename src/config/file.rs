@@ -18,6 +18,7 @@ pub struct File {
     pub data_dir: Option<String>,
     pub skills_dir: Option<String>,
     pub language: LanguageChoice,
+    pub timezone: Option<String>,
     pub keep_days: Option<u32>,
     pub http: HttpTable,
     pub model: ModelTable,
@@ -53,6 +54,7 @@ pub struct ModelTable {
     pub temperature: Option<f64>,
     pub max_tokens: Option<u32>,
     pub fallback: Vec<String>,
+    pub patience: Option<TimeOrZero>,
 }
 
 #[derive(Default, Deserialize)]
@@ -147,12 +149,8 @@ impl Time {
 
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = scalar(deserializer)?;
-        let time = match text.parse() {
-            Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-            Err(_) => humantime::parse_duration(&text).ok(),
-        };
-        time.filter(|time| !time.is_zero() && *time <= Duration::from_hours(365 * 24))
+        parse_time(&scalar(deserializer)?)
+            .filter(|time| !time.is_zero())
             .map(Self)
             .ok_or_else(|| {
                 D::Error::custom(
@@ -160,4 +158,24 @@ impl<'de> Deserialize<'de> for Time {
                 )
             })
     }
+}
+
+/// A [`Time`] that may be `"0s"`.
+pub struct TimeOrZero(pub Duration);
+
+impl<'de> Deserialize<'de> for TimeOrZero {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        parse_time(&scalar(deserializer)?).map(Self).ok_or_else(|| {
+            D::Error::custom(r#"must be a time such as "15m" or "0s", up to a year"#)
+        })
+    }
+}
+
+/// `None` for more than a year.
+fn parse_time(text: &str) -> Option<Duration> {
+    let time = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    time.filter(|time| *time <= Duration::from_hours(365 * 24))
 }

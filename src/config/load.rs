@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
+use chrono_tz::{TZ_VARIANTS, Tz};
 
 use super::{
     Config, Http, Language, Limits, channels,
@@ -15,7 +16,7 @@ use super::{
 };
 use crate::{
     secret::Secret,
-    team::{RunLimits, TeamLimits},
+    team::{RunLimits, TeamLimits, closest},
 };
 
 impl Config {
@@ -64,6 +65,7 @@ impl Config {
                 LanguageChoice::En => Some(Language::En),
                 LanguageChoice::Zh => Some(Language::Zh),
             },
+            timezone: timezone(&source, file.timezone)?,
             keep_days: file.keep_days.unwrap_or(90),
             http: http(&source, file.http)?,
             model,
@@ -74,6 +76,28 @@ impl Config {
             mcp: mcp::read(&source, file.mcp, folder, &locate)?,
         })
     }
+}
+
+/// The named zone, else that of the `TZ` variable, else the system's, else UTC.
+fn timezone(source: &Source, name: Option<String>) -> Result<Tz> {
+    let zone_named = |name: &str| Tz::from_str_insensitive(&name.replace(' ', "_")).ok();
+    let Some(name) = filled(name) else {
+        let of_variable = source
+            .variable("TZ")
+            .and_then(|name| zone_named(name.trim_start_matches(':')));
+        let of_system = || zone_named(&iana_time_zone::get_timezone().ok()?);
+        return Ok(of_variable.or_else(of_system).unwrap_or(Tz::UTC));
+    };
+    zone_named(&name).ok_or_else(|| {
+        let mut rule = String::from(r#"must be an IANA name, such as "Asia/Shanghai" or "UTC""#);
+        // The name nearest to "GMT+8" is "Etc/GMT+8", which lies eight hours to the west.
+        if !name.contains(|c: char| c.is_ascii_digit())
+            && let Some(nearest) = closest(&name, TZ_VARIANTS.iter().map(|zone| zone.name()))
+        {
+            rule += &format!("; the nearest is `{nearest}`");
+        }
+        source.error(&["timezone"], rule)
+    })
 }
 
 fn http(source: &Source, table: HttpTable) -> Result<Http> {

@@ -4,6 +4,8 @@ mod channels;
 mod file;
 mod load;
 mod mcp;
+mod price;
+mod protocol;
 mod providers;
 mod source;
 #[cfg(test)]
@@ -11,8 +13,10 @@ mod tests;
 
 use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, time::Duration};
 
+use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
+pub use self::{price::Price, protocol::Protocol};
 use crate::{
     secret::Secret,
     team::{RunLimits, wildcard_matches},
@@ -24,6 +28,9 @@ pub struct Config {
     pub skills_dir: PathBuf,
     /// `None` follows each message.
     pub language: Option<Language>,
+    /// In which dates are told to models.
+    #[cfg_attr(not(test), expect(dead_code))]
+    pub timezone: Tz,
     /// 0 keeps every run.
     pub keep_days: u32,
     pub http: Http,
@@ -74,11 +81,17 @@ pub struct Model {
     pub max_tokens: Option<u32>,
     /// Provider and model.
     pub fallback: Vec<(String, Option<String>)>,
+    /// How long a run keeps trying through a passing fault. Zero: not at all.
+    #[cfg_attr(not(test), expect(dead_code))]
+    pub patience: Duration,
 }
 
 #[derive(Debug, Clone)]
 pub struct Provider {
     pub protocol: Protocol,
+    /// The table names `protocol`, so no other may be tried.
+    #[cfg_attr(not(test), expect(dead_code))]
+    pub protocol_is_configured: bool,
     /// `custom_openai` and `custom_anthropic` have none of their own.
     pub api_base: Option<String>,
     pub api_key: Option<Secret>,
@@ -92,27 +105,6 @@ pub struct Provider {
     pub extra_body: serde_json::Map<String, serde_json::Value>,
     pub prices: BTreeMap<String, Price>,
     pub proxy: Option<Secret>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Protocol {
-    Openai,
-    Anthropic,
-}
-
-/// Per million tokens.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
-}
-
-impl Price {
-    pub fn of(self, input_tokens: u64, output_tokens: u64) -> f64 {
-        (self.input * input_tokens as f64 + self.output * output_tokens as f64) / 1e6
-    }
 }
 
 #[derive(Debug, Clone)]

@@ -1,6 +1,6 @@
 //! The known providers, the `[providers.ID]` tables laid over them, and the choice of `[model]`.
 
-use std::{collections::BTreeMap, num::NonZeroU64};
+use std::{collections::BTreeMap, num::NonZeroU64, time::Duration};
 
 use anyhow::{Result, anyhow};
 use reqwest::Url;
@@ -117,6 +117,8 @@ fn provider(source: &Source, id: &str, known: Known, table: ProviderTable) -> Re
     if table.prices.values().any(|price| {
         ![price.input, price.output]
             .iter()
+            .chain(&price.cached_input)
+            .chain(&price.cache_write)
             .all(|p| (0.0..1e15).contains(p))
     }) {
         return Err(source.error(&key("prices"), "must be numbers, not negative"));
@@ -128,6 +130,7 @@ fn provider(source: &Source, id: &str, known: Known, table: ProviderTable) -> Re
     };
     Ok(Provider {
         protocol: table.protocol.unwrap_or(usual_protocol),
+        protocol_is_configured: table.protocol.is_some(),
         api_base: (own_base.as_deref().or(given(usual_base))).map(|base| {
             base.trim_end_matches('/')
                 .trim_end_matches("/chat/completions")
@@ -201,6 +204,9 @@ fn choose(
         fallback: fallback
             .collect::<Result<_, _>>()
             .map_err(|rule| refuse("fallback", rule))?,
+        patience: table
+            .patience
+            .map_or(Duration::from_mins(15), |time| time.0),
     })
 }
 

@@ -44,11 +44,14 @@ fn values_are_read_as_people_write_them() {
         language = "zh"
         http.listen = "localhost:9"
         limits.minutes = 5
+        timezone = " america/new york"
+        model.patience = "0s"
         [providers.openai]
         idle_timeout = 1.5
         first_token_timeout = "1m 30s"
         extra_body = { thinking = { type = "${A}-$${A}" } }
-        prices.m = { input = 1, output = 2.5 }
+        prices.m = { input = 1, output = 2.5, cached_input = 0.1 }
+        protocol = "openai"
         [channels.telegram]
         owners = [1001, " -1002 ", "${ID}"]
         [mcp.local]
@@ -72,12 +75,17 @@ fn values_are_read_as_people_write_them() {
         ),
         (1500, 90)
     );
+    assert_eq!(config.timezone, Tz::America__New_York);
+    assert_eq!(config.model.patience, Duration::ZERO);
+    assert!(openai.protocol_is_configured && !config.providers["groq"].protocol_is_configured);
     assert_eq!(openai.extra_body["thinking"]["type"], "a-${A}");
     assert_eq!(
         openai.prices["m"],
         Price {
             input: 1.0,
-            output: 2.5
+            output: 2.5,
+            cached_input: Some(0.1),
+            cache_write: None
         }
     );
     assert_eq!(
@@ -118,10 +126,7 @@ fn an_error_gives_the_line_and_never_the_secret() {
             "[providers]\nopenai = 'SECRET'",
             "line 2: `providers.openai` must be a table",
         ),
-        (
-            "[providers.openai]\nprotocol = 'SECRET'",
-            "must be `openai` or `anthropic`",
-        ),
+        ("[providers.openai]\nprotocol = 'SECRET'", "`anthropic`"),
         (
             "[providers.openai]\napi_base = 'host:1/SECRET'",
             "line 2: `providers.openai.api_base` must be a URL",
@@ -178,6 +183,15 @@ fn an_error_gives_the_line_and_never_the_secret() {
             "line 2: `model.fallback` names an unknown provider",
         ),
         ("[model]\nfallback = ['dry-run']", "cannot hold `dry-run`"),
+        (
+            "timezone = 'Asia/Shanghia'",
+            "the nearest is `Asia/Shanghai`",
+        ),
+        (
+            "timezone = 'UTC+8'",
+            "line 1: `timezone` must be an IANA name",
+        ),
+        ("model.patience = -1", "`model.patience` must be a time"),
         ("[model]\ntemperature = nan", "must be from 0 to 2"),
         (
             "[limits]\n\ncalls = 0",

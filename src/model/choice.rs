@@ -199,18 +199,16 @@ fn endpoint(base: &str, protocol: Protocol) -> Option<Url> {
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))?;
     let path = url.path().trim_end_matches('/');
-    let path = match protocol {
-        Protocol::Openai => format!(
+    let path = if protocol == Protocol::Anthropic {
+        let root = path
+            .trim_end_matches("/v1/messages")
+            .trim_end_matches("/v1");
+        format!("{root}/v1/messages")
+    } else {
+        format!(
             "{}/chat/completions",
             path.trim_end_matches("/chat/completions")
-        ),
-        Protocol::Anthropic => {
-            format!(
-                "{}/v1/messages",
-                path.trim_end_matches("/v1/messages")
-                    .trim_end_matches("/v1")
-            )
-        }
+        )
     };
     url.set_path(&path);
     Some(url)

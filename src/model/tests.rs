@@ -22,6 +22,10 @@ use crate::{
 const PROTOCOLS: [Protocol; 2] = [Protocol::Openai, Protocol::Anthropic];
 const KEY: &str = "k3y-0123456789wxyz";
 
+fn parse_config(text: &str) -> Config {
+    Config::parse(text, "/".as_ref(), &|_| None).unwrap()
+}
+
 pub fn provider(id: &str, protocol: Protocol, base: &str, key: Option<&str>) -> (String, Provider) {
     let provider = Provider {
         protocol,
@@ -32,17 +36,18 @@ pub fn provider(id: &str, protocol: Protocol, base: &str, key: Option<&str>) -> 
         max_concurrent: 1,
         first_token_timeout: Duration::from_secs(180),
         idle_timeout: Duration::from_secs(90),
-        context_tokens: 1000,
         extra_body: Default::default(),
         prices: [(
             "m".into(),
             Price {
                 input: 1e6,
                 output: 2e6,
+                ..Price::default()
             },
         )]
         .into(),
-        proxy: None,
+        ..parse_config("providers.custom_openai.context_tokens = 1000").providers["custom_openai"]
+            .clone()
     };
     (id.into(), provider)
 }
@@ -53,8 +58,8 @@ pub fn default_model(provider: &str) -> config::Model {
         provider: provider.into(),
         model,
         temperature: Some(0.5),
-        max_tokens: None,
         fallback,
+        ..parse_config("").model
     }
 }
 
@@ -77,7 +82,7 @@ use Step::*;
 
 fn body(protocol: Protocol, text: &str, whole: bool) -> String {
     let (head, tail) = match protocol {
-        Protocol::Openai => (
+        Protocol::Openai | Protocol::Responses => (
             events(&[json!({"choices": [{"delta": {"content": text}}]})]),
             events(&[
                 json!({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 20}}),

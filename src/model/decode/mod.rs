@@ -100,7 +100,7 @@ impl Decoder {
         let body = String::from_utf8_lossy(body);
         match self.protocol {
             _ if body.starts_with('[') => Err(Fault::reported(None, &body)),
-            Protocol::Openai => openai::event(&body, &mut self.draft),
+            Protocol::Openai | Protocol::Responses => openai::event(&body, &mut self.draft),
             Protocol::Anthropic => anthropic::event(&body, &mut self.draft),
         }?;
         self.draft.end();
@@ -182,7 +182,9 @@ impl Decoder {
                         ("[DONE]", _) => self.draft.end(),
                         // Some relays keep the connection alive with words of their own.
                         (data, _) if !data.starts_with('{') => {}
-                        (data, Protocol::Openai) => openai::event(data, &mut self.draft)?,
+                        (data, Protocol::Openai | Protocol::Responses) => {
+                            openai::event(data, &mut self.draft)?
+                        }
                         (data, Protocol::Anthropic) => anthropic::event(data, &mut self.draft)?,
                     }
                 }

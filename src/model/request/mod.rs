@@ -23,7 +23,7 @@ pub fn build(client: &Client, target: &Target, quirks: &Quirks, prompt: &Prompt)
     }
     match (target.key, target.settings.protocol) {
         (None, _) => request,
-        (Some(key), Protocol::Openai) => request.bearer_auth(key),
+        (Some(key), Protocol::Openai | Protocol::Responses) => request.bearer_auth(key),
         (Some(key), Protocol::Anthropic) => request.header("x-api-key", key),
     }
 }
@@ -34,7 +34,9 @@ fn body(target: &Target, quirks: &Quirks, prompt: &Prompt) -> Fields {
     body.insert("stream".into(), true.into());
     let turns = transcript::turns(prompt, target);
     match target.settings.protocol {
-        Protocol::Openai => openai::add_prompt(&mut body, prompt, turns, quirks),
+        Protocol::Openai | Protocol::Responses => {
+            openai::add_prompt(&mut body, prompt, turns, quirks)
+        }
         Protocol::Anthropic => anthropic::add_prompt(&mut body, prompt, turns, quirks),
     }
     body
@@ -49,7 +51,9 @@ fn options(target: &Target, quirks: &Quirks, prompt: &Prompt) -> Fields {
         _ => true,
     });
     match target.settings.protocol {
-        Protocol::Openai => openai::add_options(&mut options, target, quirks, prompt),
+        Protocol::Openai | Protocol::Responses => {
+            openai::add_options(&mut options, target, quirks, prompt)
+        }
         Protocol::Anthropic => anthropic::add_options(&mut options, target),
     }
     options.retain(|name, value| !quirks.refuses(name, value));

@@ -79,7 +79,7 @@ impl Quirks {
         }
         let clues = fault.clues.as_str();
         let change = match target.settings.protocol {
-            Protocol::Openai => self.adapt_openai(clues, target),
+            Protocol::Openai | Protocol::Responses => self.adapt_openai(clues, target),
             Protocol::Anthropic => self.lower_limit(clues),
         };
         change.or_else(|| self.drop_option(clues, target, prompt))

@@ -222,7 +222,7 @@ fn check_history(sim: &Sim) {
                 assert!(in_flight.insert(agent), "an agent makes two calls at once");
             }
             Event::Replied { agent, .. } | Event::Failed { agent, .. } => {
-                drop(in_flight.remove(agent))
+                in_flight.remove(agent);
             }
             Event::Interrupted { .. } | Event::Stopped { .. } | Event::Ended { .. } => {
                 in_flight.clear()

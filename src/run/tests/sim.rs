@@ -67,6 +67,7 @@ impl Default for World {
         let price = Some(Price {
             input: 1e6,
             output: 1e6,
+            ..Price::default()
         });
         Self {
             model: ModelFacts {

@@ -1,0 +1,21 @@
+//! What a model's tokens cost.
+
+use serde::Deserialize;
+
+/// Per million tokens.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    /// For input that is read from the cache. `None`: the price of `input`.
+    pub cached_input: Option<f64>,
+    /// For input that is written to the cache. `None`: the price of `input`.
+    pub cache_write: Option<f64>,
+}
+
+impl Price {
+    pub fn of(self, input_tokens: u64, output_tokens: u64) -> f64 {
+        (self.input * input_tokens as f64 + self.output * output_tokens as f64) / 1e6
+    }
+}
