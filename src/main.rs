@@ -1,12 +1,13 @@
 //! A chat gateway that puts teams of AI agents into Telegram and Discord.
 
+mod api;
 mod chat;
 mod cli;
 mod command;
 mod config;
+mod console;
 mod engine;
 mod gateway;
-mod http;
 mod model;
 mod run;
 mod secret;

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     config::Language,
-    http::terminal::{Screen, Turn},
+    console::terminal::{Screen, Turn},
 };
 
 const LOOK_WHILE_BUSY: Duration = Duration::from_millis(60);

@@ -8,7 +8,7 @@ use teamgate_adapters::markdown::{self, Markup};
 
 use crate::{
     cli::output::{Output, escaped, harmless},
-    http::terminal::{Act, Post, Screen},
+    console::terminal::{Act, Post, Screen},
     store::Target,
     team::fold,
 };

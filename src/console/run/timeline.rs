@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use maud::{Markup, html};
 
 use super::calls::Call;
-use crate::{config::Language, http::console::words, run::Run};
+use crate::{config::Language, console::words, run::Run};
 
 pub fn draw(run: &Run, calls: &[Call], language: Language) -> Markup {
     let end = if run.in_flight() {

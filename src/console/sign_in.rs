@@ -15,8 +15,8 @@ use parking_lot::Mutex;
 use ring::hmac;
 use serde::Deserialize;
 
+use super::Console;
 use super::visit::{Answer, Problem, Visit, cookie, go, text};
-use crate::http::App;
 
 const LIFETIME: TimeDelta = TimeDelta::days(30);
 
@@ -24,11 +24,16 @@ const LIFETIME: TimeDelta = TimeDelta::days(30);
 #[derive(Default)]
 pub struct Code(Mutex<Option<String>>);
 
-impl App {
+impl Console {
+    /// Whether the cookie opens the API to this request.
+    pub async fn admits(&self, method: &Method, headers: &HeaderMap) -> bool {
+        (method.is_safe() || is_same_origin(headers)) && has_cookie(self, headers).await
+    }
+
     /// The path and query of a link that signs one browser in. It voids the link before.
     pub fn sign_in_path(&self) -> String {
         let code = random();
-        *self.console.code.0.lock() = Some(digest(self, &code));
+        *self.code.0.lock() = Some(digest(self, &code));
         format!("/sign-in?code={code}")
     }
 }
@@ -38,8 +43,8 @@ fn random() -> String {
 }
 
 /// Comparing digests, unlike comparing secrets, tells nothing by its timing.
-fn digest(app: &App, value: &str) -> String {
-    let key = hmac::Key::new(hmac::HMAC_SHA256, app.token.expose().as_bytes());
+fn digest(console: &Console, value: &str) -> String {
+    let key = hmac::Key::new(hmac::HMAC_SHA256, console.api.token.expose().as_bytes());
     hmac::sign(&key, value.as_bytes())
         .as_ref()
         .iter()
@@ -69,21 +74,18 @@ fn set_cookie(headers: &HeaderMap, value: &str, lifetime: TimeDelta) -> [(Header
     )]
 }
 
-pub async fn has_cookie(app: &App, headers: &HeaderMap) -> bool {
+pub async fn has_cookie(console: &Console, headers: &HeaderMap) -> bool {
     let Some(value) = cookie(headers, &cookie_name(headers)) else {
         return false;
     };
-    app.chat
+    console
+        .api
+        .chat
         .engine
         .store
-        .is_signed_in(&digest(app, value))
+        .is_signed_in(&digest(console, value))
         .await
         .unwrap_or(false)
-}
-
-/// Whether the cookie opens the API to this request.
-pub async fn admits(app: &App, method: &Method, headers: &HeaderMap) -> bool {
-    (method.is_safe() || is_same_origin(headers)) && has_cookie(app, headers).await
 }
 
 /// Whether one of the console's own pages made the request. `SameSite` alone would let in a host's other ports.
@@ -103,15 +105,15 @@ pub struct Link {
 }
 
 pub async fn by_link(visit: Visit, Query(link): Query<Link>) -> Answer {
-    let given = link.code.map(|code| digest(&visit.app, code.trim()));
-    let code = &visit.app.console.code.0;
+    let given = link.code.map(|code| digest(&visit.console, code.trim()));
+    let code = &visit.console.code.0;
     let is_right = code
         .lock()
         .take_if(|it| Some(&*it) == given.as_ref())
         .is_some();
     if is_right {
         Ok((new_cookie(&visit).await?, Redirect::to("/")).into_response())
-    } else if has_cookie(&visit.app, &visit.headers).await {
+    } else if has_cookie(&visit.console, &visit.headers).await {
         Ok(Redirect::to("/").into_response())
     } else {
         let used = visit.t(
@@ -135,7 +137,7 @@ pub async fn by_token(visit: Visit, Form(given): Form<Credentials>) -> Answer {
     if !is_same_origin(&visit.headers) {
         return Err(foreign(&visit));
     }
-    if !visit.app.is_token(given.token.trim()) {
+    if !visit.console.api.is_token(given.token.trim()) {
         return Err(Problem::refused(
             visit.t("That is not this gateway's token.", "这不是本网关的令牌。"),
         ));
@@ -157,14 +159,17 @@ async fn new_cookie(visit: &Visit) -> Result<[(HeaderName, String); 1], Problem>
     let value = random() + &random();
     visit
         .store()
-        .sign_in(digest(&visit.app, &value), Utc::now() + LIFETIME)
+        .sign_in(digest(&visit.console, &value), Utc::now() + LIFETIME)
         .await?;
     Ok(set_cookie(&visit.headers, &value, LIFETIME))
 }
 
 pub async fn sign_out(visit: Visit) -> Answer {
     if let Some(value) = cookie(&visit.headers, &cookie_name(&visit.headers)) {
-        visit.store().sign_out(digest(&visit.app, value)).await?;
+        visit
+            .store()
+            .sign_out(digest(&visit.console, value))
+            .await?;
     }
     Ok((
         set_cookie(&visit.headers, "", TimeDelta::zero()),

@@ -1,11 +1,14 @@
 //! The route that `teamgate chat` speaks to. It is no part of the API, and may change with any version.
 
-use axum::{Json, extract::State};
+use std::sync::Arc;
+
+use axum::{Json, Router, extract::State, routing::post};
 use serde::{Deserialize, Serialize};
 
+use super::Console;
 use crate::{
+    api::{App, Error, Result},
     config::Language,
-    http::{App, Error, Result},
     store::{Line, Session, Target},
 };
 
@@ -46,8 +49,19 @@ pub struct Post {
     pub is_moving: bool,
 }
 
-pub async fn turn(State(app): State<App>, Json(mut turn): Json<Turn>) -> Result<Json<Screen>> {
-    let terminal = &app.console.terminal;
+/// It checks nobody, and so belongs behind the API's guard.
+pub fn route(console: &Arc<Console>) -> Router<App> {
+    Router::new()
+        .route("/api/terminal", post(turn))
+        .with_state(console.clone())
+}
+
+async fn turn(
+    State(console): State<Arc<Console>>,
+    Json(mut turn): Json<Turn>,
+) -> Result<Json<Screen>> {
+    let app = &console.api;
+    let terminal = &console.terminal;
     let current = terminal.session().await?;
     match turn.act {
         Some(Act::Write {
@@ -58,7 +72,7 @@ pub async fn turn(State(app): State<App>, Json(mut turn): Json<Turn>) -> Result<
             text,
             reply_to: Some(line),
         }) => {
-            let session = holder(&app, &turn.sessions, line).await?;
+            let session = holder(app, &turn.sessions, line).await?;
             terminal
                 .write(&session, &text, Some(line), turn.language)
                 .await?;
@@ -66,7 +80,7 @@ pub async fn turn(State(app): State<App>, Json(mut turn): Json<Turn>) -> Result<
         Some(Act::Press { line, data }) => {
             terminal
                 .press(
-                    &holder(&app, &turn.sessions, line).await?.id,
+                    &holder(app, &turn.sessions, line).await?.id,
                     line,
                     data,
                     turn.language,
@@ -98,7 +112,7 @@ pub async fn turn(State(app): State<App>, Json(mut turn): Json<Turn>) -> Result<
             if turn.from.is_some_and(|from| line.id >= from) || !line.buttons.is_empty() {
                 let target = terminal.target(&line).await?;
                 let may_move = !at_rest || matches!(target, Some(Target::Card(_)));
-                let is_moving = may_move && is_moving(&app, &line, target).await?;
+                let is_moving = may_move && is_moving(app, &line, target).await?;
                 screen.posts.push(Post {
                     line,
                     target,

@@ -78,8 +78,8 @@ impl Visit {
             let content = page.draw(&self, &mut Memo::default()).await?;
             return self.page(section, title, html! { .live data-live="" { (content) } });
         }
-        let closing = self.app.closing.clone().cancelled_owned();
-        let by_cookie = sign_in::has_cookie(&self.app, &self.headers).await;
+        let closing = self.console.api.closing.clone().cancelled_owned();
+        let by_cookie = sign_in::has_cookie(&self.console, &self.headers).await;
         let feed = Feed {
             visit: self,
             page,
@@ -111,13 +111,15 @@ impl<P: Live> Feed<P> {
                 let changed = async {
                     tokio::select! {
                         () = self.page.changed() => {}
-                        () = self.visit.app.console.posted.notified() => {}
+                        () = self.visit.console.posted.notified() => {}
                         () = sleep(TICK) => {}
                     }
                 };
                 tokio::join!(changed, sleep(FRAME));
             }
-            if self.by_cookie && !sign_in::has_cookie(&self.visit.app, &self.visit.headers).await {
+            if self.by_cookie
+                && !sign_in::has_cookie(&self.visit.console, &self.visit.headers).await
+            {
                 return None;
             }
             let content = self

@@ -1,46 +1,47 @@
-//! Who may call: whoever holds the token or the console's cookie, and with `trust_loopback` the programs on this machine.
+//! Who may call: whoever holds the token, and with `trust_loopback` the programs on this machine.
 
 use std::net::{IpAddr, SocketAddr};
 
 use axum::{
-    extract::{ConnectInfo, Request, State},
+    extract::{ConnectInfo, Request},
     http::{HeaderMap, HeaderName, StatusCode, header, uri::Authority},
-    middleware::Next,
     response::{IntoResponse, Response},
 };
 use subtle::ConstantTimeEq;
 
-use super::{App, Error, console};
+use super::{App, Error};
 
 const NEEDS_TOKEN: &str = "Not authenticated: send the header `Authorization: Bearer TOKEN`";
 
-pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Response {
-    if admits(&app, &request) || console::admits(&app, request.method(), request.headers()).await {
-        return next.run(request).await;
-    }
-    let hint = match (
-        is_from_loopback(&request),
-        app.engine().config.http.trust_loopback,
-    ) {
-        (false, _) => "",
-        (true, false) => {
-            ", or set `trust_loopback = true` under [http] to admit local programs without it"
+impl App {
+    /// Whether the request carries the token, or comes from a local program that needs none.
+    pub fn admits(&self, request: &Request) -> bool {
+        if bearer(request.headers()).is_some_and(|token| self.is_token(token)) {
+            return true;
         }
-        (true, true) => {
-            "; `trust_loopback` needs a loopback Host, no foreign Origin and no forwarding header"
-        }
-    };
-    let error = Error::new(StatusCode::UNAUTHORIZED, format!("{NEEDS_TOKEN}{hint}"))
-        .coded("invalid_api_key");
-    ([(header::WWW_AUTHENTICATE, "Bearer")], error).into_response()
-}
-
-/// Whether it needs no cookie.
-pub fn admits(app: &App, request: &Request) -> bool {
-    bearer(request.headers()).is_some_and(|token| app.is_token(token))
-        || app.engine().config.http.trust_loopback
+        self.engine().config.http.trust_loopback
             && is_from_loopback(request)
             && is_direct(request.headers())
+    }
+
+    /// The 401 for a request that was not admitted, with a hint on how to get in.
+    pub fn turn_away(&self, request: &Request) -> Response {
+        let hint = if !is_from_loopback(request) {
+            ""
+        } else if self.engine().config.http.trust_loopback {
+            "; `trust_loopback` needs a loopback Host, no foreign Origin and no forwarding header"
+        } else {
+            ", or set `trust_loopback = true` under [http] to admit local programs without it"
+        };
+        let error = Error::new(StatusCode::UNAUTHORIZED, format!("{NEEDS_TOKEN}{hint}"))
+            .coded("invalid_api_key");
+        ([(header::WWW_AUTHENTICATE, "Bearer")], error).into_response()
+    }
+
+    /// Compares in constant time.
+    pub fn is_token(&self, given: &str) -> bool {
+        !given.is_empty() && bool::from(given.as_bytes().ct_eq(self.token.expose().as_bytes()))
+    }
 }
 
 fn is_from_loopback(request: &Request) -> bool {
@@ -48,12 +49,6 @@ fn is_from_loopback(request: &Request) -> bool {
         .extensions()
         .get::<ConnectInfo<SocketAddr>>()
         .is_some_and(|peer| is_loopback(peer.ip()))
-}
-
-impl App {
-    pub(super) fn is_token(&self, given: &str) -> bool {
-        !given.is_empty() && bool::from(given.as_bytes().ct_eq(self.token.expose().as_bytes()))
-    }
 }
 
 fn bearer(headers: &HeaderMap) -> Option<&str> {

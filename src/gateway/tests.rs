@@ -1,17 +1,18 @@
 //! Who gets in, over real HTTP. What the pages do is tested in a browser.
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, sync::Arc};
 
 use reqwest::{Method, Response, StatusCode, header};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use super::Console;
+use super::router::router;
 use crate::{
-    chat::Chat,
+    api::App,
+    chat::{Chat, Local},
     config::Config,
+    console::Console,
     engine::Engine,
-    http::{App, router},
     secret::Secret,
     store::Store,
 };
@@ -20,7 +21,7 @@ const HOST: &str = "gateway.test:8000";
 const OWN: (&str, &str) = ("origin", "http://gateway.test:8000");
 
 struct Site {
-    app: App,
+    console: Arc<Console>,
     address: SocketAddr,
 }
 
@@ -41,14 +42,15 @@ impl Site {
         .unwrap();
         let app = App::new(
             Chat::new(engine, Vec::new()),
-            Console::new(store),
             Secret::new(token),
             CancellationToken::new(),
         );
+        let local = |name| Local::new(name, name, store.clone());
+        let console = Console::new(app, local("web"), local("terminal"));
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
-        tokio::spawn(axum::serve(listener, router(app.clone())).into_future());
-        Self { app, address }
+        tokio::spawn(axum::serve(listener, router(&console)).into_future());
+        Self { console, address }
     }
 
     /// With a form, a POST.
@@ -78,7 +80,7 @@ impl Site {
     }
 
     async fn cookie(&self) -> String {
-        let response = self.ask(&self.app.sign_in_path(), &[], None).await;
+        let response = self.ask(&self.console.sign_in_path(), &[], None).await;
         response.headers()[header::SET_COOKIE]
             .to_str()
             .unwrap()
@@ -107,7 +109,7 @@ impl Site {
 async fn the_link_signs_in_one_browser() {
     let (_folder, store) = store();
     let site = Site::start(&store, "the-token").await;
-    let link = site.app.sign_in_path();
+    let link = site.console.sign_in_path();
     for wrong in ["/sign-in", "/sign-in?code=", "/sign-in?code=the-token"] {
         assert_eq!(
             site.ask(wrong, &[], None).await.status(),
@@ -232,7 +234,7 @@ async fn only_static_files_are_open_and_all_carries_the_policy() {
         );
         assert_eq!(
             response.headers()[header::CONTENT_SECURITY_POLICY],
-            super::POLICY
+            crate::console::POLICY
         );
     }
 }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::fields::{Editor, NO_HINT, shown};
 use crate::{
-    http::console::{graph::Graph, layout::icon, words},
+    console::{graph::Graph, layout::icon, words},
     team::{Mode, Show},
 };
 

@@ -30,7 +30,7 @@ pub async fn page(visit: Visit) -> Answer {
 impl Live for Page {
     async fn draw(&mut self, visit: &Visit, _: &mut Memo) -> Result<Markup, Problem> {
         let mut bots = Vec::new();
-        for state in visit.app.chat.channels().await {
+        for state in visit.console.api.chat.channels().await {
             bots.push(bot(
                 visit,
                 &state,
@@ -200,6 +200,6 @@ pub async fn allow(visit: Visit, Form(allowed): Form<Allowed>) -> Answer {
         .map(Admit::User)
         .or(allowed.chat.map(Admit::Chat))
         .ok_or_else(|| visit.missing())?;
-    visit.app.chat.admit(&allowed.channel, who).await?;
+    visit.console.api.chat.admit(&allowed.channel, who).await?;
     done()
 }

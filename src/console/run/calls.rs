@@ -6,13 +6,13 @@ use maud::{Markup, html};
 
 use crate::{
     chat,
-    engine::Progress,
-    http::console::{
+    console::{
         live::Memo,
         markdown::markdown,
         visit::{Answer, Visit, patch},
         words,
     },
+    engine::Progress,
     run::{AgentId, Event, Message, Record, Reply, Run, StepStatus, Surroundings, prompt},
 };
 

@@ -39,7 +39,7 @@ struct Page {
 }
 
 fn web(visit: &Visit) -> &Local {
-    &visit.app.console.web
+    &visit.console.web
 }
 
 pub async fn page(visit: Visit, Query(options): Query<Options>) -> Answer {

@@ -13,8 +13,6 @@ mod runs;
 mod sign_in;
 mod teams;
 pub mod terminal;
-#[cfg(test)]
-mod tests;
 mod usage;
 mod visit;
 mod welcome;
@@ -30,39 +28,42 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-pub use sign_in::admits;
 use tokio::sync::Notify;
 
 use self::visit::{Problem, Visit};
-use super::{App, auth};
-use crate::{chat::Local, run::MAX_GOAL_BYTES, store::Store};
+use crate::{api::App, chat::Local, run::MAX_GOAL_BYTES};
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+/// The `Content-Security-Policy` of every page.
+pub const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 /// The largest goal, where a form takes three bytes for each of its own.
 const FORM_BYTES: usize = 4 * MAX_GOAL_BYTES;
 
+/// What every page shares.
 pub struct Console {
-    pub web: Arc<Local>,
-    pub terminal: Arc<Local>,
+    pub api: App,
+    web: Arc<Local>,
+    terminal: Arc<Local>,
     code: sign_in::Code,
     /// Rings after each form, so that open pages show its effect at once.
     posted: Notify,
 }
 
 impl Console {
-    /// Its chats work once their bots are served.
-    pub fn new(store: &Store) -> Arc<Self> {
+    /// The two chats work once their bots are served.
+    pub fn new(api: App, web: Arc<Local>, terminal: Arc<Local>) -> Arc<Self> {
         Arc::new(Self {
-            web: Local::new("web", "console", store.clone()),
-            terminal: Local::new("terminal", "terminal", store.clone()),
+            api,
+            web,
+            terminal,
             code: sign_in::Code::default(),
             posted: Notify::new(),
         })
     }
 }
 
-pub fn routes(app: &App) -> Router<App> {
+/// Every page and form, behind the sign-in.
+pub fn pages(console: &Arc<Console>) -> Router {
     Router::new()
         .route("/", get(chat::page))
         .route("/chat", post(chat::write))
@@ -83,17 +84,18 @@ pub fn routes(app: &App) -> Router<App> {
         .route("/usage", get(usage::page))
         .route("/sign-out", post(sign_in::sign_out))
         .layer(DefaultBodyLimit::max(FORM_BYTES))
-        .route_layer(from_fn_with_state(app.clone(), guard))
+        .route_layer(from_fn_with_state(console.clone(), guard))
         .route("/sign-in", get(sign_in::by_link).post(sign_in::by_token))
         .route("/assets/{name}", get(assets::file))
         .layer(map_response(protect))
+        .with_state(console.clone())
 }
 
 async fn guard(visit: Visit, request: Request, next: Next) -> Response {
     let is_change = !request.method().is_safe();
     let is_link = !is_change && visit.accepts("text/html");
-    if !auth::admits(&visit.app, &request) {
-        if !sign_in::has_cookie(&visit.app, &visit.headers).await {
+    if !visit.console.api.admits(&request) {
+        if !sign_in::has_cookie(&visit.console, &visit.headers).await {
             let why = visit.t(
                 "You are signed out. Reload the page to sign in.",
                 "你已退出登录，请刷新页面重新登录。",
@@ -109,7 +111,7 @@ async fn guard(visit: Visit, request: Request, next: Next) -> Response {
     }
     let response = next.run(request).await;
     if is_change {
-        visit.app.console.posted.notify_waiters();
+        visit.console.posted.notify_waiters();
     }
     response
         .extensions()

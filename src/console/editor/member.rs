@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::fields::{Editor, NO_HINT, shown};
 use crate::{
-    http::console::layout::icon,
+    console::layout::icon,
     team::{Member, Mode},
 };
 

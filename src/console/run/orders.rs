@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use crate::{
-    http::console::{
+    console::{
         markdown::markdown,
         visit::{Answer, Problem, Visit, done},
     },

@@ -1,6 +1,9 @@
 //! Wires the parts together, starts them and shuts them down.
 
 mod holder;
+mod router;
+#[cfg(test)]
+mod tests;
 
 use std::{
     io::{ErrorKind, Write},
@@ -22,10 +25,11 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    chat::{Bot, Chat},
+    api::App,
+    chat::{Bot, Chat, Local},
     config::{self, ChannelKind, Config, DRY_RUN},
+    console::Console,
     engine::Engine,
-    http,
     model::{Layers, Models},
     run::Address,
     secret::Secret,
@@ -77,13 +81,14 @@ impl Gateway {
             sweep(&store, config.keep_days).await;
             store = store.shrink().await?;
         }
-        let console = http::Console::new(&store);
+        let web = Local::new("web", "console", store.clone());
+        let terminal = Local::new("terminal", "terminal", store.clone());
         let bots = match role {
-            Role::Server => [console.web.bot(), console.terminal.bot()]
+            Role::Server => [web.bot(), terminal.bot()]
                 .into_iter()
                 .chain(bots(&config)?)
                 .collect(),
-            Role::Host => vec![console.terminal.bot()],
+            Role::Host => vec![terminal.bot()],
             Role::Brief => Vec::new(),
         };
         let (announce, mut news) = mpsc::channel(WAITING_NEWS);
@@ -91,8 +96,9 @@ impl Gateway {
         let chat = Chat::new(engine.clone(), bots);
         let (closing, mut tasks) = (CancellationToken::new(), JoinSet::new());
 
-        let app = http::App::new(chat.clone(), console, token.clone(), closing.clone());
-        let router = http::router(app.clone());
+        let api = App::new(chat.clone(), token.clone(), closing.clone());
+        let console = Console::new(api, web, terminal);
+        let router = router::router(&console);
         // Streamed text comes in small pieces, which must not wait for one another.
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
         let http = axum::serve(
@@ -113,7 +119,7 @@ impl Gateway {
             } else {
                 address.to_string()
             };
-            tracing::info!("open the console: http://{host}{}", app.sign_in_path());
+            tracing::info!("open the console: http://{host}{}", console.sign_in_path());
             engine.toolbox.start();
             tasks.spawn(expire(engine.clone(), closing.clone()));
         }

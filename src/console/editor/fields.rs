@@ -5,7 +5,7 @@ use std::fmt::Display;
 use maud::{Markup, html};
 
 use super::draft::{Draft, Flaw};
-use crate::{http::console::visit::Visit, team::ModelChoice};
+use crate::{console::visit::Visit, team::ModelChoice};
 
 /// In English and in Chinese.
 pub type Words<'a> = (&'a str, &'a str);

@@ -5,7 +5,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::{
-    http::{Error, Result},
+    api::{Error, Result},
     run::shorten,
 };
 

@@ -10,25 +10,28 @@ use axum::{
 };
 use maud::Markup;
 
+use super::Console;
 use crate::{
     config::Language,
     engine::{Engine, OrderError, StartError},
-    http::App,
     run::Origin,
     store::{Store, StoreError, TeamError},
 };
 
 #[derive(Clone)]
 pub struct Visit {
-    pub app: App,
+    pub console: Arc<Console>,
     pub headers: HeaderMap,
     pub language: Language,
 }
 
-impl FromRequestParts<App> for Visit {
+impl FromRequestParts<Arc<Console>> for Visit {
     type Rejection = Infallible;
 
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Infallible> {
+    async fn from_request_parts(
+        parts: &mut Parts,
+        console: &Arc<Console>,
+    ) -> Result<Self, Infallible> {
         let headers = parts.headers.clone();
         let named = |tag: &str| {
             if tag.starts_with("zh") {
@@ -38,10 +41,10 @@ impl FromRequestParts<App> for Visit {
             }
         };
         let language = (cookie(&headers, "teamgate_language").map(named))
-            .or(app.chat.engine.config.language)
+            .or(console.api.chat.engine.config.language)
             .unwrap_or_else(|| named(text(&headers, header::ACCEPT_LANGUAGE)));
         Ok(Self {
-            app: app.clone(),
+            console: console.clone(),
             headers,
             language,
         })
@@ -55,11 +58,11 @@ impl Visit {
     }
 
     pub fn engine(&self) -> &Arc<Engine> {
-        self.app.engine()
+        self.console.api.engine()
     }
 
     pub fn store(&self) -> &Store {
-        self.app.store()
+        self.console.api.store()
     }
 
     pub fn accepts(&self, media_type: &str) -> bool {

@@ -1,0 +1,106 @@
+//! Routes: the API, `/v1` and `/mcp`. A handler translates and calls; it decides nothing.
+
+mod attended;
+mod auth;
+mod error;
+mod events;
+mod extract;
+mod mcp;
+mod metrics;
+mod model_block;
+mod openai;
+mod openapi;
+mod operate;
+mod persona;
+mod run_view;
+mod runs;
+mod send;
+mod sessions;
+mod stream;
+mod teams;
+
+use std::sync::Arc;
+
+use axum::{Router, extract::DefaultBodyLimit, http::StatusCode, middleware::from_fn};
+pub use error::{Error, Result};
+pub use openai::reshape_errors;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    chat::{self, Chat},
+    engine::Engine,
+    run::Origin,
+    secret::Secret,
+    store::Store,
+};
+
+#[derive(Clone)]
+pub struct App {
+    pub chat: Arc<Chat>,
+    pub token: Secret,
+    /// Ends every stream at shutdown.
+    pub closing: CancellationToken,
+}
+
+type Routes = utoipa_axum::router::OpenApiRouter<App>;
+
+impl App {
+    pub fn new(chat: Arc<Chat>, token: Secret, closing: CancellationToken) -> Self {
+        Self {
+            chat,
+            token,
+            closing,
+        }
+    }
+
+    pub fn engine(&self) -> &Arc<Engine> {
+        &self.chat.engine
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.chat.engine.store
+    }
+
+    /// The caller, who writes `text`.
+    fn operator(&self, text: &str) -> Origin {
+        Origin::operator(chat::language(&self.engine().config, text, None))
+    }
+}
+
+/// The API's routes, set apart by who may call them.
+pub struct Routers {
+    /// These check nobody, so they must be put behind a guard. They include the answer to an unknown path.
+    pub guarded: Router,
+    /// Anyone may call these.
+    pub open: Router,
+}
+
+/// The routes in `undocumented` get the API's limits and errors, but no place in its OpenAPI document.
+pub fn routers(app: &App, undocumented: Router<App>) -> Routers {
+    let no_method = || async { Error::new(StatusCode::METHOD_NOT_ALLOWED, "Method Not Allowed") };
+    let guarded = Routes::new()
+        .merge(teams::routes())
+        .merge(sessions::routes())
+        .merge(send::routes())
+        .merge(runs::routes())
+        .merge(events::routes())
+        .merge(openai::routes())
+        .merge(metrics::routes())
+        .merge(operate::routes())
+        .route_service("/mcp", mcp::service(app))
+        .fallback(|| async { Error::not_found("Not Found") });
+    let (open, open_document) = operate::open_routes().split_for_parts();
+    let (guarded, document) = guarded.split_for_parts();
+    Routers {
+        guarded: guarded
+            .merge(undocumented)
+            .merge(openapi::route(document.merge_from(open_document)))
+            .method_not_allowed_fallback(no_method)
+            .layer(DefaultBodyLimit::disable())
+            .layer(from_fn(extract::limit_body))
+            .with_state(app.clone()),
+        open: open
+            .method_not_allowed_fallback(no_method)
+            .with_state(app.clone()),
+    }
+}
