@@ -30,7 +30,7 @@ fn the_sample_starts_with_no_variable_and_its_comments_are_valid() {
     assert_eq!(config.limits.run, RunLimits::default());
     assert_eq!(
         config.model.fallback,
-        [("deepseek".into(), Some("deepseek-chat".into()))]
+        [("deepseek".into(), Some("deepseek-flash".into()))]
     );
     assert!(
         config.tools.needs_approval("github.merge") && !config.tools.needs_approval("read_file")
