@@ -13,6 +13,7 @@ use super::{
 use crate::{
     config::Config,
     gateway::{self, Found},
+    store::RestoreMark,
 };
 
 pub async fn backup(client: &Client, path: &Path, output: Output) -> Result<()> {
@@ -56,6 +57,8 @@ async fn download(client: &Client, to: &mut impl Write) -> Result<u64> {
 pub async fn restore(config: &Config, path: &Path, output: Output) -> Result<()> {
     let folder = config.data_dir.display().to_string();
     let restore = async {
+        // Opening the store takes a moment, and a kill in it must not pass for a new store either.
+        let _mark = RestoreMark::leave(&config.data_dir)?;
         let file = File::open(path)?;
         match gateway::find(&config.data_dir).await? {
             Found::Store(store) => Ok(store.restore(file).await?),

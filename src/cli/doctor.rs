@@ -193,7 +193,8 @@ async fn store_and_port(config: &Config) -> Vec<Check> {
 }
 
 async fn contents(store: &Store) -> Result<String, StoreError> {
-    store.check_whole()?;
+    // This fails after an interrupted restore.
+    store.is_new().await?;
     Ok(format!(
         "teams: {}, runs under way: {}",
         store.teams().await?.len(),

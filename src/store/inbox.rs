@@ -1,58 +1,28 @@
 //! Input that has been acknowledged and not yet acted on, and the ids of all recent input.
 
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use teamgate_adapters::Incoming;
 
-use super::{Notice, Result, Store, outbox, table::padded};
+use super::{error::Result, outbox::Notice};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Input {
+    /// Counts up across all channels.
     pub number: u64,
     pub channel: String,
     pub incoming: Incoming,
 }
 
-fn input_key(number: u64) -> String {
-    format!("input/{}", padded(number))
-}
-
-impl Store {
+#[async_trait]
+pub trait InboxStore {
     /// `None` for input that has been stored before.
-    pub async fn store_input(&self, channel: String, incoming: Incoming) -> Result<Option<Input>> {
-        self.write(move |tx| {
-            let seen = format!(
-                "seen/{}/{channel}/{}",
-                incoming.sent_at.date_naive(),
-                incoming.id
-            );
-            if tx.has(&seen)? {
-                return Ok(None);
-            }
-            let input = Input {
-                number: tx.count("meta/inputs")?,
-                channel,
-                incoming,
-            };
-            tx.put(&seen, &());
-            tx.put(&input_key(input.number), &input);
-            Ok(Some(input))
-        })
-        .await
-    }
+    async fn store_input(&self, channel: String, incoming: Incoming) -> Result<Option<Input>>;
 
-    /// The oldest first.
-    pub async fn inputs(&self) -> Result<Vec<Input>> {
-        self.db.readable("input/").collect()
-    }
+    /// The input that is not finished, the oldest first.
+    async fn inputs(&self) -> Result<Vec<Input>>;
 
-    /// Takes input out of the inbox and puts its reply into the outbox, so that a crash leaves one or the other.
-    pub async fn finish_inputs(&self, numbers: Vec<u64>, replies: Vec<Notice>) -> Result<()> {
-        self.write(move |tx| {
-            numbers
-                .into_iter()
-                .for_each(|number| tx.remove(&input_key(number)));
-            outbox::add_notices(tx, replies)
-        })
-        .await
-    }
+    /// Takes input out of the inbox and puts its replies into the outbox, so that a crash leaves
+    /// one or the other. A chat that is owed `MAX_NOTICES_IN_A_CHAT` gets no more.
+    async fn finish_inputs(&self, numbers: Vec<u64>, replies: Vec<Notice>) -> Result<()>;
 }

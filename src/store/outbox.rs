@@ -2,14 +2,15 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use teamgate_adapters::Place;
 
-use super::{Result, Store, Tx, table::padded};
+use super::error::Result;
 use crate::run::{Address, Run, RunId, Source};
 
-const MAX_DUE_IN_A_CHAT: usize = 200;
+pub const MAX_NOTICES_IN_A_CHAT: usize = 200;
 
 /// What a set of posts is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -40,6 +41,29 @@ pub struct Due {
     /// How many events the run had.
     pub events: usize,
     pub notice: Option<Notice>,
+}
+
+impl Due {
+    /// The mark that each append leaves. `None` for a run that no chat shows.
+    pub(super) fn of_run(run: &Run) -> Option<Self> {
+        Some(Self {
+            subject: Subject::Run(run.id),
+            address: run.spec.origin.address.clone()?,
+            since: run.updated_at,
+            events: run.events,
+            notice: None,
+        })
+    }
+
+    pub(super) fn of_notice(number: u64, notice: Notice) -> Self {
+        Self {
+            subject: Subject::Notice(number),
+            address: notice.address.clone(),
+            since: Utc::now(),
+            events: 0,
+            notice: Some(notice),
+        }
+    }
 }
 
 /// What a chat has been sent of one subject, by each post's key.
@@ -112,160 +136,39 @@ pub struct Undelivered {
     pub reason: String,
 }
 
-impl Subject {
-    fn key(self) -> String {
-        match self {
-            Self::Notice(number) => format!("n{}", padded(number)),
-            Self::Run(id) => format!("r{}", padded(id.0)),
-        }
-    }
-}
+#[async_trait]
+pub trait OutboxStore {
+    /// What one chat is owed, or with `None` all chats. In a chat, notices come before runs, and
+    /// the older before the newer.
+    async fn due(&self, room: Option<&str>) -> Result<Vec<Due>>;
 
-pub(super) fn due_key(room: &str, subject: Subject) -> String {
-    format!("due/{room}/{}", subject.key())
-}
+    /// Empty if nothing has been sent.
+    async fn delivery(&self, subject: Subject) -> Result<Delivery>;
 
-fn delivery_key(subject: Subject) -> String {
-    format!("delivery/{}", subject.key())
-}
-
-fn target_key(channel: &str, chat: &str, message: &str) -> String {
-    format!("target/{channel}/{chat}/{message}")
-}
-
-impl Store {
-    /// What one chat is owed, or with `None` all chats. Notices come first.
-    pub async fn due(&self, room: Option<&str>) -> Result<Vec<Due>> {
-        self.db
-            .readable(&room.map_or("due/".into(), |room| format!("due/{room}/")))
-            .collect()
-    }
-
-    pub async fn delivery(&self, subject: Subject) -> Result<Delivery> {
-        Ok(self
-            .db
-            .get_readable(&delivery_key(subject))?
-            .unwrap_or_default())
-    }
-
-    /// `new` is a message that has just been sent: its channel, where it stands and what a reply to it means.
-    pub async fn save_delivery(
+    /// `new` is a message that has just been sent: its channel, where it stands and what a reply to
+    /// it means.
+    async fn save_delivery(
         &self,
         subject: Subject,
         delivery: Delivery,
         new: Option<(String, Sent, Target)>,
-    ) -> Result<()> {
-        self.write(move |tx| {
-            if let Some((channel, sent, target)) = new {
-                let key = target_key(&channel, &sent.place.chat, &sent.id);
-                tx.put(&key, &target);
-                tx.put(&format!("targets/{}/{key}", padded(target.run().0)), &key);
-            }
-            tx.put(&delivery_key(subject), &delivery);
-            Ok(())
-        })
-        .await
-    }
+    ) -> Result<()>;
 
-    pub async fn target(&self, channel: &str, chat: &str, message: &str) -> Result<Option<Target>> {
-        self.db.get(&target_key(channel, chat, message))
-    }
+    /// What a reply to this message of the bot means.
+    async fn target(&self, channel: &str, chat: &str, message: &str) -> Result<Option<Target>>;
 
-    /// The chat has all that follows from the subject's first `events` events. A run that has more stays due.
-    pub async fn settle(&self, room: &str, subject: Subject, events: usize) -> Result<()> {
-        let key = due_key(room, subject);
-        self.write(move |tx| {
-            if tx
-                .get_readable::<Due>(&key)?
-                .is_none_or(|due| due.events <= events)
-            {
-                tx.remove(&key);
-            }
-            if let Subject::Notice(_) = subject {
-                tx.remove(&delivery_key(subject));
-            }
-            Ok(())
-        })
-        .await
-    }
+    /// The chat has all that follows from the subject's first `events` events. A run that has more
+    /// stays due. A notice's delivery is forgotten.
+    async fn settle(&self, room: &str, subject: Subject, events: usize) -> Result<()>;
 
-    pub async fn note_undelivered(
+    /// Notes that the subject's posts were given up, for the console to list.
+    async fn note_undelivered(
         &self,
         address: Address,
         subject: Subject,
         reason: String,
-    ) -> Result<()> {
-        let at = Utc::now();
-        self.write(move |tx| {
-            let key = format!("undelivered/{}/{}", at.date_naive(), subject.key());
-            tx.put(
-                &key,
-                &Undelivered {
-                    at,
-                    address,
-                    subject,
-                    reason,
-                },
-            );
-            Ok(())
-        })
-        .await
-    }
+    ) -> Result<()>;
 
     /// The latest days first.
-    pub async fn undelivered(&self, limit: usize) -> Result<Vec<Undelivered>> {
-        self.db.readable("undelivered/").rev().take(limit).collect()
-    }
-}
-
-pub(super) fn mark_due(tx: &mut Tx, run: &Run) {
-    if let Some(address) = run.spec.origin.address.clone() {
-        let due = Due {
-            subject: Subject::Run(run.id),
-            address,
-            since: run.updated_at,
-            events: run.events,
-            notice: None,
-        };
-        tx.put(&due_key(&due.address.room, due.subject), &due);
-    }
-}
-
-pub(super) fn add_notices(tx: &mut Tx, notices: Vec<Notice>) -> Result<()> {
-    let mut number: u64 = tx.get("meta/notices")?.unwrap_or_default();
-    for notice in notices {
-        let address = notice.address.clone();
-        if tx
-            .raw(&format!("due/{}/n", address.room))
-            .keys()
-            .nth(MAX_DUE_IN_A_CHAT)
-            .is_some()
-        {
-            tracing::warn!(
-                chat = address.room,
-                "a reply is dropped: {MAX_DUE_IN_A_CHAT} are already waiting for this chat"
-            );
-            continue;
-        }
-        number += 1;
-        let due = Due {
-            subject: Subject::Notice(number),
-            address,
-            since: Utc::now(),
-            events: 0,
-            notice: Some(notice),
-        };
-        tx.put(&due_key(&due.address.room, due.subject), &due);
-        tx.put("meta/notices", &number);
-    }
-    Ok(())
-}
-
-pub(super) fn forget_run(tx: &mut Tx, id: RunId) -> Result<()> {
-    let index = format!("targets/{}/", padded(id.0));
-    for key in tx.readable::<String>(&index) {
-        tx.remove(&key?);
-    }
-    tx.remove(&delivery_key(Subject::Run(id)));
-    tx.remove_under(&index)
+    async fn undelivered(&self, limit: usize) -> Result<Vec<Undelivered>>;
 }

@@ -1,9 +1,10 @@
-//! Tokens and cost by UTC day, person and team.
+//! Tokens and cost by UTC day, person and team. They are counted when a run's events are appended.
 
+use async_trait::async_trait;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::{Result, Store, Tx, table::unless_damaged};
+use super::error::Result;
 use crate::run::{Event, Record, Run, Usage};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -16,46 +17,33 @@ pub struct Tally {
     pub usage: Usage,
 }
 
-impl Store {
-    /// One person's tallies of one day.
-    pub async fn usage_of(&self, person: &str, day: NaiveDate) -> Result<Vec<Tally>> {
-        self.db
-            .readable(&format!("usage/{day}/{person}/"))
-            .collect()
-    }
-
-    /// Everyone's tallies from `first` on, by day.
-    pub async fn usage_since(&self, first: NaiveDate) -> Result<Vec<Tally>> {
-        self.scan(move |db| {
-            let tallies = db
-                .between("usage/", &first.to_string(), "~")
-                .filter_map(unless_damaged);
-            tallies.map(|entry| Ok(entry?.1)).collect()
-        })
-        .await
+impl Tally {
+    /// What these records of the run have spent. `None` if it is nothing.
+    pub(super) fn of_records(run: &Run, records: &[Record]) -> Option<Self> {
+        let mut tally = Self {
+            day: run.updated_at.date_naive(),
+            person: run.spec.origin.person.clone(),
+            person_name: run.spec.origin.name.clone(),
+            team: run.team().name.clone(),
+            calls: 0,
+            usage: Usage::default(),
+        };
+        for record in records {
+            if matches!(record.event, Event::Called { .. }) {
+                tally.calls += 1;
+            }
+            tally.usage += record.event.usage();
+        }
+        let has_spent = tally.calls > 0 || tally.usage != Usage::default();
+        has_spent.then_some(tally)
     }
 }
 
-pub(super) fn count(tx: &mut Tx, run: &Run, records: &[Record]) -> Result<()> {
-    let (mut calls, mut used) = (0, Usage::default());
-    for record in records {
-        calls += u64::from(matches!(record.event, Event::Called { .. }));
-        used += record.event.usage();
-    }
-    if calls == 0 && used == Usage::default() {
-        return Ok(());
-    }
-    let (day, origin, team) = (
-        run.updated_at.date_naive(),
-        &run.spec.origin,
-        &run.team().name,
-    );
-    let key = format!("usage/{day}/{}/{team}", origin.person);
-    let mut tally: Tally = tx.get_readable(&key)?.unwrap_or_default();
-    (tally.day, tally.team) = (day, team.clone());
-    (tally.person, tally.person_name) = (origin.person.clone(), origin.name.clone());
-    tally.calls += calls;
-    tally.usage += used;
-    tx.put(&key, &tally);
-    Ok(())
+#[async_trait]
+pub trait UsageStore {
+    /// One person's tallies of one day, one for each team.
+    async fn usage_of(&self, person: &str, day: NaiveDate) -> Result<Vec<Tally>>;
+
+    /// Everyone's tallies from `first` on, by day.
+    async fn usage_since(&self, first: NaiveDate) -> Result<Vec<Tally>>;
 }

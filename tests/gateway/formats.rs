@@ -204,3 +204,25 @@ async fn the_first_backup_restores_whole() {
         .ok();
     check_whole(world).await;
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_restore_that_is_killed_while_it_checks_the_file_refuses_the_start() {
+    let world = World::new().await;
+    let gateway = &world.gateway;
+    // A pipe holds the restore in its check for as long as the test likes.
+    let pipe = gateway.path("pipe");
+    let made = std::process::Command::new("mkfifo").arg(&pipe).status();
+    assert!(made.unwrap().success());
+    let mut restore = gateway.spawn_cli(&["restore", "pipe"]);
+    let _open_end = tokio::fs::File::create(&pipe).await.unwrap();
+    restore.kill().await.unwrap();
+
+    gateway.cli(&["serve"]).await.fails_with("interrupted");
+    let backup = fixture("backup.jsonl");
+    gateway
+        .cli(&["restore", backup.to_str().unwrap()])
+        .await
+        .ok();
+    check_whole(world).await;
+}

@@ -10,7 +10,11 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Reader, Result, StoreError, Tx, Watermark};
+use super::{
+    table::{Reader, Tx},
+    watermark::Watermark,
+};
+use crate::store::error::{Result, StoreError};
 
 const QUEUE: usize = 1024;
 const GROUP: usize = 256;
@@ -48,7 +52,12 @@ impl Writer {
         })
     }
 
+    /// Why writes fail, if they do. sled does not get over a failed write, and a thread that has
+    /// panicked is not replaced, so only a new process writes again.
     pub fn trouble(&self) -> Option<String> {
+        if self.jobs.as_ref().is_some_and(mpsc::Sender::is_closed) {
+            return Some(writer_gone().to_string());
+        }
         match &*self.state.lock() {
             State::Failed(error) => Some(error.to_string()),
             State::Flushing(since) if since.elapsed() > STUCK_AFTER => {
@@ -58,6 +67,7 @@ impl Writer {
         }
     }
 
+    /// Returns once the change is flushed. If `change` fails, none of its writes is made.
     pub async fn submit<T, E>(
         &self,
         change: impl FnOnce(&mut Tx) -> Result<T, E> + Send + 'static,
@@ -80,21 +90,22 @@ impl Writer {
                 move |stored: Result<()>| drop(reply.send(stored.map_err(E::from).and(result)));
             (applied, Box::new(report))
         });
-        let gone = || StoreError::Io("its writer has stopped".into());
-        self.jobs
-            .as_ref()
-            .ok_or_else(gone)?
-            .send(job)
-            .await
-            .map_err(|_| gone())?;
-        outcome.await.map_err(|_| gone())?
+        let jobs = self.jobs.as_ref().ok_or_else(writer_gone)?;
+        jobs.send(job).await.map_err(|_| writer_gone())?;
+        outcome.await.map_err(|_| writer_gone())?
     }
+}
+
+fn writer_gone() -> StoreError {
+    StoreError::Io("its writer has stopped".into())
 }
 
 fn work(db: Reader, mut mark: Watermark, mut queue: mpsc::Receiver<Job>, state: &Mutex<State>) {
     // After a failed write sled holds half a change in memory, and a flush may never return. So the first
     // failure is final, and sled is not even dropped.
-    let (mut jobs, mut reports, mut stored) = (Vec::new(), Vec::new(), Ok(()));
+    let mut stored = Ok(());
+    let mut jobs = Vec::new();
+    let mut reports = Vec::new();
     while queue.blocking_recv_many(&mut jobs, GROUP) > 0 {
         for job in jobs.drain(..) {
             let (applied, report) = job(stored.map(|()| &db));
@@ -105,10 +116,16 @@ fn work(db: Reader, mut mark: Watermark, mut queue: mpsc::Receiver<Job>, state: 
             *state.lock() = State::Flushing(Instant::now());
             mark.advance().and_then(|()| db.flush())
         });
-        *state.lock() = stored.clone().map_or_else(State::Failed, |()| State::Ready);
-        reports.drain(..).for_each(|report| report(stored.clone()));
+        *state.lock() = match &stored {
+            Ok(()) => State::Ready,
+            Err(error) => State::Failed(error.clone()),
+        };
+        for report in reports.drain(..) {
+            report(stored.clone());
+        }
     }
-    if stored.and_then(|()| mark.close()).is_err() {
+    if let Err(error) = stored.and_then(|()| mark.close()) {
+        tracing::warn!("the store is not closed cleanly: {error}");
         std::mem::forget(db);
     }
 }

@@ -3,16 +3,17 @@
 
 use std::{
     fs::{self, File, TryLockError},
-    io::{self, Seek, SeekFrom, Write},
+    io::{self, ErrorKind, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
-use super::{Result, StoreError};
+use crate::store::error::{Result, StoreError};
 
 const STORE: &str = "store";
 const COPY: &str = "store.new";
 const REPLACED: &str = "store.old";
+const RESTORE_MARK: &str = "store.restoring";
 const CACHE_BYTES: u64 = 8 << 20;
 /// sled's own threads let go of its lock a moment after it is dropped.
 const LOCK_WAIT: Duration = Duration::from_secs(2);
@@ -24,7 +25,47 @@ pub struct Folder {
     _lock: File,
 }
 
+/// A file which says that a restore has begun. It can be left before sled is open, and only a kill
+/// leaves it behind. While it is there, a store without data refuses to start.
+pub struct RestoreMark {
+    /// `None` if the file was there before, so that it stays until a restore has finished.
+    created: Option<PathBuf>,
+}
+
+impl RestoreMark {
+    /// Creates the file, and `data_dir` if need be. Dropping the mark takes the file away again.
+    pub fn leave(data_dir: &Path) -> Result<Self> {
+        let path = data_dir.join(RESTORE_MARK);
+        create_private(data_dir).map_err(|error| at(data_dir, error))?;
+        match File::create_new(&path) {
+            Ok(_) => Ok(Self {
+                created: Some(path),
+            }),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(Self { created: None }),
+            Err(error) => Err(at(&path, error)),
+        }
+    }
+}
+
+impl Drop for RestoreMark {
+    fn drop(&mut self) {
+        if let Some(path) = &self.created
+            && let Err(error) = remove_if_there(path)
+        {
+            tracing::warn!("{error}");
+        }
+    }
+}
+
+fn remove_if_there(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(at(path, error)),
+        _ => Ok(()),
+    }
+}
+
 impl Folder {
+    /// Takes the lock that keeps other processes out.
     pub fn hold(data_dir: &Path) -> Result<Self> {
         let lock =
             create_private(data_dir).and_then(|()| File::create(data_dir.join("store.lock")));
@@ -41,6 +82,19 @@ impl Folder {
 
     pub fn path(&self) -> PathBuf {
         self.data_dir.join(STORE)
+    }
+
+    pub fn leave_restore_mark(&self) -> Result<RestoreMark> {
+        RestoreMark::leave(&self.data_dir)
+    }
+
+    pub fn has_restore_mark(&self) -> Result<bool> {
+        let path = self.data_dir.join(RESTORE_MARK);
+        path.try_exists().map_err(|error| at(&path, error))
+    }
+
+    pub fn remove_restore_mark(&self) -> Result<()> {
+        remove_if_there(&self.data_dir.join(RESTORE_MARK))
     }
 
     /// First undoes or completes a rewrite that was cut short.

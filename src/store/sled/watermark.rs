@@ -3,13 +3,14 @@
 
 use std::{
     fs,
+    io::ErrorKind,
     path::PathBuf,
     time::{Duration, Instant},
 };
 
 use chrono::{DateTime, Utc};
 
-use super::{Result, StoreError};
+use crate::store::error::{Result, StoreError};
 
 const NAME: &str = "written";
 /// Longer than sled takes to sync, so that the file claims nothing that a power cut may take.
@@ -33,7 +34,12 @@ impl Watermark {
     pub fn check(db: &sled::Db, folder: PathBuf) -> Result<Self> {
         let (tree, file) = (db.open_tree(NAME)?, folder.join(NAME));
         let reached = tree.get(NAME)?.and_then(|mark| time(&mark));
-        match fs::read(&file).ok().and_then(|mark| time(&mark)) {
+        let noted = match fs::read(&file) {
+            Ok(mark) => time(&mark),
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            Err(error) => return Err(StoreError::Io(format!("{}: {error}", file.display()))),
+        };
+        match noted {
             Some(until) if Some(until) > reached => Err(StoreError::LostWrites { until, file }),
             _ => Ok(Self {
                 tree,

@@ -1,0 +1,129 @@
+//! The contract of `InboxStore`, `OutboxStore`, `AccessStore` and `ChannelStore`.
+
+use chrono::{TimeDelta, Utc};
+
+use super::samples::{in_room, incoming, notice, stored_run};
+use crate::store::{Admissions, Delivery, Store, Stranger, Subject, outbox::MAX_NOTICES_IN_A_CHAT};
+
+pub async fn input_is_taken_once(store: Store) {
+    let incoming = incoming();
+    let take = async |channel: &str| {
+        store
+            .store_input(channel.into(), incoming.clone())
+            .await
+            .unwrap()
+    };
+    let first = take("bot").await.unwrap();
+    let second = take("other").await.unwrap();
+    assert_eq!(
+        store.inputs().await.unwrap(),
+        [first.clone(), second.clone()]
+    );
+    store
+        .finish_inputs(vec![first.number], vec![notice()])
+        .await
+        .unwrap();
+    assert_eq!(take("bot").await, None);
+    assert_eq!(store.inputs().await.unwrap(), [second]);
+    assert_eq!(store.due(None).await.unwrap()[0].notice, Some(notice()));
+}
+
+pub async fn a_chat_is_owed_its_posts_until_they_are_settled(store: Store) {
+    let run = stored_run(&store, in_room(), None, "finish").await.run;
+    store
+        .finish_inputs(Vec::new(), vec![notice()])
+        .await
+        .unwrap();
+    let of_notice = Subject::Notice(1);
+    let of_run = Subject::Run(run.id);
+    let delivery = Delivery {
+        topic_gone: true,
+        ..Delivery::default()
+    };
+    for subject in [of_notice, of_run] {
+        store
+            .save_delivery(subject, delivery.clone(), None)
+            .await
+            .unwrap();
+    }
+    for (settled, events, left) in [
+        (of_run, run.events - 1, &[of_notice, of_run][..]),
+        (of_notice, 0, &[of_run]),
+        (of_run, run.events, &[]),
+    ] {
+        store.settle("room", settled, events).await.unwrap();
+        let due = store.due(Some("room")).await.unwrap();
+        let subjects: Vec<_> = due.iter().map(|due| due.subject).collect();
+        assert_eq!(subjects, left);
+    }
+    assert_eq!(store.delivery(of_run).await.unwrap(), delivery);
+    assert_eq!(
+        store.delivery(of_notice).await.unwrap(),
+        Delivery::default()
+    );
+}
+
+pub async fn a_chat_is_owed_only_so_many_notices(store: Store) {
+    for count in [MAX_NOTICES_IN_A_CHAT - 1, 1, 1] {
+        store
+            .finish_inputs(Vec::new(), vec![notice(); count])
+            .await
+            .unwrap();
+    }
+    assert_eq!(store.due(None).await.unwrap().len(), MAX_NOTICES_IN_A_CHAT);
+}
+
+pub async fn a_channel_keeps_its_own_people_and_notes(store: Store) {
+    let admit = |admissions: &mut Admissions| admissions.users.insert("1".into());
+    assert!(store.update_admissions("bot", admit).await.unwrap());
+    assert!(!store.update_admissions("bot", admit).await.unwrap());
+    assert!(store.admissions("bot").await.unwrap().users.contains("1"));
+    assert_eq!(
+        store.admissions("other").await.unwrap(),
+        Admissions::default()
+    );
+
+    let early = Stranger {
+        id: "1".into(),
+        ..Stranger::default()
+    };
+    let late = Stranger {
+        id: "2".into(),
+        asked_at: Utc::now(),
+        ..Stranger::default()
+    };
+    for stranger in [&early, &late] {
+        store.save_stranger("bot", stranger.clone()).await.unwrap();
+    }
+    assert_eq!(store.stranger("bot", "2").await.unwrap(), late);
+    assert_eq!(store.strangers("bot").await.unwrap(), [late, early]);
+    assert_eq!(store.strangers("other").await.unwrap(), []);
+
+    store
+        .move_chat("bot", "old".into(), "new".into())
+        .await
+        .unwrap();
+    assert_eq!(store.moved_to("bot", "old").await.unwrap().unwrap(), "new");
+    assert_eq!(store.former_id("bot", "new").await.unwrap().unwrap(), "old");
+    assert_eq!(store.moved_to("other", "old").await.unwrap(), None);
+
+    store.remember("bot", "offset", "7".into()).await.unwrap();
+    assert_eq!(store.recall("bot", "offset").await.unwrap().unwrap(), "7");
+    assert_eq!(store.recall("other", "offset").await.unwrap(), None);
+}
+
+pub async fn a_sign_in_ends_with_its_time_or_a_sign_out(store: Store) {
+    let hour = TimeDelta::hours(1);
+    store
+        .sign_in("new".into(), Utc::now() + hour)
+        .await
+        .unwrap();
+    store
+        .sign_in("old".into(), Utc::now() - hour)
+        .await
+        .unwrap();
+    assert!(store.is_signed_in("new").await.unwrap());
+    assert!(!store.is_signed_in("old").await.unwrap());
+    store.sign_out("new".into()).await.unwrap();
+    assert!(!store.is_signed_in("new").await.unwrap());
+}

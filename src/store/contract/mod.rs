@@ -1,0 +1,53 @@
+//! The tests that every backend must pass. They use only the traits.
+
+pub mod chats;
+pub mod runs;
+pub mod samples;
+pub mod sessions;
+pub mod teams;
+pub mod whole;
+
+/// Declares a test for each case. `$new_store` is an async function that returns an empty store,
+/// and a value that keeps its files or its database until it is dropped.
+macro_rules! contract_tests {
+    ($new_store:path) => {
+        $crate::store::contract::contract_tests! { $new_store:
+            teams::names_are_unique_and_a_save_is_all_or_nothing,
+            teams::a_change_that_fails_saves_nothing,
+            teams::a_deleted_starter_stays_deleted,
+            teams::an_import_replaces_by_name_and_never_by_alias,
+            runs::a_run_reads_back_from_any_record_and_is_counted_once,
+            runs::an_append_on_another_event_count_is_a_conflict,
+            runs::of_two_racing_appends_one_wins,
+            runs::events_that_do_not_fit_are_damage,
+            runs::runs_are_listed_in_pages,
+            sessions::a_place_has_its_own_sessions,
+            sessions::a_run_adds_its_exchange_once,
+            sessions::a_line_is_added_once_and_goes_with_its_session,
+            chats::input_is_taken_once,
+            chats::a_chat_is_owed_its_posts_until_they_are_settled,
+            chats::a_chat_is_owed_only_so_many_notices,
+            chats::a_channel_keeps_its_own_people_and_notes,
+            chats::a_sign_in_ends_with_its_time_or_a_sign_out,
+            whole::expiry_takes_only_what_is_over,
+        }
+
+        #[tokio::test]
+        async fn a_backup_is_restored_whole_or_not_at_all() {
+            let (used, _used_files) = $new_store().await;
+            let (fresh, _fresh_files) = $new_store().await;
+            $crate::store::contract::whole::a_backup_is_restored_whole_or_not_at_all(used, fresh).await;
+        }
+    };
+    ($new_store:path: $($subject:ident::$case:ident,)+) => {
+        $(
+            #[tokio::test]
+            async fn $case() {
+                let (store, _files) = $new_store().await;
+                $crate::store::contract::$subject::$case(store).await;
+            }
+        )+
+    };
+}
+
+pub(super) use contract_tests;

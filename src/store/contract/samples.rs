@@ -1,0 +1,99 @@
+//! Things to store.
+
+use std::sync::Arc;
+
+use chrono::Utc;
+use serde_json::json;
+use teamgate_adapters::{Body, Incoming};
+
+use crate::{
+    run::{
+        Address, Spec,
+        tests::{Sim, World, spec, team},
+    },
+    store::{Created, Exchange, Notice, Result, Store, StoredTeam},
+    team::Mode,
+};
+
+pub fn named(name: &str, aliases: &[&str]) -> StoredTeam {
+    StoredTeam::new(team(
+        Mode::Pipeline,
+        json!(["a", "b"]),
+        json!({"name": name, "aliases": aliases}),
+    ))
+}
+
+pub fn address() -> Address {
+    Address {
+        room: "room".into(),
+        ..Address::default()
+    }
+}
+
+pub fn in_room() -> Spec {
+    let mut spec = spec(named("crew", &[]).team);
+    spec.origin.address = Some(address());
+    spec
+}
+
+pub fn incoming() -> Incoming {
+    Incoming {
+        id: "7".into(),
+        place: Default::default(),
+        sender: Default::default(),
+        sent_at: Utc::now(),
+        message: None,
+        body: Body::Pressed("x".into()),
+    }
+}
+
+pub fn notice() -> Notice {
+    Notice {
+        address: address(),
+        text: "hi".into(),
+        file: None,
+        about: None,
+    }
+}
+
+/// Stores a run's first event. The simulation is ahead of the store by the events that follow it.
+pub async fn created_run(store: &Store, spec: Spec, request: Option<&str>) -> Sim {
+    let created = store
+        .create_run(spec.clone(), request.map(Into::into))
+        .await;
+    let Created::New(run) = created.unwrap() else {
+        panic!("the request is not new")
+    };
+    let mut sim = Sim::start(spec, World::default());
+    sim.run.id = run.id;
+    sim.run.created_at = run.created_at;
+    sim.records[0].at = run.created_at;
+    sim
+}
+
+/// Appends the simulation's records from number `from` on.
+pub async fn append(
+    store: &Store,
+    sim: &Sim,
+    from: usize,
+    exchange: Option<Exchange>,
+) -> Result<()> {
+    let run = Arc::new(sim.run.clone());
+    (**store)
+        .append(from, run, sim.records[from..].into(), exchange)
+        .await
+}
+
+/// Stores a run that has played `script`. Each append is made twice, as after an outage.
+pub async fn stored_run(store: &Store, spec: Spec, request: Option<&str>, script: &str) -> Sim {
+    let mut sim = created_run(store, spec, request).await;
+    let mut saved = 1;
+    for line in [""].into_iter().chain(script.lines()) {
+        sim.play(line);
+        for _ in 0..2 {
+            append(store, &sim, saved, None).await.unwrap();
+        }
+        saved = sim.records.len();
+    }
+    sim
+}

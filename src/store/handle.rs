@@ -1,0 +1,152 @@
+//! The handle through which everything else reaches the store.
+
+use std::{ops::Deref, path::Path, sync::Arc};
+
+use chrono::Utc;
+use tokio::sync::oneshot;
+
+use super::{
+    access::Admissions,
+    backend::Backend,
+    error::{Result, StoreError},
+    sessions::{Exchange, Session},
+    sled::SledStore,
+    teams::{StoredTeam, TeamError},
+};
+use crate::{
+    run::{Record, Run, RunId, Summary},
+    team::{Invalid, Team, fold},
+};
+
+/// Cheap to clone. It has the methods of [`Backend`], and a few that are the same on any backend.
+#[derive(Clone)]
+pub struct Store(Arc<dyn Backend>);
+
+impl Deref for Store {
+    type Target = dyn Backend;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.0
+    }
+}
+
+impl Store {
+    /// Opens or creates the store under `data_dir`, and migrates one of an older format.
+    pub fn open(data_dir: &Path) -> Result<Self> {
+        Ok(Self::on(Arc::new(SledStore::open(data_dir)?)))
+    }
+
+    pub(super) fn on(backend: Arc<dyn Backend>) -> Self {
+        Self(backend)
+    }
+
+    /// See [`Backend::shrink`]. It does nothing while a clone of the handle exists.
+    pub async fn shrink(self) -> Result<Self> {
+        Ok(Self(self.0.shrink().await?))
+    }
+
+    /// Gives a new store its first teams. A store that has been used keeps what it has.
+    pub async fn seed(&self, starters: fn() -> Vec<Team>) -> Result<(), TeamError> {
+        if !self.is_new().await? {
+            return Ok(());
+        }
+        // Lists show the newest first, and should show these in their order.
+        let teams = starters().into_iter().rev().map(StoredTeam::new).collect();
+        self.initialise(teams).await
+    }
+
+    /// Validates and saves all of them or none. One whose id is stored replaces that team.
+    pub async fn save_teams(&self, teams: Vec<StoredTeam>) -> Result<Vec<StoredTeam>, TeamError> {
+        for stored in &teams {
+            stored.team.validate()?;
+        }
+        self.put_teams(teams).await
+    }
+
+    /// Saves all or none. With `replace`, a stored team of the same name keeps its id and its model
+    /// settings.
+    pub async fn import_teams(
+        &self,
+        teams: Vec<Team>,
+        replace: bool,
+    ) -> Result<Vec<StoredTeam>, TeamError> {
+        let mut saved: Vec<StoredTeam> = Vec::new();
+        for team in teams {
+            let replaced = self.team_named(&team.name).await?.filter(|old| {
+                replace
+                    && fold(&old.team.name) == fold(&team.name)
+                    && saved.iter().all(|earlier| earlier.id != old.id)
+            });
+            saved.push(match replaced {
+                Some(old) => StoredTeam {
+                    team,
+                    updated_at: Utc::now(),
+                    ..old
+                },
+                None => StoredTeam::new(team),
+            });
+        }
+        self.save_teams(saved).await
+    }
+
+    /// Changes a team in one step, and saves it if it is still valid.
+    pub async fn update_team(
+        &self,
+        id: &str,
+        change: impl FnOnce(&mut StoredTeam) -> Result<(), Invalid> + Send + 'static,
+    ) -> Result<StoredTeam, TeamError> {
+        let change_and_validate = move |stored: &mut StoredTeam| {
+            change(stored)?;
+            stored.team.validate()
+        };
+        self.change_team(id, Box::new(change_and_validate)).await
+    }
+
+    /// Changes a session in one step. `None` if there is no such session.
+    pub async fn update_session(
+        &self,
+        id: &str,
+        change: impl FnOnce(&mut Session) + Send + 'static,
+    ) -> Result<Option<Session>> {
+        self.change_session(id, Box::new(change)).await
+    }
+
+    /// Changes a channel's admissions in one step, and returns what `change` returned.
+    pub async fn update_admissions<T: Send + 'static>(
+        &self,
+        channel: &str,
+        change: impl FnOnce(&mut Admissions) -> T + Send + 'static,
+    ) -> Result<T> {
+        let (report, outcome) = oneshot::channel();
+        let change_and_report = move |admissions: &mut Admissions| {
+            // Nobody listens if the caller has hung up.
+            let _ = report.send(change(admissions));
+        };
+        self.change_admissions(channel, Box::new(change_and_report))
+            .await?;
+        outcome
+            .await
+            .map_err(|_| StoreError::Io("the change was not made".into()))
+    }
+
+    /// Appends the `records` that `run` has just folded, expecting the events before them.
+    pub async fn append(
+        &self,
+        run: Arc<Run>,
+        records: Arc<[Record]>,
+        exchange: Option<Exchange>,
+    ) -> Result<()> {
+        let expected_events = run.events - records.len();
+        self.0.append(expected_events, run, records, exchange).await
+    }
+
+    /// Teams' runs before `before` that pass `filter`, the newest first.
+    pub async fn runs(
+        &self,
+        before: Option<RunId>,
+        limit: usize,
+        filter: impl Fn(&Summary) -> bool + Send + 'static,
+    ) -> Result<Vec<Summary>> {
+        self.find_runs(before, limit, Box::new(filter)).await
+    }
+}

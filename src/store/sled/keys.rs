@@ -1,0 +1,220 @@
+//! Every key of the tree. Its first segment says what the value is.
+//!
+//! A name in the plural gives the prefix of a range, which ends in `/`.
+
+use chrono::NaiveDate;
+
+use crate::{
+    run::RunId,
+    store::{outbox::Subject, sessions::Session},
+    team::fold,
+};
+
+pub const FORMAT: &str = "meta/format";
+/// There from a restore's first write to its last.
+pub const RESTORING: &str = "meta/restoring";
+pub const RUN_COUNTER: &str = "meta/runs";
+pub const INPUT_COUNTER: &str = "meta/inputs";
+pub const NOTICE_COUNTER: &str = "meta/notices";
+pub const LINE_COUNTER: &str = "meta/lines";
+/// The bytes of the events that have been removed since the store last shrank.
+pub const FREED_BYTES: &str = "meta/freed";
+/// Changes whenever a team does.
+pub const TEAMS_VERSION: &str = "meta/teams";
+
+pub const TEAMS: &str = "team/";
+pub const NAMES: &str = "name/";
+pub const SUMMARIES: &str = "run/";
+pub const LISTED_RUNS: &str = "listed/";
+pub const OPEN_RUNS: &str = "open/";
+pub const UNENDED_RUNS: &str = "unended/";
+pub const USAGE: &str = "usage/";
+pub const RECENT_SESSIONS: &str = "recent/";
+pub const INPUTS: &str = "input/";
+pub const SEEN: &str = "seen/";
+pub const DUE: &str = "due/";
+pub const UNDELIVERED: &str = "undelivered/";
+pub const STRANGERS: &str = "stranger/";
+pub const SIGN_INS: &str = "sign-in/";
+
+/// A number in a key, padded so that keys sort by it.
+pub fn padded(number: u64) -> String {
+    format!("{number:012}")
+}
+
+/// The start of all keys with these ids.
+fn prefix(kind: &str, ids: &[&str]) -> String {
+    let mut prefix = kind.to_owned();
+    for id in ids {
+        prefix.push_str(id);
+        prefix.push('/');
+    }
+    prefix
+}
+
+pub fn team(id: &str) -> String {
+    format!("{TEAMS}{id}")
+}
+
+pub fn name(name: &str) -> String {
+    format!("{NAMES}{}", fold(name))
+}
+
+pub fn summary(id: RunId) -> String {
+    SUMMARIES.to_owned() + &padded(id.0)
+}
+
+pub fn listed_run(id: RunId) -> String {
+    LISTED_RUNS.to_owned() + &padded(id.0)
+}
+
+pub fn open_run(id: RunId) -> String {
+    OPEN_RUNS.to_owned() + &padded(id.0)
+}
+
+pub fn unended_run(id: RunId) -> String {
+    UNENDED_RUNS.to_owned() + &padded(id.0)
+}
+
+pub fn appends(id: RunId) -> String {
+    prefix("event/", &[&padded(id.0)])
+}
+
+/// The records of one append, by how many events the run had after it.
+pub fn append(id: RunId, events: usize) -> String {
+    appends(id) + &padded(events as u64)
+}
+
+pub fn runs_in(room: &str) -> String {
+    prefix("room/", &[room])
+}
+
+pub fn run_in(room: &str, id: RunId) -> String {
+    runs_in(room) + &padded(id.0)
+}
+
+pub fn run_of_request(request: &str) -> String {
+    format!("request/{request}")
+}
+
+pub fn request_of_run(id: RunId) -> String {
+    format!("requested/{}", padded(id.0))
+}
+
+pub fn tallies(day: NaiveDate, person: &str) -> String {
+    prefix(USAGE, &[&day.to_string(), person])
+}
+
+pub fn tally(day: NaiveDate, person: &str, team: &str) -> String {
+    tallies(day, person) + team
+}
+
+pub fn session(id: &str) -> String {
+    format!("session/{id}")
+}
+
+pub fn recent_session(session: &Session) -> String {
+    let updated = format!("{:020}", session.updated_at.timestamp_micros());
+    prefix(RECENT_SESSIONS, &[&updated]) + &session.id
+}
+
+pub fn place(place: &str) -> String {
+    format!("place/{place}")
+}
+
+pub fn messages(session: &str) -> String {
+    prefix("message/", &[session])
+}
+
+pub fn message(session: &str, id: u64) -> String {
+    messages(session) + &padded(id)
+}
+
+/// A session's lines and their nonces.
+pub fn transcript(session: &str) -> String {
+    prefix("transcript/", &[session])
+}
+
+pub fn lines(session: &str) -> String {
+    transcript(session) + "line/"
+}
+
+pub fn line(session: &str, id: u64) -> String {
+    lines(session) + &padded(id)
+}
+
+pub fn line_of_nonce(session: &str, nonce: &str) -> String {
+    transcript(session) + "nonce/" + nonce
+}
+
+pub fn input(number: u64) -> String {
+    INPUTS.to_owned() + &padded(number)
+}
+
+pub fn seen(day: NaiveDate, channel: &str, input: &str) -> String {
+    prefix(SEEN, &[&day.to_string(), channel]) + input
+}
+
+fn subject(subject: Subject) -> String {
+    match subject {
+        Subject::Notice(number) => format!("n{}", padded(number)),
+        Subject::Run(id) => format!("r{}", padded(id.0)),
+    }
+}
+
+pub fn dues(room: &str) -> String {
+    prefix(DUE, &[room])
+}
+
+pub fn due_notices(room: &str) -> String {
+    dues(room) + "n"
+}
+
+pub fn due(room: &str, about: Subject) -> String {
+    dues(room) + &subject(about)
+}
+
+pub fn delivery(about: Subject) -> String {
+    format!("delivery/{}", subject(about))
+}
+
+pub fn undelivered(day: NaiveDate, about: Subject) -> String {
+    prefix(UNDELIVERED, &[&day.to_string()]) + &subject(about)
+}
+
+pub fn target(channel: &str, chat: &str, message: &str) -> String {
+    prefix("target/", &[channel, chat]) + message
+}
+
+/// The index of a run's `target` keys, by which they expire with it.
+pub fn targets_of(id: RunId) -> String {
+    prefix("targets/", &[&padded(id.0)])
+}
+
+pub fn admissions(channel: &str) -> String {
+    format!("admitted/{channel}")
+}
+
+pub fn strangers(channel: &str) -> String {
+    prefix(STRANGERS, &[channel])
+}
+
+pub fn stranger(channel: &str, id: &str) -> String {
+    strangers(channel) + id
+}
+
+pub fn sign_in(digest: &str) -> String {
+    format!("{SIGN_INS}{digest}")
+}
+
+pub fn moved_chat(channel: &str, old_id: &str) -> String {
+    prefix("moved/", &[channel]) + old_id
+}
+
+pub fn former_chat(channel: &str, new_id: &str) -> String {
+    prefix("former/", &[channel]) + new_id
+}
+
+pub fn note(channel: &str, name: &str) -> String {
+    prefix("note/", &[channel]) + name
+}

@@ -1,0 +1,28 @@
+//! The sled backend, and the only code that names sled.
+//!
+//! One tree holds text keys and JSON values, so any write can be one atomic batch.
+
+mod access;
+mod backend;
+mod backup;
+mod channels;
+mod database;
+mod expiry;
+mod folder;
+mod inbox;
+mod keys;
+mod migration;
+mod outbox;
+mod runs;
+mod sessions;
+mod table;
+mod teams;
+#[cfg(test)]
+mod tests;
+mod transcript;
+mod usage;
+mod watermark;
+mod writer;
+
+pub use database::SledStore;
+pub use folder::RestoreMark;
