@@ -9,6 +9,7 @@ use crate::{Attachment, Incoming, Outgoing, Place, SendError, markdown::Markup};
 /// One bot on one platform. Every call makes one attempt, bounded in time: pacing and retries are the caller's.
 #[async_trait]
 pub trait Channel: Send + Sync {
+    /// What the chat at `place` can take. It makes no request.
     fn limits(&self, place: &Place) -> Limits;
 
     /// Hands what people write to `host`, reconnecting by itself, until the future is dropped.
@@ -20,6 +21,7 @@ pub trait Channel: Send + Sync {
     /// Replaces the text, buttons and file. An edit that changes nothing succeeds.
     async fn edit(&self, place: &Place, id: &str, message: &Outgoing) -> Result<(), SendError>;
 
+    /// Deleting a message that is already gone succeeds.
     async fn delete(&self, place: &Place, id: &str) -> Result<(), SendError>;
 
     /// Opens, or finds, the thread under a message. Asked only where [`Limits::threads`] is set.
@@ -49,6 +51,7 @@ pub trait Host: Send + Sync {
     /// Stores the input. A channel acknowledges it only after `Ok`. The same id may be offered again.
     async fn accept(&self, incoming: Incoming) -> Result<Reception, NotStored>;
 
+    /// Tells the gateway how the connection stands.
     fn report(&self, status: Status);
 
     /// The commands for the platform's menu.
@@ -57,12 +60,14 @@ pub trait Host: Send + Sync {
     /// The team names that complete `typed` for this sender.
     async fn complete(&self, place: &Place, sender: &str, typed: &str) -> Vec<String>;
 
-    /// A small value that this channel kept across restarts.
+    /// The note that was last saved under `key`. `None` if there is none, or it cannot be read.
     async fn recall(&self, key: &str) -> Option<String>;
 
+    /// Keeps a small value for this channel across restarts.
     async fn remember(&self, key: &str, value: String) -> Result<(), NotStored>;
 }
 
+/// What the gateway did with an input.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reception {
     /// From someone who is admitted.
@@ -71,10 +76,12 @@ pub enum Reception {
     Ignored,
 }
 
+/// The input or note is not stored, so it must be offered again.
 #[derive(Debug, thiserror::Error)]
 #[error("the store cannot be written")]
 pub struct NotStored;
 
+/// How the connection to a platform stands.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Status {
     /// Signed in under this name, with these warnings.
@@ -103,6 +110,7 @@ impl Finding {
     }
 }
 
+/// A command, without its slash, and its description in both languages.
 #[derive(Debug, Clone)]
 pub struct MenuEntry {
     pub command: &'static str,
@@ -122,9 +130,11 @@ pub struct Limits {
     pub progress_every: Duration,
     /// A send that is repeated with the same nonce, however much later, leaves one message.
     pub idempotent: bool,
+    /// A thread can be opened under a message here.
     pub threads: bool,
 }
 
+/// At most `requests` in any stretch of `per`.
 #[derive(Debug, Clone, Copy)]
 pub struct Rate {
     pub requests: usize,

@@ -4,16 +4,19 @@
 #![doc(hidden)]
 
 mod channel;
+mod client;
 mod discord;
 mod incoming;
 pub mod markdown;
 mod network;
 mod outgoing;
 mod telegram;
+mod websocket;
 
 pub use channel::{Channel, Finding, Host, Limits, MenuEntry, NotStored, Rate, Reception, Status};
+pub use client::{USER_AGENT, client_for, root_cause};
 pub use discord::Discord;
 pub use incoming::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
-pub use network::{Settings, USER_AGENT, client_for, root_cause};
+pub use network::{Network, Settings};
 pub use outgoing::{Button, File, Outgoing, SendError};
 pub use telegram::Telegram;

@@ -1,20 +1,29 @@
-//! How a platform is reached, and the one rule for proxies that every outgoing HTTP client follows.
+//! How a platform is reached. The gateway hands over the HTTP client, so no adapter builds one.
 
-use std::{error::Error, net::IpAddr, time::Duration};
+use std::{error::Error, sync::Arc, time::Duration};
 
-use reqwest::{Client, ClientBuilder, Proxy, Url, redirect};
+use reqwest::{Client, Url};
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{Finding, SendError};
 
-pub const USER_AGENT: &str = concat!("teamgate/", env!("CARGO_PKG_VERSION"));
+/// The gateway's way to the outside, with this bot's proxy.
+pub trait Network: Send + Sync {
+    /// A client with no open connection, for calls to `url`. It follows no redirect, and limits
+    /// only the time to connect.
+    fn client_for(&self, url: &str) -> Result<Client, Finding>;
 
-#[derive(Debug, Clone)]
+    /// The pause after so many failures in a row, counted from 1.
+    fn pause_after(&self, failures: u32) -> Duration;
+}
+
+/// What an adapter needs to reach its platform.
+#[derive(Clone)]
 pub struct Settings {
     pub token: SecretString,
     /// Such as `https://api.telegram.org` or `https://discord.com`.
     pub api_base: String,
-    pub proxy: Option<SecretString>,
+    pub network: Arc<dyn Network>,
 }
 
 impl Settings {
@@ -28,33 +37,21 @@ impl Settings {
             .filter(char::is_ascii_graphic)
             .collect()
     }
-
-    pub(crate) fn client(&self, url: &str) -> Result<Client, Finding> {
-        client_for(url, self.proxy.as_ref().map(ExposeSecret::expose_secret))?
-            .connect_timeout(Duration::from_secs(10))
-            .redirect(redirect::Policy::none())
-            .build()
-            .map_err(|error| Finding::new(describe(error), "check the proxy settings"))
-    }
 }
 
 /// The error with its deepest cause, and without the address, which may hold a token.
 pub(crate) fn describe(error: reqwest::Error) -> String {
     let error = error.without_url();
-    match error.source() {
-        Some(cause) => format!("{error}: {}", root_cause(cause)),
-        None => error.to_string(),
+    let Some(mut cause) = error.source() else {
+        return error.to_string();
+    };
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
     }
+    format!("{error}: {cause}")
 }
 
-/// The innermost cause, which is the one that says what to mend: "Connection refused", not "error sending request".
-pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source())
-        .last()
-        .unwrap_or(error)
-        .to_string()
-}
-
+/// The body at `url`, refused once it passes `max_bytes`.
 pub(crate) async fn download(
     client: &Client,
     url: Url,
@@ -69,12 +66,11 @@ pub(crate) async fn download(
         .map_err(broken)?;
     let status = response.status();
     if !status.is_success() {
-        let kind = if status.is_server_error() || status == 429 {
-            SendError::TryAgain
-        } else {
-            SendError::Refused
-        };
-        return Err(kind(format!("the download failed with {status}")));
+        let reason = format!("the download failed with {status}");
+        if status.is_server_error() || status == 429 {
+            return Err(SendError::TryAgain(reason));
+        }
+        return Err(SendError::Refused(reason));
     }
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(broken)? {
@@ -86,99 +82,4 @@ pub(crate) async fn download(
         }
     }
     Ok(bytes)
-}
-
-/// The pause after so many failures in a row: half a second, doubling up to 15 s.
-pub(crate) fn backoff(failures: u32) -> Duration {
-    (Duration::from_millis(250) * 2u32.pow(failures.min(6))).min(Duration::from_secs(15))
-}
-
-/// A client for calls to `url`: through `proxy` if given, else as `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY`
-/// and `NO_PROXY` say. This machine is always reached directly.
-pub fn client_for(url: &str, proxy: Option<&str>) -> Result<ClientBuilder, Finding> {
-    // Neither address is quoted in an error, since both may hold a password.
-    let url = Url::parse(url)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| {
-        Finding::new(
-            "the address is not an HTTP URL",
-            "write it as https://host/path or http://host:port",
-        )
-    })?;
-    let proxy = proxy
-        .map(str::trim)
-        .filter(|proxy| !proxy.is_empty())
-        .map(parse_proxy)
-        .transpose()?;
-    Ok(match proxy {
-        _ if is_loopback(&url) => Client::builder().no_proxy(),
-        Some(proxy) => Client::builder().proxy(proxy),
-        None => Client::builder(),
-    })
-}
-
-fn parse_proxy(address: &str) -> Result<Proxy, Finding> {
-    let scheme = address
-        .split_once("://")
-        .map_or("http", |(scheme, _)| scheme)
-        .to_ascii_lowercase();
-    let known = matches!(
-        &*scheme,
-        "http" | "https" | "socks4" | "socks4a" | "socks5" | "socks5h"
-    );
-    Proxy::all(address).ok().filter(|_| known).ok_or_else(|| {
-        Finding::new(
-            "the proxy is not a valid address",
-            "write it as http://host:port or socks5h://host:port",
-        )
-    })
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host == "localhost" || address.is_ok_and(|address| address.to_canonical().is_loopback())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn knows_this_machine() {
-        for (url, local) in [
-            ("http://localhost:11434/v1", true),
-            ("http://127.0.0.2", true),
-            ("http://[::1]:80", true),
-            ("https://localhost.example", false),
-            ("https://192.0.2.1", false),
-        ] {
-            assert_eq!(is_loopback(&Url::parse(url).unwrap()), local, "{url}");
-        }
-    }
-
-    #[test]
-    fn refuses_a_bad_address_without_quoting_it() {
-        for (url, proxy, good) in [
-            (
-                "https://api.example",
-                Some("socks5h://me:SECRET@proxy.example:1080"),
-                true,
-            ),
-            ("https://api.example", Some("proxy.example:7890"), true),
-            ("https://api.example", Some(""), true),
-            (
-                "https://api.example",
-                Some("ftp://me:SECRET@proxy.example"),
-                false,
-            ),
-            ("https://api.example", Some("http://me:SECRET@"), false),
-            ("api.example:443/SECRET", None, false),
-        ] {
-            let result = client_for(url, proxy).map(drop);
-            assert_eq!(result.is_ok(), good, "{url} {proxy:?}");
-            assert!(!format!("{result:?}").contains("SECRET"));
-        }
-    }
 }

@@ -17,6 +17,7 @@ pub struct Outgoing {
     pub nonce: String,
 }
 
+/// A press on it comes back as [`crate::Body::Pressed`] with `data`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Button {
     pub label: String,
@@ -24,13 +25,14 @@ pub struct Button {
     pub data: String,
 }
 
+/// A text file that is attached to a message.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct File {
     pub name: String,
     pub content: Arc<str>,
 }
 
-/// The texts hold no secret.
+/// Why a request failed, sorted by what the caller can do about it. The texts hold no secret.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum SendError {
     #[error("asked to wait {time:?}")]
@@ -50,6 +52,7 @@ pub enum SendError {
     /// This message or file will never be taken, though others may be.
     #[error("refused: {0}")]
     Refused(String),
+    /// The request may or may not have taken effect.
     #[error("{0}")]
     TryAgain(String),
 }

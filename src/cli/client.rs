@@ -11,6 +11,7 @@ use super::{output, signals::Signals};
 use crate::{
     config::Config,
     gateway::{self, Found, Gateway, Role},
+    net,
     secret::Secret,
 };
 
@@ -75,10 +76,7 @@ async fn see_guests_out(gateway: &Gateway) -> Result<()> {
 
 impl Client {
     pub fn new(address: SocketAddr, token: Secret) -> Result<Self> {
-        let http = reqwest::Client::builder()
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none())
-            .build()?;
+        let http = net::direct_client().build()?;
         Ok(Self {
             http,
             base: format!("http://{address}").parse()?,

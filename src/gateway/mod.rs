@@ -1,6 +1,7 @@
 //! Wires the parts together, starts them and shuts them down.
 
 mod holder;
+mod network;
 mod router;
 #[cfg(test)]
 mod tests;
@@ -179,7 +180,9 @@ pub fn connect(channel: &config::Channel) -> Result<Arc<dyn Channel>, Finding> {
     let settings = Settings {
         token: channel.token.expose().into(),
         api_base: channel.api_base.clone(),
-        proxy: channel.proxy.as_ref().map(|proxy| proxy.expose().into()),
+        network: Arc::new(network::ChannelNetwork {
+            proxy: channel.proxy.clone(),
+        }),
     };
     Ok(match channel.kind {
         ChannelKind::Telegram => Arc::new(Telegram::new(settings)?),

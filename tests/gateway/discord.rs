@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use teamgate_adapters::{File, Outgoing, Place, SendError, Status};
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     host::{Recorder, listening, text, written},
@@ -288,6 +289,93 @@ async fn resumes_a_dropped_socket_and_catches_up_after_a_lost_session() {
             .then_some(())
     })
     .await;
+}
+
+/// A channel that listens to a Discord which asks for a heartbeat every 200 ms.
+async fn listening_with_quick_heartbeats() -> (Discord, Recorder, AbortOnDropHandle<()>) {
+    let discord = Discord::start().await;
+    discord.account().heartbeat_interval = Some(200);
+    let host = Recorder::default();
+    let task = host.listen(discord.channel());
+    host.connected().await;
+    (discord, host, task)
+}
+
+#[tokio::test]
+async fn resumes_when_a_heartbeat_goes_unanswered() {
+    let (discord, host, _task) = listening_with_quick_heartbeats().await;
+    discord.say("one");
+    eventually("a heartbeat with the last event's number", || {
+        discord
+            .account()
+            .heartbeats
+            .contains(&json!(2))
+            .then_some(())
+    })
+    .await;
+    discord.account().ignores_heartbeats = true;
+    let code = eventually("the bot hangs up", || discord.account().close_codes.pop()).await;
+    assert!(code != 1000 && code != 1001, "{code} ends the session");
+    discord.account().ignores_heartbeats = false;
+    discord.say("two");
+    assert_eq!(host.texts(2).await, ["one", "two"]);
+    assert_eq!(discord.account().logins.len(), 1);
+}
+
+#[tokio::test]
+async fn heartbeats_go_on_while_the_store_holds_up_a_flood() {
+    let (discord, host, _task) = listening_with_quick_heartbeats().await;
+    host.record().store_is_broken = true;
+    let texts: Vec<_> = (0..400).map(|number| number.to_string()).collect();
+    for text in &texts {
+        discord.say(text);
+    }
+    eventually("heartbeats behind a full queue", || {
+        let heartbeats = &discord.account().heartbeats;
+        let held_up = heartbeats
+            .iter()
+            .filter(|number| number.as_u64() > Some(256));
+        (held_up.count() >= 4).then_some(())
+    })
+    .await;
+    host.record().store_is_broken = false;
+    assert_eq!(host.texts(400).await, texts);
+}
+
+#[tokio::test]
+async fn resumes_when_discord_asks_for_it_or_closes() {
+    let (discord, host, _task) = listening::<Discord>().await;
+    let ends = [json!({"op": 7}), json!({"op": 9, "d": true}), json!(4000)];
+    for (earlier, end) in ends.into_iter().enumerate() {
+        discord.account().send(end);
+        discord.say("meanwhile");
+        host.input(earlier).await;
+        assert_eq!(discord.account().resumes, earlier + 1);
+    }
+    assert_eq!(discord.account().logins.len(), 1);
+    assert!(
+        !host
+            .record()
+            .statuses
+            .iter()
+            .any(|status| matches!(status, Status::Down(_)))
+    );
+}
+
+#[tokio::test]
+async fn a_close_code_can_end_the_session() {
+    for (code, problem) in [(4004, "token"), (4009, "session"), (4011, "4011")] {
+        let (discord, host, _task) = listening::<Discord>().await;
+        discord.account().send(json!(code));
+        assert!(host.down().await.problem.contains(problem), "{code}");
+        if code == 4009 {
+            eventually("a new login", || {
+                (discord.account().logins.len() == 2).then_some(())
+            })
+            .await;
+        }
+        assert_eq!(discord.account().resumes, 0);
+    }
 }
 
 #[tokio::test]

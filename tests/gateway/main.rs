@@ -9,6 +9,7 @@ mod discord;
 mod faults;
 mod formats;
 mod host;
+mod network;
 mod real_model;
 mod rig;
 mod serve;

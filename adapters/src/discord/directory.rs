@@ -4,11 +4,13 @@ use std::{collections::HashMap, hash::Hash};
 
 use parking_lot::{Mutex, MutexGuard};
 use serde::Deserialize;
-use serenity::all::{
-    ChannelId, ChannelType, Event, GuildChannel, GuildId, Role, RoleId, Route, UserId,
-};
+use serde_json::Value;
+use serenity::all::{ChannelId, ChannelType, GuildId, Role, RoleId, UserId};
 
-use super::rest::{Failure, Rest};
+use super::{
+    rest::{Failure, Rest},
+    route::Route,
+};
 use crate::Place;
 
 /// A table that grows past this starts again, and is refilled from the REST API.
@@ -28,6 +30,14 @@ struct Known {
     roles: HashMap<RoleId, String>,
 }
 
+#[derive(Deserialize)]
+struct Channel {
+    id: ChannelId,
+    #[serde(rename = "type")]
+    kind: ChannelType,
+    parent_id: Option<ChannelId>,
+}
+
 impl<'a> Directory<'a> {
     pub fn new(rest: &'a Rest) -> Self {
         Self {
@@ -45,29 +55,28 @@ impl<'a> Directory<'a> {
         (known.bot, known.bot_name.clone())
     }
 
-    pub fn learn(&self, event: &Event) {
+    pub fn set_bot(&self, id: UserId, name: String) {
+        let mut known = self.known();
+        known.bot = id;
+        known.bot_name = name;
+    }
+
+    /// Takes the channels and roles that a gateway event names. What has an unknown shape is
+    /// skipped, and looked up when it is needed.
+    pub fn learn(&self, event: &str, data: &Value) {
+        let items = |field: &str| data[field].as_array().into_iter().flatten();
         let mut known = self.known();
         match event {
-            Event::Ready(event) => {
-                (known.bot, known.bot_name) = (event.ready.user.id, event.ready.user.name.clone())
+            "GUILD_CREATE" => {
+                for channel in items("channels").chain(items("threads")) {
+                    known.read_channel(channel);
+                }
+                for role in items("roles") {
+                    known.read_role(role);
+                }
             }
-            Event::GuildCreate(event) => {
-                event
-                    .guild
-                    .channels
-                    .values()
-                    .chain(&event.guild.threads)
-                    .for_each(|channel| known.add(channel));
-                event
-                    .guild
-                    .roles
-                    .values()
-                    .for_each(|role| known.add_role(role));
-            }
-            Event::ChannelCreate(event) => known.add(&event.channel),
-            Event::ThreadCreate(event) => known.add(&event.thread),
-            Event::GuildRoleCreate(event) => known.add_role(&event.role),
-            Event::GuildRoleUpdate(event) => known.add_role(&event.role),
+            "CHANNEL_CREATE" | "THREAD_CREATE" => known.read_channel(data),
+            "GUILD_ROLE_CREATE" | "GUILD_ROLE_UPDATE" => known.read_role(&data["role"]),
             _ => {}
         }
     }
@@ -76,13 +85,8 @@ impl<'a> Directory<'a> {
         self.known().add_channel(id, kind, parent);
     }
 
+    /// Where a channel stands. One that is not known yet is looked up.
     pub async fn place(&self, id: ChannelId, server: Option<GuildId>) -> Result<Place, Failure> {
-        #[derive(Deserialize)]
-        struct Channel {
-            #[serde(rename = "type")]
-            kind: ChannelType,
-            parent_id: Option<ChannelId>,
-        }
         if server.is_some() && !self.known().parents.contains_key(&id) {
             let channel: Channel = self.rest.get(Route::Channel { channel_id: id }).await?;
             self.add_channel(id, channel.kind, channel.parent_id);
@@ -102,7 +106,9 @@ impl<'a> Directory<'a> {
                 .get(Route::GuildRoles { guild_id: server })
                 .await
                 .unwrap_or_default();
-            roles.iter().for_each(|role| self.known().add_role(role));
+            for role in &roles {
+                self.known().add_role(role);
+            }
         }
     }
 
@@ -122,8 +128,16 @@ pub fn place(id: ChannelId, parent: Option<ChannelId>, server: Option<GuildId>) 
 }
 
 impl Known {
-    fn add(&mut self, channel: &GuildChannel) {
-        self.add_channel(channel.id, channel.kind, channel.parent_id);
+    fn read_channel(&mut self, channel: &Value) {
+        if let Ok(channel) = Channel::deserialize(channel) {
+            self.add_channel(channel.id, channel.kind, channel.parent_id);
+        }
+    }
+
+    fn read_role(&mut self, role: &Value) {
+        if let Ok(role) = serde_json::from_value(role.clone()) {
+            self.add_role(&role);
+        }
     }
 
     /// The parent of an ordinary channel is only its category.

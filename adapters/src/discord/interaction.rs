@@ -3,22 +3,20 @@
 use std::{pin::pin, time::Duration};
 
 use chrono::Utc;
+use reqwest::Method;
 use serde_json::{Value, json};
-use serenity::{
-    all::{
-        ApplicationId, ChannelId, CommandInteraction, ComponentInteraction, GuildId, Interaction,
-        InteractionId, MessageFlags, PartialChannel, Route,
-    },
-    http::LightMethod,
+use serenity::all::{
+    ApplicationId, ChannelId, CommandInteraction, ComponentInteraction, GuildId, Interaction,
+    InteractionId, MessageFlags, PartialChannel,
 };
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
 use super::{
     directory,
+    listener::{Job, Listener},
     message::{sender, with_names},
-    reader::{Job, deliver},
-    session::Listener,
+    route::Route,
 };
 use crate::{
     Body, Incoming, MenuEntry, Place, Reception, Written, markdown::escape_for_discord,
@@ -33,12 +31,13 @@ const DEFERRED_MESSAGE: u8 = 5;
 const DEFERRED_UPDATE: u8 = 6;
 const CHOICES: u8 = 8;
 
+/// Replaces the bot's slash commands with the host's menu, trying until that is done or refused.
 pub async fn register(listener: &Listener<'_>, application_id: ApplicationId) {
     let commands = listener.host.menu().iter().map(definition).collect();
-    let rest = &listener.discord.rest;
+    let rest = listener.rest;
     while let Err(failure) = rest
         .write(
-            LightMethod::Put,
+            Method::PUT,
             Route::Commands { application_id },
             &commands,
             None,
@@ -80,6 +79,7 @@ fn definition(entry: &MenuEntry) -> Value {
     command
 }
 
+/// Hands the interaction to the host, and answers it within Discord's 3 s.
 pub async fn answer(listener: &Listener<'_>, interaction: Box<Interaction>) {
     match &*interaction {
         Interaction::Command(command) => run(listener, command).await,
@@ -139,7 +139,7 @@ async fn run(listener: &Listener<'_>, command: &CommandInteraction) {
             ..Written::default()
         }),
     };
-    let mut delivery = pin!(deliver(listener.host, incoming));
+    let mut delivery = pin!(listener.hand_over(incoming));
     let reception = if let Ok(reception) = timeout(PATIENCE, &mut delivery).await {
         let mut flags = MessageFlags::SUPPRESS_EMBEDS;
         flags.set(MessageFlags::EPHEMERAL, reception == Reception::Ignored);
@@ -159,14 +159,14 @@ async fn run(listener: &Listener<'_>, command: &CommandInteraction) {
             respond(listener, command.id, &command.token, thinking),
             delivery
         );
-        let route = Route::WebhookOriginalInteractionResponse {
+        let route = Route::OriginalResponse {
             application_id: command.application_id,
             token: &command.token,
         };
-        write(listener, LightMethod::Patch, route, echo).await;
+        write(listener, Method::PATCH, route, echo).await;
         reception
     };
-    note(listener, reception, place, command.id).await;
+    mark_if_taken(listener, reception, place, command.id).await;
 }
 
 async fn complete(listener: &Listener<'_>, command: &CommandInteraction) {
@@ -229,12 +229,14 @@ async fn pressed(listener: &Listener<'_>, press: &ComponentInteraction) {
             json!({"type": DEFERRED_UPDATE}),
         )
     };
-    let mut delivery = pin!(deliver(listener.host, incoming));
-    let (reception, ()) = match timeout(PATIENCE, &mut delivery).await {
-        Ok(reception) => (reception, acknowledge().await),
-        Err(_) => tokio::join!(delivery, acknowledge()),
+    let mut delivery = pin!(listener.hand_over(incoming));
+    let reception = if let Ok(reception) = timeout(PATIENCE, &mut delivery).await {
+        acknowledge().await;
+        reception
+    } else {
+        tokio::join!(delivery, acknowledge()).0
     };
-    note(listener, reception, place, press.id).await;
+    mark_if_taken(listener, reception, place, press.id).await;
 }
 
 async fn place(
@@ -255,7 +257,12 @@ async fn place(
         .unwrap_or_else(|| directory::place(id, None, server))
 }
 
-async fn note(listener: &Listener<'_>, reception: Reception, place: Place, id: InteractionId) {
+async fn mark_if_taken(
+    listener: &Listener<'_>,
+    reception: Reception,
+    place: Place,
+    id: InteractionId,
+) {
     if reception == Reception::Taken {
         let _ = listener.jobs.send(Job::Taken(place, id.get())).await;
     }
@@ -264,7 +271,7 @@ async fn note(listener: &Listener<'_>, reception: Reception, place: Place, id: I
 async fn respond(listener: &Listener<'_>, interaction_id: InteractionId, token: &str, body: Value) {
     write(
         listener,
-        LightMethod::Post,
+        Method::POST,
         Route::InteractionResponse {
             interaction_id,
             token,
@@ -274,13 +281,8 @@ async fn respond(listener: &Listener<'_>, interaction_id: InteractionId, token: 
     .await;
 }
 
-async fn write(listener: &Listener<'_>, method: LightMethod, route: Route<'_>, body: Value) {
-    if let Err(failure) = listener
-        .discord
-        .rest
-        .write(method, route, &body, None)
-        .await
-    {
+async fn write(listener: &Listener<'_>, method: Method, route: Route<'_>, body: Value) {
+    if let Err(failure) = listener.rest.write(method, route, &body, None).await {
         warn!(
             "a Discord interaction was not answered: {}",
             failure.description

@@ -16,7 +16,7 @@ const WITHOUT_PAUSE: usize = 6;
 pub struct Logins(Vec<i64>);
 
 impl Logins {
-    pub async fn recall(host: &dyn Host) -> Self {
+    pub async fn load(host: &dyn Host) -> Self {
         Self(
             host.recall(KEY)
                 .await
@@ -25,10 +25,12 @@ impl Logins {
         )
     }
 
+    /// How long the next login must wait.
     pub fn wait(&mut self) -> Duration {
         self.wait_at(Utc::now().timestamp())
     }
 
+    /// Called just before a login, so that one that crashes the process counts too.
     pub async fn count(&mut self, host: &dyn Host) {
         self.0.push(Utc::now().timestamp());
         if let Err(error) = host
@@ -58,7 +60,9 @@ mod tests {
 
     #[test]
     fn a_day_of_crashes_stays_far_below_the_allowance() {
-        let (mut logins, mut now, mut waits) = (Logins::default(), 0, Vec::new());
+        let mut logins = Logins::default();
+        let mut now = 0;
+        let mut waits = Vec::new();
         while now < 24 * HOUR {
             waits.push(logins.wait_at(now).as_secs());
             now += waits[waits.len() - 1] as i64;

@@ -29,7 +29,7 @@ pub fn translate(message: &Message, place: Place, directory: &Directory) -> Inco
     let (bot, bot_name) = directory.bot();
     let replied = message.referenced_message.as_ref().map(|replied| Quoted {
         message: replied.id.to_string(),
-        author: replied.author.display_name().into(),
+        author: shown_name(&replied.author).into(),
         by_this_bot: replied.author.id == bot,
         text: with_names(&replied.content, &replied.mentions, directory),
         attachments: attachments(&replied.attachments),
@@ -66,10 +66,15 @@ pub fn translate(message: &Message, place: Place, directory: &Directory) -> Inco
     }
 }
 
+/// The name that the person chose to be shown, or else their username.
+fn shown_name(user: &User) -> &str {
+    user.global_name.as_deref().unwrap_or(&user.name)
+}
+
 pub fn sender(user: &User, nick: Option<&str>, language: Option<&str>) -> Sender {
     Sender {
         id: user.id.to_string(),
-        name: nick.unwrap_or(user.display_name()).into(),
+        name: nick.unwrap_or(shown_name(user)).into(),
         language: language.map(str::to_lowercase),
         is_bot: user.bot,
     }
@@ -102,7 +107,7 @@ pub fn with_names(content: &str, users: &[User], directory: &Directory) -> Strin
                 user.member
                     .as_ref()
                     .and_then(|member| member.nick.as_deref())
-                    .unwrap_or(user.display_name())
+                    .unwrap_or(shown_name(user))
                     .into()
             }),
         },

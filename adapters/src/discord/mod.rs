@@ -1,25 +1,29 @@
 //! Discord, by its gateway and REST API.
 
+mod connection;
 mod directory;
+mod intent;
 mod interaction;
+mod listener;
 mod logins;
 mod message;
 mod reader;
 mod rest;
+mod route;
 mod session;
-mod socket;
 
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use reqwest::Method;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use serenity::{
-    http::{LightMethod, Request, Route},
-    model::{application::ApplicationFlags, channel::MessageFlags, id::ChannelId},
-};
+use serenity::model::channel::MessageFlags;
 
-use self::rest::{Failure, Rest};
+use self::{
+    rest::{Failure, Rest},
+    route::{Route, channel_of},
+};
 use crate::{
     Attachment, Button, Channel, Finding, Host, Limits, Outgoing, Place, Rate, SendError, Settings,
     markdown::{Markup, escape_for_discord},
@@ -34,31 +38,19 @@ const CHANNEL: Rate = Rate {
     per: Duration::from_millis(5500),
 };
 
+/// One Discord bot.
 pub struct Discord {
     rest: Rest,
     settings: Settings,
 }
 
 impl Discord {
+    /// Makes no request. It fails only on an address or proxy that is not valid.
     pub fn new(settings: Settings) -> Result<Self, Finding> {
         Ok(Self {
             rest: Rest::new(&settings)?,
             settings,
         })
-    }
-
-    /// Whether the message-content intent is switched on. In doubt, a login finds out.
-    async fn may_read_content(&self) -> bool {
-        let switches = ApplicationFlags::GATEWAY_MESSAGE_CONTENT
-            | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED;
-        let application: Value = self
-            .rest
-            .get(Route::Oauth2ApplicationCurrent)
-            .await
-            .unwrap_or_default();
-        application["flags"]
-            .as_u64()
-            .is_none_or(|flags| flags & switches.bits() != 0)
     }
 }
 
@@ -76,7 +68,7 @@ impl Channel for Discord {
     }
 
     async fn listen(&self, host: Arc<dyn Host>) {
-        session::listen(self, &*host).await;
+        session::listen(&self.settings, &self.rest, &*host).await;
     }
 
     async fn send(&self, place: &Place, message: &Outgoing) -> Result<String, SendError> {
@@ -94,7 +86,7 @@ impl Channel for Discord {
         }
         let post = |body| {
             self.rest
-                .write(LightMethod::Post, route, body, message.file.as_ref())
+                .write(Method::POST, route, body, message.file.as_ref())
         };
         let sent = match post(&as_reply).await {
             Err(failure) if failure.reply_refused => post(&body).await,
@@ -118,12 +110,7 @@ impl Channel for Discord {
         };
         match self
             .rest
-            .write(
-                LightMethod::Patch,
-                route,
-                &body(message),
-                message.file.as_ref(),
-            )
+            .write(Method::PATCH, route, &body(message), message.file.as_ref())
             .await
         {
             Ok(_) => Ok(()),
@@ -140,11 +127,7 @@ impl Channel for Discord {
             channel_id: channel_of(place)?,
             message_id: parse_id(id)?,
         };
-        match self
-            .rest
-            .execute::<IgnoredAny>(Request::new(route, LightMethod::Delete))
-            .await
-        {
+        match self.rest.delete(route).await {
             Err(failure) if failure.code != Some(rest::UNKNOWN_MESSAGE) => Err(failure.at(place)),
             _ => Ok(()),
         }
@@ -162,7 +145,7 @@ impl Channel for Discord {
             clip(&title, 100)
         };
         let body = json!({"name": name, "auto_archive_duration": 1440});
-        match self.rest.write(LightMethod::Post, route, &body, None).await {
+        match self.rest.write(Method::POST, route, &body, None).await {
             Err(failure) if failure.may_pass() => Err(failure.at(place)),
             // Not being allowed a thread says nothing about the channel itself.
             Err(failure) if failure.code != Some(rest::THREAD_EXISTS) => {
@@ -185,37 +168,22 @@ impl Channel for Discord {
             url.ok_or_else(|| SendError::Refused("this attachment cannot be downloaded".into()))?;
         let client = self
             .settings
-            .client(url.as_str())
+            .network
+            .client_for(url.as_str())
             .map_err(|finding| SendError::Refused(finding.problem))?;
         network::download(&client, url, max_bytes).await
     }
 
     async fn check(&self) -> Result<Vec<Finding>, Finding> {
         self.rest
-            .get::<IgnoredAny>(Route::UserMe)
+            .get::<IgnoredAny>(Route::CurrentUser)
             .await
             .map_err(|failure| failure.finding())?;
-        let intent = (!self.may_read_content().await).then(intent_finding);
-        let proxy = self.settings.proxy.as_ref().map(|_| {
-            Finding::new(
-                "Discord's websocket cannot use the proxy",
-                "allow direct connections to *.discord.gg",
-            )
-        });
-        Ok(intent.into_iter().chain(proxy).collect())
+        if intent::may_read_content(&self.rest).await {
+            return Ok(Vec::new());
+        }
+        Ok(vec![intent::switched_off()])
     }
-}
-
-fn intent_finding() -> Finding {
-    Finding::new(
-        "Discord's message-content intent is off, so in servers only slash commands and mentions reach the bot, \
-         and `@NAME` does not",
-        "switch on Message Content Intent on the Bot page of the Developer Portal, then restart",
-    )
-}
-
-fn channel_of(place: &Place) -> Result<ChannelId, SendError> {
-    parse_id(place.topic.as_ref().unwrap_or(&place.chat))
 }
 
 fn send_error(failure: Failure, place: &Place, message: &Outgoing) -> SendError {

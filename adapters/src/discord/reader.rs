@@ -6,10 +6,7 @@ use chrono::Utc;
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use serenity::{
-    all::{ChannelId, Message, MessageType, Route},
-    http::{LightMethod, Request},
-};
+use serenity::all::{ChannelId, Message, MessageType};
 use tokio::{
     sync::mpsc,
     time::{Instant, sleep, sleep_until},
@@ -17,11 +14,13 @@ use tokio::{
 use tracing::{info, warn};
 
 use super::{
-    channel_of, directory, message,
-    rest::{Failure, Rest},
-    session::Listener,
+    directory,
+    listener::{Job, Listener},
+    message,
+    rest::Failure,
+    route::{Route, channel_of},
 };
-use crate::{Host, Incoming, Place, Reception, network::backoff};
+use crate::{Network, Place, Reception};
 
 const KEY: &str = "chats";
 const MOST_CHATS: usize = 100;
@@ -29,14 +28,6 @@ const PAGE: usize = 100;
 const MOST_PAGES: usize = 10;
 const READ_AGAIN_AFTER: Duration = Duration::from_secs(10);
 const DISCORD_EPOCH_MS: i64 = 1_420_070_400_000;
-
-pub enum Job {
-    /// A new session has begun.
-    CatchUp,
-    Message(Box<Message>),
-    /// An interaction with this id was taken here.
-    Taken(Place, u64),
-}
 
 /// A chat that the bot serves. Up to `read`, nothing in it was missed; a stranger's words from before they were
 /// admitted must not come back as a request.
@@ -73,7 +64,7 @@ impl<'a> Reader<'a> {
                 job = jobs.recv() => match job {
                     Some(Job::CatchUp) => reader.catch_up(reader.chats.clone()).await,
                     Some(Job::Message(message)) => reader.read(*message, None).await,
-                    Some(Job::Taken(place, id)) => reader.mark(place, id).await,
+                    Some(Job::Taken(place, id)) => reader.mark_read(place, id).await,
                     None => return,
                 },
                 () = sleep_until(reader.read_again_at), if !reader.behind.is_empty() => {
@@ -84,9 +75,9 @@ impl<'a> Reader<'a> {
     }
 
     async fn catch_up(&mut self, chats: Vec<KnownChat>) {
-        let rest = &self.listener.discord.rest;
+        let listener = self.listener;
         let histories =
-            stream::iter(chats).map(|chat| async move { (history(rest, &chat).await, chat) });
+            stream::iter(chats).map(|chat| async move { (history(listener, &chat).await, chat) });
         let mut histories = histories.buffered(4);
         self.behind.clear();
         while let Some((history, chat)) = histories.next().await {
@@ -114,12 +105,13 @@ impl<'a> Reader<'a> {
 
     async fn read(&mut self, mut message: Message, place: Option<Place>) {
         let Listener {
-            discord,
+            rest,
+            network,
             directory,
-            host,
             ..
         } = self.listener;
-        let (channel_id, server) = (message.channel_id, message.guild_id);
+        let channel_id = message.channel_id;
+        let server = message.guild_id;
         if message.author.id == directory.bot().0 {
             // People reply to results in a thread that the bot has opened, so it counts as known.
             let is_known = self
@@ -130,7 +122,7 @@ impl<'a> Reader<'a> {
                 && let Ok(place @ Place { topic: Some(_), .. }) =
                     directory.place(channel_id, server).await
             {
-                self.mark(place, message.id.get()).await;
+                self.mark_read(place, message.id.get()).await;
             }
             return;
         }
@@ -139,7 +131,7 @@ impl<'a> Reader<'a> {
         }
         let place = match place {
             Some(place) => place,
-            None => persist(|| directory.place(channel_id, server))
+            None => persist(*network, || directory.place(channel_id, server))
                 .await
                 .unwrap_or_else(|_| directory::place(channel_id, None, server)),
         };
@@ -154,8 +146,7 @@ impl<'a> Reader<'a> {
             && message.kind == MessageType::InlineReply
             && message.referenced_message.is_none()
         {
-            message.referenced_message = discord
-                .rest
+            message.referenced_message = rest
                 .get(Route::ChannelMessage {
                     channel_id,
                     message_id,
@@ -163,18 +154,14 @@ impl<'a> Reader<'a> {
                 .await
                 .ok();
         }
-        if deliver(
-            *host,
-            message::translate(&message, place.clone(), directory),
-        )
-        .await
-            == Reception::Taken
-        {
-            self.mark(place, message.id.get()).await;
+        let incoming = message::translate(&message, place.clone(), directory);
+        if self.listener.hand_over(incoming).await == Reception::Taken {
+            self.mark_read(place, message.id.get()).await;
         }
     }
 
-    async fn mark(&mut self, place: Place, id: u64) {
+    /// Notes that nothing up to `id` was missed at `place`.
+    async fn mark_read(&mut self, place: Place, id: u64) {
         if self.behind.iter().any(|chat| chat.place == place) {
             return;
         }
@@ -204,24 +191,13 @@ impl<'a> Reader<'a> {
             .remember(KEY, serde_json::json!(self.chats).to_string())
             .await
         {
-            warn!("a Discord chat is not remembered for catching up: {error}");
+            warn!("a Discord chat is not noted for catching up: {error}");
         }
-    }
-}
-
-/// Discord serves no event twice, so the input is kept until the store takes it.
-pub async fn deliver(host: &dyn Host, incoming: Incoming) -> Reception {
-    loop {
-        match host.accept(incoming.clone()).await {
-            Ok(reception) => return reception,
-            Err(error) => warn!("Discord input {} waits: {error}", incoming.id),
-        }
-        sleep(Duration::from_secs(1)).await;
     }
 }
 
 /// The unread messages of the last hour, oldest first.
-async fn history(rest: &Rest, chat: &KnownChat) -> Result<Vec<Message>, Failure> {
+async fn history(listener: &Listener<'_>, chat: &KnownChat) -> Result<Vec<Message>, Failure> {
     let mut messages: Vec<Message> = Vec::new();
     let Ok(channel) = channel_of(&chat.place) else {
         return Ok(messages);
@@ -232,7 +208,7 @@ async fn history(rest: &Rest, chat: &KnownChat) -> Result<Vec<Message>, Failure>
         << 22;
     let mut after = chat.read.max(hour_ago);
     for _ in 0..MOST_PAGES {
-        let page = persist(|| page(rest, channel, after)).await?;
+        let page = persist(listener.network, || page(listener, channel, after)).await?;
         after = page
             .iter()
             .filter_map(|message| message["id"].as_str()?.parse().ok())
@@ -251,22 +227,35 @@ async fn history(rest: &Rest, chat: &KnownChat) -> Result<Vec<Message>, Failure>
     Ok(messages)
 }
 
-async fn page(rest: &Rest, channel_id: ChannelId, after: u64) -> Result<Vec<Value>, Failure> {
-    let query = vec![("after", after.to_string()), ("limit", PAGE.to_string())];
-    rest.execute(
-        Request::new(Route::ChannelMessages { channel_id }, LightMethod::Get).params(Some(query)),
-    )
-    .await
+async fn page(
+    listener: &Listener<'_>,
+    channel_id: ChannelId,
+    after: u64,
+) -> Result<Vec<Value>, Failure> {
+    listener
+        .rest
+        .get(Route::MessagesAfter {
+            channel_id,
+            after,
+            limit: PAGE,
+        })
+        .await
 }
 
 /// Tries a look-up a few times. Messages wait behind it, so it does not go on for long.
 async fn persist<T, F: Future<Output = Result<T, Failure>>>(
+    network: &dyn Network,
     look_up: impl Fn() -> F,
 ) -> Result<T, Failure> {
     for failures in 1..4 {
         match look_up().await {
             Err(failure) if failure.may_pass() && failure.wait < Some(Duration::from_secs(30)) => {
-                sleep(failure.wait.unwrap_or_else(|| backoff(failures))).await;
+                sleep(
+                    failure
+                        .wait
+                        .unwrap_or_else(|| network.pause_after(failures)),
+                )
+                .await;
             }
             result => return result,
         }

@@ -1,18 +1,22 @@
-//! Discord's REST API. serenity builds each request, but it is sent from here: serenity's own sender either
-//! ignores the API base or hides the wait of a 429.
+//! Calls to Discord's REST API, and what their failures mean.
 
 use std::time::Duration;
 
-use reqwest::Client;
+use reqwest::{
+    Client, Method, RequestBuilder, header,
+    multipart::{Form, Part},
+};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use serenity::{
-    builder::CreateAttachment,
-    http::{LightMethod, Multipart, MultipartUpload, Request, Route},
-};
+use serenity::constants::USER_AGENT;
 
+use super::route::Route;
 use crate::{File, Finding, Place, SendError, Settings, network, outgoing::clip};
+
+const READ_TIME: Duration = Duration::from_secs(10);
+const WRITE_TIME: Duration = Duration::from_secs(20);
+const UPLOAD_TIME: Duration = Duration::from_secs(60);
 
 pub const UNKNOWN_MESSAGE: u64 = 10008;
 pub const MISSING_PERMISSION: u64 = 50013;
@@ -22,71 +26,67 @@ const REPLY_WITHOUT_HISTORY: u64 = 160002;
 
 pub struct Rest {
     client: Client,
-    pub authorization: SecretString,
+    token: SecretString,
     base: String,
 }
 
 impl Rest {
     pub fn new(settings: &Settings) -> Result<Self, Finding> {
+        let base = settings.api_base.trim_end_matches('/');
         Ok(Self {
-            client: settings.client(&settings.api_base)?,
-            authorization: format!("Bot {}", settings.token()).into(),
-            base: settings
-                .api_base
-                .trim_end_matches('/')
-                .trim_end_matches("/api/v10")
-                .into(),
+            client: settings.network.client_for(base)?,
+            token: settings.token().into(),
+            base: base.trim_end_matches("/api/v10").into(),
         })
     }
 
     pub async fn get<T: DeserializeOwned>(&self, route: Route<'_>) -> Result<T, Failure> {
-        self.execute(Request::new(route, LightMethod::Get)).await
+        let answer = self
+            .execute(self.request(Method::GET, route).timeout(READ_TIME))
+            .await?;
+        serde_json::from_value(answer).map_err(unreadable)
     }
 
+    pub async fn delete(&self, route: Route<'_>) -> Result<(), Failure> {
+        self.execute(self.request(Method::DELETE, route).timeout(READ_TIME))
+            .await?;
+        Ok(())
+    }
+
+    /// Sends `body`, with `file` as its attachment number 0.
     pub async fn write(
         &self,
-        method: LightMethod,
+        method: Method,
         route: Route<'_>,
         body: &Value,
         file: Option<&File>,
     ) -> Result<Value, Failure> {
-        let request = Request::new(route, method);
-        let request = match file {
-            None => request.body(Some(body.to_string().into())),
-            Some(file) => request.multipart(Some(Multipart {
-                upload: MultipartUpload::Attachments(vec![CreateAttachment::bytes(
-                    file.content.as_bytes(),
-                    &file.name,
-                )]),
-                fields: Vec::new(),
-                payload_json: Some(body.to_string()),
-            })),
+        let request = self.request(method, route);
+        let Some(file) = file else {
+            return self.execute(request.json(body).timeout(WRITE_TIME)).await;
         };
-        self.execute_within(
-            request,
-            Duration::from_secs(if file.is_some() { 60 } else { 20 }),
-        )
-        .await
+        let attachment = Part::text(file.content.to_string())
+            .file_name(file.name.clone())
+            .mime_str("text/plain; charset=utf-8")
+            .map_err(broken)?;
+        let form = Form::new()
+            .part("files[0]", attachment)
+            .text("payload_json", body.to_string());
+        self.execute(request.multipart(form).timeout(UPLOAD_TIME))
+            .await
     }
 
-    pub async fn execute<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Failure> {
-        self.execute_within(request, Duration::from_secs(10)).await
+    fn request(&self, method: Method, route: Route<'_>) -> RequestBuilder {
+        let authorization = format!("Bot {}", self.token.expose_secret());
+        self.client
+            .request(method, format!("{}/api/v10/{}", self.base, route.path()))
+            .header(header::AUTHORIZATION, authorization)
+            // Discord blocks a client that does not name itself in this form.
+            .header(header::USER_AGENT, USER_AGENT)
     }
 
-    async fn execute_within<T: DeserializeOwned>(
-        &self,
-        request: Request<'_>,
-        time: Duration,
-    ) -> Result<T, Failure> {
-        let unanswered = |description| Failure {
-            description,
-            ..Failure::default()
-        };
-        let broken = |error| unanswered(network::describe(error));
-        let authorization = self.authorization.expose_secret();
-        let request = request.build(&self.client, authorization, Some(&self.base));
-        let request = request.map_err(|error| unanswered(error.to_string()))?;
-        let response = request.timeout(time).send().await.map_err(broken)?;
+    async fn execute(&self, request: RequestBuilder) -> Result<Value, Failure> {
+        let response = request.send().await.map_err(broken)?;
         let status = response.status();
         let header_wait = response
             .headers()
@@ -96,14 +96,13 @@ impl Rest {
         let body = response.bytes().await.map_err(broken)?;
         if status.is_success() {
             let body = if body.is_empty() { b"null" } else { &body[..] };
-            return serde_json::from_slice(body)
-                .map_err(|error| unanswered(format!("an unreadable answer: {error}")));
+            return serde_json::from_slice(body).map_err(unreadable);
         }
         let body: Value = serde_json::from_slice(&body).unwrap_or_default();
         let message = body["message"]
             .as_str()
             .unwrap_or_default()
-            .replace(&authorization["Bot ".len()..], "<token>");
+            .replace(self.token.expose_secret(), "<token>");
         let wait = body["retry_after"]
             .as_f64()
             .or(header_wait)
@@ -122,6 +121,20 @@ impl Rest {
     }
 }
 
+fn broken(error: reqwest::Error) -> Failure {
+    Failure {
+        description: network::describe(error),
+        ..Failure::default()
+    }
+}
+
+fn unreadable(error: serde_json::Error) -> Failure {
+    Failure {
+        description: format!("an unreadable answer: {error}"),
+        ..Failure::default()
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Failure {
     /// Zero when no readable answer came.
@@ -135,6 +148,7 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// The same request may succeed later.
     pub fn may_pass(&self) -> bool {
         !(400..500).contains(&self.status) || matches!(self.status, 408 | 429)
     }
@@ -149,6 +163,7 @@ impl Failure {
         }
     }
 
+    /// What it means for a message at `place`.
     pub fn at(self, place: &Place) -> SendError {
         match (self.code, self.wait) {
             // Also: too many edits of an old message, or a message of an earlier bot.

@@ -1,59 +1,65 @@
-//! Keeps a gateway session up, and passes its events to those who read them.
+//! Keeps a gateway session up, by resuming it or logging in, and passes its events on.
 
-use std::time::Duration;
+use std::{convert::Infallible, time::Duration};
 
 use futures_util::{FutureExt, StreamExt, stream};
 use serde::Deserialize;
-use serenity::all::{ApplicationId, Event, GatewayIntents, Interaction, Route};
+use serde_json::Value;
+use serenity::all::{ApplicationId, GatewayIntents, Interaction, UserId};
 use tokio::{
     sync::mpsc,
-    time::{sleep, timeout},
+    time::{Instant, sleep, sleep_until, timeout_at},
 };
 use tracing::{info, warn};
 
 use super::{
-    Discord,
+    connection::{Connection, End, Signal},
     directory::Directory,
-    intent_finding, interaction,
+    intent, interaction,
+    listener::{Job, Listener},
     logins::Logins,
-    reader::{Job, Reader},
-    rest::token_finding,
-    socket::{self, End, Signal, Socket},
+    reader::Reader,
+    rest::{Rest, token_finding},
+    route::Route,
 };
-use crate::{Finding, Host, Status, network::backoff};
+use crate::{Finding, Host, Settings, Status};
 
 /// Logins that are left to other programs with the same token.
 const RESERVE: u64 = 100;
-const LOGIN_TIME: Duration = Duration::from_secs(30);
-/// Over two heartbeats.
-const LONGEST_SILENCE: Duration = Duration::from_secs(100);
+/// Discord takes one login in 5 s.
+const BETWEEN_LOGINS: Duration = Duration::from_secs(5);
+const BETWEEN_RESUMES: Duration = Duration::from_secs(1);
+/// After so many failed resumes in a row, a login is tried too.
+const RESUMES_BEFORE_LOGIN: u32 = 3;
+/// For the first event after a login or a resume.
+const FIRST_EVENT_TIME: Duration = Duration::from_secs(30);
+/// After a refusal that only the bot's owner can mend.
+const AFTER_REFUSAL: Duration = Duration::from_mins(15);
 
-/// What everything that reads events needs.
-pub struct Listener<'a> {
-    pub discord: &'a Discord,
-    pub host: &'a dyn Host,
-    pub directory: Directory<'a>,
-    pub jobs: mpsc::Sender<Job>,
-}
-
-pub async fn listen(discord: &Discord, host: &dyn Host) {
+/// Hands messages and interactions to `host` until the future is dropped.
+pub async fn listen(settings: &Settings, rest: &Rest, host: &dyn Host) {
     let (jobs, queued_jobs) = mpsc::channel(256);
     let (interactions, mut queued_interactions) = mpsc::channel(64);
     let (application, mut signed_in) = mpsc::channel(1);
     let listener = &Listener {
-        discord,
+        rest,
+        network: &*settings.network,
         host,
-        directory: Directory::new(&discord.rest),
+        directory: Directory::new(rest),
         jobs,
     };
-    let logins = Logins::recall(host).await;
     let mut session = Session {
         listener,
+        settings,
         interactions,
         application,
-        logins,
-        failures: 0,
+        logins: Logins::load(host).await,
+        intents: GatewayIntents::empty(),
         intent_refused: false,
+        resume_point: None,
+        failures: 0,
+        next_login: Instant::now(),
+        next_resume: Instant::now(),
     };
     // An interaction must be answered within 3 s, so it waits for no message and no other interaction.
     let answer = stream::poll_fn(|context| queued_interactions.poll_recv(context))
@@ -76,29 +82,114 @@ pub async fn listen(discord: &Discord, host: &dyn Host) {
 
 struct Session<'a> {
     listener: &'a Listener<'a>,
+    settings: &'a Settings,
     interactions: mpsc::Sender<Box<Interaction>>,
     application: mpsc::Sender<ApplicationId>,
     logins: Logins,
-    failures: u32,
+    /// Those of the latest login.
+    intents: GatewayIntents,
     intent_refused: bool,
+    resume_point: Option<ResumePoint>,
+    /// Attempts since the session was last up.
+    failures: u32,
+    next_login: Instant,
+    next_resume: Instant,
 }
 
-/// Why there is no session, and the least time until the next try.
-struct Outage(Finding, Duration);
+#[derive(Clone)]
+struct ResumePoint {
+    url: String,
+    session: String,
+    sequence: u64,
+}
+
+/// Why the bot is not connected, and the least time until the next try.
+struct Outage {
+    finding: Finding,
+    wait: Duration,
+}
 
 impl Session<'_> {
     async fn keep_up(&mut self) {
         loop {
-            if let Err(Outage(finding, wait)) = self.connect().await {
-                self.failures += 1;
-                self.listener.host.report(Status::Down(finding));
-                sleep(wait.max(backoff(self.failures))).await;
+            if let Err(outage) = self.connect().await {
+                self.listener.host.report(Status::Down(outage.finding));
+                let pause = self.listener.network.pause_after(self.failures);
+                sleep(pause.max(outage.wait)).await;
             }
         }
     }
 
-    /// `Ok` asks for another session at once.
+    /// Follows one connection to its end. `Ok` asks for the next one at once.
     async fn connect(&mut self) -> Result<(), Outage> {
+        self.failures = self.failures.saturating_add(1);
+        if let Some(point) = self.resume_point.clone() {
+            let Err(end) = self.resume(point).await;
+            // A resume replays what was missed, so each round tries it first.
+            if self.failures < RESUMES_BEFORE_LOGIN || !matches!(end, End::Interrupted(_)) {
+                return self.judge(end);
+            }
+        }
+        let url = self.prepare_login().await?;
+        let Err(end) = self.log_in(&url).await;
+        self.judge(end)
+    }
+
+    /// Decides what follows the end of a connection.
+    fn judge(&mut self, end: End) -> Result<(), Outage> {
+        if !matches!(end, End::Interrupted(_)) {
+            self.resume_point = None;
+        }
+        let was_up = self.failures == 0;
+        let mut wait = Duration::ZERO;
+        let finding = match end {
+            End::Interrupted(reason) if was_up => {
+                info!("the connection to Discord ended and is resumed: {reason}");
+                return Ok(());
+            }
+            End::IntentRefused if self.intents.contains(GatewayIntents::MESSAGE_CONTENT) => {
+                self.intent_refused = true;
+                // The refused login started no session.
+                self.next_login = Instant::now();
+                return Ok(());
+            }
+            End::Interrupted(reason) => Finding::new(
+                format!("Discord's websocket cannot be reached: {reason}"),
+                "check the network and `proxy`, which must let *.discord.gg through",
+            ),
+            End::SessionLost => Finding::new(
+                "the session with Discord ended",
+                "if it does not come back, check the network",
+            ),
+            End::WrongToken => {
+                wait = AFTER_REFUSAL;
+                token_finding()
+            }
+            End::IntentRefused => {
+                wait = AFTER_REFUSAL;
+                login_refused(4014)
+            }
+            End::LoginRefused(code) => {
+                wait = AFTER_REFUSAL;
+                login_refused(code)
+            }
+        };
+        Err(Outage { finding, wait })
+    }
+
+    async fn resume(&mut self, point: ResumePoint) -> Result<Infallible, End> {
+        sleep_until(self.next_resume).await;
+        self.next_resume = Instant::now() + BETWEEN_RESUMES;
+        let mut connection = Connection::open(self.listener.network, &point.url).await?;
+        let token = self.settings.token();
+        connection
+            .resume(&token, &point.session, point.sequence)
+            .await?;
+        Err(self.follow(connection).await)
+    }
+
+    /// Waits until a login is allowed, chooses its intents and returns the gateway's address.
+    async fn prepare_login(&mut self) -> Result<String, Outage> {
         let wait = self.logins.wait();
         if !wait.is_zero() {
             self.listener.host.report(Status::Down(Finding::new(
@@ -110,145 +201,173 @@ impl Session<'_> {
             )));
             sleep(wait).await;
         }
-        let discord = self.listener.discord;
-        let (url, may_read) = tokio::join!(self.gateway_url(), discord.may_read_content());
-        let mut intents = GatewayIntents::GUILDS
+        sleep_until(self.next_login).await;
+        let rest = self.listener.rest;
+        let (url, may_read) = tokio::join!(gateway_url(rest), intent::may_read_content(rest));
+        self.intents = GatewayIntents::GUILDS
             | GatewayIntents::GUILD_MESSAGES
             | GatewayIntents::DIRECT_MESSAGES;
-        intents.set(
-            GatewayIntents::MESSAGE_CONTENT,
-            may_read && !self.intent_refused,
-        );
-        let end = match socket::open(url?, discord.rest.authorization.clone(), intents) {
-            Ok(socket) => self.follow(socket, intents).await,
-            Err(error) => End::Unreachable(error.to_string()),
-        };
-        let (problem, fix) = match end {
-            End::IntentRefused if intents.message_content() => {
-                self.intent_refused = true;
-                return Ok(());
-            }
-            End::WrongToken => return Err(Outage(token_finding(), Duration::from_secs(900))),
-            End::Unreachable(error) => (
-                format!("Discord's websocket cannot be reached: {error}"),
-                "allow direct connections to *.discord.gg, since the websocket cannot use a proxy",
-            ),
-            _ => (
-                "the session with Discord ended".into(),
-                "if it does not come back, check the network",
-            ),
-        };
-        Err(Outage(Finding::new(problem, fix), Duration::ZERO))
+        if may_read && !self.intent_refused {
+            self.intents |= GatewayIntents::MESSAGE_CONTENT;
+        }
+        url
     }
 
-    async fn gateway_url(&self) -> Result<String, Outage> {
-        #[derive(Deserialize)]
-        struct Gateway {
-            url: String,
-            session_start_limit: Allowance,
-        }
-        #[derive(Deserialize)]
-        struct Allowance {
-            remaining: u64,
-            reset_after: u64,
-        }
-        let gateway: Gateway = self
-            .listener
-            .discord
-            .rest
-            .get(Route::GatewayBot)
-            .await
-            .map_err(|failure| {
-                let otherwise = Duration::from_secs(if failure.status == 401 { 60 } else { 0 });
-                Outage(failure.finding(), failure.wait.unwrap_or(otherwise))
-            })?;
-        let Allowance {
-            remaining,
-            reset_after,
-        } = gateway.session_start_limit;
-        if remaining < RESERVE {
-            let finding = Finding::new(
-                format!(
-                    "only {remaining} of today's Discord logins are left, and using them up resets the token"
-                ),
-                "stop whatever else logs in with this token; the gateway connects when the allowance is renewed",
-            );
-            return Err(Outage(
-                finding,
-                Duration::from_millis(reset_after.min(3_600_000)),
-            ));
-        }
-        Ok(gateway.url)
+    async fn log_in(&mut self, url: &str) -> Result<Infallible, End> {
+        let mut connection = Connection::open(self.listener.network, url).await?;
+        self.resume_point = None;
+        self.logins.count(self.listener.host).await;
+        self.next_login = Instant::now() + BETWEEN_LOGINS;
+        connection
+            .identify(&self.settings.token(), self.intents)
+            .await?;
+        Err(self.follow(connection).await)
     }
 
-    async fn follow(&mut self, mut socket: Socket, intents: GatewayIntents) -> End {
-        let host = self.listener.host;
-        let mut patience = LOGIN_TIME;
+    async fn follow(&mut self, mut connection: Connection) -> End {
+        let Err(end) = self.pass_on_events(&mut connection).await;
+        if let Some(point) = &mut self.resume_point {
+            point.sequence = connection.sequence.unwrap_or(point.sequence);
+        }
+        connection.close().await;
+        end
+    }
+
+    async fn pass_on_events(&mut self, connection: &mut Connection) -> Result<Infallible, End> {
+        let mut first_event_by = Some(Instant::now() + FIRST_EVENT_TIME);
         loop {
-            match timeout(patience, socket.recv()).await {
-                Ok(Some(Signal::Open(allow))) => {
-                    self.logins.count(host).await;
-                    let _ = allow.send(());
+            let signal = match first_event_by {
+                Some(deadline) => timeout_at(deadline, connection.next())
+                    .await
+                    .map_err(|_| End::Interrupted("the login was not answered".into()))??,
+                None => connection.next().await?,
+            };
+            match signal {
+                Signal::Event { name, data } => {
+                    first_event_by = None;
+                    if name == "READY" {
+                        self.begin(data).await?;
+                    } else {
+                        connection
+                            .keep_alive_during(self.pass_on(&name, data))
+                            .await;
+                    }
                 }
-                Ok(Some(Signal::Event(event))) => {
-                    patience = LONGEST_SILENCE;
-                    self.route(*event, intents).await;
+                Signal::Alive if first_event_by.is_none() => {
+                    self.listener.host.report(Status::Alive)
                 }
-                Ok(Some(Signal::Heartbeat)) => host.report(Status::Alive),
-                Ok(Some(Signal::Ended(end))) => return end,
-                Ok(None) => return End::Dropped,
-                Err(_) => {
-                    return End::Unreachable(format!("no answer in {} s", patience.as_secs()));
-                }
+                Signal::Alive => {}
             }
         }
     }
 
-    /// The queues close only with this future, so a send cannot fail.
-    async fn route(&mut self, event: Event, intents: GatewayIntents) {
-        let Listener {
-            host,
-            directory,
-            jobs,
-            ..
-        } = self.listener;
-        directory.learn(&event);
+    /// Takes up the new session that a `READY` describes.
+    async fn begin(&mut self, ready: Value) -> Result<(), End> {
+        #[derive(Deserialize)]
+        struct Ready {
+            session_id: String,
+            resume_gateway_url: String,
+            user: Bot,
+            application: Application,
+        }
+        #[derive(Deserialize)]
+        struct Bot {
+            id: UserId,
+            username: String,
+        }
+        #[derive(Deserialize)]
+        struct Application {
+            id: ApplicationId,
+        }
+        let ready: Ready = serde_json::from_value(ready)
+            .map_err(|_| End::Interrupted("its READY has an unknown shape".into()))?;
+        self.failures = 0;
+        self.resume_point = Some(ResumePoint {
+            url: ready.resume_gateway_url,
+            session: ready.session_id,
+            sequence: 0,
+        });
+        let listener = self.listener;
+        listener
+            .directory
+            .set_bot(ready.user.id, ready.user.username.clone());
+        let mut warnings = Vec::new();
+        if !self.intents.contains(GatewayIntents::MESSAGE_CONTENT) {
+            warnings.push(intent::switched_off());
+        }
+        listener.host.report(Status::Connected {
+            bot_name: ready.user.username,
+            warnings,
+        });
+        listener.host.report(Status::Alive);
+        // Only the first session registers the commands.
+        let _ = self.application.try_send(ready.application.id);
+        let _ = listener.jobs.send(Job::CatchUp).await;
+        Ok(())
+    }
+
+    /// Waits while a queue is full. The queues close only with this future, so a send cannot fail.
+    async fn pass_on(&mut self, event: &str, data: Value) {
+        let listener = self.listener;
+        let unknown_shape = || warn!("ignored a Discord event: {event} has an unknown shape");
         match event {
-            Event::Ready(event) => {
+            "RESUMED" => {
                 self.failures = 0;
-                let warnings = Vec::from_iter((!intents.message_content()).then(intent_finding));
-                host.report(Status::Connected {
-                    bot_name: event.ready.user.name.clone(),
-                    warnings,
-                });
-                host.report(Status::Alive);
-                let _ = self.application.try_send(event.ready.application.id);
-                let _ = jobs.send(Job::CatchUp).await;
+                listener.host.report(Status::Alive);
             }
-            Event::Resumed(_) => host.report(Status::Alive),
-            Event::MessageCreate(event) => {
-                drop(jobs.send(Job::Message(Box::new(event.message))).await)
-            }
-            Event::InteractionCreate(event) => {
-                drop(self.interactions.send(Box::new(event.interaction)).await)
-            }
-            Event::MessageUpdate(event)
-                if event.author.as_ref().is_some_and(|author| !author.bot) =>
-            {
+            "MESSAGE_CREATE" => match serde_json::from_value(data) {
+                Ok(message) => drop(listener.jobs.send(Job::Message(message)).await),
+                Err(_) => unknown_shape(),
+            },
+            "INTERACTION_CREATE" => match serde_json::from_value(data) {
+                Ok(interaction) => drop(self.interactions.send(interaction).await),
+                Err(_) => unknown_shape(),
+            },
+            "MESSAGE_UPDATE" if data["author"].is_object() && data["author"]["bot"] != true => {
                 info!("ignored a Discord event: an edit of an earlier message");
             }
-            Event::Unknown(event)
-                if matches!(
-                    &*event.kind,
-                    "READY" | "MESSAGE_CREATE" | "INTERACTION_CREATE"
-                ) =>
-            {
-                warn!(
-                    "ignored a Discord event: {} has an unknown shape",
-                    event.kind
-                );
-            }
-            _ => {}
+            _ => listener.directory.learn(event, &data),
         }
     }
+}
+
+/// The address to log in at, unless too few of the day's logins are left.
+async fn gateway_url(rest: &Rest) -> Result<String, Outage> {
+    #[derive(Deserialize)]
+    struct Gateway {
+        url: String,
+        session_start_limit: Allowance,
+    }
+    #[derive(Deserialize)]
+    struct Allowance {
+        remaining: u64,
+        reset_after: u64,
+    }
+    let gateway: Gateway = rest.get(Route::GatewayBot).await.map_err(|failure| {
+        let otherwise = Duration::from_secs(if failure.status == 401 { 60 } else { 0 });
+        Outage {
+            finding: failure.finding(),
+            wait: failure.wait.unwrap_or(otherwise),
+        }
+    })?;
+    let allowance = gateway.session_start_limit;
+    if allowance.remaining < RESERVE {
+        let finding = Finding::new(
+            format!(
+                "only {} of today's Discord logins are left, and using them up resets the token",
+                allowance.remaining
+            ),
+            "stop whatever else logs in with this token; the gateway connects when the allowance is renewed",
+        );
+        let wait = Duration::from_millis(allowance.reset_after).min(Duration::from_hours(1));
+        return Err(Outage { finding, wait });
+    }
+    Ok(gateway.url)
+}
+
+fn login_refused(code: u16) -> Finding {
+    Finding::new(
+        format!("Discord refuses the login with close code {code}"),
+        "look the code up in Discord's documentation; 4011 means that the bot is in too many servers for one connection",
+    )
 }

@@ -101,7 +101,8 @@ impl<F: Fn(Range<usize>) -> bool> Cutter<'_, F> {
             if end >= bad {
                 return good;
             } else if self.fits(start..end) {
-                (good, step) = (end, step.saturating_mul(2));
+                good = end;
+                step = step.saturating_mul(2);
             } else {
                 bad = end;
             }

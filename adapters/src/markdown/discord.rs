@@ -111,19 +111,19 @@ fn marks(style: &Style) -> Vec<Mark> {
 }
 
 fn code(text: &str) -> String {
-    match text.contains('`') {
-        true => format!(
-            "`` {} ``",
-            text.replace("``", &format!("`{SPACER}`{SPACER}"))
-        ),
-        false => format!("`{text}`"),
+    if text.contains('`') {
+        let text = text.replace("``", &format!("`{SPACER}`{SPACER}"));
+        format!("`` {text} ``")
+    } else {
+        format!("`{text}`")
     }
 }
 
 /// Escapes only what Discord would read as markup, because a backslash counts against the limit.
 pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    let (mut address_end, mut line_start) = (0, true);
+    let mut address_end = 0;
+    let mut line_start = true;
     for (at, c) in text.char_indices() {
         if c == 'h' && at >= address_end {
             address_end = at + address_length(&text[at..]);

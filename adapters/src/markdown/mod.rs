@@ -78,10 +78,8 @@ pub fn escape(text: &str) -> String {
     for line in text.split_inclusive(['\n', '\r']) {
         let digits = line.bytes().take_while(u8::is_ascii_digit).count();
         for (at, c) in line.char_indices() {
-            let (before, after) = (
-                line[..at].chars().next_back(),
-                line[at + c.len_utf8()..].chars().next(),
-            );
+            let before = line[..at].chars().next_back();
+            let after = line[at + c.len_utf8()..].chars().next();
             let special = match c {
                 ' ' | '\t' if at == 0 => {
                     escaped += &format!("&#{};", c as u8);

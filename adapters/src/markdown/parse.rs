@@ -32,7 +32,8 @@ pub fn parse(source: &str, longest_link: usize) -> Document {
 pub fn glued(source: &str) -> String {
     let is_punctuation = |c: char| !c.is_alphanumeric() && !c.is_whitespace();
     let mut glued = String::with_capacity(source.len());
-    let (mut rest, mut before) = (source, ' ');
+    let mut rest = source;
+    let mut before = ' ';
     while let Some(c) = rest.chars().next() {
         let is_mark = matches!(c, '*' | '~') && before != '\\';
         let length = if is_mark {
@@ -51,7 +52,8 @@ pub fn glued(source: &str) -> String {
         if unspaced && before.is_alphanumeric() && is_punctuation(after) {
             glued.push(GLUE);
         }
-        (rest, before) = (&rest[length..], c);
+        rest = &rest[length..];
+        before = c;
     }
     glued
 }
@@ -196,11 +198,11 @@ impl Reader<'_> {
             }
             TagEnd::TableCell => {
                 self.cell_end = range.end;
-                self.rows
-                    .last_mut()
-                    .into_iter()
-                    .zip(self.cell.take())
-                    .for_each(|(row, cell)| row.push(cell));
+                if let Some(cell) = self.cell.take()
+                    && let Some(row) = self.rows.last_mut()
+                {
+                    row.push(cell);
+                }
             }
             TagEnd::TableRow => self.keep_extra_cells(range),
             TagEnd::Table => {

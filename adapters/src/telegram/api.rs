@@ -4,27 +4,36 @@
 use std::time::Duration;
 
 use reqwest::{
-    RequestBuilder, Url,
+    Client, RequestBuilder, Url,
     multipart::{Form, Part},
 };
+use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
-use teloxide::{Bot, requests::Payload, types::ResponseParameters};
+use teloxide_core::{requests::Payload, types::ResponseParameters};
 
 use crate::{File, Finding, SendError, Settings, network, outgoing::clip};
 
 const CALL_TIME: Duration = Duration::from_secs(20);
 const UPLOAD_TIME: Duration = Duration::from_secs(60);
 
-pub struct Api(Bot);
+pub struct Api {
+    client: Client,
+    base: Url,
+    token: SecretString,
+}
 
 impl Api {
     pub fn new(settings: &Settings) -> Result<Self, Finding> {
-        let bot = Bot::with_client(settings.token(), settings.client(&settings.api_base)?);
+        let client = settings.network.client_for(&settings.api_base)?;
         let base = Url::parse(&settings.api_base).map_err(|error| {
             Finding::new(format!("api_base: {error}"), "write it as https://host")
         })?;
-        Ok(Self(bot.set_api_url(base)))
+        Ok(Self {
+            client,
+            base,
+            token: settings.token().into(),
+        })
     }
 
     pub async fn call<P: Payload + Serialize, T: DeserializeOwned>(
@@ -74,9 +83,9 @@ impl Api {
     }
 
     pub async fn download(&self, path: &str, max_bytes: u64) -> Result<Vec<u8>, SendError> {
-        let bot = format!("bot{}", self.0.token());
+        let bot = format!("bot{}", self.token.expose_secret());
         network::download(
-            self.0.client(),
+            &self.client,
             self.url(["file", &bot].into_iter().chain(path.split('/'))),
             max_bytes,
         )
@@ -84,7 +93,7 @@ impl Api {
     }
 
     fn url<'a>(&self, segments: impl IntoIterator<Item = &'a str>) -> Url {
-        let mut url = self.0.api_url();
+        let mut url = self.base.clone();
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(segments);
         }
@@ -92,9 +101,8 @@ impl Api {
     }
 
     fn post(&self, method: &str) -> RequestBuilder {
-        self.0
-            .client()
-            .post(self.url([&format!("bot{}", self.0.token()), method]))
+        self.client
+            .post(self.url([&format!("bot{}", self.token.expose_secret()), method]))
     }
 
     async fn execute<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Failure> {
@@ -114,10 +122,14 @@ impl Api {
         }
         let refusal: Value = serde_json::from_slice(&body).unwrap_or_default();
         let description = match refusal["description"].as_str() {
-            Some(description) if self.0.token().is_empty() => clip(description, 300).to_owned(),
-            Some(description) => {
-                clip(&description.replace(self.0.token(), "<token>"), 300).to_owned()
+            Some(description) if self.token.expose_secret().is_empty() => {
+                clip(description, 300).to_owned()
             }
+            Some(description) => clip(
+                &description.replace(self.token.expose_secret(), "<token>"),
+                300,
+            )
+            .to_owned(),
             None => format!("an unreadable answer with status {status}"),
         };
         // Any other status without Telegram's own body comes from something in between.

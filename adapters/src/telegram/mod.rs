@@ -1,6 +1,7 @@
 //! Telegram, by long polling.
 
 mod api;
+mod me;
 mod poll;
 mod update;
 
@@ -9,7 +10,7 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
-use teloxide::{
+use teloxide_core::{
     payloads::{DeleteMessage, EditMessageText, GetFile, GetMe, GetWebhookInfo, SendMessage},
     types::{
         ChatId, FileId, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageId,
@@ -18,7 +19,10 @@ use teloxide::{
 };
 use unicode_width::UnicodeWidthStr;
 
-use self::api::{Api, Failure};
+use self::{
+    api::{Api, Failure},
+    me::Me,
+};
 use crate::{
     Attachment, Channel, Finding, Host, Limits, Outgoing, Place, Rate, SendError, Settings,
     markdown::Markup, outgoing::parse_id,
@@ -42,12 +46,14 @@ const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
     show_above_text: false,
 };
 
+/// One Telegram bot.
 pub struct Telegram {
     api: Api,
     settings: Settings,
 }
 
 impl Telegram {
+    /// Makes no request. It fails only on an address or proxy that is not valid.
     pub fn new(settings: Settings) -> Result<Self, Finding> {
         Ok(Self {
             api: Api::new(&settings)?,
@@ -86,25 +92,6 @@ struct Sent {
     message_id: i64,
 }
 
-/// The bot itself.
-#[derive(Deserialize)]
-struct Me {
-    id: i64,
-    username: String,
-    #[serde(default)]
-    can_read_all_group_messages: bool,
-}
-
-impl Me {
-    fn warnings(&self) -> Vec<Finding> {
-        let privacy = Finding::new(
-            "Telegram's privacy mode is on, so `@NAME` and plain `/team` do not reach the bot in groups",
-            "send /setprivacy to @BotFather, choose Disable and add the bot to the group again; or make it an admin",
-        );
-        Vec::from_iter((!self.can_read_all_group_messages).then_some(privacy))
-    }
-}
-
 #[async_trait]
 impl Channel for Telegram {
     fn limits(&self, place: &Place) -> Limits {
@@ -123,7 +110,7 @@ impl Channel for Telegram {
     }
 
     async fn listen(&self, host: Arc<dyn Host>) {
-        poll::listen(self, &*host).await;
+        poll::listen(&self.api, &self.settings, &*host).await;
     }
 
     async fn send(&self, place: &Place, message: &Outgoing) -> Result<String, SendError> {
@@ -148,7 +135,8 @@ impl Channel for Telegram {
     }
 
     async fn edit(&self, place: &Place, id: &str, message: &Outgoing) -> Result<(), SendError> {
-        let (chat, id) = (ChatId(parse_id(&place.chat)?), parse_id(id)?);
+        let chat = ChatId(parse_id(&place.chat)?);
+        let id = parse_id(id)?;
         let result: Result<IgnoredAny, _> = if let Some(file) = &message.file {
             let mut media =
                 json!({"type": "document", "media": "attach://document", "caption": message.text});

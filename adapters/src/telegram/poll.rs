@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
-use teloxide::{
+use teloxide_core::{
     payloads::{AnswerCallbackQuery, GetMe, GetUpdates, SetMyCommands},
     types::{AllowedUpdate, BotCommand, CallbackQueryId},
 };
@@ -15,20 +15,22 @@ use tokio::{
 use tracing::{debug, info, warn};
 
 use super::{
-    Me, Telegram,
     api::{Api, Failure},
+    me::Me,
     update::Update,
 };
-use crate::{Host, MenuEntry, NotStored, Status, network::backoff, outgoing::clip};
+use crate::{Host, MenuEntry, NotStored, Settings, Status, outgoing::clip};
 
 const LONG_POLL_SECONDS: u32 = 25;
 const OVERDUE: Duration = Duration::from_secs(30);
 
-pub async fn listen(telegram: &Telegram, host: &dyn Host) {
+/// Hands every update to `host` until the future is dropped.
+pub async fn listen(api: &Api, settings: &Settings, host: &dyn Host) {
     let (presses, mut unanswered) = mpsc::channel(100);
     let signed_in = Notify::new();
     let mut poller = Poller {
-        telegram,
+        api,
+        settings,
         host,
         presses,
         signed_in: &signed_in,
@@ -38,8 +40,7 @@ pub async fn listen(telegram: &Telegram, host: &dyn Host) {
     let answer_presses = async {
         while let Some(id) = unanswered.recv().await {
             let answer = AnswerCallbackQuery::new(CallbackQueryId(id));
-            if let Err(failure) = telegram
-                .api
+            if let Err(failure) = api
                 .call_within::<_, IgnoredAny>(&answer, Duration::from_secs(5))
                 .await
             {
@@ -52,7 +53,7 @@ pub async fn listen(telegram: &Telegram, host: &dyn Host) {
     };
     let fill_menu = async {
         signed_in.notified().await;
-        while let Err(failure) = set_menu(&telegram.api, &host.menu()).await {
+        while let Err(failure) = set_menu(api, &host.menu()).await {
             warn!(
                 "Telegram's command menu was not set: {}",
                 failure.description
@@ -67,7 +68,8 @@ pub async fn listen(telegram: &Telegram, host: &dyn Host) {
 }
 
 struct Poller<'a> {
-    telegram: &'a Telegram,
+    api: &'a Api,
+    settings: &'a Settings,
     host: &'a dyn Host,
     presses: mpsc::Sender<String>,
     signed_in: &'a Notify,
@@ -80,9 +82,9 @@ impl Poller<'_> {
         let mut first_wait = 0;
         loop {
             // A client of its own each time, so that no dead connection is used again.
-            let api = Api::new(&self.telegram.settings);
+            let api = Api::new(self.settings);
             let Err(failure) = self
-                .poll(api.as_ref().unwrap_or(&self.telegram.api), first_wait)
+                .poll(api.as_ref().unwrap_or(self.api), first_wait)
                 .await;
             self.failures += 1;
             let is_lasting = matches!(failure.code, Some(401 | 404 | 409));
@@ -100,7 +102,7 @@ impl Poller<'_> {
             sleep(
                 failure
                     .retry_after()
-                    .unwrap_or_else(|| backoff(self.failures)),
+                    .unwrap_or_else(|| self.settings.network.pause_after(self.failures)),
             )
             .await;
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::Me;
+use super::me::Me;
 use crate::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
 
 /// The apps cut a paste at a line break or space some way before 4096 characters.
@@ -185,7 +185,8 @@ impl Message {
     }
 
     fn written(&self, me: &Me) -> Result<Written, &'static str> {
-        let (text, attachments) = (self.typed_text(), self.attachments());
+        let text = self.typed_text();
+        let attachments = self.attachments();
         if text.is_empty() && attachments.is_empty() {
             return Err("a message with neither text nor attachment");
         }
@@ -291,7 +292,8 @@ impl Message {
             insertions.extend([(entity.offset, true, before), (end, false, after)]);
         }
         insertions.sort_by_key(|&(at, opens, _)| (at, opens));
-        let (mut text, mut copied) = (String::new(), 0);
+        let mut text = String::new();
+        let mut copied = 0;
         for (at, _, inserted) in insertions {
             text.extend([String::from_utf16_lossy(&units[copied..at]), inserted]);
             copied = at;

@@ -10,7 +10,6 @@ use std::{
 };
 
 use futures_util::StreamExt;
-use teamgate_adapters::Finding;
 use tokio::{
     process::{self, ChildStderr, ChildStdin, ChildStdout, Command},
     task::JoinHandle,
@@ -22,7 +21,7 @@ use tokio_util::{
 };
 
 use super::Context;
-use crate::secret::Secret;
+use crate::{finding::Finding, secret::Secret};
 
 /// The time to leave after its input has closed, and again after SIGTERM.
 const GRACE: Duration = Duration::from_millis(500);

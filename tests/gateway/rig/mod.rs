@@ -18,7 +18,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde_json::{Value, json};
-use teamgate_adapters::{Button, Channel, File, Place, Settings};
+use teamgate_adapters::{Button, Channel, File, Finding, Network, Place, Settings};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -43,7 +43,7 @@ pub trait Platform: Sized {
         Settings {
             token: Self::TOKEN.into(),
             api_base: self.url().into(),
-            proxy: None,
+            network: Arc::new(Loopback),
         }
     }
 
@@ -74,6 +74,19 @@ pub trait Platform: Sized {
     /// From now on, `rule` sees each call's name and body, and may spoil it.
     fn fail_when(&self, rule: impl FnMut(&str, &Value) -> Option<Fault> + Send + 'static) {
         self.desk().rule = Some(Box::new(rule));
+    }
+}
+
+/// The network of a channel that is tested without the gateway.
+struct Loopback;
+
+impl Network for Loopback {
+    fn client_for(&self, _url: &str) -> Result<reqwest::Client, Finding> {
+        Ok(reqwest::Client::builder().no_proxy().build().unwrap())
+    }
+
+    fn pause_after(&self, failures: u32) -> Duration {
+        Duration::from_millis(250) * failures
     }
 }
 

@@ -7,6 +7,7 @@ use axum::{
         State, WebSocketUpgrade,
         ws::{CloseFrame, Message, WebSocket},
     },
+    http::Uri,
     response::Response,
 };
 use serde_json::{Value, json};
@@ -15,44 +16,74 @@ use tokio::sync::mpsc;
 use super::{Account, BOT, Discord, MESSAGE_CONTENT, Server, user};
 use crate::rig::Platform;
 
-pub(super) async fn open(State(server): State<Arc<Server>>, upgrade: WebSocketUpgrade) -> Response {
-    upgrade.on_upgrade(async move |socket| drop(talk(&server, socket).await))
+pub(super) async fn open(
+    State(server): State<Arc<Server>>,
+    uri: Uri,
+    upgrade: WebSocketUpgrade,
+) -> Response {
+    assert_eq!(uri.query(), Some("v=10&encoding=json"));
+    let may_resume = uri.path() == "/resume";
+    upgrade.on_upgrade(async move |socket| drop(talk(&server, socket, may_resume).await))
 }
 
-async fn talk(server: &Server, mut socket: WebSocket) -> Result<(), axum::Error> {
+async fn talk(server: &Server, mut socket: WebSocket, may_resume: bool) -> Result<(), axum::Error> {
     let text = |frame: Value| Message::Text(frame.to_string().into());
+    let interval = server
+        .account
+        .lock()
+        .unwrap()
+        .heartbeat_interval
+        .unwrap_or(5000);
     socket
-        .send(text(json!({"op": 10, "d": {"heartbeat_interval": 5000}})))
+        .send(text(
+            json!({"op": 10, "d": {"heartbeat_interval": interval}}),
+        ))
         .await?;
-    let (sender, mut frames) = mpsc::unbounded_channel();
+    let (sender, mut frames) = mpsc::unbounded_channel::<Value>();
     let mut sender = Some(sender);
     loop {
         let heard = tokio::select! {
             heard = socket.recv() => heard,
             frame = frames.recv() => {
                 let Some(frame) = frame else { return Ok(()) };
+                if let Some(code) = frame.as_u64() {
+                    return close(socket, code as u16).await;
+                }
                 socket.send(text(frame)).await?;
                 continue;
             }
         };
+        if let Some(Ok(Message::Close(Some(frame)))) = &heard {
+            server.account.lock().unwrap().close_codes.push(frame.code);
+        }
         let Some(Ok(Message::Text(heard))) = heard else {
             return Ok(());
         };
         let heard: Value = serde_json::from_str(&heard).unwrap();
         if heard["op"] == 1 {
-            socket.send(text(json!({"op": 11}))).await?;
+            let is_ignored = {
+                let mut account = server.account.lock().unwrap();
+                account.heartbeats.push(heard["d"].clone());
+                account.ignores_heartbeats
+            };
+            if !is_ignored {
+                socket.send(text(json!({"op": 11}))).await?;
+            }
             continue;
         }
+        assert_eq!(heard["op"], if may_resume { 6 } else { 2 });
         let admitted = admit(&mut server.account.lock().unwrap(), &heard, sender.take());
         if let Err(code) = admitted {
-            return socket
-                .send(Message::Close(Some(CloseFrame {
-                    code,
-                    reason: "".into(),
-                })))
-                .await;
+            return close(socket, code).await;
         }
     }
+}
+
+async fn close(mut socket: WebSocket, code: u16) -> Result<(), axum::Error> {
+    let reason = "".into();
+    socket
+        .send(Message::Close(Some(CloseFrame { code, reason })))
+        .await
 }
 
 /// Handles an Identify or a Resume. The error is a close code.
@@ -76,6 +107,7 @@ fn admit(
     }
     account.socket = Some(socket.ok_or(4005u16)?);
     if let Some(heard) = frame["d"]["seq"].as_u64() {
+        account.resumes += 1;
         account.events[heard as usize..]
             .iter()
             .for_each(|missed| account.send(missed.clone()));
@@ -84,7 +116,7 @@ fn admit(
         account.events.clear();
         let ready = json!({
             "v": 10, "user": user(BOT), "guilds": [], "session_id": "session", "application": {"id": BOT, "flags": 0},
-            "resume_gateway_url": account.url.replace("http", "ws") + "/ws",
+            "resume_gateway_url": account.url.replace("http", "ws") + "/resume",
         });
         account.dispatch("READY", ready);
     }

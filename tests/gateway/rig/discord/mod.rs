@@ -47,7 +47,16 @@ pub struct Account {
     pub content_intent_off: bool,
     /// The threads of the one channel.
     pub threads: Vec<String>,
-    url: String,
+    /// What the gateway's addresses are made from.
+    pub url: String,
+    /// The milliseconds between heartbeats that a Hello asks for, if not 5000.
+    pub heartbeat_interval: Option<u64>,
+    /// The sequence number in each heartbeat.
+    pub heartbeats: Vec<Value>,
+    pub ignores_heartbeats: bool,
+    pub resumes: usize,
+    /// The codes with which the bot has closed its connections.
+    pub close_codes: Vec<u16>,
     history: Vec<Value>,
     nonces: HashMap<String, String>,
     /// The events of the session, for a resume to replay.
@@ -63,7 +72,8 @@ impl Account {
         self.last_id.to_string()
     }
 
-    fn send(&self, frame: Value) {
+    /// A number in place of a frame closes the connection with that code.
+    pub fn send(&self, frame: Value) {
         if let Some(socket) = &self.socket {
             let _ = socket.send(frame);
         }
@@ -172,6 +182,7 @@ impl Platform for Discord {
             server.account.lock().unwrap().url = url.into();
             Router::new()
                 .route("/ws", get(gateway::open))
+                .route("/resume", get(gateway::open))
                 .fallback(rest::handle)
                 .with_state(server.clone())
         })
