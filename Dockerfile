@@ -1,11 +1,11 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
-RUN cargo build --release --locked
+RUN cargo build --profile dist --locked
 
 # Root certificates are built into the binary, so the image needs no package.
 FROM debian:bookworm-slim
-COPY --from=build /src/target/release/teamgate /usr/local/bin/
+COPY --from=build /src/target/dist/teamgate /usr/local/bin/
 RUN useradd --uid 10001 --home-dir /data teamgate \
     && install -d -o teamgate -m 700 /data \
     && mkdir /etc/teamgate \
