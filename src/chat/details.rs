@@ -23,7 +23,7 @@ pub fn details(run: &Run, records: &[Record], language: Language) -> String {
             continue;
         };
         if let Event::Failed { failure, .. } = &record.event {
-            entry.about = Some(texts::cause(failure.cause, language));
+            entry.about = Some(texts::failure(failure, language));
         }
         let Some(headline) = headline(&entry, language) else {
             continue;

@@ -29,7 +29,6 @@ pub struct Config {
     /// `None` follows each message.
     pub language: Option<Language>,
     /// In which dates are told to models.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub timezone: Tz,
     /// 0 keeps every run.
     pub keep_days: u32,
@@ -82,7 +81,6 @@ pub struct Model {
     /// Provider and model.
     pub fallback: Vec<(String, Option<String>)>,
     /// How long a run keeps trying through a passing fault. Zero: not at all.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub patience: Duration,
 }
 

@@ -1,13 +1,18 @@
 //! The two things that a run does outside itself. Each ends in the event that records its outcome.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use tokio::sync::mpsc;
 
 use super::{Engine, Watch, assistant, dry_run, layers};
 use crate::{
-    model::{Delta, Outcome},
+    model::{Delta, Outcome, Patience},
     run::{
-        Agent, AgentId, Event, Kind, Purpose, Question, Run, Seat, Surroundings, ToolRef, ToolSpec,
-        ToolState, prompt, unknown_tool,
+        Agent, AgentId, Delay, Event, Kind, Prompt, Purpose, Question, Run, Seat, Surroundings,
+        ToolRef, ToolSpec, ToolState, prompt_with_tools, unknown_tool,
     },
     tools::{Attempt, Grant, ToolOutcome},
 };
@@ -22,37 +27,52 @@ pub enum Used {
     },
 }
 
-pub async fn call_model(engine: Arc<Engine>, watch: Watch, run: Arc<Run>, id: AgentId) -> Event {
+/// A person is looking at an empty chat meanwhile.
+const ASSISTANT_PATIENCE: Duration = Duration::from_secs(60);
+
+/// Makes the agent's call. `delays` hears whenever the call begins or ceases to wait.
+pub async fn call_model(
+    engine: Arc<Engine>,
+    watch: Watch,
+    delays: mpsc::UnboundedSender<(AgentId, Option<Delay>)>,
+    run: Arc<Run>,
+    id: AgentId,
+) -> Event {
     let agent = &run.agents[id];
-    let mut prompt = prompt(&run, agent, &engine.model(&run, agent.seat));
-    if agent.call.is_some_and(|call| call.purpose == Purpose::Turn) && run.may_use_tools(agent) {
-        prompt
-            .tools
-            .extend(outside_tools(&engine, &run, agent).await);
-    }
+    let prompt = whole_prompt(&engine, &run, agent).await;
     let mut began = Some(Instant::now());
-    let mut on_delta = |delta: Delta<'_>| {
-        if let Delta::Text(_) = delta
-            && let Some(began) = began.take()
-        {
-            engine.meters.first_text(began.elapsed());
-        }
-        watch.update(|progress| match (progress.drafts.get_mut(&id), delta) {
-            (Some(draft), Delta::Text(text)) => draft.text.push_str(text),
-            (Some(draft), Delta::Restart) => {
-                (draft.attempt.1, draft.text) = (draft.attempt.1 + 1, String::new())
+    let mut on_delta = |delta: Delta<'_>| match delta {
+        Delta::Text(text) => {
+            if let Some(began) = began.take() {
+                engine.meters.first_text(began.elapsed());
             }
-            (None, _) => {}
-        });
-    };
-    let Outcome { result, usage } = match engine.is_dry_run(&run, agent.seat) {
-        true => dry_run::play(&run, agent, &prompt, &mut on_delta).await,
-        false => {
-            engine
-                .models
-                .call(layers(&run, agent.seat), &prompt, &mut on_delta)
-                .await
+            watch.update(|progress| {
+                if let Some(draft) = progress.drafts.get_mut(&id) {
+                    draft.text.push_str(text);
+                }
+            });
         }
+        Delta::Restart => watch.update(|progress| {
+            if let Some(draft) = progress.drafts.get_mut(&id) {
+                draft.attempt.1 += 1;
+                draft.text.clear();
+            }
+        }),
+        Delta::Began => {}
+        // The driver outlives its calls.
+        Delta::Delayed(delay) => drop(delays.send((id, delay.cloned()))),
+    };
+    let Outcome { result, usage } = if engine.is_dry_run(&run, agent.seat) {
+        dry_run::play(&run, agent, &prompt, &mut on_delta).await
+    } else {
+        let patience = Patience {
+            at_most: (run.spec.kind == Kind::Assistant).then_some(ASSISTANT_PATIENCE),
+            answered_by: Some(&run.providers_heard),
+        };
+        engine
+            .models
+            .call(layers(&run, agent.seat), &prompt, patience, &mut on_delta)
+            .await
     };
     match result {
         Ok(reply) => Event::Replied {
@@ -66,6 +86,18 @@ pub async fn call_model(engine: Arc<Engine>, watch: Watch, run: Arc<Run>, id: Ag
             usage,
         },
     }
+}
+
+/// The run's prompt with the tools that live outside it, and room for them.
+async fn whole_prompt(engine: &Engine, run: &Run, agent: &Agent) -> Prompt {
+    let model = engine.model(run, agent.seat);
+    let is_turn = agent.call.is_some_and(|call| call.purpose == Purpose::Turn);
+    let tools = if is_turn && run.may_use_tools(agent) {
+        outside_tools(engine, run, agent).await
+    } else {
+        Vec::new()
+    };
+    prompt_with_tools(run, agent, &model, tools)
 }
 
 pub async fn use_tool(engine: Arc<Engine>, run: Arc<Run>, tool: ToolRef) -> Event {

@@ -11,7 +11,10 @@ use tokio::{
 use tracing::Instrument;
 
 use super::{Engine, OrderError, Watch, action, assistant, live::Draft, queue::Slot};
-use crate::run::{Cause, Event, Failure, Order, Phase, Purpose, Record, Run, Status, next, obey};
+use crate::run::{
+    AgentId, Cause, Delay, Event, Failure, Order, Phase, Purpose, Record, Run, Status, next, obey,
+    refit,
+};
 
 const STORE_RETRY: Duration = Duration::from_secs(1);
 
@@ -38,6 +41,9 @@ struct Driver {
     /// Whoever waits to hear that `unsaved` is stored.
     waiting: Option<Done>,
     actions: JoinSet<Event>,
+    /// Where calls in flight say what they wait for. Each says so only when it changes.
+    delay_sender: mpsc::UnboundedSender<(AgentId, Option<Delay>)>,
+    delays: mpsc::UnboundedReceiver<(AgentId, Option<Delay>)>,
     ticket: Option<BoxFuture<'static, Slot>>,
     slot: Option<Slot>,
     announced: bool,
@@ -51,18 +57,20 @@ pub fn drive(
 ) -> BoxFuture<'static, ()> {
     let run = Run::clone(&watch.run());
     let span = tracing::info_span!(parent: None, "run", id = %run.id);
-    let (unsaved, waiting, actions, ticket, slot, announced) = Default::default();
+    let (delay_sender, delays) = mpsc::unbounded_channel();
     let mut driver = Driver {
         engine,
         watch,
         inbox,
         run,
-        unsaved,
-        waiting,
-        actions,
-        ticket,
-        slot,
-        announced,
+        unsaved: Vec::new(),
+        waiting: None,
+        actions: JoinSet::new(),
+        delay_sender,
+        delays,
+        ticket: None,
+        slot: None,
+        announced: false,
     };
     let driving = async move {
         if driver.run.in_flight() {
@@ -101,9 +109,10 @@ impl Driver {
             tokio::select! {
                 biased;
                 () = self.engine.closing.cancelled() => return self.suspend().await,
+                Some((agent, delay)) = self.delays.recv() => self.record_delay(agent, delay),
                 Some(instruction) = self.inbox.recv() => self.take(instruction),
                 Some(outcome) = self.actions.join_next() => match outcome {
-                    Ok(event) => self.record(event),
+                    Ok(event) => self.record_outcome(event),
                     Err(_) => self.fail_internally(),
                 },
                 Some(slot) = async { Some(self.ticket.as_mut()?.await) } => (self.slot, self.ticket) = (Some(slot), None),
@@ -289,7 +298,14 @@ impl Driver {
             _ if run.has_ended() => {}
             Event::Called { agent, .. } => {
                 self.actions.spawn(
-                    action::call_model(engine, self.watch.clone(), run, agent).in_current_span(),
+                    action::call_model(
+                        engine,
+                        self.watch.clone(),
+                        self.delay_sender.clone(),
+                        run,
+                        agent,
+                    )
+                    .in_current_span(),
                 );
             }
             Event::ToolStarted(tool) => drop(
@@ -306,7 +322,9 @@ impl Driver {
         // A call that has just finished must not be made again.
         self.actions.abort_all();
         while let Some(outcome) = self.actions.join_next().await {
-            outcome.into_iter().for_each(|event| self.record(event));
+            if let Ok(event) = outcome {
+                self.record_outcome(event);
+            }
         }
         if cut_off {
             self.record(Event::Interrupted { crashed: false });
@@ -324,6 +342,25 @@ impl Driver {
             failed: true,
             failure,
         });
+    }
+
+    /// The call may have been cut off since it said so.
+    fn record_delay(&mut self, agent: AgentId, delay: Option<Delay>) {
+        if self.run.agents[agent].call.is_some() {
+            self.record(Event::Delayed { agent, delay });
+        }
+    }
+
+    fn record_outcome(&mut self, outcome: Event) {
+        // What a call said before it ended must not be taken for its agent's next call.
+        while let Ok((agent, delay)) = self.delays.try_recv() {
+            self.record_delay(agent, delay);
+        }
+        let refitted = refit(&self.run, &outcome, &*self.engine);
+        self.record(outcome);
+        if let Some(refitted) = refitted {
+            self.record(refitted);
+        }
     }
 
     fn record(&mut self, event: Event) {

@@ -191,6 +191,12 @@ impl Surroundings for Engine {
         self.models.facts(layers(run, seat))
     }
 
+    fn today(&self) -> String {
+        let zone = self.config.timezone;
+        let date = Utc::now().with_timezone(&zone).format("%A, %Y-%m-%d");
+        format!("{date} (time zone {zone})")
+    }
+
     fn needs_approval(&self, tool: &str) -> bool {
         self.config.tools.needs_approval(tool)
     }

@@ -8,7 +8,12 @@ use reqwest::{Client, RequestBuilder, Response, header::HeaderMap, redirect};
 use teamgate_adapters::{USER_AGENT, client_for, root_cause};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{OnDelta, choice::Target, decode::Decoder, fault::Fault};
+use super::{
+    Delta, OnDelta,
+    choice::Target,
+    decode::Decoder,
+    fault::{Fault, Recourse},
+};
 use crate::{config::Provider, run::Cause, secret::Secret};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -112,6 +117,9 @@ async fn read(
         match next {
             Some(Ok(bytes)) => {
                 if decoder.feed(bytes.as_ref(), on_delta)? {
+                    if !patience.started {
+                        on_delta(Delta::Began);
+                    }
                     patience.renew(decoder.has_finished());
                     timer.as_mut().reset(patience.deadline);
                 }
@@ -148,7 +156,7 @@ async fn refusal(mut response: Response) -> Fault {
         &String::from_utf8_lossy(&body),
     );
     Fault {
-        wait: stated_wait(response.headers(), Utc::now()),
+        wait: stated_wait(response.headers(), Utc::now()).or(fault.wait),
         ..fault
     }
 }
@@ -175,11 +183,17 @@ fn network(cause: Cause, error: reqwest::Error) -> Fault {
     let host = error
         .url()
         .map(|url| format!(" to {}", url.origin().ascii_serialization()));
+    let recourse = match cause {
+        Cause::Misconfigured => Recourse::None,
+        _ if error.is_connect() => Recourse::WaitIfKnown,
+        _ => Recourse::Wait,
+    };
     let root = root_cause(&error.without_url());
-    Fault::new(
-        cause,
-        format!("the connection{} failed: {root}", host.unwrap_or_default()),
-    )
+    let message = format!("the connection{} failed: {root}", host.unwrap_or_default());
+    Fault {
+        recourse,
+        ..Fault::new(cause, message)
+    }
 }
 
 #[cfg(test)]

@@ -15,6 +15,30 @@ pub struct Fault {
     pub clues: String,
     /// As the provider stated it.
     pub wait: Option<Duration>,
+    pub recourse: Recourse,
+}
+
+/// What sending the same request again can do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Recourse {
+    /// It would fail in the same way.
+    None,
+    /// The model may do better next time.
+    Retry,
+    /// The provider is down or busy, which passes.
+    Wait,
+    /// Nothing took the connection. That passes only at an address that has answered before.
+    WaitIfKnown,
+}
+
+impl Recourse {
+    fn usual_for(cause: Cause) -> Self {
+        match cause {
+            Cause::RateLimit | Cause::Unavailable => Self::Wait,
+            Cause::Timeout | Cause::Empty | Cause::CutOff => Self::Retry,
+            _ => Self::None,
+        }
+    }
 }
 
 const NO_MONEY: &[&str] = &[
@@ -37,12 +61,36 @@ const NO_MONEY: &[&str] = &[
     "欠费",
 ];
 const NO_TOOLS: &[&str] = &[
-    "does not support tools",
     "--enable-auto-tool-choice",
     "requires --jinja",
     "no endpoints found that support tool use",
     "does not support function calling",
+    "does not support tool",
+    "tools are not supported",
+    "tools is not supported",
+    "tool use is not supported",
+    "tool calling is not supported",
+    "tool calling` is not supported",
+    "function calling is not supported",
+    "function calling is not enabled",
 ];
+const NO_SUCH_MODEL: &[&str] = &[
+    "model_not_found",
+    "model_decommissioned",
+    "model_not_available",
+    "supported api model names are",
+    "is not found for api version",
+    "is not a valid model id",
+    "no endpoints found for",
+    "not found the model",
+    "unknown model",
+    "invalid model",
+    "模型不存在",
+];
+/// Zhipu's and SiliconFlow's codes for a model that they do not have.
+const NO_SUCH_MODEL_CODES: [&str; 2] = ["1211", "20012"];
+/// Zhipu's code for a prompt that is too long.
+const OVERFLOW_CODE: &str = "1261";
 const OVERFLOW: &[&str] = &[
     "context_length_exceeded",
     "exceed_context_size",
@@ -56,6 +104,7 @@ const OVERFLOW: &[&str] = &[
     "exceeds the maximum number of tokens",
     "range of input length",
     "request_too_large",
+    "reduce the length of the messages",
 ];
 const FILTERED: &[&str] = &[
     "content_filter",
@@ -84,6 +133,7 @@ impl Fault {
             message: message.into(),
             clues: String::new(),
             wait: None,
+            recourse: Recourse::usual_for(cause),
         }
     }
 
@@ -106,11 +156,18 @@ impl Fault {
             .filter_map(|path| text(error.pointer(path)?))
             .collect();
         let clues = format!("{message} {}", labels.join(" ")).to_lowercase();
-        let code = text(&error["code"]).and_then(|code| code.parse().ok());
-        let cause = classify(
-            status.or(code.filter(|code| (400..600).contains(code))),
-            &clues,
-        );
+        let code = text(&error["code"]).unwrap_or_default();
+        let status_in_code = code.parse().ok().filter(|code| (400..600).contains(code));
+        let cause = match code.as_str() {
+            OVERFLOW_CODE => Cause::ContextOverflow,
+            code if NO_SUCH_MODEL_CODES.contains(&code) => Cause::NoSuchModel,
+            _ => classify(status.or(status_in_code), &clues),
+        };
+        let recourse = match cause {
+            // The provider's own time-out is its outage, where ours may be a slow model.
+            Cause::Timeout => Recourse::Wait,
+            _ => Recourse::usual_for(cause),
+        };
         let message = match status {
             Some(status @ 300..400) => {
                 format!("HTTP {status}: redirects are not followed; correct `api_base`")
@@ -123,25 +180,31 @@ impl Fault {
             cause,
             message,
             clues,
-            wait: None,
+            wait: wait_in_body(error),
+            recourse,
         }
     }
-
-    /// The same request may well succeed later.
-    pub fn is_passing(&self) -> bool {
-        passes(self.cause)
-    }
-}
-
-fn passes(cause: Cause) -> bool {
-    matches!(
-        cause,
-        Cause::RateLimit | Cause::Unavailable | Cause::Timeout | Cause::Empty | Cause::CutOff
-    )
 }
 
 pub fn another_model_may_help(cause: Cause) -> bool {
-    passes(cause) || matches!(cause, Cause::Auth | Cause::Quota | Cause::Filtered)
+    Recourse::usual_for(cause) != Recourse::None
+        || matches!(
+            cause,
+            Cause::Auth
+                | Cause::Quota
+                | Cause::Filtered
+                | Cause::NoSuchModel
+                | Cause::NoToolSupport
+        )
+}
+
+/// Gemini states its wait as `retryDelay`, such as `"40s"` or `"1.5s"`, and sends no header.
+fn wait_in_body(error: &Value) -> Option<Duration> {
+    let details = error["details"].as_array()?;
+    let delay = details
+        .iter()
+        .find_map(|detail| detail["retryDelay"].as_str())?;
+    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
 }
 
 fn text(value: &Value) -> Option<String> {
@@ -158,14 +221,23 @@ fn classify(status: Option<u16>, clues: &str) -> Cause {
     // Gemini words its limit per minute just as OpenAI words an empty account.
     let over_quota =
         says(&["exceeded your current quota"]) && !says(&["resource_exhausted", "rate_limit"]);
+    // So does Qwen, with the same code, and only its link tells them apart.
+    let is_qwens_rate_limit =
+        says(&["#token-limit", "allocated quota exceeded"]) && !says(&["free allocated"]);
+    let lacks_model = says(NO_SUCH_MODEL)
+        || says(&["model"]) && says(&["does not exist", "not found", "not_found_error"]);
     match status {
         Some(401) => Cause::Auth,
         Some(402) => Cause::Quota,
+        _ if is_qwens_rate_limit => Cause::RateLimit,
+        _ if says(&["free allocated quota"]) => Cause::Quota,
         _ if over_quota || says(NO_MONEY) => Cause::Quota,
         Some(429) => Cause::RateLimit,
         _ if says(NO_TOOLS) => Cause::NoToolSupport,
         _ if says(OVERFLOW) => Cause::ContextOverflow,
         _ if says(FILTERED) => Cause::Filtered,
+        Some(400..500) | None if lacks_model => Cause::NoSuchModel,
+        Some(500..) if says(&["model_not_found"]) => Cause::NoSuchModel,
         Some(408 | 504) => Cause::Timeout,
         Some(409 | 500..) => Cause::Unavailable,
         Some(403) => Cause::Auth,
@@ -181,6 +253,22 @@ fn classify(status: Option<u16>, clues: &str) -> Cause {
 #[cfg(test)]
 mod tests {
     use super::{Cause::*, *};
+
+    #[test]
+    fn a_wait_in_the_body_is_read() {
+        for (delay, millis) in [
+            ("40s", Some(40_000)),
+            ("1.5s", Some(1500)),
+            ("-1s", None),
+            ("soon", None),
+        ] {
+            let body = format!(r#"[{{"error":{{"details":[{{}},{{"retryDelay":"{delay}"}}]}}}}]"#);
+            assert_eq!(
+                Fault::reported(Some(429), &body).wait,
+                millis.map(Duration::from_millis)
+            );
+        }
+    }
 
     #[test]
     fn errors_are_classified() {
@@ -232,6 +320,54 @@ mod tests {
             ),
             (502, "<html>Bad gateway</html>", Unavailable),
             (409, "", Unavailable),
+            (
+                429,
+                r#"{"error":{"message":"You exceeded your current quota, see error-code#token-limit","code":"insufficient_quota"}}"#,
+                RateLimit,
+            ),
+            (
+                429,
+                r#"{"error":{"message":"Free allocated quota exceeded."}}"#,
+                Quota,
+            ),
+            (
+                404,
+                r#"{"error":{"message":"gone","code":"model_not_found"}}"#,
+                NoSuchModel,
+            ),
+            (
+                404,
+                r#"{"type":"error","error":{"type":"not_found_error","message":"model: x"}}"#,
+                NoSuchModel,
+            ),
+            (
+                400,
+                r#"{"error":{"message":"The supported API model names are a, b, but you passed x"}}"#,
+                NoSuchModel,
+            ),
+            (
+                404,
+                r#"{"error":{"message":"model 'x' not found"}}"#,
+                NoSuchModel,
+            ),
+            (
+                404,
+                r#"{"error":{"message":"The model or endpoint x does not exist"}}"#,
+                NoSuchModel,
+            ),
+            (400, r#"{"error":{"code":"1211"}}"#, NoSuchModel),
+            (400, r#"{"code":20012}"#, NoSuchModel),
+            (400, r#"{"error":{"code":"1261"}}"#, ContextOverflow),
+            (
+                404,
+                r#"{"error":{"message":"No endpoints found that support tool use"}}"#,
+                NoToolSupport,
+            ),
+            (
+                404,
+                r#"{"error":{"message":"Item with id 'rs_1' not found."}}"#,
+                Rejected,
+            ),
             (404, r#"{"detail":"Not Found"}"#, Rejected),
             (0, r#"{"error":{"code":402,"message":"no"}}"#, Quota),
             (

@@ -16,6 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::*;
 use crate::{
     config::{Price, Protocol},
+    run::{Cause, Usage},
     secret::Secret,
 };
 
@@ -58,6 +59,7 @@ pub fn default_model(provider: &str) -> config::Model {
         provider: provider.into(),
         model,
         temperature: Some(0.5),
+        patience: Duration::ZERO,
         fallback,
         ..parse_config("").model
     }
@@ -157,7 +159,7 @@ impl Rig {
         let providers = providers.map(|(id, key)| provider(id, protocol, &base, Some(key)));
         let models = Models::of(default_model("main"), providers.into());
         let models = Models {
-            first_backoff: Duration::from_millis(1),
+            first_pause: Duration::from_millis(1),
             ..models
         };
         Self {
@@ -174,6 +176,7 @@ impl Rig {
         let mut watch = |delta: Delta| match delta {
             Delta::Text(text) => shown.push_str(text),
             Delta::Restart => shown.clear(),
+            Delta::Began | Delta::Delayed(_) => {}
         };
         let prompt = Prompt {
             messages: vec![Message::User("hi".into())],
@@ -181,7 +184,12 @@ impl Rig {
         };
         let outcome = self
             .models
-            .call(Layers { run, member: None }, &prompt, &mut watch)
+            .call(
+                Layers { run, member: None },
+                &prompt,
+                Patience::default(),
+                &mut watch,
+            )
             .await;
         assert_eq!(
             shown,
@@ -351,7 +359,7 @@ async fn a_stream_left_open_is_closed() {
         let (prompt, began) = (Prompt::default(), tokio::sync::Notify::new());
         let mut watch = |_: Delta| began.notify_one();
         tokio::select! {
-            outcome = rig.models.call(Layers::default(), &prompt, &mut watch) => panic!("{outcome:?}"),
+            outcome = rig.models.call(Layers::default(), &prompt, Patience::default(), &mut watch) => panic!("{outcome:?}"),
             () = began.notified() => assert_eq!(rig.models.slots["main"].available_permits(), 1),
         }
         second_closed.await.unwrap_err();

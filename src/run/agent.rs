@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Failure, Mail, MailKind, Purpose, Reply, Usage, Wait};
+use super::{Delay, Failure, Mail, MailKind, Purpose, Reply, Usage, Wait};
 
 pub type AgentId = usize;
 
@@ -61,6 +61,8 @@ pub enum Turn {
     Brief(Arc<Brief>),
     Note(Arc<str>),
     Mail(Mail),
+    /// The day has changed since the agent began.
+    NewDay(Arc<str>),
     /// An index into [`Agent::said`].
     Reply(usize),
 }
@@ -68,7 +70,10 @@ pub enum Turn {
 impl Turn {
     /// What the agent was asked stays word for word when the turns around it are summarised.
     pub fn is_pinned(&self) -> bool {
-        matches!(self, Self::Goal | Self::Brief(_) | Self::Note(_))
+        matches!(
+            self,
+            Self::Goal | Self::Brief(_) | Self::Note(_) | Self::NewDay(_)
+        )
     }
 }
 
@@ -133,6 +138,14 @@ pub struct Agent {
     /// How much mail the whole run had seen when its last call began.
     pub mail_seen: usize,
     pub call: Option<Call>,
+    /// What its call in flight waits for.
+    pub delay: Option<Delay>,
+    /// The date of its first call. It never changes, so that the prompt's opening stays cached.
+    pub first_date: Option<Arc<str>>,
+    /// The context that a refusal has shown its model to have.
+    pub context_tokens: Option<u64>,
+    /// How often its prompt was too long since its last turn.
+    pub refits: u32,
     /// Replies that count against `max_turns`.
     pub turns: u32,
     /// It has sent mail since it woke.
@@ -166,6 +179,10 @@ impl Agent {
             notes_read: 0,
             mail_seen: 0,
             call: None,
+            delay: None,
+            first_date: None,
+            context_tokens: None,
+            refits: 0,
             turns: 0,
             wrote: false,
             planning: brief.plan_first,
@@ -252,6 +269,15 @@ impl Agent {
             || self
                 .open_tools()
                 .any(|(_, state)| matches!(state, ToolState::Running { .. }))
+    }
+
+    /// The date that it was last told.
+    pub fn date(&self) -> Option<&str> {
+        let latest = self.transcript.iter().rev().find_map(|turn| match turn {
+            Turn::NewDay(date) => Some(&**date),
+            _ => None,
+        });
+        latest.or(self.first_date.as_deref())
     }
 
     fn wakes_on(&self, mail: &Mail) -> bool {

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{AgentId, Brief, Earlier, Failure, Limit, Reply, Seat, Source, Spec, ToolRef, Usage};
+use super::{
+    AgentId, Brief, Delay, Earlier, Failure, Limit, Reply, Seat, Source, Spec, ToolRef, Usage,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -51,6 +53,19 @@ pub enum Event {
         agent: AgentId,
         purpose: Purpose,
         reserved: Usage,
+        /// Today, in words, where the agent does not know it yet.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        date: Option<Arc<str>>,
+    },
+    /// The call in flight waits, or with `None` no longer does.
+    Delayed {
+        agent: AgentId,
+        delay: Option<Delay>,
+    },
+    /// The agent's prompt was too long. It goes on, within this context.
+    Refitted {
+        agent: AgentId,
+        context_tokens: u64,
     },
     Replied {
         agent: AgentId,

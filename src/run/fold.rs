@@ -54,6 +54,7 @@ impl Run {
             rounds: BTreeMap::new(),
             crashes: 0,
             obeyed: Default::default(),
+            providers_heard: Default::default(),
         }
     }
 
@@ -89,11 +90,25 @@ impl Run {
             }
             Event::Skipped { member } => self.pass_over(*member, State::Skipped)?,
             Event::Blocked { member } => self.pass_over(*member, State::Blocked)?,
+            Event::Delayed { agent, delay } => self.agents.get_mut(*agent)?.delay = delay.clone(),
+            Event::Refitted {
+                agent,
+                context_tokens,
+            } => {
+                let agent = self.agents.get_mut(*agent)?;
+                agent.state = State::Working;
+                agent.context_tokens = Some(*context_tokens);
+                agent.refits += 1;
+            }
             Event::Called {
                 agent,
                 purpose,
                 reserved,
+                date,
             } => {
+                if let Some(date) = date {
+                    self.tell_date(*agent, date.clone())?;
+                }
                 self.begin_call(
                     *agent,
                     Call {
@@ -103,6 +118,9 @@ impl Run {
                 )?;
             }
             Event::Replied { agent, reply, .. } => {
+                if let Some((provider, _)) = reply.model.split_once('/') {
+                    self.providers_heard.insert(provider.into());
+                }
                 let call = self.end_call(*agent)?;
                 self.take_reply(*agent, call?.purpose, reply)?;
             }
@@ -172,7 +190,11 @@ impl Run {
                 }
                 for &id in revived {
                     let agent = self.agents.get_mut(id)?;
-                    (agent.state, agent.turns) = (State::Working, 0);
+                    agent.state = State::Working;
+                    agent.turns = 0;
+                    // It may have another model now.
+                    agent.context_tokens = None;
+                    agent.refits = 0;
                 }
                 (self.phase, self.failure, self.crashes) = (Phase::Running, None, 0);
                 self.answer.clear();
@@ -229,6 +251,16 @@ impl Run {
         Some(())
     }
 
+    fn tell_date(&mut self, id: AgentId, date: Arc<str>) -> Option<()> {
+        let agent = self.agents.get_mut(id)?;
+        if agent.said.is_empty() {
+            agent.first_date = Some(date);
+        } else {
+            agent.transcript.push(Turn::NewDay(date));
+        }
+        Some(())
+    }
+
     fn begin_call(&mut self, id: AgentId, call: Call) -> Option<()> {
         let agent = self.agents.get_mut(id)?;
         self.spent.calls += 1;
@@ -257,7 +289,9 @@ impl Run {
 
     fn end_call(&mut self, agent: AgentId) -> Option<Option<Call>> {
         self.crashes = 0;
-        Some(self.agents.get_mut(agent)?.call.take())
+        let agent = self.agents.get_mut(agent)?;
+        agent.delay = None;
+        Some(agent.call.take())
     }
 
     fn take_reply(&mut self, id: AgentId, purpose: Purpose, reply: &Arc<Reply>) -> Option<()> {
@@ -287,6 +321,7 @@ impl Run {
             agent.state = State::Replied { approved: false };
         }
         agent.turns += 1;
+        agent.refits = 0;
         agent.transcript.push(Turn::Reply(agent.said.len()));
         // What an assistant says on its way to a tool is part of the conversation.
         let shown = self.spec.kind == Kind::Assistant;
@@ -403,6 +438,7 @@ impl Run {
     fn void_what_is_in_flight(&mut self) {
         for agent in &mut self.agents {
             agent.call = None;
+            agent.delay = None;
             for state in agent
                 .said
                 .last_mut()

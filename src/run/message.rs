@@ -13,6 +13,10 @@ pub struct Prompt {
     /// Starts with a user's message. Each tool call is followed by its result, in the order of the calls.
     pub messages: Vec<Message>,
     pub tools: Vec<ToolSpec>,
+    /// A model that refuses tools is asked without them.
+    pub tools_are_optional: bool,
+    /// A reply with no text and no call counts as a reply.
+    pub may_be_silent: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -31,7 +35,7 @@ pub struct ToolSpec {
     pub parameters: Value,
 }
 
-/// It has text, tool calls or both.
+/// It has text, tool calls or both, unless its prompt allowed silence.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Reply {
@@ -114,6 +118,45 @@ pub struct Failure {
     pub cause: Cause,
     /// For the operator: short and free of secrets. It may quote a provider, so it never reaches a chat.
     pub detail: String,
+    /// Set with [`Cause::NoSuchModel`]. It holds none of the provider's words, so a chat may show it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unknown_model: Option<Box<UnknownModel>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct UnknownModel {
+    /// `provider/model`.
+    pub name: String,
+    pub setting: ModelSetting,
+}
+
+/// Where a model was named.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ModelSetting {
+    Member,
+    TeamOrSession,
+    Gateway,
+    Fallback,
+}
+
+impl ModelSetting {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Member => "the member's `model`",
+            Self::TeamOrSession => "the team's or the session's model",
+            Self::Gateway => "`model` under [model], or TEAMGATE_MODEL",
+            Self::Fallback => "`fallback` under [model]",
+        }
+    }
+}
+
+/// Why a call in flight is not being answered yet.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Delay {
+    pub provider: String,
+    /// The fault that has to pass. `None`: it waits for a place under `max_concurrent`.
+    pub fault: Option<Cause>,
 }
 
 impl Failure {
@@ -121,6 +164,7 @@ impl Failure {
         Self {
             cause,
             detail: detail.into(),
+            unknown_model: None,
         }
     }
 }
@@ -141,6 +185,7 @@ pub enum Cause {
     CutOff,
     ContextOverflow,
     NoToolSupport,
+    NoSuchModel,
     Rejected,
     /// Past the limit on an output or on a stream.
     TooLarge,
@@ -160,11 +205,14 @@ impl Prompt {
             Message::User(text) | Message::ToolResult(text) => estimate_tokens(text),
             Message::Assistant(reply) => reply.estimate_tokens(),
         });
-        let tools = self
-            .tools
-            .iter()
-            .map(|tool| estimate_tokens(&format!("{}{}", tool.description, tool.parameters)));
+        let tools = self.tools.iter().map(ToolSpec::estimate_tokens);
         estimate_tokens(&self.system) + messages.chain(tools).sum::<u64>()
+    }
+}
+
+impl ToolSpec {
+    pub fn estimate_tokens(&self) -> u64 {
+        estimate_tokens(&self.description) + estimate_tokens(&self.parameters.to_string())
     }
 }
 

@@ -12,6 +12,8 @@ const MAX_CRASHES: u32 = 10;
 pub trait Surroundings {
     fn model(&self, run: &Run, seat: Seat) -> ModelFacts;
     fn needs_approval(&self, tool: &str) -> bool;
+    /// The date in words, with its time zone.
+    fn today(&self) -> String;
 }
 
 /// One decision, whose events are stored together. None means that the run waits for a call, a tool or a person.
@@ -104,12 +106,14 @@ fn call(run: &Run, around: &dyn Surroundings) -> Option<Event> {
         Some(_) if run.in_flight() => None,
         Some(limit) => Some(Event::Paused(limit)),
         None => {
-            let model = around.model(run, agent.seat);
+            let model = agent.within_its_context(around.model(run, agent.seat));
+            let today = around.today();
             let (purpose, input_tokens) = prompt::plan_call(run, agent, &model);
             Some(Event::Called {
                 agent: agent.id,
                 purpose,
                 reserved: budget::reserve(input_tokens, &model),
+                date: (agent.date() != Some(&today)).then(|| today.into()),
             })
         }
     }

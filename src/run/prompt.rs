@@ -4,7 +4,7 @@ use std::{fmt::Write, sync::Arc};
 
 use super::{
     Agent, Brief, Earlier, Kind, Mail, Message, ModelFacts, Origin, Party, Prompt, Purpose, Reply,
-    Run, Seat, Source, Spec, ToolState, Turn, estimate_tokens, fit, tools,
+    Run, Seat, Source, Spec, ToolSpec, ToolState, Turn, estimate_tokens, fit, tools,
 };
 use crate::team::{Member, Mode, Team};
 
@@ -15,18 +15,48 @@ const SUMMARY_INSTRUCTIONS: &str = "You condense the older part of a conversatio
     Keep every decision, fact, name, number, file name, preference and open question, and who said what. \
     Write only the summary, in the conversation's language, in at most 500 words.";
 
-/// The prompt of the agent's call in flight. The engine adds the tools that live outside the run.
+/// The prompt of the agent's call in flight, without the tools that live outside the run.
 pub fn prompt(run: &Run, agent: &Agent, model: &ModelFacts) -> Prompt {
+    let model = agent.within_its_context(*model);
     match agent.call.map(|call| call.purpose) {
-        Some(Purpose::Summary(turns)) => summary_prompt(run, agent, turns, model),
-        _ => {
-            let (whole, sizes) = turn_prompt(run, agent, u64::MAX);
-            let fixed = whole.estimate_tokens().saturating_sub(sizes.iter().sum());
-            match fit::fair_share(sizes, room(model).saturating_sub(fixed)) {
-                u64::MAX => whole,
-                cap => turn_prompt(run, agent, cap).0,
-            }
+        Some(Purpose::Summary(turns)) => summary_prompt(run, agent, turns, &model),
+        _ => fitted_turn(run, agent, &model),
+    }
+}
+
+/// The same with the `outside` tools, which take their room from the inputs.
+/// Optional tools that a small context cannot hold beside the prompt are left out.
+pub fn prompt_with_tools(
+    run: &Run,
+    agent: &Agent,
+    model: &ModelFacts,
+    outside: Vec<ToolSpec>,
+) -> Prompt {
+    let model = agent.within_its_context(*model);
+    let tool_tokens: u64 = outside.iter().map(ToolSpec::estimate_tokens).sum();
+    let mut whole = prompt(run, agent, &model);
+    if tool_tokens > 0 && whole.estimate_tokens() + tool_tokens > room(&model) {
+        let beside_tools = ModelFacts {
+            context_tokens: model.context_tokens.saturating_sub(tool_tokens),
+            ..model
+        };
+        let shorter = prompt(run, agent, &beside_tools);
+        if whole.tools_are_optional && shorter.estimate_tokens() > room(&beside_tools) {
+            return whole;
         }
+        whole = shorter;
+    }
+    whole.tools.extend(outside);
+    whole
+}
+
+/// The prompt of a turn, with its longest inputs shortened until it fits.
+pub(super) fn fitted_turn(run: &Run, agent: &Agent, model: &ModelFacts) -> Prompt {
+    let (whole, sizes) = turn_prompt(run, agent, u64::MAX);
+    let fixed = whole.estimate_tokens().saturating_sub(sizes.iter().sum());
+    match fit::fair_share(sizes, room(model).saturating_sub(fixed)) {
+        u64::MAX => whole,
+        cap => turn_prompt(run, agent, cap).0,
     }
 }
 
@@ -38,7 +68,7 @@ pub(super) fn plan_call(run: &Run, agent: &Agent, model: &ModelFacts) -> (Purpos
         _ => room(model) * 3 / 4,
     };
     let summary = (tokens > comfortable)
-        .then(|| older_turns(run, agent, comfortable))
+        .then(|| older_turns(run, agent, comfortable, room(model)))
         .flatten();
     let (purpose, tokens) = summary.map_or((Purpose::Turn, tokens), |(turns, size)| {
         (Purpose::Summary(turns), size)
@@ -47,12 +77,12 @@ pub(super) fn plan_call(run: &Run, agent: &Agent, model: &ModelFacts) -> (Purpos
 }
 
 /// The tokens that a prompt may take and still leave space for the reply.
-fn room(model: &ModelFacts) -> u64 {
+pub(super) fn room(model: &ModelFacts) -> u64 {
     model.context_tokens - u64::from(model.max_tokens.unwrap_or(8192)).min(model.context_tokens / 4)
 }
 
 /// How many turns to summarise, and their size. `None` where that would free too little to be worth a call.
-fn older_turns(run: &Run, agent: &Agent, comfortable: u64) -> Option<(usize, u64)> {
+fn older_turns(run: &Run, agent: &Agent, comfortable: u64, room: u64) -> Option<(usize, u64)> {
     let size = |turn: &Turn| match turn.is_pinned() {
         true => 0,
         false => estimate_tokens(&narrate(run, agent, std::slice::from_ref(turn), true)),
@@ -69,8 +99,16 @@ fn older_turns(run: &Run, agent: &Agent, comfortable: u64) -> Option<(usize, u64
         turns -= 1;
         kept += sizes[turns];
     }
-    let freed: u64 = sizes[..turns].iter().sum();
-    (freed > comfortable / 8).then_some((turns, freed))
+    let mut freed: u64 = sizes[..turns].iter().sum();
+    let least = comfortable / 8;
+    // What one call cannot read whole is left for the next, so that nothing is dropped unread.
+    let summary_so_far = agent.summary.as_deref().map_or(0, estimate_tokens);
+    let readable = room.saturating_sub(estimate_tokens(&summary_system(agent)) + summary_so_far);
+    while freed > readable && freed - sizes[turns - 1] > least {
+        turns -= 1;
+        freed -= sizes[turns];
+    }
+    (freed > least).then_some((turns, freed))
 }
 
 fn summary_prompt(run: &Run, agent: &Agent, turns: usize, model: &ModelFacts) -> Prompt {
@@ -86,14 +124,23 @@ fn summary_prompt(run: &Run, agent: &Agent, turns: usize, model: &ModelFacts) ->
         .map(|summary| summary_text(summary) + "\n\n")
         .collect::<String>()
         + &story;
-    let text = fit::shorten(
-        &text,
-        room(model).saturating_sub(estimate_tokens(SUMMARY_INSTRUCTIONS)),
-    );
+    let system = summary_system(agent);
+    let text = fit::shorten(&text, room(model).saturating_sub(estimate_tokens(&system)));
     Prompt {
-        system: SUMMARY_INSTRUCTIONS.into(),
+        system,
         messages: vec![Message::User(text.into())],
-        tools: Vec::new(),
+        ..Prompt::default()
+    }
+}
+
+fn summary_system(agent: &Agent) -> String {
+    with_date(SUMMARY_INSTRUCTIONS.into(), agent.date())
+}
+
+fn with_date(system: String, date: Option<&str>) -> String {
+    match date {
+        Some(date) => format!("{system}\n\nToday is {date}."),
+        None => system,
     }
 }
 
@@ -118,14 +165,18 @@ fn turn_prompt(run: &Run, agent: &Agent, cap: u64) -> (Prompt, Vec<u64>) {
     } else {
         Vec::new()
     };
-    (
-        Prompt {
-            system: system(run, agent),
-            messages: writer.messages,
-            tools,
-        },
-        writer.sizes,
-    )
+    // A team's member that was given tools cannot do its part without them.
+    let was_given_tools = run
+        .member(agent.seat)
+        .is_some_and(|member| !member.tools.is_empty());
+    let prompt = Prompt {
+        system: with_date(system(run, agent), agent.first_date.as_deref()),
+        messages: writer.messages,
+        tools_are_optional: run.spec.kind != Kind::Team || tools.is_empty() && !was_given_tools,
+        tools,
+        may_be_silent: false,
+    };
+    (prompt, writer.sizes)
 }
 
 fn identity(run: &Run, agent: &Agent) -> String {
@@ -280,6 +331,7 @@ impl<'a> Writer<'a> {
             Turn::Brief(brief) => self.brief(brief),
             Turn::Note(note) => self.user(format!("## Note from the user\n\n{note}")),
             Turn::Mail(mail) => self.mail(mail),
+            Turn::NewDay(date) => self.user(format!("Today is now {date}.")),
             Turn::Earlier(Earlier { by_user, text, .. }) => match (by_user, self.input(text)) {
                 (true, text) => self.user(text),
                 (false, text) => {

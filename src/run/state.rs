@@ -50,6 +50,8 @@ pub struct Run {
     /// Crashes since the last finished call.
     pub(super) crashes: u32,
     pub(super) obeyed: BTreeSet<String>,
+    /// The providers that have replied to it.
+    pub providers_heard: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -229,11 +231,13 @@ impl Run {
     /// The time spent at work, which leaves out queues, people and outages.
     pub fn worked(&self, now: DateTime<Utc>) -> Duration {
         let since = (now - self.updated_at).to_std().unwrap_or_default();
-        let at_work = match self.spec.kind {
+        let is_at_work = |agent: &Agent| match self.spec.kind {
+            _ if agent.delay.is_some() => false,
             // The team that an assistant waits for counts its own minutes.
-            Kind::Assistant => self.agents.iter().any(|agent| agent.call.is_some()),
-            Kind::Team | Kind::FollowUp => self.in_flight(),
+            Kind::Assistant => agent.call.is_some(),
+            Kind::Team | Kind::FollowUp => agent.in_flight(),
         };
+        let at_work = self.agents.iter().any(is_at_work);
         self.spent.time + if at_work { since } else { Duration::ZERO }
     }
 }

@@ -74,7 +74,10 @@ impl Run {
         };
         let passed_over = |kind, member: &usize| new(kind).to(&self.team().agents[*member].id);
         Some(match &record.event {
-            Event::Recalled { .. } | Event::ToolWaits { .. } => return None,
+            Event::Recalled { .. }
+            | Event::ToolWaits { .. }
+            | Event::Delayed { .. }
+            | Event::Refitted { .. } => return None,
             Event::Created(spec) => new(K::Created)
                 .from(&spec.origin.name)
                 .about(&spec.team.name)

@@ -8,7 +8,7 @@ use crate::{
     command::SLASH,
     config::{Config, Language},
     engine::{AllowanceSpent, StartError},
-    run::{Cause, Refusal, RunId, Status, excerpt},
+    run::{Cause, Delay, Failure, ModelSetting, Refusal, RunId, Status, excerpt},
     store::Result,
 };
 
@@ -151,6 +151,7 @@ pub fn cause(cause: Cause, language: Language) -> String {
         Cause::CutOff => ("the model's reply was cut off", "模型的回复中断了"),
         Cause::ContextOverflow => ("too long for the model's context", "超出模型的上下文长度"),
         Cause::NoToolSupport => ("the model cannot call tools", "模型不支持工具调用"),
+        Cause::NoSuchModel => ("the provider has no such model", "服务商没有这个模型"),
         Cause::Rejected => ("the provider rejected the request", "服务商拒绝了请求"),
         Cause::TooLarge => (
             "the reply was over a limit (1 MiB of text, 1000 tool calls or 4 MiB in them, 16 MiB in all)",
@@ -160,6 +161,29 @@ pub fn cause(cause: Cause, language: Language) -> String {
         Cause::Recovery => ("the run could not go on", "运行无法继续"),
     };
     language.pick(english, chinese).into()
+}
+
+/// The cause, and for a model that does not exist also its name and the setting that names it.
+pub fn failure(failure: &Failure, language: Language) -> String {
+    let Some(unknown) = &failure.unknown_model else {
+        return cause(failure.cause, language);
+    };
+    let setting = match unknown.setting {
+        ModelSetting::Member => language.member_model_setting(),
+        ModelSetting::TeamOrSession => language.team_model_setting(),
+        ModelSetting::Gateway => language.gateway_model_setting(),
+        ModelSetting::Fallback => language.fallback_setting(),
+    };
+    language.no_such_model(escape(&excerpt(&unknown.name, 100)), setting)
+}
+
+/// What a call waits for, as plain text.
+pub fn delay(delay: &Delay, language: Language) -> String {
+    let provider = excerpt(&delay.provider, 40);
+    match delay.fault {
+        Some(fault) => language.waits_for_provider(provider, cause(fault, language)),
+        None => language.waits_for_place(provider),
+    }
 }
 
 pub fn no_such_team(typed: &str, nearest: &[String], language: Language) -> String {

@@ -106,7 +106,13 @@ fn line(run: &Run, step: &Step) -> String {
             60,
         )),
     };
-    format!("{mark} {name}")
+    match step.agent.and_then(|agent| agent.delay.as_ref()) {
+        Some(delay) => format!(
+            "{mark} {name} · {}",
+            escape(&texts::delay(delay, run.spec.origin.language))
+        ),
+        None => format!("{mark} {name}"),
+    }
 }
 
 /// Calls, tokens and cost. `~` marks an estimate.

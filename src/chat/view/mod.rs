@@ -204,7 +204,15 @@ fn result(run: &Run, agent: &Agent, reply: usize, body: Arc<str>) -> Post {
 
 /// It has the key of the result that it will become.
 fn draft(run: &Run, agent: &Agent, text: Option<&Arc<str>>) -> Post {
-    let text = text.cloned().unwrap_or_default();
+    let text = match &agent.delay {
+        // A team's card says it.
+        Some(delay) if run.spec.kind != Kind::Team => format!(
+            "⏳ {}",
+            escape(&texts::delay(delay, run.spec.origin.language))
+        )
+        .into(),
+        _ => text.cloned().unwrap_or_default(),
+    };
     // Without a card, an empty message is the only sign that work has begun.
     let idle = text.trim().is_empty() && (run.spec.kind == Kind::Team || agent.call.is_none());
     Post {
@@ -302,7 +310,7 @@ fn at_halt(run: &Run, index: usize, halt: &Halt) -> Vec<Post> {
         let name = agent
             .filter(|_| run.spec.kind != Kind::Assistant)
             .map(|id| format!("{}: ", label(run, &run.agents[id])));
-        name.unwrap_or_default() + &texts::cause(failure.cause, language)
+        name.unwrap_or_default() + &texts::failure(failure, language)
     });
     let causes = causes.collect::<Vec<_>>().join("; ");
     let text = match halt.phase {

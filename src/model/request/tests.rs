@@ -25,6 +25,7 @@ fn history(protocol: Protocol, response: &[Value]) -> Prompt {
         system: "s".into(),
         messages: vec![user("1"), user("2")],
         tools: vec![tool],
+        ..Prompt::default()
     };
     let mut decoder = Decoder::new(protocol);
     decoder

@@ -3,6 +3,7 @@
 mod budgets;
 mod delegation;
 mod mesh;
+mod models;
 mod people;
 mod prompts;
 mod properties;

@@ -72,7 +72,14 @@ impl Dice {
             4,
             &["task", "write_file", "team_delete", "handoff_to_agent"],
         ));
-        Sim::start(spec(team(mode, members, fields)), World { model, approve })
+        Sim::start(
+            spec(team(mode, members, fields)),
+            World {
+                today: "Monday",
+                model,
+                approve,
+            },
+        )
     }
 
     /// One object holds the arguments of every tool. `mark` makes its mail unique.

@@ -58,6 +58,7 @@ pub fn spec(team: Team) -> Spec {
 pub struct World {
     pub model: ModelFacts,
     /// The tools that wait for a person.
+    pub today: &'static str,
     pub approve: Vec<&'static str>,
 }
 
@@ -76,6 +77,7 @@ impl Default for World {
                 price,
             },
             approve: Vec::new(),
+            today: "Monday",
         }
     }
 }
@@ -83,6 +85,10 @@ impl Default for World {
 impl Surroundings for World {
     fn model(&self, _run: &Run, _seat: Seat) -> ModelFacts {
         self.model
+    }
+
+    fn today(&self) -> String {
+        self.today.into()
     }
 
     fn needs_approval(&self, tool: &str) -> bool {

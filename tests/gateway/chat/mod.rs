@@ -24,6 +24,7 @@ mod crashes;
 mod delivery;
 mod naming;
 mod person;
+mod providers;
 mod replies;
 mod venue;
 
