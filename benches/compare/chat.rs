@@ -10,7 +10,7 @@ use crate::{
     gateway::Gateway,
     process::Process,
     provider::Script,
-    report::{Samples, compare, millis, typical},
+    report::{Samples, compare, millis, show, typical},
     rig::{Platform, discord::Discord, eventually},
     scratch,
     telegram::{self, Telegram},
@@ -21,7 +21,7 @@ const LATER_MESSAGES: usize = 7;
 const SETTLE: Duration = Duration::from_secs(3);
 /// Keeps the replies within Telegram's rate for one chat.
 const BETWEEN_MESSAGES: Duration = Duration::from_millis(1100);
-const IDLE_MIB: f64 = 25.0;
+const IDLE_PRIVATE_MIB: f64 = 8.0;
 
 pub async fn telegram(bench: &Bench) -> Result<()> {
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
@@ -53,6 +53,7 @@ pub async fn telegram(bench: &Bench) -> Result<()> {
     let figures = [
         ("start to first poll; nanobot", "ms", 20.0),
         ("idle memory; nanobot", "MiB", 5.0),
+        ("idle private memory; nanobot", "MiB", 5.0),
         ("first message to the model; nanobot", "ms", 20.0),
         ("a later message to the model; nanobot", "ms", 20.0),
     ];
@@ -65,7 +66,8 @@ pub async fn telegram(bench: &Bench) -> Result<()> {
 }
 
 pub async fn idle(bench: &Bench) -> Result<()> {
-    let mut memory = Vec::new();
+    let mut resident = Vec::new();
+    let mut private = Vec::new();
     for _ in 0..RUNS {
         let (home, telegram, discord) = (scratch()?, Telegram::start()?, Discord::start().await);
         let (url, token) = (discord.url(), Discord::TOKEN);
@@ -79,14 +81,18 @@ pub async fn idle(bench: &Bench) -> Result<()> {
         let health: serde_json::Value =
             serde_json::from_slice(&gateway.api.get("/api/health").await?)?;
         ensure!(health["status"] == "ok", "a channel is down: {health}");
-        memory.push(gateway.process.resident_mib()?);
+        resident.push(gateway.process.resident_mib()?);
+        private.push(gateway.process.private_mib()?);
         gateway.process.kill().await?;
     }
-    let (memory, bound) = (Samples::of("MiB", memory), Samples::of("MiB", [IDLE_MIB]));
+    show(
+        "resident memory with Telegram and Discord",
+        &Samples::of("MiB", resident),
+    );
     compare(
-        "memory with Telegram and Discord; the bound",
-        &memory,
-        &bound,
+        "private memory; the bound",
+        &Samples::of("MiB", private),
+        &Samples::of("MiB", [IDLE_PRIVATE_MIB]),
         Some(1.0),
     );
     Ok(())
@@ -98,10 +104,13 @@ fn telegram_table(api: &Telegram) -> String {
 }
 
 /// Gives the figures of a gateway that has just been started, and ends it.
-async fn visit(bench: &Bench, gateway: Process, api: &Telegram) -> Result<[f64; 4]> {
+async fn visit(bench: &Bench, gateway: Process, api: &Telegram) -> Result<[f64; 5]> {
     let start = millis(api.first_poll().await? - gateway.started);
     sleep(SETTLE).await;
-    let (memory, mut asked, mut id) = (gateway.resident_mib()?, bench.provider.asked.clone(), 0);
+    let resident = gateway.resident_mib()?;
+    let private = gateway.private_mib()?;
+    let mut asked = bench.provider.asked.clone();
+    let mut id = 0;
     let mut message = async || {
         id += 1;
         asked.mark_unchanged();
@@ -113,7 +122,8 @@ async fn visit(bench: &Bench, gateway: Process, api: &Telegram) -> Result<[f64; 
     };
     let figures = [
         start,
-        memory,
+        resident,
+        private,
         typical(1, &mut message).await?,
         typical(LATER_MESSAGES, &mut message).await?,
     ];

@@ -50,6 +50,11 @@ impl Process {
         self.mib("VmRSS:")
     }
 
+    /// Resident memory without the pages of files, which the system can drop and read again.
+    pub fn private_mib(&self) -> Result<f64> {
+        self.mib("RssAnon:")
+    }
+
     pub fn peak_mib(&self) -> Result<f64> {
         self.mib("VmHWM:")
     }
