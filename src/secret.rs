@@ -12,10 +12,12 @@ const MASK: &str = "****";
 pub struct Secret(String);
 
 impl Secret {
+    /// Wraps a key or token.
     pub fn new(value: impl Into<String>) -> Self {
         Self(value.into())
     }
 
+    /// The secret itself, for the request that needs it and for nothing that is shown.
     pub fn expose(&self) -> &str {
         &self.0
     }

@@ -26,7 +26,8 @@ const LOOK_AT_REST: Duration = Duration::from_secs(1);
 
 /// Goes on until the input has ended and all that it asked for is shown, or until Ctrl-C.
 pub async fn chat(client: &Client, output: Output) -> Result<()> {
-    let (is_typed, mut signals) = (std::io::stdin().is_terminal(), Signals::new()?);
+    let is_typed = std::io::stdin().is_terminal();
+    let mut signals = Signals::new()?;
     let locale = ["LC_ALL", "LANG"]
         .into_iter()
         .find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()));
@@ -45,13 +46,11 @@ pub async fn chat(client: &Client, output: Output) -> Result<()> {
         });
     }
     let mut input = Some(BufReader::new(tokio::io::stdin()).split(b'\n'));
-    let (mut scroll, mut turn) = (
-        Scroll::new(output),
-        Turn {
-            language,
-            ..Turn::default()
-        },
-    );
+    let mut scroll = Scroll::new(output);
+    let mut turn = Turn {
+        language,
+        ..Turn::default()
+    };
     let mut is_prompted = false;
     loop {
         let screen: Screen = match client.post(&["terminal"], &turn).await {
@@ -61,7 +60,8 @@ pub async fn chat(client: &Client, output: Output) -> Result<()> {
             }
             screen => screen?,
         };
-        let (at_rest, news) = (screen.at_rest, scroll.advance(&screen));
+        let at_rest = screen.at_rest;
+        let news = scroll.advance(&screen);
         if !news.is_empty() {
             let mut stdout = std::io::stdout().lock();
             match write!(stdout, "{}{news}", if is_prompted { "\r" } else { "" })
@@ -75,7 +75,8 @@ pub async fn chat(client: &Client, output: Output) -> Result<()> {
         if !turn.sessions.contains(&screen.session) {
             turn.sessions.push(screen.session);
         }
-        (turn.act, turn.from) = (None, scroll.from());
+        turn.act = None;
+        turn.from = scroll.from();
         match &input {
             None if at_rest => return Ok(()),
             Some(_) if at_rest && is_typed && !std::mem::replace(&mut is_prompted, true) => {

@@ -18,6 +18,7 @@ use crate::{
 /// For a reply that is not a stream.
 const REPLY_TIME: Duration = Duration::from_secs(60);
 
+/// Calls the API of the gateway that holds the store.
 pub struct Client {
     http: reqwest::Client,
     base: Url,
@@ -121,6 +122,7 @@ impl Client {
     }
 }
 
+/// Sends the request, and reads its reply as JSON.
 pub async fn read<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
     let response = send(request.timeout(REPLY_TIME)).await?;
     response

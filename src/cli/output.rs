@@ -37,11 +37,13 @@ pub fn note(text: &str) {
     let _ = writeln!(io::stderr().lock(), "{}", harmless(text));
 }
 
+/// One line of progress, on standard error.
 pub fn note_status(subject: &str, status: &str) {
     let status = status_style(status).for_stderr().apply_to(status);
     let _ = writeln!(io::stderr().lock(), "  {}: {status}", one_line(subject));
 }
 
+/// Prints the error with its causes, on standard error.
 pub fn error(error: &anyhow::Error) {
     let label = style("error:").for_stderr().red().bold();
     let _ = writeln!(
@@ -67,6 +69,7 @@ impl Output {
         })
     }
 
+    /// Says that something was done: `value` with `--json`, else the sentence.
     pub fn confirm(self, value: &impl Serialize, sentence: &str) -> Result<()> {
         self.show(value, || harmless(sentence))
     }

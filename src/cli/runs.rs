@@ -111,9 +111,10 @@ impl Runs {
                 approve,
                 deny,
             }) => {
-                let body = match approve | deny {
-                    true => json!({"approve": approve, "comment": text.join(" ")}),
-                    false => answer_to(&client.get(&["runs", &which.run]).await?, &text.join(" ")),
+                let body = if approve | deny {
+                    json!({"approve": approve, "comment": text.join(" ")})
+                } else {
+                    answer_to(&client.get(&["runs", &which.run]).await?, &text.join(" "))
                 };
                 return order(&which.run, "answer", body).await;
             }
@@ -188,7 +189,8 @@ impl Runs {
 }
 
 async fn trace(client: &Client, output: Output, id: &str) -> Result<()> {
-    let (mut events, mut entries) = (events(client, id).await?, Vec::new());
+    let mut events = events(client, id).await?;
+    let mut entries = Vec::new();
     while let Some(Event::Trace(entry)) = events.try_next().await? {
         entries.push(entry);
     }

@@ -2,11 +2,13 @@
 
 use anyhow::Result;
 
+/// The signals that ask the program to end.
 #[cfg(unix)]
 pub struct Signals([tokio::signal::unix::Signal; 2]);
 
 #[cfg(unix)]
 impl Signals {
+    /// From here on they no longer end the process by themselves.
     pub fn new() -> Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
         // Once it is handled, a limit on file size fails the write, as a full disk does, and not the process.
@@ -18,6 +20,7 @@ impl Signals {
         ]))
     }
 
+    /// Waits for the next one.
     pub async fn next(&mut self) {
         let [interrupt, terminate] = &mut self.0;
         tokio::select! {
@@ -27,15 +30,18 @@ impl Signals {
     }
 }
 
+/// The signals that ask the program to end.
 #[cfg(windows)]
 pub struct Signals(tokio::signal::windows::CtrlC);
 
 #[cfg(windows)]
 impl Signals {
+    /// From here on they no longer end the process by themselves.
     pub fn new() -> Result<Self> {
         Ok(Self(tokio::signal::windows::ctrl_c()?))
     }
 
+    /// Waits for the next one.
     pub async fn next(&mut self) {
         self.0.recv().await;
     }

@@ -6,7 +6,9 @@ mod tests;
 
 pub use parser::parse;
 
+/// What opens a command. Chinese keyboards type the wide forms.
 pub const SLASH: [char; 2] = ['/', '／'];
+/// What opens a mention.
 pub const AT: [char; 2] = ['@', '＠'];
 
 /// What a message asks for.
@@ -42,6 +44,7 @@ pub enum Command {
     },
 }
 
+/// A command word, whichever of its spellings was typed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verb {
     Stop,

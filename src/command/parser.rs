@@ -53,7 +53,8 @@ impl Parser<'_> {
             .strip_prefix(AT)
             .and_then(|name| self.after_bot_name(name))
         {
-            (text, found) = (after_name(rest), true);
+            text = after_name(rest);
+            found = true;
         }
         (text, found)
     }
@@ -134,10 +135,8 @@ impl Parser<'_> {
             .filter(|found| found.as_str().starts_with(AT))
         {
             // Only the last of a row can have a name after it.
-            let (before, name) = (
-                &text[..text.floor_char_boundary(signs.end() - 1)],
-                &text[signs.end()..],
-            );
+            let before = &text[..text.floor_char_boundary(signs.end() - 1)];
+            let name = &text[signs.end()..];
             if let Some(rest) = self.after_bot_name(name) {
                 addressed |= !is_email(before, name, rest);
             } else if let Some((id, rest)) = self.names.leading(name)

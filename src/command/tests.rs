@@ -1,3 +1,5 @@
+//! Messages, and the commands that they are read as.
+
 use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Delay, Failure, Mail, MailKind, Purpose, Reply, Usage, Wait};
 
+/// An index into its run's agents.
 pub type AgentId = usize;
 
 /// The role that an agent fills: a member, or one of the built-in roles.
@@ -18,6 +19,7 @@ pub enum Seat {
     General,
 }
 
+/// The work that an agent is given.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Brief {
@@ -54,6 +56,7 @@ pub struct Earlier {
     pub text: Arc<str>,
 }
 
+/// One entry of an agent's transcript.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Turn {
     Earlier(Earlier),
@@ -92,6 +95,7 @@ pub struct Said {
     pub shown: bool,
 }
 
+/// How far one tool call has come. `interrupted`: a restart cut off an earlier try.
 #[derive(Debug, Clone, PartialEq)]
 pub enum ToolState {
     Due { approved: bool, interrupted: bool },
@@ -101,6 +105,7 @@ pub enum ToolState {
     Done(Arc<str>),
 }
 
+/// What an agent is doing.
 #[derive(Debug, Clone, PartialEq)]
 pub enum State {
     Working,
@@ -115,12 +120,14 @@ pub enum State {
     Blocked,
 }
 
+/// A model call in flight.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Call {
     pub purpose: Purpose,
     pub reserved: Usage,
 }
 
+/// One member at work in one run.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Agent {
     pub id: AgentId,
@@ -193,6 +200,7 @@ impl Agent {
         }
     }
 
+    /// Its replies that stand as results, oldest first.
     pub fn results(&self) -> impl DoubleEndedIterator<Item = Source> {
         let results = self
             .said
@@ -205,10 +213,12 @@ impl Agent {
         })
     }
 
+    /// Its latest result.
     pub fn result(&self) -> Option<Source> {
         self.results().next_back()
     }
 
+    /// Why it failed, unless a retry has revived it.
     pub fn failure(&self) -> Option<&Failure> {
         match &self.state {
             State::Failed(failure) => Some(failure),
@@ -237,6 +247,7 @@ impl Agent {
             })
     }
 
+    /// Whether one of its open tool calls waits for this.
     pub fn waits_for(&self, wait: Wait) -> bool {
         self.open_tools()
             .any(|(_, state)| *state == ToolState::Waiting(wait))
@@ -264,6 +275,7 @@ impl Agent {
         !self.closed && !self.replaced && self.last_reply.is_none() && self.failure().is_none()
     }
 
+    /// A model call or a tool of its own has begun and not ended.
     pub fn in_flight(&self) -> bool {
         self.call.is_some()
             || self

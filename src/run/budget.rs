@@ -9,6 +9,7 @@ use super::{ModelFacts, Run, Surroundings, Usage};
 /// What a reply is assumed to cost until it has ended, where no `max_tokens` says.
 const USUAL_REPLY_TOKENS: u32 = 1024;
 
+/// What a run has used of its limits.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Spent {
     /// Calls that were begun, so also those that a crash cut off.
@@ -17,6 +18,7 @@ pub struct Spent {
     pub time: Duration,
 }
 
+/// The limit at which a run has paused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
@@ -29,12 +31,12 @@ pub enum Limit {
 impl Run {
     /// The limit that is spent, or reserved by calls in flight.
     pub(super) fn limit_met(&self) -> Option<Limit> {
-        let (limits, granted) = (&self.spec.limits, &self.granted_at);
+        let limits = &self.spec.limits;
+        let granted = &self.granted_at;
         let mut usage = self.spent.usage;
-        self.agents
-            .iter()
-            .filter_map(|agent| agent.call)
-            .for_each(|call| usage += call.reserved);
+        for call in self.agents.iter().filter_map(|agent| agent.call) {
+            usage += call.reserved;
+        }
         let cost = usage.cost.unwrap_or(0.0) - granted.usage.cost.unwrap_or(0.0);
         let minutes = (self.spent.time - granted.time).as_secs_f64() / 60.0;
         let checks = [

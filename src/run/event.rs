@@ -9,6 +9,7 @@ use super::{
     AgentId, Brief, Delay, Earlier, Failure, Limit, Reply, Seat, Source, Spec, ToolRef, Usage,
 };
 
+/// An event as it is stored.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub at: DateTime<Utc>,
@@ -158,6 +159,7 @@ impl Event {
     }
 }
 
+/// What a model call is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
@@ -166,6 +168,7 @@ pub enum Purpose {
     Summary(usize),
 }
 
+/// What a tool call waits for before it returns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Wait {
@@ -174,6 +177,7 @@ pub enum Wait {
     Shutdown,
 }
 
+/// A message to an agent, which reads it at its next turn.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mail {
     pub from: Party,
@@ -184,6 +188,7 @@ pub struct Mail {
 }
 
 impl Mail {
+    /// A mail with no topic.
     pub fn new(from: Party, to: AgentId, kind: MailKind, text: impl Into<Arc<str>>) -> Self {
         Self {
             from,
@@ -194,11 +199,13 @@ impl Mail {
         }
     }
 
+    /// A mail from the gateway itself.
     pub fn notice(to: AgentId, text: impl Into<Arc<str>>) -> Self {
         Self::new(Party::Gateway, to, MailKind::Status, text)
     }
 }
 
+/// Who wrote a mail.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Party {
@@ -207,6 +214,7 @@ pub enum Party {
     Gateway,
 }
 
+/// What a mail is for. Its recipient is told the word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum MailKind {
@@ -222,6 +230,7 @@ pub enum MailKind {
     PlanRejected,
 }
 
+/// What an agent waits for a person to decide.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     pub agent: AgentId,
@@ -232,10 +241,12 @@ pub struct Question {
 }
 
 impl Question {
+    /// It wants a yes or a no, not an answer in words.
     pub fn is_approval(&self) -> bool {
         !matches!(self.about, About::Choice(_))
     }
 
+    /// Asks whether the tool called `name` may do what `text` says.
     pub fn on_tool(tool: ToolRef, name: impl Into<String>, text: impl Into<Arc<str>>) -> Self {
         let about = About::Tool {
             tool,
@@ -250,6 +261,7 @@ impl Question {
     }
 }
 
+/// What a question's answer decides.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum About {
@@ -261,6 +273,7 @@ pub enum About {
     Choice(ToolRef),
 }
 
+/// A person's decision, with their comment or their words.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     pub approved: bool,

@@ -5,8 +5,9 @@ use std::{collections::BTreeMap, sync::Arc};
 use chrono::{DateTime, Utc};
 
 use super::{
-    About, Agent, AgentId, Answer, Brief, Event, Kind, Mail, MailKind, Party, Phase, Purpose,
-    Question, Record, Reply, Run, RunId, Seat, Spec, Spent, State, ToolRef, ToolState, Turn,
+    About, Agent, AgentId, Answer, Brief, Event, Kind, Limit, Mail, MailKind, Party, Phase,
+    Purpose, Question, Record, Reply, Run, RunId, Seat, Spec, Spent, State, ToolRef, ToolState,
+    Turn,
     agent::{Call, Said},
     state::Halt,
 };
@@ -86,7 +87,8 @@ impl Run {
             Event::Briefed { agent, brief } => {
                 let agent = self.agents.get_mut(*agent)?;
                 agent.transcript.push(Turn::Brief(brief.clone()));
-                (agent.state, agent.turns) = (State::Working, 0);
+                agent.state = State::Working;
+                agent.turns = 0;
             }
             Event::Skipped { member } => self.pass_over(*member, State::Skipped)?,
             Event::Blocked { member } => self.pass_over(*member, State::Blocked)?,
@@ -121,8 +123,9 @@ impl Run {
                 if let Some((provider, _)) = reply.model.split_once('/') {
                     self.providers_heard.insert(provider.into());
                 }
-                let call = self.end_call(*agent)?;
-                self.take_reply(*agent, call?.purpose, reply)?;
+                let purpose = self.agents.get(*agent)?.call?.purpose;
+                self.end_call(*agent)?;
+                self.take_reply(*agent, purpose, reply)?;
             }
             Event::Failed { agent, failure, .. } => {
                 self.end_call(*agent)?;
@@ -133,7 +136,8 @@ impl Run {
                 let said = agent.said.last_mut()?;
                 said.is_result = true;
                 said.shown |= shown;
-                (agent.state, agent.wrote) = (State::Idle, false);
+                agent.state = State::Idle;
+                agent.wrote = false;
             }
             Event::ToolStarted(tool) => {
                 let state = self.tool_mut(*tool)?;
@@ -154,7 +158,7 @@ impl Run {
                 *self.tool_mut(*tool)? = ToolState::Done(result.clone())
             }
             Event::FileWritten { path, content, .. } => {
-                drop(self.files.insert(path.clone(), content.clone()))
+                self.files.insert(path.clone(), content.clone());
             }
             Event::RosterOpened { name } => self.roster = Some(name.clone()),
             Event::RosterClosed => self.roster = None,
@@ -170,35 +174,18 @@ impl Run {
                 question, answer, ..
             } => self.take_answer(*question, answer)?,
             Event::Steered { note, .. } => self.notes.push(note.clone()),
-            Event::Paused(limit) => {
-                let results: Vec<_> = self.current().filter_map(Agent::result).collect();
-                results
-                    .iter()
-                    .for_each(|result| self.agents[result.agent].said[result.reply].shown = true);
-                self.halt(Phase::Paused(*limit));
+            Event::Paused(limit) => self.pause(*limit),
+            Event::Continued { .. } => {
+                self.phase = Phase::Running;
+                self.granted_at = self.spent;
             }
-            Event::Continued { .. } => (self.phase, self.granted_at) = (Phase::Running, self.spent),
             Event::Interrupted { crashed } => {
                 self.crashes += u32::from(*crashed);
                 self.void_what_is_in_flight();
             }
             Event::Retried {
                 revived, replaced, ..
-            } => {
-                for &id in replaced {
-                    self.agents.get_mut(id)?.replaced = true;
-                }
-                for &id in revived {
-                    let agent = self.agents.get_mut(id)?;
-                    agent.state = State::Working;
-                    agent.turns = 0;
-                    // It may have another model now.
-                    agent.context_tokens = None;
-                    agent.refits = 0;
-                }
-                (self.phase, self.failure, self.crashes) = (Phase::Running, None, 0);
-                self.answer.clear();
-            }
+            } => self.retry(revived, replaced)?,
             Event::Stopped { .. } => self.halt(Phase::Stopped),
             Event::Ended {
                 answer,
@@ -212,7 +199,8 @@ impl Run {
                         .get_mut(source.reply)?
                         .shown = true;
                 }
-                (self.answer, self.failure) = (answer.clone(), failure.clone());
+                self.answer = answer.clone();
+                self.failure = failure.clone();
                 self.halt(if *failed { Phase::Failed } else { Phase::Done });
             }
         }
@@ -264,7 +252,8 @@ impl Run {
     fn begin_call(&mut self, id: AgentId, call: Call) -> Option<()> {
         let agent = self.agents.get_mut(id)?;
         self.spent.calls += 1;
-        (agent.call, agent.state) = (Some(call), State::Working);
+        agent.call = Some(call);
+        agent.state = State::Working;
         if call.purpose == Purpose::Turn {
             if agent
                 .unread
@@ -282,16 +271,18 @@ impl Run {
             agent
                 .transcript
                 .extend(agent.unread.drain(..).map(Turn::Mail));
-            (agent.notes_read, agent.mail_seen) = (self.notes.len(), self.mail_sent);
+            agent.notes_read = self.notes.len();
+            agent.mail_seen = self.mail_sent;
         }
         Some(())
     }
 
-    fn end_call(&mut self, agent: AgentId) -> Option<Option<Call>> {
+    fn end_call(&mut self, agent: AgentId) -> Option<()> {
         self.crashes = 0;
         let agent = self.agents.get_mut(agent)?;
         agent.delay = None;
-        Some(agent.call.take())
+        agent.call = None;
+        Some(())
     }
 
     fn take_reply(&mut self, id: AgentId, purpose: Purpose, reply: &Arc<Reply>) -> Option<()> {
@@ -403,36 +394,62 @@ impl Run {
         Some(())
     }
 
+    /// A pause shows every result so far, so that the person can judge whether to go on.
+    fn pause(&mut self, limit: Limit) {
+        let results: Vec<_> = self.current().filter_map(Agent::result).collect();
+        for result in results {
+            self.agents[result.agent].said[result.reply].shown = true;
+        }
+        self.halt(Phase::Paused(limit));
+    }
+
+    fn retry(&mut self, revived: &[AgentId], replaced: &[AgentId]) -> Option<()> {
+        for &id in replaced {
+            self.agents.get_mut(id)?.replaced = true;
+        }
+        for &id in revived {
+            let agent = self.agents.get_mut(id)?;
+            agent.state = State::Working;
+            agent.turns = 0;
+            // It may have another model now.
+            agent.context_tokens = None;
+            agent.refits = 0;
+        }
+        self.phase = Phase::Running;
+        self.failure = None;
+        self.crashes = 0;
+        self.answer.clear();
+        Some(())
+    }
+
     fn halt(&mut self, phase: Phase) {
         self.phase = phase;
         self.void_what_is_in_flight();
-        let agents = self
-            .current()
-            .filter_map(|agent| Some((Some(agent.id), agent.failure()?.clone())));
-        let failed = self
-            .failure
-            .clone()
-            .map(|failure| (None, failure))
-            .into_iter()
-            .chain(agents)
-            .collect();
-        let mut handed_over = self.spec.files.clone();
-        handed_over.extend(
-            self.halts
-                .iter()
-                .flat_map(|halt| halt.files.iter().cloned()),
-        );
-        let files = self
-            .files
-            .clone()
-            .into_iter()
-            .filter(|(path, content)| handed_over.get(path) != Some(content));
+        let mut failed = Vec::new();
+        if let Some(failure) = &self.failure {
+            failed.push((None, failure.clone()));
+        }
+        for agent in self.current() {
+            if let Some(failure) = agent.failure() {
+                failed.push((Some(agent.id), failure.clone()));
+            }
+        }
         self.halts.push(Halt {
             phase,
             event: self.events,
             failed,
-            files: files.collect(),
+            files: self.files_since_last_halt(),
         });
+    }
+
+    fn files_since_last_halt(&self) -> Vec<(String, Arc<str>)> {
+        let mut handed_over = self.spec.files.clone();
+        for halt in &self.halts {
+            handed_over.extend(halt.files.iter().cloned());
+        }
+        let mut files = self.files.clone();
+        files.retain(|path, content| handed_over.get(path) != Some(content));
+        files.into_iter().collect()
     }
 
     fn void_what_is_in_flight(&mut self) {

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::config::Price;
 
+/// All that one call sends.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Prompt {
     pub system: String,
@@ -19,6 +20,7 @@ pub struct Prompt {
     pub may_be_silent: bool,
 }
 
+/// One message of a prompt.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Message {
     User(String),
@@ -26,6 +28,7 @@ pub enum Message {
     ToolResult(String),
 }
 
+/// A tool as a model is told of it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ToolSpec {
     /// Up to 64 of `A-Za-z0-9_-`.
@@ -51,6 +54,7 @@ pub struct Reply {
     pub reasoning: Option<Reasoning>,
 }
 
+/// A model's request to use a tool.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
     /// As the provider gave it, so it may be empty or repeated.
@@ -77,6 +81,7 @@ pub struct Reasoning {
     pub data: Value,
 }
 
+/// What one call took, or the sum for several.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
@@ -91,6 +96,7 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// Input and output together.
     pub fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }
@@ -113,6 +119,7 @@ pub struct ModelFacts {
     pub price: Option<Price>,
 }
 
+/// Why a call, an agent or a run failed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub cause: Cause,
@@ -123,6 +130,7 @@ pub struct Failure {
     pub unknown_model: Option<Box<UnknownModel>>,
 }
 
+/// A model that its provider does not know, and where to mend its name.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct UnknownModel {
     /// `provider/model`.
@@ -141,6 +149,7 @@ pub enum ModelSetting {
 }
 
 impl ModelSetting {
+    /// The setting in the operator's words.
     pub fn describe(self) -> &'static str {
         match self {
             Self::Member => "the member's `model`",
@@ -160,6 +169,7 @@ pub struct Delay {
 }
 
 impl Failure {
+    /// `detail` must hold no secret.
     pub fn new(cause: Cause, detail: impl Into<String>) -> Self {
         Self {
             cause,
@@ -169,6 +179,7 @@ impl Failure {
     }
 }
 
+/// The kind of a failure. It decides what is tried next, and what a chat is told.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
@@ -200,6 +211,7 @@ pub fn estimate_tokens(text: &str) -> u64 {
 }
 
 impl Prompt {
+    /// A guess at what it sends, tools included.
     pub fn estimate_tokens(&self) -> u64 {
         let messages = self.messages.iter().map(|message| match message {
             Message::User(text) | Message::ToolResult(text) => estimate_tokens(text),
@@ -211,6 +223,7 @@ impl Prompt {
 }
 
 impl ToolSpec {
+    /// A guess at what offering it adds to a prompt.
     pub fn estimate_tokens(&self) -> u64 {
         estimate_tokens(&self.description) + estimate_tokens(&self.parameters.to_string())
     }
@@ -219,12 +232,14 @@ impl ToolSpec {
 impl Reply {
     /// Its text, with a note if that stopped at `max_tokens`.
     pub fn for_teammate(&self) -> Arc<str> {
-        match self.shortened {
-            true => format!("{}\n\n[cut off at the length limit]", self.text).into(),
-            false => self.text.clone(),
+        if self.shortened {
+            format!("{}\n\n[cut off at the length limit]", self.text).into()
+        } else {
+            self.text.clone()
         }
     }
 
+    /// A guess at what it adds to later prompts.
     pub fn estimate_tokens(&self) -> u64 {
         estimate_tokens(&self.text)
             + self

@@ -3,6 +3,7 @@
 use super::{Agent, Answer, Event, Phase, Question, Run, Surroundings, plan};
 use crate::team::fold;
 
+/// A person's word to a run, from any channel.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Order {
     Stop,
@@ -21,6 +22,7 @@ pub enum Order {
     },
 }
 
+/// What a person says to an open question.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Response {
     Approve,
@@ -32,6 +34,7 @@ pub enum Response {
     Choose(usize),
 }
 
+/// Why an order does not fit the run as it stands. A refused order changes nothing.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Refusal {
     #[error("the run has ended")]
@@ -80,24 +83,8 @@ fn retry(run: &Run, by: String, member: Option<&str>) -> Result<Vec<Event>, Refu
     if !run.has_ended() {
         return Err(Refusal::NotEnded);
     }
-    let named = member.map(|name| {
-        let name = fold(name);
-        let role = |agent: &Agent| run.member(agent.seat).map(|member| fold(&member.role));
-        let by_name = run.current().rfind(|agent| fold(&agent.name) == name);
-        by_name
-            .or_else(|| {
-                run.current()
-                    .rfind(|agent| fold(run.seat_name(agent.seat)) == name)
-            })
-            .or_else(|| {
-                run.current()
-                    .rfind(|agent| role(agent).as_ref() == Some(&name))
-            })
-            .ok_or_else(|| {
-                Refusal::NoSuchMember(run.current().map(|agent| agent.name.clone()).collect())
-            })
-    });
-    let plan::Redo { replaced, then } = run.plan().redo(run, named.transpose()?);
+    let named = member.map(|name| agent_named(run, name)).transpose()?;
+    let plan::Redo { replaced, then } = run.plan().redo(run, named);
     // A failed worker that is closed was reported to its lead, who has gone on without it.
     let failed = run
         .current()
@@ -109,13 +96,33 @@ fn retry(run: &Run, by: String, member: Option<&str>) -> Result<Vec<Event>, Refu
     if run.phase == Phase::Done && member.is_none() && revived.is_empty() {
         return Err(Refusal::NothingFailed);
     }
-    Ok(std::iter::once(Event::Retried {
+    let mut events = vec![Event::Retried {
         by,
         revived,
         replaced,
+    }];
+    events.extend(then);
+    Ok(events)
+}
+
+/// The latest agent with this name, else of the member with this id, else with this role.
+fn agent_named<'a>(run: &'a Run, name: &str) -> Result<&'a Agent, Refusal> {
+    let wanted = fold(name);
+    let has_name = |agent: &&Agent| fold(&agent.name) == wanted;
+    let has_id = |agent: &&Agent| fold(run.seat_name(agent.seat)) == wanted;
+    let has_role = |agent: &&Agent| {
+        run.member(agent.seat)
+            .is_some_and(|member| fold(&member.role) == wanted)
+    };
+    let found = run
+        .current()
+        .rfind(has_name)
+        .or_else(|| run.current().rfind(has_id))
+        .or_else(|| run.current().rfind(has_role));
+    found.ok_or_else(|| {
+        let names = run.current().map(|agent| agent.name.clone());
+        Refusal::NoSuchMember(names.collect())
     })
-    .chain(then)
-    .collect())
 }
 
 fn answer(run: &Run, by: String, id: Option<usize>, response: Response) -> Result<Event, Refusal> {

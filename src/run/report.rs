@@ -9,6 +9,7 @@ use crate::team::Mode;
 
 const LISTED_GOAL_CHARS: usize = 500;
 
+/// One line of a run's card.
 #[derive(Debug, Clone, Copy)]
 pub struct Step<'a> {
     pub seat: Seat,
@@ -17,6 +18,7 @@ pub struct Step<'a> {
     pub status: StepStatus,
 }
 
+/// How far a step has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum StepStatus {
@@ -71,6 +73,7 @@ impl Run {
         }
     }
 
+    /// The agent's name, or its seat's until it starts.
     pub fn step_name<'a>(&'a self, step: &Step<'a>) -> &'a str {
         step.agent
             .map_or_else(|| self.seat_name(step.seat), |agent| &agent.name)
@@ -130,6 +133,7 @@ impl Run {
         Some(causes.collect::<Vec<_>>().join("; "))
     }
 
+    /// Its line in a list, as of its last event.
     pub fn summary(&self) -> Summary {
         let line = |step: &Step| {
             (
@@ -144,9 +148,10 @@ impl Run {
             kind: self.spec.kind,
             team_name: self.team().name.clone(),
             mode: self.team().mode,
-            goal: match self.spec.goal.len() <= LISTED_GOAL_CHARS {
-                true => self.spec.goal.to_string(),
-                false => excerpt(&self.spec.goal, LISTED_GOAL_CHARS),
+            goal: if self.spec.goal.len() <= LISTED_GOAL_CHARS {
+                self.spec.goal.to_string()
+            } else {
+                excerpt(&self.spec.goal, LISTED_GOAL_CHARS)
             },
             status: self.status(),
             error: self.error(),

@@ -18,6 +18,7 @@ use crate::team::{MAIN, Member, Show, Team};
 
 const DEFAULT_MAX_TURNS: u32 = 25;
 
+/// The fold of one run's events. Only [`Run::apply`] changes it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Run {
     pub id: RunId,
@@ -54,6 +55,7 @@ pub struct Run {
     pub providers_heard: BTreeSet<String>,
 }
 
+/// Where the events have left a run. People see the finer [`Status`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
     Queued,
@@ -75,6 +77,7 @@ pub struct Halt {
     pub files: Vec<(String, Arc<str>)>,
 }
 
+/// A run's state as people and programs read it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -88,6 +91,7 @@ pub enum Status {
 }
 
 impl Status {
+    /// Only a retry makes it go on.
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Done | Self::Failed | Self::Stopped)
     }
@@ -99,10 +103,12 @@ impl Status {
 }
 
 impl Run {
+    /// The team as it was when the run began.
     pub fn team(&self) -> &Team {
         &self.spec.team
     }
 
+    /// `Waiting` only once nothing is left to do without the person.
     pub fn status(&self) -> Status {
         match self.phase {
             Phase::Queued => Status::Queued,
@@ -117,14 +123,17 @@ impl Run {
         }
     }
 
+    /// Only a retry makes it go on.
     pub fn has_ended(&self) -> bool {
         matches!(self.phase, Phase::Done | Phase::Failed | Phase::Stopped)
     }
 
+    /// Some model call or tool has begun and not ended.
     pub fn in_flight(&self) -> bool {
         self.agents.iter().any(Agent::in_flight)
     }
 
+    /// Whether one of its events was caused by this request.
     pub fn has_obeyed(&self, request: &str) -> bool {
         self.obeyed.contains(request)
     }
@@ -139,6 +148,7 @@ impl Run {
         self.agents.iter().filter(|agent| !agent.replaced)
     }
 
+    /// The latest agent of the member with this id, unless a retry has replaced it.
     pub fn agent_of(&self, member: &str) -> Option<&Agent> {
         self.seated
             .get(member)
@@ -146,6 +156,7 @@ impl Run {
             .filter(|agent| !agent.replaced)
     }
 
+    /// `None` for a built-in role.
     pub fn member(&self, seat: Seat) -> Option<&Member> {
         match seat {
             Seat::Member(index) => self.team().agents.get(index),
@@ -168,6 +179,7 @@ impl Run {
         self.seat_label(agent.seat, &agent.name)
     }
 
+    /// [`Run::label`] for a seat that may have no agent yet.
     pub fn seat_label(&self, seat: Seat, name: &str) -> String {
         match self.member(seat).map(|member| member.role.trim()) {
             Some(role) if role.eq_ignore_ascii_case(name) => role.into(),
@@ -176,18 +188,22 @@ impl Run {
         }
     }
 
+    /// `source` must come from this run.
     pub fn reply(&self, source: Source) -> &Reply {
         &self.agents[source.agent].said[source.reply].reply
     }
 
+    /// `tool` must come from this run.
     pub fn tool_call(&self, tool: ToolRef) -> &ToolCall {
         &self.agents[tool.agent].said[tool.reply].reply.calls[tool.call]
     }
 
+    /// `tool` must come from this run.
     pub fn tool_state(&self, tool: ToolRef) -> &ToolState {
         &self.agents[tool.agent].said[tool.reply].tools[tool.call]
     }
 
+    /// The questions that can still be answered, oldest first, with their ids.
     pub fn open_questions(&self) -> impl Iterator<Item = (usize, &Question)> {
         let unanswered = self
             .questions

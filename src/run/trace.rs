@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::{About, AgentId, Brief, Event, Party, Purpose, Record, Run, ToolRef, Usage};
 
+/// One line of a run's trace.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Entry {
     pub at: DateTime<Utc>,
@@ -22,6 +23,7 @@ pub struct Entry {
     pub cost: Option<f64>,
 }
 
+/// What happened, as the API names it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EntryKind {
@@ -225,25 +227,25 @@ impl Run {
             .iter()
             .map(|source| self.agents[source.agent].name.as_str())
             .collect();
-        match inputs.is_empty() {
-            true => brief.task.clone(),
-            false => format!("{}\n← {}", brief.task, inputs.join(", "))
+        if inputs.is_empty() {
+            brief.task.clone()
+        } else {
+            format!("{}\n← {}", brief.task, inputs.join(", "))
                 .trim_start()
-                .into(),
+                .into()
         }
     }
 }
 
 impl Entry {
     fn new(at: DateTime<Utc>, kind: EntryKind) -> Self {
-        let (from, to, about, text) = Default::default();
         Self {
             at,
             kind,
-            from,
-            to,
-            about,
-            text,
+            from: None,
+            to: None,
+            about: None,
+            text: String::new(),
             input_tokens: None,
             output_tokens: None,
             cost: None,

@@ -20,6 +20,7 @@ impl Condition {
         }
     }
 
+    /// It tests a `VERDICT:` line, which the tested member is told to write.
     pub fn is_verdict(&self) -> bool {
         self.kind == "verdict"
     }

@@ -5,6 +5,7 @@ use utoipa::ToSchema;
 
 use super::{MemberModel, TeamLimits};
 
+/// A team's definition. Its fields are those of the API and of team files.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Team {
     pub name: String,
@@ -54,6 +55,7 @@ impl Team {
         }
     }
 
+    /// `show`, or its mode's default.
     pub fn shows(&self) -> Show {
         self.show.unwrap_or(match self.mode {
             Mode::Pipeline | Mode::Graph => Show::Steps,
@@ -68,10 +70,12 @@ impl Team {
             .map(String::as_str)
     }
 
+    /// The place in `agents` of the member with this id.
     pub fn position(&self, member: &str) -> Option<usize> {
         self.agents.iter().position(|m| m.id == member)
     }
 
+    /// The place in `agents` of the member that `lead` names.
     pub fn lead_position(&self) -> Option<usize> {
         self.position(self.lead.as_deref()?)
     }
@@ -104,6 +108,7 @@ impl Team {
     }
 }
 
+/// How the members work together.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
@@ -117,6 +122,7 @@ pub enum Mode {
 }
 
 impl Mode {
+    /// In the order in which menus list them.
     pub const ALL: [Self; 6] = [
         Self::Pipeline,
         Self::Graph,
@@ -126,6 +132,7 @@ impl Mode {
         Self::Mesh,
     ];
 
+    /// The word that files and the API use.
     pub fn name(self) -> &'static str {
         match self {
             Self::Pipeline => "pipeline",
@@ -138,6 +145,7 @@ impl Mode {
     }
 }
 
+/// Whether a chat gets every member's result, or only the team's answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Show {
@@ -145,6 +153,7 @@ pub enum Show {
     Answer,
 }
 
+/// One role in a team. A run starts an agent for it, or several.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Member {
     pub id: String,

@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Member, Mode, Team, json::fields};
 
+/// The kinds of file that a team is written as.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+/// The first mistake in a team.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Invalid {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+/// The limits in effect for one run.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct RunLimits {
     pub calls: u64,
@@ -68,6 +69,7 @@ impl TeamLimits {
             })
     }
 
+    /// These limits, with `base` for those that are not set.
     pub fn over(&self, base: RunLimits) -> RunLimits {
         RunLimits {
             calls: self.calls.unwrap_or(base.calls),

@@ -77,6 +77,7 @@ struct Entry {
 }
 
 impl Names {
+    /// Lets `name` stand for the team `id`. A blank name is left out.
     pub fn insert(&mut self, name: &str, id: &str) {
         let key = fold(name);
         if !key.is_empty() {
@@ -94,7 +95,8 @@ impl Names {
     ///
     /// It reads only as far as some name still matches, so a long message costs nothing.
     pub fn leading<'t>(&self, text: &'t str) -> Option<(&str, &'t str)> {
-        let (mut key, mut longest) = (String::new(), None);
+        let mut key = String::new();
+        let mut longest = None;
         for (start, grapheme) in text.grapheme_indices(true) {
             if grapheme.trim().is_empty() {
                 if key.ends_with(' ') {

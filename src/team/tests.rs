@@ -1,3 +1,5 @@
+//! A team's definition, its validation and its names.
+
 use serde_json::{Value, json};
 
 use super::*;

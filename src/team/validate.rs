@@ -12,6 +12,7 @@ const MOST_MEMBERS: usize = 200;
 type Places<'a> = HashMap<&'a str, usize>;
 
 impl Team {
+    /// Checks what the team says of itself. Whether its tools and providers exist is not known here.
     pub fn validate(&self) -> Result<(), Invalid> {
         self.check_names()?;
         if let Some((key, rule)) = self.limits.flaw() {

@@ -40,7 +40,9 @@ impl Scroll {
 
     /// What to print next. Results come one at a time, and a card comes at its run's start and end.
     pub fn advance(&mut self, screen: &Screen) -> String {
-        let (mut out, mut from, mut is_held) = (String::new(), screen.end, false);
+        let mut out = String::new();
+        let mut from = screen.end;
+        let mut is_held = false;
         let is_card = |post: &Post| matches!(post.target, Some(Target::Card(_)));
         let is_new = |post: &Post| self.from.is_some_and(|from| post.line.id >= from);
         // Of what was there before, only open questions are shown.
@@ -85,7 +87,8 @@ impl Scroll {
     }
 
     fn print(&mut self, post: &Post, out: &mut String) {
-        let (line, text) = (&post.line, text_of(post));
+        let line = &post.line;
+        let text = text_of(post);
         let before = self.printed.insert(line.id, text.clone());
         // A question's heading changes once it is answered, which whoever answered need not read again.
         if before.is_some() && matches!(post.target, Some(Target::Question(..))) {

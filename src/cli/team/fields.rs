@@ -63,7 +63,8 @@ struct OtherFields {
 impl TeamFields {
     /// The fields that were given, as the API takes them.
     pub fn patch(&self) -> Result<Value> {
-        let (mut patch, other) = (json!(self), &self.other);
+        let mut patch = json!(self);
+        let other = &self.other;
         patch["cross_review"] = switch(other.cross_review, other.no_cross_review);
         patch["enable_skills"] = switch(other.enable_skills, other.disable_skills);
         patch["is_active"] = switch(other.active, other.inactive);

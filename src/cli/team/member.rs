@@ -150,7 +150,8 @@ impl Fields {
                 mode.name()
             );
         }
-        let (mut patch, mut member) = (json!(self), json!(member));
+        let mut patch = json!(self);
+        let mut member = json!(member);
         patch["approval"] = switch(other.approval, other.no_approval);
         given(patch)
             .into_iter()

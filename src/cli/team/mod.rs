@@ -242,7 +242,8 @@ enum Match {
 
 /// By a name or an alias, else by the start of an id or a part of a name that only one team has.
 async fn find(client: &Client, typed: &str, allowed: Match) -> Result<Stored> {
-    let (mut teams, wanted) = (all(client).await?, fold(typed));
+    let mut teams = all(client).await?;
+    let wanted = fold(typed);
     if let Some(at) = teams
         .iter()
         .position(|stored| stored.team.names().any(|name| fold(name) == wanted))

@@ -46,12 +46,10 @@ impl Plan for Council {
     }
 
     fn rules(&self, run: &Run, agent: &Agent) -> String {
-        match self.answers(run, agent) {
-            true => "Your reply is the council's answer to the user.".into(),
-            false => {
-                "You sit on a council. Judge from your own perspective; the others bring theirs."
-                    .into()
-            }
+        if self.answers(run, agent) {
+            "Your reply is the council's answer to the user.".into()
+        } else {
+            "You sit on a council. Judge from your own perspective; the others bring theirs.".into()
         }
     }
 

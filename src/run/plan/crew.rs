@@ -110,11 +110,12 @@ pub fn not_among(name: &str, valid: &[&str]) -> String {
 /// Refuses unless `limits.agents` has room for this many more.
 pub fn check_room(run: &Run, more: usize) -> Result<(), String> {
     let limit = run.spec.limits.agents as usize;
-    match run.agents.len() - 1 + more <= limit {
-        true => Ok(()),
-        false => Err(format!(
+    if run.agents.len() - 1 + more <= limit {
+        Ok(())
+    } else {
+        Err(format!(
             "this run has met its limit of {limit} agents. Go on with those that it has."
-        )),
+        ))
     }
 }
 

@@ -25,9 +25,10 @@ impl Plan for Pipeline {
     }
 
     fn rules(&self, run: &Run, agent: &Agent) -> String {
-        let after = match self.answers(run, agent) {
-            true => "Yours is the last stage, and your reply is the team's answer.",
-            false => "Later stages build on your reply, so do your own part only.",
+        let after = if self.answers(run, agent) {
+            "Yours is the last stage, and your reply is the team's answer."
+        } else {
+            "Later stages build on your reply, so do your own part only."
         };
         format!("You are one stage of a pipeline. {after}")
     }

@@ -99,7 +99,8 @@ fn spawn(using: Use) -> Outcome {
         blueprint_id,
         tags,
     } = using.arguments()?;
-    let (run, workers) = (using.run, workers(using.run, using.agent));
+    let run = using.run;
+    let workers = workers(using.run, using.agent);
     let chosen = match &blueprint_id {
         Some(id) => workers.find(id),
         None => best_match(run, &workers, &tags),
@@ -108,14 +109,12 @@ fn spawn(using: Use) -> Outcome {
         chosen.ok_or_else(|| crew::not_among(&blueprint_id.unwrap_or_default(), &workers.ids()))?,
     );
     crew::check_room(run, 1)?;
-    let (name, brief) = (
-        crew::free_name(run, run.seat_name(seat)),
-        Brief {
-            task,
-            ..Brief::default()
-        }
-        .into(),
-    );
+    let name = crew::free_name(run, run.seat_name(seat));
+    let brief = Brief {
+        task,
+        ..Brief::default()
+    }
+    .into();
     Ok(vec![
         Event::Spawned {
             name,

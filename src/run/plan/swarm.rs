@@ -42,12 +42,13 @@ impl Plan for Swarm {
 
     fn rules(&self, run: &Run, agent: &Agent) -> String {
         let rule = "You hold the task. Your reply without a tool call is the answer that the user gets, and ends the run.";
-        match self.tools(run, agent).is_empty() {
-            true => format!("{rule} It cannot be handed on, so answer as well as you can."),
-            false => format!(
+        if self.tools(run, agent).is_empty() {
+            format!("{rule} It cannot be handed on, so answer as well as you can.")
+        } else {
+            format!(
                 "{rule} If a teammate is better placed, call `{HANDOFF}` instead.\n\nYour teammates:{}",
                 teammates(run, agent).roster()
-            ),
+            )
         }
     }
 

@@ -30,7 +30,8 @@ fn check_mesh(script: &str) {
 
 #[test]
 fn mail_is_read_once_at_the_next_call() {
-    let (a, c) = (start("a"), start("c"));
+    let a = start("a");
+    let c = start("c");
     for script in [
         format!(
             "= main holds team_create task team_delete send_message ask_user; main: {a}; = a holds send_message
@@ -144,7 +145,8 @@ fn a_plan_waits_for_main() {
 
 #[test]
 fn a_shutdown_is_orderly() {
-    let (a, b) = (start("a"), start("b"));
+    let a = start("a");
+    let b = start("b");
     let shut = |name| send(json!({"type": "shutdown_request", "recipient": name}));
     let bye = send(json!({"type": "shutdown_response", "content": "BYE"}));
     for script in [
@@ -170,7 +172,8 @@ fn a_shutdown_is_orderly() {
 
 #[test]
 fn a_loop_is_cut_and_main_is_told_once() {
-    let (b, main) = (mail("b", "DRAFT"), mail("main", "x"));
+    let b = mail("b", "DRAFT");
+    let main = mail("main", "x");
     check_mesh(&format!(
         "main: {}; main: wait; a: {b} {b} {b} {b}; = a gets Sent & Sent & Refused & Refused
          = main reads a has written to b 2 times; a: {main} {main} {main}; = a gets Sent & Sent & Sent",

@@ -84,11 +84,11 @@ impl Dice {
 
     /// One object holds the arguments of every tool. `mark` makes its mail unique.
     fn call(&mut self, offered: &[ToolSpec], mark: String) -> ToolCall {
-        let name = match offered.is_empty() || self.one_in(6) {
-            true => self
-                .pick(&["outside", "task", "send_message", "handoff_to_agent"])
-                .into(),
-            false => self.pick(offered).name,
+        let name = if offered.is_empty() || self.one_in(6) {
+            self.pick(&["outside", "task", "send_message", "handoff_to_agent"])
+                .into()
+        } else {
+            self.pick(offered).name
         };
         let types = [
             "message",
@@ -141,7 +141,8 @@ impl Dice {
 
     /// Ends one of the calls and tools in flight. `false` if there is none.
     fn complete(&mut self, sim: &mut Sim) -> bool {
-        let (calling, running) = (sim.calling(), sim.running());
+        let calling = sim.calling();
+        let running = sim.running();
         if !running.is_empty() && (calling.is_empty() || self.one_in(2)) {
             let tool = self.pick(&running);
             let asks = self
@@ -157,7 +158,8 @@ impl Dice {
                 sim.fail(&name, Cause::Empty);
                 return true;
             }
-            let (offered, events) = (&sim.prompt(&name).tools, sim.run.events);
+            let offered = &sim.prompt(&name).tools;
+            let events = sim.run.events;
             let count = if offered.is_empty() {
                 self.pick(&[0, 0, 0, 1])
             } else {
@@ -218,8 +220,9 @@ fn check_state(sim: &Sim) {
 
 fn check_history(sim: &Sim) {
     let run = &sim.run;
-    let (mut granted, mut in_flight, mut returned) =
-        (run.spec.limits.calls, HashSet::new(), Vec::new());
+    let mut granted = run.spec.limits.calls;
+    let mut in_flight = HashSet::new();
+    let mut returned = Vec::new();
     let mut mail = vec![Vec::new(); run.agents.len()];
     for record in &sim.records {
         run.entry(record, false);
@@ -321,7 +324,8 @@ fn whatever_happens_a_run_ends_or_waits_for_a_person() {
 fn a_run_that_is_cut_after_any_decision_goes_on_the_same() {
     for mut dice in Dice::all().step_by(4) {
         let mut whole = dice.sim();
-        let (mut cut, mut same_dice) = (whole.clone(), dice.clone());
+        let mut cut = whole.clone();
+        let mut same_dice = dice.clone();
         for _ in 0..20 {
             dice.step(&mut whole);
             cut.reload();

@@ -30,10 +30,8 @@ pub fn team(mode: Mode, members: Value, mut fields: Value) -> Team {
         member
     };
     fields["agents"] = members.as_array().unwrap().iter().map(fill).collect();
-    (fields["name"], fields["mode"]) = (
-        fields.get("name").cloned().unwrap_or("crew".into()),
-        json!(mode),
-    );
+    fields["name"] = fields.get("name").cloned().unwrap_or("crew".into());
+    fields["mode"] = json!(mode);
     let team: Team = serde_json::from_value(fields).unwrap();
     team.validate().unwrap();
     team
@@ -127,7 +125,8 @@ impl Sim {
     }
 
     pub fn queued(spec: Spec, world: World) -> Self {
-        let (spec, now) = (Arc::new(spec), DateTime::UNIX_EPOCH);
+        let spec = Arc::new(spec);
+        let now = DateTime::UNIX_EPOCH;
         let records = vec![Record {
             at: now,
             event: Event::Created(spec.clone()),

@@ -68,7 +68,8 @@ fn write(using: Use) -> Outcome {
         content: String,
     }
     let Arguments { path, content } = using.arguments()?;
-    let (path, files) = (normalise(&path)?, &using.run.files);
+    let path = normalise(&path)?;
+    let files = &using.run.files;
     if content.len() > MAX_FILE_BYTES || files.len() >= MAX_FILES && !files.contains_key(&path) {
         return Err(format!(
             "a workspace holds at most {MAX_FILES} files of 1 MiB each."

@@ -22,6 +22,7 @@ use super::{
 /// What the API adds to a team when it returns one.
 const READ_ONLY: [&str; 4] = ["id", "use_custom_model", "created_at", "updated_at"];
 
+/// What a file or folder holds. Nothing is stored yet.
 #[derive(Debug, Default)]
 pub struct Imported {
     /// Each is valid, and no two share a name.
@@ -30,6 +31,7 @@ pub struct Imported {
     pub notes: Vec<String>,
 }
 
+/// Why a whole import is refused.
 #[derive(Debug, thiserror::Error)]
 #[error("{file}: {cause}")]
 pub struct ImportError {

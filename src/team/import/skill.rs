@@ -22,7 +22,8 @@ pub fn add(batch: &mut Batch, folder: &Path) -> Result<(), ImportError> {
                 .into()
         }
     };
-    let (agents, commands) = (pages_in(folder, "agents")?, pages_in(folder, "commands")?);
+    let agents = pages_in(folder, "agents")?;
+    let commands = pages_in(folder, "commands")?;
     if agents.is_empty() {
         return Err(ImportError::new(
             folder,
@@ -106,7 +107,8 @@ impl Page {
     }
 
     fn member(&self, id: String, notes: &mut Vec<String>) -> Member {
-        let (mut tools, mut missing) = (Vec::new(), Vec::new());
+        let mut tools = Vec::new();
+        let mut missing = Vec::new();
         for name in self.tool_names() {
             match our_tools(name) {
                 Some(ours) => tools.extend(ours),

@@ -1,3 +1,5 @@
+//! Team files and folders as people save them.
+
 use serde_json::json;
 
 use super::*;

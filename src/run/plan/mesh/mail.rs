@@ -144,12 +144,13 @@ fn resolve<'a>(using: Use<'a>, name: Option<&str>) -> Result<Recipient<'a>, Stri
         .into_iter()
         .find(|&index| fold(run.seat_name(Seat::Member(index))) == wanted);
     member.map(Recipient::Unstarted).ok_or_else(|| {
-        match others().any(|agent| named(&agent) || of_member(&agent)) {
-            true => format!(
+        if others().any(|agent| named(&agent) || of_member(&agent)) {
+            format!(
                 "it has shut down or failed, so {}",
                 crew::not_among(name, &valid)
-            ),
-            false => crew::not_among(name, &valid),
+            )
+        } else {
+            crew::not_among(name, &valid)
         }
     })
 }
@@ -228,7 +229,9 @@ fn write(using: Use, arguments: &Arguments, recipients: Vec<Recipient>) -> Outco
             .count(),
     )?;
 
-    let (mut events, mut reached, mut refused) = (Vec::new(), Vec::new(), Vec::new());
+    let mut events = Vec::new();
+    let mut reached = Vec::new();
+    let mut refused = Vec::new();
     let mut new_ids = run.agents.len()..;
     for recipient in recipients {
         let (to, name): (AgentId, String) = match recipient {
@@ -291,7 +294,8 @@ fn tell_main_of_loop(run: &Run, sender: &Agent, recipient: &Agent) -> Option<Eve
          Decide how the work goes on, or ask the user.",
         sender.name, recipient.name, run.spec.limits.rounds
     );
-    let (notice, main) = (Mail::notice(LEAD, text), &run.agents[LEAD]);
+    let notice = Mail::notice(LEAD, text);
+    let main = &run.agents[LEAD];
     let told =
         main.unread.contains(&notice) || main.transcript.contains(&Turn::Mail(notice.clone()));
     (!told).then_some(Event::Mailed(notice))
@@ -344,15 +348,16 @@ fn rule_on_plan(using: Use, arguments: &Arguments) -> Outcome {
             names.join(", ")
         )
     })?;
-    let (kind, ruling) = match arguments.approve.ok_or("say `approve`: true or false.")? {
-        true => (
+    let (kind, ruling) = if arguments.approve.ok_or("say `approve`: true or false.")? {
+        (
             MailKind::PlanApproved,
             "Your plan is approved. Carry it out now.",
-        ),
-        false => (
+        )
+    } else {
+        (
             MailKind::PlanRejected,
             "Your plan is rejected. Reply with a new one.",
-        ),
+        )
     };
     let text = format!("{ruling} {}", arguments.text().unwrap_or_default());
     let mail = Mail::new(Party::Agent(LEAD), planner.id, kind, text.trim_end());

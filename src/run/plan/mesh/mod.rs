@@ -67,9 +67,10 @@ impl Plan for Mesh {
                  The user reads nothing else that you or the members write.\n\nYour members:{roster}"
             );
         }
-        let plan = match agent.planning {
-            true => " Do no work yet: reply with your plan, which goes to `main` for approval.",
-            false => "",
+        let plan = if agent.planning {
+            " Do no work yet: reply with your plan, which goes to `main` for approval."
+        } else {
+            ""
         };
         format!(
             "You are `{}` in a team led by `main`. Only a call to `send_message` reaches a teammate: saying that \
@@ -110,12 +111,13 @@ impl Plan for Mesh {
             return end(Some(reply), false).pop();
         }
         let text = run.reply(reply).for_teammate();
-        let (kind, text) = match agent.planning {
-            true => (
+        let (kind, text) = if agent.planning {
+            (
                 MailKind::Plan,
                 format!("{text}\n\n{}", how_to_approve(agent)).into(),
-            ),
-            false => (MailKind::Result, text),
+            )
+        } else {
+            (MailKind::Result, text)
         };
         Some(Event::Mailed(Mail::new(
             Party::Agent(agent.id),

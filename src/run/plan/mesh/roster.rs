@@ -137,14 +137,15 @@ fn start(using: Use) -> Outcome {
     let opened = run.roster.is_none().then(|| Event::RosterOpened {
         name: excerpt(team_name.as_deref().unwrap_or(&run.team().name), 60),
     });
-    let outcome = match in_background {
-        true => using.returns(format!(
+    let outcome = if in_background {
+        using.returns(format!(
             "{name} has started. You will hear from it by mail."
-        )),
-        false => Event::ToolWaits {
+        ))
+    } else {
+        Event::ToolWaits {
             tool,
             on: Wait::Result(run.agents.len()),
-        },
+        }
     };
     let brief = Brief {
         task: prompt,

@@ -1,0 +1,44 @@
+//! The system message: who an agent is, and how its team works.
+
+use crate::run::{Agent, Kind, Run, Seat};
+
+pub(super) fn with_date(system: String, date: Option<&str>) -> String {
+    match date {
+        Some(date) => format!("{system}\n\nToday is {date}."),
+        None => system,
+    }
+}
+
+pub(super) fn identity(run: &Run, agent: &Agent) -> String {
+    let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
+    match (agent.seat, run.member(agent.seat)) {
+        (_, Some(member)) => given(&member.system_prompt).unwrap_or_else(|| {
+            let role = if member.role.trim().is_empty() {
+                &member.id
+            } else {
+                &member.role
+            };
+            let duty = run.plan().duty(member);
+            format!("You are {role}, a member of a team. {duty}")
+                .trim_end()
+                .into()
+        }),
+        (Seat::Synthesis, _) => "You chair a council, and weigh its members' views fairly.".into(),
+        (Seat::Lead, _) => {
+            "You lead a team. You divide the work, check what comes back and answer the user."
+                .into()
+        }
+        _ => "You are a member of a team. Your task says which role you play.".into(),
+    }
+}
+
+pub(super) fn system(run: &Run, agent: &Agent) -> String {
+    let identity = identity(run, agent);
+    match run.spec.kind {
+        Kind::Team => {
+            let rules = run.plan().rules(run, agent);
+            format!("{identity}\n\n{rules}\n\nAnswer in the language of the goal.")
+        }
+        Kind::Assistant | Kind::FollowUp => identity,
+    }
+}

@@ -1,0 +1,172 @@
+//! Turns an agent's transcript into messages.
+
+use std::{fmt::Write, sync::Arc};
+
+use crate::run::{
+    Agent, Brief, Earlier, Kind, Mail, Message, Party, Reply, Run, ToolState, Turn,
+    estimate_tokens, fit,
+};
+
+/// Collects one prompt's messages, with each input cut to `cap` tokens.
+pub(super) struct Writer<'a> {
+    run: &'a Run,
+    agent: &'a Agent,
+    cap: u64,
+    pub messages: Vec<Message>,
+    /// The full size in tokens of each text that may be shortened.
+    pub sizes: Vec<u64>,
+}
+
+impl<'a> Writer<'a> {
+    pub(super) fn new(run: &'a Run, agent: &'a Agent, cap: u64) -> Self {
+        Self {
+            run,
+            agent,
+            cap,
+            messages: Vec::new(),
+            sizes: Vec::new(),
+        }
+    }
+
+    pub(super) fn turn(&mut self, turn: &Turn) {
+        let spec = &self.run.spec;
+        match turn {
+            Turn::Goal if spec.kind == Kind::Team => self.user(format!("## Goal\n\n{}", spec.goal)),
+            Turn::Goal => self.user(spec.goal.to_string()),
+            Turn::Brief(brief) => self.brief(brief),
+            Turn::Note(note) => self.user(format!("## Note from the user\n\n{note}")),
+            Turn::Mail(mail) => self.mail(mail),
+            Turn::NewDay(date) => self.user(format!("Today is now {date}.")),
+            Turn::Earlier(earlier) => self.earlier(earlier),
+            Turn::Reply(index) => {
+                let said = &self.agent.said[*index];
+                self.messages.push(Message::Assistant(said.reply.clone()));
+                for state in &said.tools {
+                    if let ToolState::Done(result) = state {
+                        let result = self.input(result);
+                        self.messages.push(Message::ToolResult(result));
+                    }
+                }
+            }
+        }
+    }
+
+    fn earlier(&mut self, earlier: &Earlier) {
+        let text = self.input(&earlier.text);
+        if earlier.by_user {
+            self.user(text);
+        } else {
+            let reply = Reply {
+                text: text.into(),
+                ..Reply::default()
+            };
+            self.messages.push(Message::Assistant(Arc::new(reply)));
+        }
+    }
+
+    fn brief(&mut self, brief: &Brief) {
+        let run = self.run;
+        let from = self
+            .agent
+            .by
+            .map(|by| format!(" from {}", run.agents[by].name))
+            .unwrap_or_default();
+        // Whoever started the agent wrote its task, and the team's definition still says what it is there for.
+        let standing = run
+            .member(self.agent.seat)
+            .filter(|_| self.agent.by.is_some())
+            .map(|member| &member.task);
+        if let Some(task) = standing.filter(|task| !task.trim().is_empty() && **task != brief.task)
+        {
+            self.user(format!("## Your part in the team\n\n{task}"));
+        }
+        if !brief.task.trim().is_empty() {
+            self.user(format!("## Your task{from}\n\n{}", brief.task));
+        }
+        if let Some(context) = &brief.context {
+            let context = self.input(context);
+            self.user(format!("## Handed over{from}\n\n{context}"));
+        }
+        for &source in &brief.inputs {
+            let text = self.input(&run.reply(source).for_teammate());
+            self.user(format!(
+                "## Input from {}\n\n{text}",
+                run.label(&run.agents[source.agent])
+            ));
+        }
+    }
+
+    pub(super) fn mail(&mut self, mail: &Mail) {
+        let from = match mail.from {
+            Party::Agent(id) => &self.run.agents[id].name,
+            Party::User => "the user",
+            Party::Gateway => "the gateway",
+        };
+        let mut heading = format!("## Mail from {from}: {}", mail.kind);
+        if let Some(topic) = &mail.topic {
+            let _ = write!(heading, ", topic {topic}");
+        }
+        let text = self.input(&mail.text);
+        self.user(format!("{heading}\n\n{text}"));
+    }
+
+    /// A text that may be shortened to fit.
+    fn input(&mut self, text: &str) -> String {
+        self.sizes.push(estimate_tokens(text));
+        fit::shorten(text, self.cap).into_owned()
+    }
+
+    pub(super) fn user(&mut self, text: String) {
+        match self.messages.last_mut() {
+            Some(Message::User(last)) => last.extend(["\n\n", &text]),
+            _ => self.messages.push(Message::User(text)),
+        }
+    }
+}
+
+pub(super) fn summary_text(summary: &str) -> String {
+    format!("## Summary of the earlier conversation\n\n{summary}")
+}
+
+/// Turns as one text, for a reader other than the model that wrote them. It holds no reasoning.
+pub fn narrate(run: &Run, agent: &Agent, turns: &[Turn], with_tools: bool) -> String {
+    let paragraphs = exchange(run, agent, turns, with_tools)
+        .into_iter()
+        .map(|(by_user, text)| {
+            if by_user {
+                format!("[to {}]\n{text}", agent.name)
+            } else {
+                format!("[{}]\n{text}", agent.name)
+            }
+        });
+    paragraphs.collect::<Vec<_>>().join("\n\n")
+}
+
+/// Turns as plain texts, each marked with whether it was said to the agent rather than by it.
+pub(super) fn exchange(
+    run: &Run,
+    agent: &Agent,
+    turns: &[Turn],
+    with_tools: bool,
+) -> Vec<(bool, String)> {
+    let mut writer = Writer::new(run, agent, u64::MAX);
+    for turn in turns {
+        writer.turn(turn);
+    }
+    let texts = writer
+        .messages
+        .into_iter()
+        .filter_map(|message| match message {
+            Message::User(text) => Some((true, text)),
+            Message::ToolResult(text) => {
+                with_tools.then(|| (true, format!("(tool result) {text}")))
+            }
+            Message::Assistant(reply) => {
+                let calls = reply.calls.iter().filter(|_| with_tools);
+                let calls =
+                    calls.map(|call| format!("\n(called {} with {})", call.name, call.arguments));
+                Some((false, reply.text.to_string() + &calls.collect::<String>()))
+            }
+        });
+    texts.filter(|(_, text)| !text.is_empty()).collect()
+}
