@@ -96,6 +96,9 @@ def per_million(per_token: float | None) -> str:
 def row(provider: str, name: str, entry: Entry) -> list[str]:
     # Where the price depends on the prompt's size, this is that of the smallest prompts.
     prices: Entry = entry if "input_cost_per_token" in entry else entry.get("tiered_pricing", [{}])[0]
+    # LiteLLM writes two zeros for free models, but also for some whose price it does not know.
+    if not prices.get("input_cost_per_token") and not prices.get("output_cost_per_token"):
+        prices = {}
     inputs = {"image": "supports_vision", "pdf": "supports_pdf_input", "audio": "supports_audio_input"}
     tools = {True: "yes", False: "no", None: ""}
     return [

@@ -9,7 +9,7 @@ use std::{
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Map, Value};
 
-use super::{ChannelKind, Price, Protocol, Tools};
+use super::{ChannelKind, ContextTokens, Price, Protocol, Tools};
 use crate::secret::Secret;
 
 #[derive(Default, Deserialize)]
@@ -66,7 +66,7 @@ pub struct ProviderTable {
     pub max_concurrent: Option<NonZeroUsize>,
     pub first_token_timeout: Option<Time>,
     pub idle_timeout: Option<Time>,
-    pub context_tokens: Option<NonZeroU64>,
+    pub context_tokens: ContextTokens,
     pub extra_body: Map<String, Value>,
     pub prices: BTreeMap<String, Price>,
     pub proxy: Option<String>,

@@ -1,7 +1,9 @@
 //! The settings, as the rest of the program reads them: defaults filled in, variables read, paths made absolute.
 
 mod channels;
+mod context;
 mod file;
+mod known;
 mod load;
 mod mcp;
 mod price;
@@ -16,7 +18,7 @@ use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, time::Duration}
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
-pub use self::{price::Price, protocol::Protocol};
+pub use self::{context::ContextTokens, known::Standing, price::Price, protocol::Protocol};
 use crate::{
     secret::Secret,
     team::{RunLimits, wildcard_matches},
@@ -95,11 +97,15 @@ pub struct Provider {
     pub api_key: Option<Secret>,
     /// The variable that usually holds its key. A provider that has one refuses calls without a key.
     pub key_variable: Option<&'static str>,
-    pub default_model: Option<String>,
+    /// For when nobody names a model, in the order in which they are tried.
+    pub default_models: Vec<String>,
+    pub standing: Standing,
     pub max_concurrent: usize,
     pub first_token_timeout: Duration,
     pub idle_timeout: Duration,
-    pub context_tokens: u64,
+    pub context_tokens: ContextTokens,
+    /// For a model of which nothing else is known.
+    pub usual_context_tokens: u64,
     pub extra_body: serde_json::Map<String, serde_json::Value>,
     pub prices: BTreeMap<String, Price>,
     pub proxy: Option<Secret>,

@@ -1,9 +1,9 @@
 //! What a model's tokens cost.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// Per million tokens.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
     pub input: f64,

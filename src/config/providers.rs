@@ -1,54 +1,17 @@
-//! The known providers, the `[providers.ID]` tables laid over them, and the choice of `[model]`.
+//! The `[providers.ID]` tables laid over the known providers, and the choice of `[model]`.
 
-use std::{collections::BTreeMap, num::NonZeroU64, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Result, anyhow};
 use reqwest::Url;
 
 use super::{
-    DRY_RUN, Model, Protocol, Provider,
+    DRY_RUN, Model, Provider,
     file::{ModelTable, ProviderTable, Time, at_once},
+    known::{KNOWN, Known, Standing, UNKNOWN},
     source::{PROXY, Source, WEB, filled},
 };
 use crate::{secret::Secret, team::closest};
-
-/// Id, address, key variable, default model and thousands of tokens of context; `""` for none.
-type Known = (&'static str, &'static str, &'static str, &'static str, u64);
-
-/// When several key variables are set, the first here picks the provider.
-#[rustfmt::skip]
-const KNOWN: &[Known] = &[
-    ("openai", "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-5", 128),
-    ("anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY", "claude-sonnet-4-5", 200),
-    ("deepseek", "https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek-chat", 128),
-    ("gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", "gemini-flash-latest", 1000),
-    ("openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter/auto", 128),
-    ("qwen", "https://dashscope.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY", "qwen-plus", 128),
-    ("moonshot", "https://api.moonshot.cn/v1", "MOONSHOT_API_KEY", "kimi-k2.5", 256),
-    ("kimi", "https://api.moonshot.ai/v1", "KIMI_API_KEY", "kimi-k2.5", 256),
-    ("zhipu", "https://open.bigmodel.cn/api/paas/v4", "ZHIPUAI_API_KEY", "glm-5", 128),
-    ("minimax", "https://api.minimaxi.com/anthropic", "MINIMAX_API_KEY", "MiniMax-M2.5", 200),
-    ("minimax_io", "https://api.minimax.io/v1", "MINIMAX_IO_API_KEY", "MiniMax-M2.5", 200),
-    ("doubao", "https://ark.cn-beijing.volces.com/api/v3", "ARK_API_KEY", "doubao-seed-1-6-250615", 128),
-    ("volcengine", "https://ark.cn-beijing.volces.com/api/v3", "ARK_API_KEY", "doubao-seed-1-6-250615", 128),
-    ("siliconflow", "https://api.siliconflow.cn/v1", "SILICONFLOW_API_KEY", "deepseek-ai/DeepSeek-V3", 64),
-    ("groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY", "llama-3.3-70b-versatile", 128),
-    ("mistral", "https://api.mistral.ai/v1", "MISTRAL_API_KEY", "mistral-large-latest", 128),
-    ("cohere", "https://api.cohere.ai/compatibility/v1", "COHERE_API_KEY", "command-a-03-2025", 128),
-    ("together_ai", "https://api.together.xyz/v1", "TOGETHER_API_KEY", "meta-llama/Llama-3.3-70B-Instruct-Turbo", 128),
-    ("hunyuan", "https://api.hunyuan.cloud.tencent.com/v1", "HUNYUAN_API_KEY", "hunyuan-turbos-latest", 32),
-    ("ernie", "https://qianfan.baidubce.com/v2", "QIANFAN_API_KEY", "ernie-4.5-turbo-128k", 128),
-    ("yi", "https://api.lingyiwanwu.com/v1", "YI_API_KEY", "yi-lightning", 16),
-    ("baichuan", "https://api.baichuan-ai.com/v1", "BAICHUAN_API_KEY", "Baichuan4", 32),
-    ("ollama", "http://localhost:11434/v1", "", "", 4),
-    ("lm_studio", "http://localhost:1234/v1", "", "", 4),
-    ("vllm", "http://localhost:8000/v1", "", "", 32),
-    // It serves one model, whatever name it is asked for.
-    ("llama_cpp", "http://localhost:8080/v1", "", "default", 4),
-    ("custom_openai", "", "", "", 128),
-    ("custom_anthropic", "", "", "", 128),
-];
-const SPEAK_ANTHROPIC: [&str; 3] = ["anthropic", "minimax", "custom_anthropic"];
 
 type Providers = BTreeMap<String, Provider>;
 
@@ -59,25 +22,29 @@ pub fn read(
 ) -> Result<(Providers, Model)> {
     let keyed_in_file = |known: &&Known| {
         tables
-            .get(known.0)
+            .get(known.id)
             .is_some_and(|t| filled(t.api_key.clone()).is_some())
     };
     let keyed_by_variable =
-        |known: &&Known| !known.2.is_empty() && source.variable(known.2).is_some();
-    let with_model = || KNOWN.iter().filter(|known| !known.3.is_empty());
+        |known: &&Known| key_from_variables(source, known.key_variables).is_some();
+    let with_model = || {
+        KNOWN
+            .iter()
+            .filter(|known| !known.default_models.is_empty())
+    };
     let keyed = with_model()
         .find(keyed_in_file)
         .or_else(|| with_model().find(keyed_by_variable));
 
     let mut providers = Providers::new();
-    for &known in KNOWN {
+    for known in KNOWN {
         providers.insert(
-            known.0.into(),
+            known.id.into(),
             provider(
                 source,
-                known.0,
+                known.id,
                 known,
-                tables.remove(known.0).unwrap_or_default(),
+                tables.remove(known.id).unwrap_or_default(),
             )?,
         );
     }
@@ -88,9 +55,9 @@ pub fn read(
                 "needs another id: not `dry-run`, and without `/`",
             ));
         }
-        let provider = provider(source, &id, ("", "", "", "", 128), table)?;
+        let provider = provider(source, &id, &UNKNOWN, table)?;
         if provider.api_base.is_none() {
-            let nearest = closest(&id, KNOWN.iter().map(|known| known.0)).unwrap_or_default();
+            let nearest = closest(&id, KNOWN.iter().map(|known| known.id)).unwrap_or_default();
             let rule = format!(
                 "needs an `api_base`, as it is not a known provider; the nearest is `{nearest}`"
             );
@@ -98,22 +65,29 @@ pub fn read(
         }
         providers.insert(id, provider);
     }
-    let model = choose(source, &providers, keyed.map(|known| known.0), model)?;
+    let model = choose(source, &providers, keyed.map(|known| known.id), model)?;
     Ok((providers, model))
 }
 
-fn provider(source: &Source, id: &str, known: Known, table: ProviderTable) -> Result<Provider> {
-    let (_, usual_base, variable, default_model, context) = known;
+fn key_from_variables(source: &Source, variables: &[&str]) -> Option<String> {
+    variables
+        .iter()
+        .find_map(|variable| source.variable(variable))
+}
+
+fn provider(source: &Source, id: &str, known: &Known, table: ProviderTable) -> Result<Provider> {
     let key = |key| ["providers", id, key];
-    let given = |text: &'static str| Some(text).filter(|text| !text.is_empty());
     let own_base = source.url(&key("api_base"), table.api_base, WEB)?;
     // A key is sent only to the address that it was given for.
     let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
-    let key_variable = given(variable).filter(|_| {
-        own_base
-            .as_ref()
-            .is_none_or(|own| origin(own) == origin(usual_base))
-    });
+    let is_usual_address = own_base
+        .as_ref()
+        .is_none_or(|own| origin(own) == known.api_base.and_then(origin));
+    let key_variables = if is_usual_address {
+        known.key_variables
+    } else {
+        &[]
+    };
     if table.prices.values().any(|price| {
         ![price.input, price.output]
             .iter()
@@ -123,28 +97,33 @@ fn provider(source: &Source, id: &str, known: Known, table: ProviderTable) -> Re
     }) {
         return Err(source.error(&key("prices"), "must be numbers, not negative"));
     }
-    let usual_protocol = if SPEAK_ANTHROPIC.contains(&id) {
-        Protocol::Anthropic
-    } else {
-        Protocol::Openai
+    let standing = match known.standing {
+        Standing::Closed(_) if own_base.is_some() => Standing::Open,
+        standing => standing,
     };
     Ok(Provider {
-        protocol: table.protocol.unwrap_or(usual_protocol),
+        protocol: table.protocol.unwrap_or(known.protocol),
         protocol_is_configured: table.protocol.is_some(),
-        api_base: (own_base.as_deref().or(given(usual_base))).map(|base| {
+        api_base: (own_base.as_deref().or(known.api_base)).map(|base| {
             base.trim_end_matches('/')
                 .trim_end_matches("/chat/completions")
                 .into()
         }),
         api_key: (source.token(&key("api_key"), table.api_key)?)
-            .or_else(|| source.variable(key_variable?))
+            .or_else(|| key_from_variables(source, key_variables))
             .map(Secret::new),
-        key_variable,
-        default_model: given(default_model).map(String::from),
+        key_variable: key_variables.first().copied(),
+        default_models: known
+            .default_models
+            .iter()
+            .map(|&model| model.into())
+            .collect(),
+        standing,
         max_concurrent: at_once(table.max_concurrent, 256),
         first_token_timeout: Time::or_seconds(table.first_token_timeout, 180),
         idle_timeout: Time::or_seconds(table.idle_timeout, 90),
-        context_tokens: table.context_tokens.map_or(context * 1000, NonZeroU64::get),
+        context_tokens: table.context_tokens,
+        usual_context_tokens: known.context_tokens,
         extra_body: table.extra_body,
         prices: table.prices,
         proxy: source
@@ -239,10 +218,7 @@ fn usable(providers: &Providers, (id, model): Choice) -> Result<Choice, String> 
         Some(Provider { api_base: None, .. }) => Err(format!(
             "names `{id}`, which needs `providers.{id}.api_base`"
         )),
-        Some(Provider {
-            default_model: None,
-            ..
-        }) if model.is_none() => Err(format!(
+        Some(provider) if provider.default_models.is_empty() && model.is_none() => Err(format!(
             "names `{id}`, which has no default model; name a model too"
         )),
         Some(_) => Ok((id, model)),

@@ -18,7 +18,10 @@ use super::{
     fault::{self, Fault, Recourse},
     redact,
 };
-use crate::run::{Cause, Delay, Failure, ModelSetting, Prompt, Reply, UnknownModel, Usage};
+use crate::{
+    config::Standing,
+    run::{Cause, Delay, Failure, ModelSetting, Prompt, Reply, UnknownModel, Usage},
+};
 
 const RETRIES: u32 = 4;
 /// A model whose stated waits add up to more is passed over for its fallbacks.
@@ -60,6 +63,7 @@ struct Outage {
 pub struct Call<'a> {
     models: &'a Models,
     layers: Layers<'a>,
+    prompt: &'a Prompt,
     patience: Patience<'a>,
     attempts: Attempts<'a>,
     first_fault_at: Option<Instant>,
@@ -76,6 +80,7 @@ impl<'a> Call<'a> {
         Self {
             models,
             layers,
+            prompt,
             patience,
             attempts: Attempts::new(models, prompt, on_delta),
             first_fault_at: None,
@@ -115,6 +120,7 @@ impl<'a> Call<'a> {
                 );
                 setbacks.push(setback);
                 self.attempts.is_fallback = true;
+                let fallback = self.models.learning.inform(fallback);
                 setback = match self.ask(fallback, RETRIES).await {
                     Ok(reply) => return Ok(reply),
                     Err(setback) => setback,
@@ -152,7 +158,8 @@ impl<'a> Call<'a> {
                 Err(_) => first,
             };
             self.attempts.is_fallback = index > 0;
-            setbacks[index] = match self.ask_again(setbacks[index].choice).await {
+            let asked = self.ask_again(setbacks[index].choice).await;
+            setbacks[index] = match self.or_next_default(asked, RETRIES).await {
                 Ok(reply) => return Ok(reply),
                 Err(setback) => setback,
             };
@@ -171,8 +178,29 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Asks one model, and repeats the request up to `retries` times while that may help.
+    /// Asks the chosen model, or the first of its provider's defaults that still exists.
     async fn ask(&mut self, choice: Choice<'a>, retries: u32) -> Result<Reply, Setback<'a>> {
+        let asked = self.ask_one(choice, retries).await;
+        self.or_next_default(asked, retries).await
+    }
+
+    /// Goes down the provider's default models for as long as it lacks the one that was asked.
+    async fn or_next_default(
+        &mut self,
+        mut asked: Result<Reply, Setback<'a>>,
+        retries: u32,
+    ) -> Result<Reply, Setback<'a>> {
+        while let Err(setback) = &asked
+            && setback.failure.cause == Cause::NoSuchModel
+            && let Some(next) = self.models.learning.next_default(setback.choice)
+        {
+            asked = self.ask_one(next, retries).await;
+        }
+        asked
+    }
+
+    /// Asks one model, and repeats the request up to `retries` times while that may help.
+    async fn ask_one(&mut self, choice: Choice<'a>, retries: u32) -> Result<Reply, Setback<'a>> {
         let target = choice
             .target()
             .map_err(|failure| Setback::for_good(choice, failure))?;
@@ -246,6 +274,19 @@ impl<'a> Call<'a> {
         let mut failure = redact::failure(fault, target);
         if let Some(wait) = fault.wait.filter(|&wait| wait > LONGEST_RETRY_WAIT) {
             failure.detail += &format!(" (it asks for a wait of {} s)", wait.as_secs());
+        }
+        if failure.cause == Cause::ContextOverflow {
+            self.models
+                .learning
+                .note_overflow(&choice, fault, self.prompt.estimate_tokens());
+        }
+        if let Standing::Succeeded(notice) = target.settings.standing
+            && matches!(
+                failure.cause,
+                Cause::Auth | Cause::Unavailable | Cause::NoSuchModel
+            )
+        {
+            failure.detail += &format!(" (`{}` {notice})", target.provider);
         }
         if failure.cause == Cause::NoSuchModel {
             let setting = self.setting_that_names(target.model);

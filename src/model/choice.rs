@@ -4,8 +4,9 @@ use std::{collections::BTreeMap, hash::Hasher};
 
 use reqwest::Url;
 
+use super::catalogue::{self, Entry};
 use crate::{
-    config::{self, DRY_RUN, Price, Protocol, Provider},
+    config::{self, DRY_RUN, Price, Protocol, Provider, Standing},
     run::{Cause, Failure},
     secret::Secret,
     team::{MemberModel, ModelChoice},
@@ -13,12 +14,25 @@ use crate::{
 
 /// What an address means when neither its layer nor `[model]` names a provider.
 const ANY_SERVER: &str = "custom_openai";
+/// For a dry run, and for a provider that is not known.
+const DEFAULT_CONTEXT_TOKENS: u64 = 128_000;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Layers<'a> {
     /// The team's or the session's.
     pub run: Option<&'a ModelChoice>,
     pub member: Option<&'a MemberModel>,
+}
+
+/// What has been found out about a model since the start.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Learnt {
+    /// As its server tells it.
+    pub context_tokens: Option<u64>,
+    /// As its server tells it.
+    pub price: Option<Price>,
+    /// The most context that its refusals leave possible.
+    pub limit: Option<u64>,
 }
 
 /// The layers folded into one. It may still lack something that a call needs.
@@ -29,6 +43,9 @@ pub struct Choice<'a> {
     pub model: Option<&'a str>,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u32>,
+    /// Which of the provider's defaults `model` is. `None` if somebody named it.
+    pub default_rank: Option<usize>,
+    pub learnt: Learnt,
     own_base: Option<&'a str>,
     own_key: Option<&'a str>,
 }
@@ -42,11 +59,18 @@ pub struct Target<'a> {
     pub name: String,
     /// The name, told apart from the same name at a layer's own address.
     pub origin: String,
+    pub api_base: &'a str,
     pub url: Url,
     pub key: Option<&'a str>,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u32>,
     pub price: Option<Price>,
+    /// The most that one reply can hold, by the catalogue.
+    #[allow(dead_code)]
+    pub output_limit: Option<u32>,
+    /// By the catalogue, the model takes tools only over the Responses protocol.
+    #[allow(dead_code)]
+    pub needs_responses: bool,
 }
 
 fn given(value: &Option<String>) -> Option<&str> {
@@ -83,8 +107,8 @@ impl<'a> Choice<'a> {
             member.map(|member| &member.model),
             same_run.map(|run| &run.model),
             (default.provider == provider).then_some(&default.model),
-            settings.map(|settings| &settings.default_model),
         ];
+        let named = models.into_iter().flatten().find_map(given);
         let temperatures = [
             member.and_then(|it| it.temperature),
             run.and_then(|it| it.temperature),
@@ -98,7 +122,9 @@ impl<'a> Choice<'a> {
         Self {
             provider,
             settings,
-            model: models.into_iter().flatten().find_map(given),
+            model: named.or_else(|| settings?.default_models.first().map(String::as_str)),
+            default_rank: named.is_none().then_some(0),
+            learnt: Learnt::default(),
             temperature: temperatures.into_iter().flatten().next(),
             max_tokens: limits.into_iter().flatten().find(|&limit| limit > 0),
             own_base: same_run.and_then(|run| given(&run.api_base)),
@@ -117,14 +143,21 @@ impl<'a> Choice<'a> {
             .iter()
             .filter_map(move |(provider, model)| {
                 let settings = providers.get(provider)?;
-                let model = given(model).or(given(&settings.default_model));
-                let same = (provider.as_str(), model, None, None)
-                    == (self.provider, self.model, self.own_base, self.own_key);
-                let settings = Some(settings);
-                (!same).then_some(Self {
+                let named = given(model);
+                let model = named.or(settings.default_models.first().map(String::as_str));
+                let is_same_account =
+                    provider == self.provider && self.own_base.is_none() && self.own_key.is_none();
+                let is_same_model =
+                    model == self.model || named.is_none() && self.default_rank.is_some();
+                if is_same_account && is_same_model {
+                    return None;
+                }
+                Some(Self {
                     provider,
-                    settings,
+                    settings: Some(settings),
                     model,
+                    default_rank: named.is_none().then_some(0),
+                    learnt: Learnt::default(),
                     own_base: None,
                     own_key: None,
                     ..self
@@ -132,8 +165,69 @@ impl<'a> Choice<'a> {
             })
     }
 
+    /// The same choice with another of the provider's default models, if it has that many.
+    pub fn with_default(self, rank: usize) -> Option<Self> {
+        Some(Self {
+            model: Some(self.settings?.default_models.get(rank)?),
+            default_rank: Some(rank),
+            learnt: Learnt::default(),
+            ..self
+        })
+    }
+
+    /// `provider/model`, told apart from the same name at a layer's own address.
+    pub fn origin(&self) -> String {
+        self.at_own_address(format!(
+            "{}/{}",
+            self.provider,
+            self.model.unwrap_or_default()
+        ))
+    }
+
+    /// The provider, told apart from the same one at a layer's own address.
+    pub fn server(&self) -> String {
+        self.at_own_address(self.provider.into())
+    }
+
+    fn at_own_address(&self, name: String) -> String {
+        let Some(base) = self.own_base else {
+            return name;
+        };
+        // An origin is stored, and an address may hold credentials.
+        let mut hash = fnv::FnvHasher::default();
+        hash.write(base.as_bytes());
+        format!("{name}@{:x}", hash.finish())
+    }
+
+    /// What the catalogue says of the model.
+    pub fn entry(&self) -> Option<&'static Entry> {
+        catalogue::find(self.provider, self.model?)
+    }
+
+    /// The configured price, else the server's, else the catalogue's.
     pub fn price(&self) -> Option<Price> {
-        self.settings?.prices.get(self.model?).copied()
+        let configured = self.settings?.prices.get(self.model?).copied();
+        configured
+            .or(self.learnt.price)
+            .or_else(|| self.entry()?.price)
+    }
+
+    /// The configured context, else the server's, else the catalogue's.
+    pub fn known_context(&self) -> Option<u64> {
+        let configured = self.settings?.context_tokens.of(self.model?);
+        configured
+            .or(self.learnt.context_tokens)
+            .or_else(|| self.entry()?.context_tokens)
+    }
+
+    /// The context that prompts are fitted to. What a refusal has shown lowers even a configured one.
+    pub fn context_tokens(&self) -> u64 {
+        let usual = self.settings.map_or(DEFAULT_CONTEXT_TOKENS, |settings| {
+            settings.usual_context_tokens
+        });
+        self.known_context()
+            .unwrap_or(usual)
+            .min(self.learnt.limit.unwrap_or(u64::MAX))
     }
 
     pub fn target(&self) -> Result<Target<'a>, Failure> {
@@ -149,6 +243,9 @@ impl<'a> Choice<'a> {
                 "is not known: check the name, or add [providers.{provider}]"
             ))
         })?;
+        if let (Standing::Closed(notice), None) = (settings.standing, self.own_base) {
+            return Err(unusable(notice));
+        }
         let model = self
             .model
             .ok_or_else(|| unusable("has no default model: set `model`"))?;
@@ -161,34 +258,32 @@ impl<'a> Choice<'a> {
             .own_key
             .or(given_key(&settings.api_key).filter(|_| self.own_base.is_none()));
         if let (None, None, Some(variable)) = (key, self.own_base, settings.key_variable) {
-            return Err(unusable(&format!(
-                "has no key: set {variable} or `api_key`"
-            )));
+            let problem = match settings.standing {
+                Standing::Succeeded(notice) => notice,
+                _ => "has no key",
+            };
+            return Err(unusable(&format!("{problem}: set {variable} or `api_key`")));
         }
         if key.is_some_and(|key| !key.chars().all(|c| matches!(c, ' '..='~'))) {
             return Err(unusable(
                 "has a key with a line break or a character that is not ASCII",
             ));
         }
-        let name = format!("{provider}/{model}");
-        let origin = self.own_base.map_or(name.clone(), |base| {
-            // An origin is stored, and an address may hold credentials.
-            let mut hash = fnv::FnvHasher::default();
-            hash.write(base.as_bytes());
-            format!("{name}@{:x}", hash.finish())
-        });
-        let (temperature, max_tokens, price) = (self.temperature, self.max_tokens, self.price());
+        let entry = self.entry();
         Ok(Target {
             provider,
             settings,
             model,
-            name,
-            origin,
+            name: format!("{provider}/{model}"),
+            origin: self.origin(),
+            api_base: base,
             url,
             key,
-            temperature,
-            max_tokens,
-            price,
+            temperature: self.temperature,
+            max_tokens: self.max_tokens,
+            price: self.price(),
+            output_limit: entry.and_then(|entry| entry.output_limit),
+            needs_responses: entry.is_some_and(|entry| entry.needs_responses),
         })
     }
 }

@@ -2,15 +2,19 @@
 
 mod attempt;
 mod backoff;
+mod cache;
 mod call;
+pub mod catalogue;
 mod choice;
 mod decode;
 mod delta;
 mod exchange;
 mod fault;
 mod kept;
+mod learning;
 mod redact;
 mod request;
+pub mod survey;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -19,14 +23,16 @@ use std::{
     time::Duration,
 };
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use self::{
     backoff::Backoff,
+    cache::cache,
     call::Call,
     choice::{Choice, Target},
     fault::Fault,
+    learning::{Learning, Server},
     request::Quirks,
 };
 pub use self::{
@@ -40,11 +46,6 @@ use crate::{
     team::ModelChoice,
 };
 
-/// For a dry run, and for a provider that is not known.
-const DEFAULT_CONTEXT_TOKENS: u64 = 128_000;
-/// Teams and sessions can name any number of addresses and models.
-const CACHE_ENTRIES: usize = 256;
-
 pub struct Models {
     default: config::Model,
     providers: BTreeMap<String, Provider>,
@@ -57,6 +58,7 @@ pub struct Models {
     refuses_tools: Mutex<HashMap<String, ()>>,
     /// By a hash of the provider, its address and the key, since limits are an account's.
     backoffs: Mutex<HashMap<u64, Arc<Backoff>>>,
+    learning: Learning,
     /// Before the first retry.
     first_pause: Duration,
     /// How many attempts a provider has refused as too many.
@@ -83,17 +85,29 @@ impl Models {
             quirks: Mutex::default(),
             refuses_tools: Mutex::default(),
             backoffs: Mutex::default(),
+            learning: Learning::default(),
             first_pause: Duration::from_millis(500),
             rate_limits: AtomicU64::new(0),
         }
     }
 
+    /// Asks the model's server for its context where that is due, so that [`Self::facts`] has it.
+    /// It waits two seconds at most, and usually not at all.
+    #[allow(dead_code)]
+    pub async fn learn(&self, layers: Layers<'_>) {
+        let choice = self.choose(layers);
+        if Server::is_worth_asking(&choice) {
+            self.learning
+                .inquire(&choice, || self.server(&choice))
+                .await;
+        }
+    }
+
+    /// What is known of the chosen model at this moment.
     pub fn facts(&self, layers: Layers) -> ModelFacts {
         let choice = self.choose(layers);
         ModelFacts {
-            context_tokens: choice
-                .settings
-                .map_or(DEFAULT_CONTEXT_TOKENS, |it| it.context_tokens),
+            context_tokens: choice.context_tokens(),
             max_tokens: choice.max_tokens,
             price: choice.price(),
         }
@@ -172,7 +186,13 @@ impl Models {
     }
 
     fn choose<'a>(&'a self, layers: Layers<'a>) -> Choice<'a> {
-        Choice::new(&self.default, &self.providers, layers)
+        self.learning
+            .inform(Choice::new(&self.default, &self.providers, layers))
+    }
+
+    fn server(&self, choice: &Choice) -> Option<Server> {
+        let target = choice.target().ok()?;
+        Server::new(self.client(&target).ok()?, &target)
     }
 
     fn client(&self, target: &Target) -> Result<reqwest::Client, Fault> {
@@ -194,15 +214,6 @@ impl Models {
             .or_default()
             .clone()
     }
-}
-
-/// Locks a cache, and empties it if it has outgrown its bound.
-fn cache<K, V>(map: &Mutex<HashMap<K, V>>) -> MutexGuard<'_, HashMap<K, V>> {
-    let mut map = map.lock();
-    if map.len() > CACHE_ENTRIES {
-        map.clear();
-    }
-    map
 }
 
 #[cfg(test)]

@@ -33,7 +33,7 @@ pub fn provider(id: &str, protocol: Protocol, base: &str, key: Option<&str>) -> 
         api_base: Some(base.into()),
         api_key: key.map(Secret::new),
         key_variable: Some("THE_KEY"),
-        default_model: Some(format!("{id}-default")),
+        default_models: vec![format!("{id}-default")],
         max_concurrent: 1,
         first_token_timeout: Duration::from_secs(180),
         idle_timeout: Duration::from_secs(90),

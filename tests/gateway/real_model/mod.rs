@@ -1,89 +1,18 @@
 //! The starter teams against a real model server: llama.cpp's, with the model that `to_gguf.py` writes.
 //! The answers are poor. What counts is that its streams, usage, stops and refusals are handled.
 
-use std::{
-    net::TcpListener,
-    process::Stdio,
-    time::{Duration, Instant},
-};
+mod server;
+mod tool_calls;
+
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use tokio::process::{Child, Command};
 
+use self::server::Server;
 use crate::rig::gateway::{API_TOKEN, Gateway};
 
 const CONTEXT_TOKENS: usize = 2048;
 const MAX_TOKENS: u64 = 48;
-
-struct Server {
-    url: String,
-    http: reqwest::Client,
-    _process: Child,
-}
-
-impl Server {
-    async fn start() -> Self {
-        let model = std::env::var("GGUF").expect("GGUF names the model's file");
-        let port = TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap()
-            .port();
-        let options = format!(
-            "--host 127.0.0.1 --port {port} -c {CONTEXT_TOKENS} -np 1 -t 1 --metrics --slots"
-        );
-        let mut command = Command::new("llama-server");
-        command
-            .args(["-m", &model])
-            .args(options.split(' '))
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
-        let server = Self {
-            url: format!("http://127.0.0.1:{port}"),
-            http: reqwest::Client::builder().no_proxy().build().unwrap(),
-            _process: command
-                .kill_on_drop(true)
-                .spawn()
-                .expect("llama-server is on the PATH"),
-        };
-        server.until_idle().await;
-        server
-    }
-
-    async fn get(&self, path: &str) -> reqwest::Result<String> {
-        self.http
-            .get(format!("{}{path}", self.url))
-            .send()
-            .await?
-            .error_for_status()?
-            .text()
-            .await
-    }
-
-    async fn until_idle(&self) {
-        let began = Instant::now();
-        while !self
-            .get("/slots")
-            .await
-            .is_ok_and(|slots| slots.contains(r#""is_processing":false"#))
-        {
-            assert!(
-                began.elapsed() < Duration::from_secs(60),
-                "the server is never idle"
-            );
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
-    }
-
-    /// By the server's own count.
-    async fn tokens_written(&self) -> u64 {
-        let metrics = self.get("/metrics").await.unwrap();
-        let count = metrics
-            .lines()
-            .find_map(|line| line.strip_prefix("llamacpp:tokens_predicted_total "));
-        count.unwrap().parse().unwrap()
-    }
-}
 
 async fn events(gateway: &Gateway, run: &str) -> reqwest::Response {
     let request = gateway
@@ -117,7 +46,7 @@ async fn run(gateway: &Gateway, team: &str, goal: &str) -> (Value, usize) {
 #[tokio::test]
 #[ignore = "needs llama-server and a model"]
 async fn llama_server() {
-    let server = Server::start().await;
+    let server = Server::start(CONTEXT_TOKENS, &[]).await;
     for protocol in ["openai", "anthropic"] {
         let mut gateway = Gateway::dry();
         gateway.config["model"] = json!({"provider": "llama", "model": "smollm2", "max_tokens": MAX_TOKENS, "temperature": 0.0});

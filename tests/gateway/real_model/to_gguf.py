@@ -1,6 +1,6 @@
-"""Downloads SmolLM2-135M-Instruct and writes it as GGUF for llama-server.
+"""Downloads a SmolLM2 Instruct model and writes it as GGUF for llama-server.
 
-pip install gguf huggingface_hub numpy; python to_gguf.py smollm2.gguf
+pip install gguf huggingface_hub numpy; python to_gguf.py smollm2.gguf [135M or 1.7B]
 """
 
 import json
@@ -14,7 +14,8 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SIZE = sys.argv[2] if len(sys.argv) > 2 else "135M"
+MODEL = f"HuggingFaceTB/SmolLM2-{SIZE}-Instruct"
 
 
 def fetch(name: str) -> bytes:
