@@ -13,6 +13,7 @@ mod model;
 mod net;
 mod run;
 mod secret;
+mod service;
 mod store;
 mod team;
 mod tools;

@@ -10,17 +10,19 @@ use super::{
     stream,
 };
 use crate::{
-    engine::{Request, Watch, Workflow},
+    engine::Watch,
     run::{Order, Phase, Run, RunId, StepStatus},
+    service::{Request, Work, Workflow},
 };
 
-pub struct Attended {
+/// Dropping it stops the run, if that is still at work.
+pub struct AttendedRun {
     app: App,
     watch: Watch,
-    told: Vec<StepHead>,
+    reported: Vec<StepHead>,
 }
 
-impl Attended {
+impl AttendedRun {
     pub async fn start(app: &App, workflow: Workflow) -> Result<Self> {
         let app = app.clone();
         // A task of its own, so that the run is also stopped if the caller goes while it is being stored.
@@ -30,11 +32,15 @@ impl Attended {
                 session: None,
                 key: None,
             };
-            let watch = app.engine().start_workflow(workflow, request).await?;
+            let watch = app
+                .services
+                .runs
+                .start(Work::Workflow(workflow), request)
+                .await?;
             Ok(Self {
                 app,
                 watch,
-                told: Vec::new(),
+                reported: Vec::new(),
             })
         });
         starting.await.map_err(|_| Error::closing())?
@@ -51,13 +57,13 @@ impl Attended {
             let run = self.watch.read(|progress| progress.run.clone());
             if std::mem::replace(&mut read_through, run.events) != run.events {
                 let steps = step_heads(&run);
-                let news = steps
-                    .iter()
-                    .filter(|step| step.status != StepStatus::Pending && !self.told.contains(step));
+                let news = steps.iter().filter(|step| {
+                    step.status != StepStatus::Pending && !self.reported.contains(step)
+                });
                 let lines: String = news
                     .map(|step| format!("{}: {}\n", step.id, step.status))
                     .collect();
-                self.told = steps;
+                self.reported = steps;
                 if !lines.is_empty() {
                     return Some(lines);
                 }
@@ -83,7 +89,7 @@ impl Attended {
     }
 }
 
-impl Drop for Attended {
+impl Drop for AttendedRun {
     fn drop(&mut self) {
         // After a shutdown the run goes on at the next start, like any other.
         if self.run().status().is_moving() && !self.app.closing.is_cancelled() {
@@ -94,7 +100,8 @@ impl Drop for Attended {
 
 async fn stop(app: App, run: RunId) {
     match app
-        .engine()
+        .services
+        .runs
         .order(run, &app.operator(""), Order::Stop, None)
         .await
     {
@@ -127,10 +134,8 @@ pub fn obstacle(run: &Run) -> Option<Error> {
             (StatusCode::CONFLICT, "run_paused", message)
         }
         (_, Some((_, question))) => {
-            let (member, text) = (
-                &run.agents[question.agent].name,
-                question_text(run, question),
-            );
+            let member = &run.agents[question.agent].name;
+            let text = question_text(run, question);
             let asks = if question.is_approval() {
                 "needs approval for"
             } else {

@@ -19,7 +19,7 @@ impl App {
         if bearer(request.headers()).is_some_and(|token| self.is_token(token)) {
             return true;
         }
-        self.engine().config.http.trust_loopback
+        self.services.config().http.trust_loopback
             && is_from_loopback(request)
             && is_direct(request.headers())
     }
@@ -28,7 +28,7 @@ impl App {
     pub fn turn_away(&self, request: &Request) -> Response {
         let hint = if !is_from_loopback(request) {
             ""
-        } else if self.engine().config.http.trust_loopback {
+        } else if self.services.config().http.trust_loopback {
             "; `trust_loopback` needs a loopback Host, no foreign Origin and no forwarding header"
         } else {
             ", or set `trust_loopback = true` under [http] to admit local programs without it"

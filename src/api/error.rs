@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::{
-    engine::{OrderError, StartError},
     run::Refusal,
+    service::{OrderError, StartError},
     store::{StoreError, TeamError},
     team::{Invalid, PathPart},
 };
@@ -20,6 +20,7 @@ const LONGEST_ECHO: usize = 200;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// A refusal, which becomes the reply to its request.
 #[derive(Debug, Clone)]
 pub struct Error {
     pub status: StatusCode,
@@ -67,10 +68,12 @@ impl Error {
         }
     }
 
+    /// A 404.
     pub fn not_found(message: impl ToString) -> Self {
         Self::new(StatusCode::NOT_FOUND, message).coded("not_found")
     }
 
+    /// A 422 about the value at `loc`.
     pub fn bad_value(loc: &[&str], message: impl ToString) -> Self {
         let error = Self::new(StatusCode::UNPROCESSABLE_ENTITY, message).coded("value_error");
         Self {
@@ -87,6 +90,7 @@ impl Error {
         .coded("shutting_down")
     }
 
+    /// Sets [`Self::code`].
     pub fn coded(self, code: &'static str) -> Self {
         Self { code, ..self }
     }
@@ -131,19 +135,18 @@ impl IntoResponse for Error {
             loc,
             input,
         } = self.clone();
-        let detail = match loc.is_empty() {
-            true => Detail::Text(message),
-            false => {
-                let ctx = (code == "string_too_short").then(|| json!({"min_length": 1}));
-                let input = input.map_or(Value::Null, |input| *input);
-                Detail::Problems(vec![Problem {
-                    r#type: code,
-                    loc,
-                    msg: message,
-                    input,
-                    ctx,
-                }])
-            }
+        let detail = if loc.is_empty() {
+            Detail::Text(message)
+        } else {
+            let ctx = (code == "string_too_short").then(|| json!({"min_length": 1}));
+            let input = input.map_or(Value::Null, |input| *input);
+            Detail::Problems(vec![Problem {
+                r#type: code,
+                loc,
+                msg: message,
+                input,
+                ctx,
+            }])
         };
         // `/v1` finds it there and gives it another shape.
         (status, Extension(self), Json(ErrorReply { detail })).into_response()
@@ -207,6 +210,7 @@ impl From<OrderError> for Error {
             OrderError::Refused(Refusal::NoSuchMember(_)) => {
                 Self::bad_value(&["body", "member"], error)
             }
+            OrderError::NotYours => Self::new(StatusCode::FORBIDDEN, error),
             OrderError::Refused(_) => Self::new(StatusCode::CONFLICT, error),
             OrderError::Allowance(_) | OrderError::Busy => {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, error)

@@ -58,14 +58,15 @@ async fn follow_run(
 }
 
 async fn follow(app: App, mut watch: Watch, mut unread: usize, events: Events) -> Result<()> {
-    let (mut told, mut status) = (Told::default(), None);
+    let mut sent = SentText::default();
+    let mut status = None;
     loop {
-        let (run, pieces) = watch.read(|progress| (progress.run.clone(), told.catch_up(progress)));
+        let (run, pieces) = watch.read(|progress| (progress.run.clone(), sent.catch_up(progress)));
         let has_news = unread < run.events;
         if has_news {
             // The store may be ahead of `run`, which can describe only what it has folded.
             for (number, record) in
-                (unread..run.events).zip(app.store().records(run.id, unread).await?)
+                (unread..run.events).zip(app.services.runs.records(run.id, unread).await?)
             {
                 if let Some(entry) = run.entry(&record, true) {
                     events
@@ -85,7 +86,9 @@ async fn follow(app: App, mut watch: Watch, mut unread: usize, events: Events) -
             }
         }
         if run.has_ended() {
-            events.send("end", RunView::of(&run, app.engine())).await;
+            events
+                .send("end", RunView::of(&run, &app.services.runs))
+                .await;
             return Ok(());
         }
         for piece in pieces {
@@ -105,9 +108,9 @@ struct Piece {
 
 /// For each agent: the attempt whose text the watcher has, and how many bytes of it.
 #[derive(Default)]
-struct Told(BTreeMap<AgentId, ((u64, u32), usize)>);
+struct SentText(BTreeMap<AgentId, ((u64, u32), usize)>);
 
-impl Told {
+impl SentText {
     fn catch_up(&mut self, progress: &Progress) -> Vec<Piece> {
         let pieces = progress.drafts.iter().filter_map(|(&agent, draft)| {
             let had = self.0.get(&agent).copied();

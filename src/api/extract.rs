@@ -20,7 +20,9 @@ const MAX_DRAINED_BYTES: usize = 64 << 20;
 
 pub async fn limit_body(request: Request, next: Next) -> Result<Response> {
     let (parts, body) = request.into_parts();
-    let (mut chunks, mut kept, mut seen) = (body.into_data_stream(), Vec::new(), 0);
+    let mut chunks = body.into_data_stream();
+    let mut kept = Vec::new();
+    let mut seen = 0;
     while seen <= MAX_DRAINED_BYTES
         && let Some(chunk) = chunks.next().await
     {
@@ -31,12 +33,13 @@ pub async fn limit_body(request: Request, next: Next) -> Result<Response> {
             kept.extend_from_slice(&chunk);
         }
     }
-    match seen <= MAX_BODY_BYTES {
-        true => Ok(next.run(Request::from_parts(parts, kept.into())).await),
-        false => Err(Error::new(
+    if seen <= MAX_BODY_BYTES {
+        Ok(next.run(Request::from_parts(parts, kept.into())).await)
+    } else {
+        Err(Error::new(
             StatusCode::PAYLOAD_TOO_LARGE,
             "the body is over the limit of 4 MiB",
-        )),
+        ))
     }
 }
 

@@ -15,19 +15,19 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{App, Result, attended::Attended, extract::MAX_BODY_BYTES, stream::KEEP_ALIVE};
+use super::{App, Result, attended::AttendedRun, extract::MAX_BODY_BYTES, stream::KEEP_ALIVE};
 use crate::{
-    engine::WORKFLOW_RUN,
+    engine::{WORKFLOW_RUN, workflow_tool},
     run::{ToolSpec, tool},
     team::from_json,
 };
 
 const LIST_TEAMS: &str = "list_teams";
 
-pub struct Teams(App);
+pub struct McpServer(App);
 
 /// It keeps no sessions, so a client goes on across a restart and an idle one costs nothing.
-pub fn service(app: &App) -> StreamableHttpService<Teams, NeverSessionManager> {
+pub fn service(app: &App) -> StreamableHttpService<McpServer, NeverSessionManager> {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_sse_keep_alive(Some(KEEP_ALIVE))
@@ -36,10 +36,14 @@ pub fn service(app: &App) -> StreamableHttpService<Teams, NeverSessionManager> {
         // A caller without the token has had its `Host` checked by the guard.
         .disable_allowed_hosts();
     let app = app.clone();
-    StreamableHttpService::new(move || Ok(Teams(app.clone())), Default::default(), config)
+    StreamableHttpService::new(
+        move || Ok(McpServer(app.clone())),
+        Default::default(),
+        config,
+    )
 }
 
-impl ServerHandler for Teams {
+impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("teamgate", env!("CARGO_PKG_VERSION")))
@@ -64,7 +68,7 @@ impl ServerHandler for Teams {
             json!({}),
         );
         Ok(ListToolsResult::with_all_items(vec![
-            offer(self.0.engine().workflow_tool().await),
+            offer(workflow_tool(&self.0.services.teams).await),
             offer(list).with_annotations(ToolAnnotations::new().read_only(true)),
         ]))
     }
@@ -93,18 +97,24 @@ impl ServerHandler for Teams {
     }
 }
 
-impl Teams {
+impl McpServer {
     async fn list_teams(&self) -> Result<CallToolResult> {
-        let teams = self.0.store().active_teams(usize::MAX).await?.into_iter().map(|team| {
-            let members: Value = team.agents.iter().map(|member| json!({"id": member.id, "role": member.role})).collect();
-            json!({
-                "name": team.name, "aliases": team.aliases, "description": team.description, "mode": team.mode,
+        let mut listed = Vec::new();
+        for team in self.0.services.teams.active(usize::MAX).await? {
+            let members: Value = team
+                .agents
+                .iter()
+                .map(|member| json!({"id": member.id, "role": member.role}))
+                .collect();
+            listed.push(json!({
+                "name": team.name,
+                "aliases": team.aliases,
+                "description": team.description,
+                "mode": team.mode,
                 "members": members,
-            })
-        });
-        Ok(CallToolResult::structured(
-            json!({"teams": teams.collect::<Value>()}),
-        ))
+            }));
+        }
+        Ok(CallToolResult::structured(json!({"teams": listed})))
     }
 
     async fn run(
@@ -114,15 +124,17 @@ impl Teams {
     ) -> Result<CallToolResult> {
         // Models often spell out an argument that they mean to leave out.
         arguments.retain(|_, value| value != "");
-        let mut attended = Attended::start(&self.0, from_json(&arguments.into())?).await?;
+        let mut attended = AttendedRun::start(&self.0, from_json(&arguments.into())?).await?;
         if let Some(token) = context.meta.get_progress_token() {
-            let (mut count, mut lines) = (0.0, String::new());
+            let mut count = 0.0;
+            let mut lines = String::new();
             // A client may give up on a call that shows no progress, so a long step's line is repeated.
             while let Some(news) = timeout(KEEP_ALIVE, attended.progress())
                 .await
                 .unwrap_or(Some(lines))
             {
-                (count, lines) = (count + 1.0, news);
+                count += 1.0;
+                lines = news;
                 let message = format!("Run {}\n{lines}", attended.run().id);
                 let progress = ProgressNotificationParam::new(token.clone(), count)
                     .with_message(message.trim_end());

@@ -1,13 +1,20 @@
 //! `/metrics`, in Prometheus's text format.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-use axum::{extract::State, http::header, response::IntoResponse};
+use axum::{
+    extract::State,
+    http::{StatusCode, header},
+    response::IntoResponse,
+};
 use chrono::Utc;
+use prometheus::{
+    Gauge, GaugeVec, IntCounter, IntCounterVec, Opts, Registry, TextEncoder, core::Collector,
+};
 use utoipa_axum::routes;
 
-use super::{App, Result, Routes};
-use crate::{engine::Meters, run::Status};
+use super::{App, Error, Result, Routes};
+use crate::{chat::ChannelState, run::Status, service::Operations, store::Due};
+
+const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(metrics))
@@ -16,151 +23,110 @@ pub fn routes() -> Routes {
 /// Prometheus text. Counters start at 0 with the process.
 #[utoipa::path(get, path = "/metrics", responses((status = OK, body = String)))]
 async fn metrics(State(app): State<App>) -> Result<impl IntoResponse> {
-    let mut page = Page::default();
-    page.runs(&app.store().unended_runs().await?, &app.engine().meters);
-    page.calls(&app.engine().meters);
-    page.family(
-        "provider_rate_limits_total",
-        "Attempts that a model provider refused as too many.",
-    );
-    page.sample("", read(&app.engine().models.rate_limits));
-
-    let due = app.store().due(None).await?;
-    let oldest = due.iter().map(|due| due.since).min();
-    page.family(
-        "outbox_depth",
-        "Runs and replies of which a chat is still owed something.",
-    );
-    page.sample("", due.len() as f64);
-    page.family(
-        "outbox_oldest_seconds",
-        "How long the oldest of them has waited since it last changed.",
-    );
-    page.sample(
-        "",
-        oldest.map_or(0.0, |since| (Utc::now() - since).as_seconds_f64().max(0.0)),
-    );
-
-    let channels = app.chat.channels().await;
-    page.family(
-        "channel_up",
-        "1 if the channel has completed a poll or heartbeat lately.",
-    );
-    channels
-        .iter()
-        .for_each(|channel| page.sample(&label("channel", &channel.name), channel.healthy.into()));
-    page.family(
-        "channel_rate_limits_total",
-        "Replies with status 429 from a chat platform.",
-    );
-    channels.iter().for_each(|channel| {
-        page.sample(&label("channel", &channel.name), channel.flood_waits as f64)
-    });
-    page.family("tasks", "Tasks that the process is running.");
-    page.sample(
-        "",
-        tokio::runtime::Handle::current()
-            .metrics()
-            .num_alive_tasks() as f64,
-    );
-    page.family("store_up", "0 while writes to the store fail.");
-    page.sample("", app.store().trouble().is_none().into());
-    Ok((
-        [(
-            header::CONTENT_TYPE,
-            "text/plain; version=0.0.4; charset=utf-8",
-        )],
-        page.text,
-    ))
+    let page = Page(Registry::new_custom(Some("teamgate".into()), None)?);
+    page.add_runs(&app.services.runs.unended().await?)?;
+    page.add_outbox(&app.chat.owed().await?)?;
+    page.add_channels(&app.chat.channels().await)?;
+    page.add_process(&app.services.operations)?;
+    let text = TextEncoder::new().encode_to_string(&page.0.gather())?;
+    Ok(([(header::CONTENT_TYPE, CONTENT_TYPE)], text))
 }
 
-#[derive(Default)]
-struct Page {
-    text: String,
-    family: &'static str,
+impl From<prometheus::Error> for Error {
+    fn from(error: prometheus::Error) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, error)
+    }
 }
+
+/// The metrics of one request, as most are read from the store or the channels at that moment.
+struct Page(Registry);
 
 impl Page {
-    fn runs(&mut self, unended: &[Status], meters: &Meters) {
-        use Status::*;
-        self.family("runs", "Runs that have not ended, with assistants' turns.");
-        for status in [Queued, Running, Waiting, Paused] {
+    fn add_runs(&self, unended: &[Status]) -> prometheus::Result<()> {
+        let about = Opts::new("runs", "Runs that have not ended, with assistants' turns.");
+        let runs = GaugeVec::new(about, &["status"])?;
+        for status in [
+            Status::Queued,
+            Status::Running,
+            Status::Waiting,
+            Status::Paused,
+        ] {
             let count = unended.iter().filter(|&&other| other == status).count();
-            self.sample(&label("status", &status.to_string()), count as f64);
+            runs.with_label_values(&[status.to_string()])
+                .set(count as f64);
         }
-        self.family(
-            "runs_ended_total",
-            "Runs that have ended, with assistants' turns.",
-        );
-        self.sample(&label("status", "done"), read(&meters.runs_done));
-        self.sample(&label("status", "failed"), read(&meters.runs_failed));
-        self.sample(&label("status", "stopped"), read(&meters.runs_stopped));
+        self.add(runs)
     }
 
-    fn calls(&mut self, meters: &Meters) {
-        self.family(
-            "model_calls_total",
-            "Model calls begun. A call's retries count with it.",
-        );
-        self.sample("", read(&meters.calls));
-        self.family(
-            "model_call_failures_total",
-            "Model calls that failed after every retry and fallback.",
-        );
-        self.sample("", read(&meters.failed_calls));
-        self.family("tokens_total", "Tokens that model calls have used.");
-        self.sample(&label("direction", "input"), read(&meters.input_tokens));
-        self.sample(&label("direction", "output"), read(&meters.output_tokens));
+    fn add_outbox(&self, owed: &[Due]) -> prometheus::Result<()> {
+        let waited = match owed.iter().map(|due| due.since).min() {
+            Some(oldest) => (Utc::now() - oldest).as_seconds_f64().max(0.0),
+            None => 0.0,
+        };
+        self.add_gauge(
+            "outbox_depth",
+            "Runs and replies of which a chat is still owed something.",
+            owed.len() as f64,
+        )?;
+        self.add_gauge(
+            "outbox_oldest_seconds",
+            "How long the oldest run or reply that a chat is owed has waited since it last changed.",
+            waited,
+        )
+    }
 
-        self.family_of(
-            "histogram",
-            "first_text_seconds",
-            "From the start of a model call to its first text.",
+    fn add_channels(&self, channels: &[ChannelState]) -> prometheus::Result<()> {
+        let about = Opts::new(
+            "channel_up",
+            "1 if the channel has completed a poll or heartbeat lately.",
         );
-        let counts = meters.first_text_counts.each_ref().map(read);
-        let bounds = Meters::FIRST_TEXT_SECONDS
-            .iter()
-            .map(f64::to_string)
-            .chain(["+Inf".into()]);
-        for (bound, count) in bounds.zip(counts) {
-            self.sample(&format!("_bucket{}", label("le", &bound)), count);
+        let up = GaugeVec::new(about, &["channel"])?;
+        let about = Opts::new(
+            "channel_rate_limits_total",
+            "Replies with status 429 from a chat platform.",
+        );
+        let rate_limits = IntCounterVec::new(about, &["channel"])?;
+        for channel in channels {
+            up.with_label_values(&[&channel.name])
+                .set(channel.healthy.into());
+            rate_limits
+                .with_label_values(&[&channel.name])
+                .inc_by(channel.flood_waits);
         }
-        self.sample("_sum", read(&meters.first_text_micros) / 1e6);
-        self.sample("_count", counts[Meters::FIRST_TEXT_SECONDS.len()]);
+        self.add(up)?;
+        self.add(rate_limits)
     }
 
-    fn family(&mut self, name: &'static str, help: &str) {
-        self.family_of(
-            if name.ends_with("_total") {
-                "counter"
-            } else {
-                "gauge"
-            },
-            name,
-            help,
-        );
+    fn add_process(&self, operations: &Operations) -> prometheus::Result<()> {
+        for meter in operations.meters().collectors() {
+            self.0.register(meter)?;
+        }
+        let rate_limits = IntCounter::new(
+            "provider_rate_limits_total",
+            "Attempts that a model provider refused as too many.",
+        )?;
+        rate_limits.inc_by(operations.provider_rate_limits());
+        self.add(rate_limits)?;
+
+        let tasks = tokio::runtime::Handle::current()
+            .metrics()
+            .num_alive_tasks();
+        self.add_gauge("tasks", "Tasks that the process is running.", tasks as f64)?;
+        let is_up = operations.store_trouble().is_none();
+        self.add_gauge(
+            "store_up",
+            "0 while writes to the store fail.",
+            is_up.into(),
+        )
     }
 
-    fn family_of(&mut self, kind: &str, name: &'static str, help: &str) {
-        self.family = name;
-        self.text += &format!("# HELP teamgate_{name} {help}\n# TYPE teamgate_{name} {kind}\n");
+    fn add_gauge(&self, name: &str, help: &str, value: f64) -> prometheus::Result<()> {
+        let gauge = Gauge::new(name, help)?;
+        gauge.set(value);
+        self.add(gauge)
     }
 
-    fn sample(&mut self, suffix: &str, value: f64) {
-        self.text += &format!("teamgate_{}{suffix} {value}\n", self.family);
+    fn add(&self, metric: impl Collector + 'static) -> prometheus::Result<()> {
+        self.0.register(Box::new(metric))
     }
-}
-
-fn read(meter: &AtomicU64) -> f64 {
-    meter.load(Relaxed) as f64
-}
-
-fn label(name: &str, value: &str) -> String {
-    format!(
-        "{{{name}=\"{}\"}}",
-        value
-            .replace('\\', r"\\")
-            .replace('"', "\\\"")
-            .replace('\n', r"\n")
-    )
 }

@@ -28,14 +28,15 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     chat::{self, Chat},
-    engine::Engine,
     run::Origin,
     secret::Secret,
-    store::Store,
+    service::Services,
 };
 
+/// What every route shares.
 #[derive(Clone)]
 pub struct App {
+    pub services: Arc<Services>,
     pub chat: Arc<Chat>,
     pub token: Secret,
     /// Ends every stream at shutdown.
@@ -45,25 +46,9 @@ pub struct App {
 type Routes = utoipa_axum::router::OpenApiRouter<App>;
 
 impl App {
-    pub fn new(chat: Arc<Chat>, token: Secret, closing: CancellationToken) -> Self {
-        Self {
-            chat,
-            token,
-            closing,
-        }
-    }
-
-    pub fn engine(&self) -> &Arc<Engine> {
-        &self.chat.engine
-    }
-
-    pub fn store(&self) -> &Store {
-        &self.chat.engine.store
-    }
-
     /// The caller, who writes `text`.
     fn operator(&self, text: &str) -> Origin {
-        Origin::operator(chat::language(&self.engine().config, text, None))
+        Origin::operator(chat::language(&self.services.config(), text, None))
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::{Error, Result};
-use crate::{model::Models, secret::Secret, team::ModelChoice};
+use crate::{secret::Secret, service::ModelSettings, team::ModelChoice};
 
 /// Replaces a team's or a session's settings. A value that is absent, null, `""` or 0 is inherited.
 #[derive(Deserialize, ToSchema)]
@@ -73,7 +73,11 @@ impl ModelChange {
         }
     }
 
-    pub fn replacing(self, old: Option<&ModelChoice>, models: &Models) -> Result<ModelChoice> {
+    pub fn replacing(
+        self,
+        old: Option<&ModelChoice>,
+        models: &ModelSettings,
+    ) -> Result<ModelChoice> {
         let given =
             |text: Option<String>| Some(text?.trim().to_owned()).filter(|text| !text.is_empty());
         let unused = [
@@ -122,7 +126,7 @@ impl ModelChange {
 }
 
 impl ModelInEffect {
-    pub fn of(layer: Option<&ModelChoice>, models: &Models) -> Self {
+    pub fn of(layer: Option<&ModelChoice>, models: &ModelSettings) -> Self {
         let choice = models.in_effect(layer);
         let values = ModelDefaults {
             provider: choice.provider.unwrap_or_default(),
@@ -151,7 +155,7 @@ impl ModelInEffect {
 }
 
 impl ModelDefaults {
-    pub fn of(models: &Models) -> Self {
+    pub fn of(models: &ModelSettings) -> Self {
         ModelInEffect::of(None, models).values
     }
 }

@@ -1,7 +1,5 @@
 //! What an operator asks of the gateway as a whole: its health and a backup.
 
-use std::io::Seek;
-
 use axum::{Json, body::Body, extract::State, http::header, response::IntoResponse};
 use serde::Serialize;
 use tokio_util::io::ReaderStream;
@@ -56,7 +54,13 @@ async fn health(State(app): State<App>) -> Json<Health> {
     let down = channels
         .iter()
         .filter_map(|channel| Some(format!("{}: {}", channel.name, channel.problem.as_ref()?)));
-    let reasons: Vec<_> = app.store().trouble().into_iter().chain(down).collect();
+    let reasons: Vec<_> = app
+        .services
+        .operations
+        .store_trouble()
+        .into_iter()
+        .chain(down)
+        .collect();
     let reason = (!reasons.is_empty()).then(|| reasons.join("; "));
     let status = if reason.is_some() { "degraded" } else { "ok" };
     Json(Health {
@@ -70,14 +74,8 @@ async fn health(State(app): State<App>) -> Json<Health> {
 /// The whole store as JSON Lines. It holds teams' and sessions' keys in clear.
 #[utoipa::path(get, path = "/api/backup", responses((status = OK, content_type = "application/x-ndjson")))]
 async fn backup(State(app): State<App>) -> Result<impl IntoResponse> {
-    // Writes wait for a backup, so it goes to a file and not at the pace of a client.
-    let written = async {
-        let mut file = tempfile::tempfile_in(&app.engine().config.data_dir)?;
-        app.store().backup(file.try_clone()?).await?;
-        file.rewind()?;
-        Ok::<_, StoreError>((file.metadata()?.len(), file))
-    };
-    let (bytes, file) = written.await?;
+    let file = app.services.operations.backup().await?;
+    let bytes = file.metadata().map_err(StoreError::from)?.len();
     let headers = [
         (header::CONTENT_TYPE, "application/x-ndjson".to_owned()),
         (header::CONTENT_LENGTH, bytes.to_string()),

@@ -5,8 +5,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    engine::Engine,
     run::{About, Limit, Phase, Question, Run, RunId, Status, StepStatus, Summary},
+    service::Runs,
     team::Mode,
 };
 
@@ -134,7 +134,7 @@ pub fn step_heads(run: &Run) -> Vec<StepHead> {
 }
 
 impl RunView {
-    pub fn of(run: &Run, engine: &Engine) -> Self {
+    pub fn of(run: &Run, runs: &Runs) -> Self {
         let (ListedRun { head, steps: heads }, steps) = (run.summary().into(), run.steps());
         let detailed = heads.into_iter().zip(&steps).map(|(head, step)| Step {
             head,
@@ -168,7 +168,7 @@ impl RunView {
                 None
             },
             files: run.files.keys().cloned().collect(),
-            dry_run: steps.iter().any(|step| engine.is_dry_run(run, step.seat)),
+            dry_run: steps.iter().any(|step| runs.is_dry_run(run, step.seat)),
         }
     }
 }

@@ -19,8 +19,9 @@ use super::{
     sessions,
 };
 use crate::{
-    engine::{Request, Watch, Workflow},
+    engine::Watch,
     run::{Order, Response, RunId, Status, Summary},
+    service::{Request, Work, Workflow},
     team::{fold, from_json},
 };
 
@@ -92,7 +93,8 @@ struct Steer {
 
 pub async fn find(app: &App, id: &str) -> Result<Watch> {
     let missing = || Error::not_found(format!("Run '{id}' not found"));
-    app.engine()
+    app.services
+        .runs
         .watch(id.parse().map_err(|_| missing())?)
         .await?
         .ok_or_else(missing)
@@ -109,8 +111,9 @@ async fn list_runs(
     if let Some(name) = &filter.team {
         names.push(fold(name));
         names.extend(
-            app.store()
-                .team_named(name)
+            app.services
+                .teams
+                .named(name)
                 .await?
                 .map(|stored| fold(&stored.team.name)),
         );
@@ -119,7 +122,7 @@ async fn list_runs(
         filter.status.is_none_or(|status| status == run.status)
             && (names.is_empty() || names.contains(&fold(&run.team_name)))
     };
-    let runs = app.store().runs(
+    let runs = app.services.runs.list(
         filter.before,
         filter.limit.unwrap_or(USUAL_PAGE).min(LONGEST_PAGE),
         wanted,
@@ -150,8 +153,16 @@ async fn start_run(
         session,
         key,
     };
-    let run = app.engine().start_workflow(workflow, request).await?.run();
-    Ok((StatusCode::ACCEPTED, Json(RunView::of(&run, app.engine()))))
+    let run = app
+        .services
+        .runs
+        .start(Work::Workflow(workflow), request)
+        .await?
+        .run();
+    Ok((
+        StatusCode::ACCEPTED,
+        Json(RunView::of(&run, &app.services.runs)),
+    ))
 }
 
 /// One run, with its answer and every step's output.
@@ -159,7 +170,7 @@ async fn start_run(
 async fn get_run(State(app): State<App>, Path(id): Path<String>) -> Result<Json<RunView>> {
     Ok(Json(RunView::of(
         &find(&app, &id).await?.run(),
-        app.engine(),
+        &app.services.runs,
     )))
 }
 
@@ -270,8 +281,9 @@ async fn order(
 ) -> Result<Json<RunView>> {
     let watch = find(app, id).await?;
     let run = app
-        .engine()
+        .services
+        .runs
         .order(watch.run().id, &app.operator(""), order, key)
         .await?;
-    Ok(Json(RunView::of(&run, app.engine())))
+    Ok(Json(RunView::of(&run, &app.services.runs)))
 }

@@ -16,10 +16,9 @@ use super::{
     stream::{self, Events},
 };
 use crate::{
-    chat::Conversed,
+    chat::Outcome,
     command::{AT, SLASH},
     engine::{Progress, Watch},
-    model::Layers,
     run::{Kind, Run, Source},
     store::Exchange,
     team::Show,
@@ -54,15 +53,12 @@ async fn send_message(State(app): State<App>, Body(new): Body<NewMessage>) -> Re
     let session = sessions::find(&app, &new.session_id).await?;
     // A command may mend the session's model, and a team may have its own.
     if !text.starts_with(SLASH) && !text.starts_with(AT) {
-        let usable = app.engine().models.usable(Layers {
-            run: session.model.as_ref(),
-            member: None,
-        });
+        let usable = app.services.models.check_usable(session.model.as_ref());
         usable.map_err(|failure| Error::new(StatusCode::SERVICE_UNAVAILABLE, failure.detail))?;
     }
     Ok(match app.chat.converse(session, text).await? {
-        Conversed::Run(watch) => stream::respond(|events| relay(app, watch, events)),
-        Conversed::Said(reply) => stream::respond(|events| async move {
+        Outcome::Run(watch) => stream::respond(|events| relay(app, watch, events)),
+        Outcome::Reply(reply) => stream::respond(|events| async move {
             // A command is not stored, and no message has this id.
             events.send("start", json!({"message_id": "0"})).await;
             events.send("message", json!({"content": reply})).await;
@@ -76,7 +72,7 @@ async fn relay(app: App, mut watch: Watch, events: Events) {
     events
         .send("start", json!({"message_id": question.to_string()}))
         .await;
-    let mut written = Written::default();
+    let mut written = ReplyText::default();
     let run = loop {
         let run = watch.read(|progress| {
             written.catch_up(progress);
@@ -111,7 +107,7 @@ async fn relay(app: App, mut watch: Watch, events: Events) {
 
 /// The reply so far. A client can only append to it.
 #[derive(Default)]
-struct Written {
+struct ReplyText {
     unsent: String,
     has_begun: bool,
     replies: HashSet<Source>,
@@ -119,7 +115,7 @@ struct Written {
     draft: String,
 }
 
-impl Written {
+impl ReplyText {
     fn catch_up(&mut self, Progress { run, drafts, .. }: &Progress) {
         let streams = run.spec.kind != Kind::Team;
         let replies = run.current().flat_map(|agent| {

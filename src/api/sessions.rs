@@ -141,7 +141,11 @@ fn missing(id: &str) -> Error {
 }
 
 pub async fn find(app: &App, id: &str) -> Result<Session> {
-    app.store().session(id).await?.ok_or_else(|| missing(id))
+    app.services
+        .sessions
+        .get(id)
+        .await?
+        .ok_or_else(|| missing(id))
 }
 
 async fn update(
@@ -149,8 +153,9 @@ async fn update(
     id: &str,
     change: impl FnOnce(&mut Session) + Send + 'static,
 ) -> Result<Session> {
-    app.store()
-        .update_session(id, change)
+    app.services
+        .sessions
+        .update(id, change)
         .await?
         .ok_or_else(|| missing(id))
 }
@@ -162,8 +167,9 @@ async fn list_sessions(
     Query(page): Query<Page>,
 ) -> Result<Json<Vec<SessionView>>> {
     let sessions = app
-        .store()
-        .sessions(page.offset.unwrap_or(0), page.limit.unwrap_or(usize::MAX))
+        .services
+        .sessions
+        .all(page.offset.unwrap_or(0), page.limit.unwrap_or(usize::MAX))
         .await?;
     Ok(Json(sessions.into_iter().map(Into::into).collect()))
 }
@@ -174,9 +180,7 @@ async fn create_session(
     State(app): State<App>,
     Query(new): Query<SessionName>,
 ) -> Result<Json<SessionView>> {
-    Ok(Json(
-        app.store().create_session(new.name, None).await?.into(),
-    ))
+    Ok(Json(app.services.sessions.create(new.name).await?.into()))
 }
 
 /// One session.
@@ -203,8 +207,9 @@ async fn rename_session(
 /// Deletes a session with its messages.
 #[utoipa::path(delete, path = "/api/chat/sessions/{id}", responses((status = OK, body = Success)))]
 async fn delete_session(State(app): State<App>, Path(id): Path<String>) -> Result<Json<Success>> {
-    app.store()
-        .delete_session(&id)
+    app.services
+        .sessions
+        .delete(&id)
         .await?
         .then(|| success(None, None))
         .ok_or_else(|| missing(&id))
@@ -220,7 +225,8 @@ async fn list_messages(
 ) -> Result<Json<Vec<Message>>> {
     find(&app, &id).await?;
     let stored = app
-        .store()
+        .services
+        .sessions
         .messages(
             &id,
             page.offset.unwrap_or(0),
@@ -241,7 +247,7 @@ async fn list_messages(
 /// Deletes all of a session's messages.
 #[utoipa::path(delete, path = "/api/chat/sessions/{id}/messages", responses((status = OK, body = Success)))]
 async fn clear_messages(State(app): State<App>, Path(id): Path<String>) -> Result<Json<Success>> {
-    let cleared = app.store().clear_session(&id).await?;
+    let cleared = app.services.sessions.clear(&id).await?;
     cleared
         .then(|| success(None, Some("Messages cleared")))
         .ok_or_else(|| missing(&id))
@@ -255,9 +261,10 @@ async fn delete_message(
     Path((id, message)): Path<(String, u64)>,
 ) -> Result<Json<Success>> {
     find(&app, &id).await?;
-    match app.store().delete_message(&id, message).await? {
-        true => Ok(success(None, Some("Message deleted"))),
-        false => Err(Error::not_found(format!("Message '{message}' not found"))),
+    if app.services.sessions.delete_message(&id, message).await? {
+        Ok(success(None, Some("Message deleted")))
+    } else {
+        Err(Error::not_found(format!("Message '{message}' not found")))
     }
 }
 
@@ -267,7 +274,8 @@ async fn get_session_config(
     State(app): State<App>,
     Path(id): Path<String>,
 ) -> Result<Json<SessionConfig>> {
-    let (session, models) = (find(&app, &id).await?, &app.engine().models);
+    let session = find(&app, &id).await?;
+    let models = &app.services.models;
     Ok(Json(SessionConfig {
         session_id: id,
         use_custom_config: session.model.is_some() || session.persona.is_some(),
@@ -296,7 +304,7 @@ async fn set_session_config(
         ],
         |block| {
             block.check_bounds()?;
-            block.replacing(old.as_ref(), &app.engine().models)
+            block.replacing(old.as_ref(), &app.services.models)
         },
     )?;
     let persona = first_given(
@@ -334,7 +342,8 @@ async fn reset_session_config(
     Path(id): Path<String>,
 ) -> Result<Json<Success>> {
     update(&app, &id, |session| {
-        (session.model, session.persona) = (None, None)
+        session.model = None;
+        session.persona = None;
     })
     .await?;
     Ok(success(

@@ -102,8 +102,9 @@ struct TeamConfigured {
 
 async fn find(app: &App, id: String) -> Result<StoredTeam> {
     Ok(app
-        .store()
-        .team(&id)
+        .services
+        .teams
+        .get(&id)
         .await?
         .ok_or(TeamError::NotFound(id))?)
 }
@@ -117,8 +118,9 @@ fn read(body: &Value) -> Result<Team> {
 #[utoipa::path(get, path = "/api/agent-teams", responses((status = OK, body = [SavedTeam])))]
 async fn list_teams(State(app): State<App>) -> Result<Json<Vec<SavedTeam>>> {
     Ok(Json(
-        app.store()
-            .teams()
+        app.services
+            .teams
+            .all()
             .await?
             .into_iter()
             .map(Into::into)
@@ -141,8 +143,7 @@ async fn create_team(
         let message = format!("the description is longer than {LONGEST_DESCRIPTION} characters");
         return Err(Error::bad_value(&["body", "description"], message).coded("string_too_long"));
     }
-    let stored = StoredTeam::new(team);
-    app.store().save_teams(vec![stored.clone()]).await?;
+    let stored = app.services.teams.create(team).await?;
     Ok((StatusCode::CREATED, Json(stored.into())))
 }
 
@@ -157,8 +158,9 @@ async fn import_teams(
         read(team).map_err(|error| error.within(["teams".into(), PathPart::Index(index)]))
     });
     let saved = app
-        .store()
-        .import_teams(teams.collect::<Result<_>>()?, import.replace)
+        .services
+        .teams
+        .import(teams.collect::<Result<_>>()?, import.replace)
         .await?;
     Ok((
         StatusCode::CREATED,
@@ -180,10 +182,7 @@ async fn update_team(
     Path(id): Path<String>,
     Body(TeamChange(body)): Body<TeamChange>,
 ) -> Result<Json<SavedTeam>> {
-    let patch = body.clone();
-    let change =
-        |stored: &mut StoredTeam| stored.team.updated(patch).map(|team| stored.team = team);
-    let updated = app.store().update_team(&id, change).await;
+    let updated = app.services.teams.update(&id, body.clone()).await;
     Ok(Json(
         updated
             .map_err(|error| Error::from(error).quoting(&body))?
@@ -194,7 +193,7 @@ async fn update_team(
 /// Deletes a team. Its runs go on.
 #[utoipa::path(delete, path = "/api/agent-teams/{id}", responses((status = NO_CONTENT)))]
 async fn delete_team(State(app): State<App>, Path(id): Path<String>) -> Result<StatusCode> {
-    app.store().delete_team(&id).await?;
+    app.services.teams.delete(&id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -204,7 +203,8 @@ async fn get_team_config(
     State(app): State<App>,
     Path(id): Path<String>,
 ) -> Result<Json<TeamConfig>> {
-    let (stored, models) = (find(&app, id).await?, &app.engine().models);
+    let stored = find(&app, id).await?;
+    let models = &app.services.models;
     Ok(Json(TeamConfig {
         team_id: stored.id,
         use_custom_model: stored.model.is_some(),
@@ -222,7 +222,7 @@ async fn set_team_config(
     Body(change): Body<ModelChange>,
 ) -> Result<Json<TeamConfigured>> {
     let stored = find(&app, id).await?;
-    let model = change.replacing(stored.model.as_ref(), &app.engine().models)?;
+    let model = change.replacing(stored.model.as_ref(), &app.services.models)?;
     configure(
         &app,
         stored.id,
@@ -253,11 +253,7 @@ async fn configure(
     model: Option<ModelChoice>,
     message: &'static str,
 ) -> Result<Json<TeamConfigured>> {
-    let change = |stored: &mut StoredTeam| {
-        stored.model = model;
-        Ok(())
-    };
-    app.store().update_team(&team_id, change).await?;
+    app.services.teams.set_model(&team_id, model).await?;
     Ok(Json(TeamConfigured {
         success: true,
         team_id,

@@ -1,6 +1,7 @@
 //! One channel, with its settings, its health and its budget of requests.
 
 use std::{
+    collections::BTreeMap,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
@@ -12,21 +13,22 @@ use parking_lot::Mutex;
 use teamgate_adapters::{Channel, Finding, Rate, Status};
 use tokio::time::Instant;
 
-use super::{Chat, access::Door, outbox::Pacer};
+use super::outbox::Pacer;
 use crate::{config, store::Admissions};
 
 /// A channel reports at least once a minute while all is well.
 const SILENCE: Duration = Duration::from_secs(100);
 const TIME_TO_CONNECT: Duration = Duration::from_secs(30);
 
+/// Every bot that is served, by its channel's name.
+pub(super) type Bots = BTreeMap<String, Arc<Bot>>;
+
+/// One channel, as the chat serves it.
 pub struct Bot {
     pub(super) name: String,
     pub(super) channel: Arc<dyn Channel>,
     /// Only the operator can reach it, so it needs no admissions.
     pub(super) is_local: bool,
-    pub(super) configured: Admissions,
-    /// Held while a stranger is dealt with, as one may write in two chats at once.
-    pub(super) door: tokio::sync::Mutex<Door>,
     pub(super) rate: Option<Rate>,
     pub(super) pacer: Mutex<Pacer>,
     pub(super) flood_waits: AtomicU64,
@@ -41,6 +43,7 @@ struct Health {
     next_report_by: Instant,
 }
 
+/// What the console, the health check and the metrics show of a bot.
 pub struct ChannelState {
     pub name: String,
     pub bot_name: Option<String>,
@@ -54,15 +57,10 @@ pub struct ChannelState {
 }
 
 impl Bot {
+    /// A bot on a platform, which answers only those who are admitted.
     pub fn new(name: &str, channel: Arc<dyn Channel>, settings: &config::Channel) -> Self {
-        let set = |ids: &[String]| ids.iter().cloned().collect();
         Self {
             is_local: false,
-            configured: Admissions {
-                owners: set(&settings.owners),
-                users: set(&settings.allow_users),
-                chats: set(&settings.allow_chats),
-            },
             rate: Some(Rate {
                 requests: settings.requests_per_second,
                 per: Duration::from_secs(1),
@@ -78,8 +76,6 @@ impl Bot {
             name: name.into(),
             channel,
             is_local: true,
-            configured: Admissions::default(),
-            door: Default::default(),
             rate: None,
             pacer: Mutex::default(),
             flood_waits: AtomicU64::default(),
@@ -116,37 +112,23 @@ impl Bot {
             {
                 tracing::warn!("{}: {} {}", self.name, warning.problem, warning.fix);
             }
-            (health.bot_name, health.warnings) = (Some(bot_name), warnings);
+            health.bot_name = Some(bot_name);
+            health.warnings = warnings;
         }
     }
-}
 
-impl Chat {
-    /// The state of each bot on a platform.
-    pub async fn channels(&self) -> Vec<ChannelState> {
-        let mut states = Vec::new();
-        for bot in self.bots.values().filter(|bot| !bot.is_local) {
-            let admitted = self
-                .admissions(bot)
-                .await
-                .unwrap_or_else(|_| bot.configured.clone());
-            let Health {
-                bot_name,
-                warnings,
-                down,
-                next_report_by,
-            } = bot.health.lock().clone();
-            states.push(ChannelState {
-                name: bot.name.clone(),
-                healthy: down.is_none() && Instant::now() < next_report_by,
-                pairing_code: bot.door.lock().await.code.clone(),
-                flood_waits: bot.flood_waits.load(Ordering::Relaxed),
-                bot_name,
-                down,
-                warnings,
-                admitted,
-            });
+    /// Its health, beside what others know of it.
+    pub(super) fn state(&self, admitted: Admissions, pairing_code: Option<String>) -> ChannelState {
+        let health = self.health.lock().clone();
+        ChannelState {
+            name: self.name.clone(),
+            healthy: health.down.is_none() && Instant::now() < health.next_report_by,
+            bot_name: health.bot_name,
+            down: health.down,
+            warnings: health.warnings,
+            pairing_code,
+            admitted,
+            flood_waits: self.flood_waits.load(Ordering::Relaxed),
         }
-        states
     }
 }

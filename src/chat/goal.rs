@@ -43,7 +43,8 @@ pub async fn compose(
             fenced(&quoted.text)
         ));
     }
-    let (mut missing, mut notices) = (Vec::new(), Vec::new());
+    let mut missing = Vec::new();
+    let mut notices = Vec::new();
     for file in written
         .attachments
         .iter()

@@ -3,14 +3,25 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use teamgate_adapters::{Host, Incoming, MenuEntry, NotStored, Place, Reception, Status};
+use teamgate_adapters::{
+    Host, Incoming, MenuEntry, NotStored, Place, Reception as Receipt, Status,
+};
+use tracing::Instrument;
 
-use super::{Bot, Chat, access::Standing, texts};
-use crate::store::StoreError;
+use super::{Bot, reception::Reception, tasks::Tasks, texts};
+use crate::{
+    service::{Services, Standing},
+    store::{Store, StoreError},
+};
 
-pub struct Desk {
-    pub chat: Arc<Chat>,
+/// What one bot's adapter calls.
+pub struct ChannelHost {
     pub bot: Arc<Bot>,
+    pub reception: Arc<Reception>,
+    pub services: Arc<Services>,
+    /// For the notes that the adapter keeps across restarts.
+    pub store: Store,
+    pub tasks: Tasks,
 }
 
 fn not_stored(error: StoreError) -> NotStored {
@@ -19,18 +30,20 @@ fn not_stored(error: StoreError) -> NotStored {
 }
 
 #[async_trait]
-impl Host for Desk {
-    async fn accept(&self, incoming: Incoming) -> Result<Reception, NotStored> {
+impl Host for ChannelHost {
+    async fn accept(&self, incoming: Incoming) -> Result<Receipt, NotStored> {
         // A task of its own, so that input that is stored is also acted on when the channel stops waiting.
-        let (chat, bot) = (self.chat.clone(), self.bot.clone());
-        let receiving =
-            tracing::Instrument::in_current_span(async move { chat.receive(&bot, incoming).await });
-        self.chat
+        let reception = self.reception.clone();
+        let bot = self.bot.clone();
+        let receiving = async move { reception.receive(&bot, incoming).await };
+        match self
             .tasks
-            .spawn(receiving)
+            .spawn_to_finish(receiving.in_current_span())
             .await
-            .map_err(|_| NotStored)?
-            .map_err(not_stored)
+        {
+            Ok(received) => received.map_err(not_stored),
+            Err(_panic) => Err(NotStored),
+        }
     }
 
     fn report(&self, status: Status) {
@@ -43,8 +56,11 @@ impl Host for Desk {
 
     async fn complete(&self, place: &Place, sender: &str, typed: &str) -> Vec<String> {
         match (
-            self.chat.standing(&self.bot, place, sender).await,
-            self.chat.engine.store.names().await,
+            self.services
+                .access
+                .standing(&self.bot.name, place, sender)
+                .await,
+            self.services.teams.names().await,
         ) {
             (Ok(Standing::Owner | Standing::Admitted), Ok(names)) => names.complete(typed),
             _ => Vec::new(),
@@ -52,7 +68,7 @@ impl Host for Desk {
     }
 
     async fn recall(&self, key: &str) -> Option<String> {
-        let recalled = self.chat.engine.store.recall(&self.bot.name, key).await;
+        let recalled = self.store.recall(&self.bot.name, key).await;
         recalled
             .inspect_err(|error| tracing::error!("{error}"))
             .ok()
@@ -60,9 +76,7 @@ impl Host for Desk {
     }
 
     async fn remember(&self, key: &str, value: String) -> Result<(), NotStored> {
-        self.chat
-            .engine
-            .store
+        self.store
             .remember(&self.bot.name, key, value)
             .await
             .map_err(not_stored)

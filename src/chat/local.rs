@@ -21,6 +21,7 @@ use crate::{
     command::SLASH,
     config::Language,
     run::excerpt,
+    service::Sessions,
     store::{Line, Session, Store, StoreError, Target},
 };
 
@@ -29,27 +30,38 @@ const SESSION_NAME_CHARS: usize = 40;
 /// The chat starts once the runs under way have been recovered.
 const TIME_TO_LISTEN: Duration = Duration::from_secs(30);
 
+/// One of the two chats that only the operator can reach.
 pub struct Local {
     name: &'static str,
     /// Names the chat, and the person in it.
     chat: &'static str,
+    /// For the transcript, and for what the chat has yet to act on or post.
     store: Store,
+    sessions: Sessions,
     /// `listen` owns the host, which in turn owns this channel.
     host: watch::Sender<Option<Weak<dyn Host>>>,
     changes: watch::Sender<()>,
 }
 
 impl Local {
-    pub fn new(name: &'static str, chat: &'static str, store: Store) -> Arc<Self> {
+    /// It takes input once its [`Self::bot`] is served.
+    pub fn new(
+        name: &'static str,
+        chat: &'static str,
+        store: Store,
+        sessions: Sessions,
+    ) -> Arc<Self> {
         Arc::new(Self {
             name,
             chat,
             store,
+            sessions,
             host: watch::Sender::default(),
             changes: watch::Sender::default(),
         })
     }
 
+    /// This channel, for the chat to serve.
     pub fn bot(self: &Arc<Self>) -> Bot {
         Bot::local(self.name, self.clone())
     }
@@ -61,7 +73,22 @@ impl Local {
 
     /// The session that it is in.
     pub async fn session(&self) -> Result<Session, StoreError> {
-        self.store.session_at(&self.room()).await
+        self.sessions.current(&self.room()).await
+    }
+
+    /// A session's latest lines, the oldest first.
+    pub async fn lines(&self, session: &str, limit: usize) -> Result<Vec<Line>, StoreError> {
+        self.store.lines(session, limit).await
+    }
+
+    /// One line, if it is in this session.
+    pub async fn line(&self, session: &str, id: u64) -> Result<Option<Line>, StoreError> {
+        self.store.line(session, id).await
+    }
+
+    /// No line so far has this id or a later one.
+    pub async fn next_line(&self) -> Result<u64, StoreError> {
+        self.store.next_line().await
     }
 
     /// Hears of every line that is added, edited or removed.
@@ -118,8 +145,8 @@ impl Local {
         };
         if session.name.is_empty() && !text.starts_with(SLASH) {
             let name = excerpt(text, SESSION_NAME_CHARS);
-            self.store
-                .update_session(&session.id, |session| session.name = name)
+            self.sessions
+                .update(&session.id, |session| session.name = name)
                 .await?;
         }
         let written = Written {

@@ -1,352 +1,104 @@
-//! What is worth storing: input that is meant for the bot, from a sender who is not flooding it.
+//! Decides what becomes of each piece of input, and stores what is to be acted on before it is acknowledged.
 
-use std::{
-    collections::{HashMap, VecDeque},
-    sync::Arc,
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use teamgate_adapters::{Body, Incoming, Reception as Receipt};
+
+use super::{
+    bot::{Bot, Bots},
+    inbox::Inbox,
+    input::{address_of, command_in, language_of, pairing_code},
+    senders::{REQUESTS_A_MINUTE, Senders, Verdict},
 };
-
-use chrono::{DateTime, TimeDelta, Utc};
-use teamgate_adapters::{Body, Incoming, Reception, Written};
-
-use super::{Bot, Chat, access::Standing, commands};
 use crate::{
-    command::{Command, SLASH, Verb, parse},
-    run::MAX_GOAL_BYTES,
-    store::Result,
+    service::{Services, Standing},
+    store::{Result, Store},
 };
 
-const REQUESTS_A_MINUTE: usize = 30;
-const MINUTE: TimeDelta = TimeDelta::minutes(1);
-/// The parts of a paste or an album are sent within this time of each other.
-const PASTE_GAP: TimeDelta = TimeDelta::seconds(3);
-
-/// What each sender has written in the last minute.
-#[derive(Default)]
-pub struct Senders(HashMap<(String, String), Recent>);
-
-#[derive(Default)]
-struct Recent {
-    seen_at: DateTime<Utc>,
-    /// The id of each, and when it was sent.
-    requests: VecDeque<(String, DateTime<Utc>)>,
-    warned_at: Option<DateTime<Utc>>,
-    /// The last message, if the app may have cut it short, and whether it was stored.
-    unfinished: Option<(Incoming, bool)>,
+/// The way into the inbox, for every bot.
+pub struct Reception {
+    services: Arc<Services>,
+    store: Store,
+    inbox: Arc<Inbox>,
+    senders: Mutex<Senders>,
 }
 
-#[derive(Debug, PartialEq)]
-enum Verdict {
-    Store,
-    Ignore(&'static str),
-    TooFast { warn: bool },
-}
+impl Reception {
+    pub fn new(services: Arc<Services>, store: Store, inbox: Arc<Inbox>) -> Arc<Self> {
+        Arc::new(Self {
+            services,
+            store,
+            inbox,
+            senders: Mutex::default(),
+        })
+    }
 
-impl Chat {
-    pub(super) async fn receive(
-        self: &Arc<Self>,
-        bot: &Bot,
-        mut incoming: Incoming,
-    ) -> Result<Reception> {
-        let store = &self.engine.store;
-        if let Body::Moved(to) = &incoming.body {
-            store
-                .move_chat(&bot.name, incoming.place.chat, to.clone())
-                .await?;
-            return Ok(Reception::Ignored);
+    /// After `Ok` the platform need not deliver the input again.
+    pub async fn receive(&self, bot: &Arc<Bot>, mut incoming: Incoming) -> Result<Receipt> {
+        let access = &self.services.access;
+        if let Body::Moved(to) = incoming.body {
+            access.move_chat(&bot.name, incoming.place.chat, to).await?;
+            return Ok(Receipt::Ignored);
         }
-        let command = self.command_in(&incoming).await?;
-        let welcome = self
-            .standing(bot, &incoming.place, &incoming.sender.id)
-            .await?
-            != Standing::Stranger;
-        // A platform may echo what was taken, and a pairing code must not be shown to a server.
-        let shown = welcome
-            && !matches!(
-                command,
-                Some(Command::Word {
-                    verb: Verb::Pair,
-                    ..
-                })
-            );
-        let verdict =
-            match self
-                .inbox
-                .senders
-                .lock()
-                .judge(&bot.name, &mut incoming, command.as_ref())
-            {
-                // The operator may pipe in a whole script.
-                Verdict::TooFast { .. } if bot.is_local => Verdict::Store,
-                verdict => verdict,
-            };
-        let (sender, chat) = (&incoming.sender.id, &incoming.place.chat);
+        let command = command_in(&self.services, &incoming).await?;
+        let standing = access
+            .standing(&bot.name, &incoming.place, &incoming.sender.id)
+            .await?;
+        let is_admitted = standing != Standing::Stranger;
+        let verdict = self
+            .senders
+            .lock()
+            .judge(&bot.name, &mut incoming, command.as_ref());
+        let sender = &incoming.sender.id;
+        let chat = &incoming.place.chat;
         match verdict {
-            Verdict::Store => {
-                match store.store_input(bot.name.clone(), incoming).await? {
-                    Some(input) => self.take_up(input).await?,
-                    None => tracing::info!("ignored: it was delivered before"),
-                }
-                return Ok(if shown {
-                    Reception::Taken
-                } else {
-                    Reception::Ignored
-                });
+            Verdict::Ignore(reason) => {
+                tracing::info!(sender, chat, "ignored: {reason}");
+                return Ok(Receipt::Ignored);
             }
-            Verdict::Ignore(reason) => tracing::info!(sender, chat, "ignored: {reason}"),
-            Verdict::TooFast { warn } => {
+            // The operator may pipe in a whole script.
+            Verdict::TooFast { warn } if !bot.is_local => {
                 tracing::info!(
                     sender,
                     chat,
                     "ignored: over {REQUESTS_A_MINUTE} requests a minute"
                 );
-                if warn && welcome {
-                    let text = self.language_of(&incoming).too_fast(REQUESTS_A_MINUTE);
-                    self.finish(
-                        Vec::new(),
-                        &self.address_of(bot, &incoming).await?,
-                        vec![text.into()],
-                    )
-                    .await?;
+                if warn && is_admitted {
+                    self.warn_of_flooding(bot, &incoming).await?;
                 }
+                return Ok(Receipt::Ignored);
+            }
+            Verdict::TooFast { .. } | Verdict::Store => {}
+        }
+        match self.store.store_input(bot.name.clone(), incoming).await? {
+            Some(input) => self.inbox.enqueue(bot.clone(), input).await?,
+            None => tracing::info!("ignored: it was delivered before"),
+        }
+        // A platform may echo what was taken, and a pairing code must not be shown to a server.
+        if is_admitted && pairing_code(command.as_ref()).is_none() {
+            Ok(Receipt::Taken)
+        } else {
+            Ok(Receipt::Ignored)
+        }
+    }
+
+    /// Hands the inbox what these bots had acknowledged, but not finished, when the gateway went down.
+    pub async fn resume(&self, bots: &Bots) -> Result<()> {
+        for input in self.store.inputs().await? {
+            if let Some(bot) = bots.get(&input.channel) {
+                self.senders.lock().expect_more(&bot.name, &input.incoming);
+                self.inbox.enqueue(bot.clone(), input).await?;
             }
         }
-        Ok(Reception::Ignored)
+        Ok(())
     }
 
-    /// `None` for anything but a written message.
-    pub(super) async fn command_in(&self, incoming: &Incoming) -> Result<Option<Command>> {
-        let Body::Written(written) = &incoming.body else {
-            return Ok(None);
-        };
-        Ok(Some(parse(
-            &written.text,
-            &written.bot_name,
-            &*self.engine.store.names().await?,
-        )))
-    }
-}
-
-impl Senders {
-    /// May put earlier parts of the same paste in front of `incoming`.
-    fn judge(
-        &mut self,
-        channel: &str,
-        incoming: &mut Incoming,
-        command: Option<&Command>,
-    ) -> Verdict {
-        if incoming.sender.is_bot {
-            return Verdict::Ignore("it is from a bot");
-        }
-        let recent = self.of(channel, incoming);
-        let earlier = recent
-            .unfinished
-            .take()
-            .filter(|(earlier, _)| continues(earlier, incoming, command));
-        let follows_stored = earlier.as_ref().is_some_and(|(_, stored)| *stored);
-        let unmeant = reason_to_ignore(incoming, command).filter(|_| !follows_stored);
-        // Group talk is not stored, but its last part may be the one that names a team.
-        if let Some((
-            Incoming {
-                body: Body::Written(mut whole),
-                ..
-            },
-            false,
-        )) = earlier
-            && let Body::Written(part) = &mut incoming.body
-            && whole.text.len() < MAX_GOAL_BYTES
-        {
-            append(&mut whole, part.clone(), "\n");
-            *part = whole;
-        }
-        let verdict = match unmeant {
-            Some(reason) => Verdict::Ignore(reason),
-            None if follows_stored || commands::is_stop(incoming, command) => Verdict::Store,
-            None => recent.count(&incoming.id, incoming.sent_at),
-        };
-        if matches!(&incoming.body, Body::Written(written) if written.may_continue) {
-            recent.unfinished = Some((incoming.clone(), verdict == Verdict::Store));
-        }
-        verdict
-    }
-
-    /// After a restart, the rest of a stored paste may still be on its way.
-    pub fn expect_more(&mut self, channel: &str, stored: &Incoming) {
-        if matches!(&stored.body, Body::Written(written) if written.may_continue) {
-            self.of(channel, stored).unfinished = Some((stored.clone(), true));
-        }
-    }
-
-    fn of(&mut self, channel: &str, incoming: &Incoming) -> &mut Recent {
-        let now = Utc::now();
-        if self.0.len() == self.0.capacity() {
-            self.0.retain(|_, recent| now - recent.seen_at < MINUTE);
-        }
-        let recent = self
-            .0
-            .entry((channel.into(), incoming.sender.id.clone()))
-            .or_default();
-        recent.seen_at = now;
-        recent
-    }
-}
-
-impl Recent {
-    /// By the time of sending, so that a backlog after an outage is not taken for a flood.
-    /// A request that is offered again, as it is while the store fails, counts once.
-    fn count(&mut self, id: &str, sent_at: DateTime<Utc>) -> Verdict {
-        self.requests
-            .retain(|(earlier, at)| earlier != id && (sent_at - *at).abs() < MINUTE);
-        if self.requests.len() < REQUESTS_A_MINUTE {
-            self.requests.push_back((id.into(), sent_at));
-            return Verdict::Store;
-        }
-        let warn = self
-            .warned_at
-            .is_none_or(|warned| sent_at - warned >= MINUTE);
-        if warn {
-            self.warned_at = Some(sent_at);
-        }
-        Verdict::TooFast { warn }
-    }
-}
-
-fn reason_to_ignore(incoming: &Incoming, command: Option<&Command>) -> Option<&'static str> {
-    let Body::Written(written) = &incoming.body else {
-        return None;
-    };
-    let to_the_bot = incoming.place.private
-        || written
-            .reply_to
-            .as_ref()
-            .is_some_and(|quoted| quoted.by_this_bot);
-    match command? {
-        Command::ForAnotherBot => Some("it is for another bot"),
-        Command::Unknown {
-            addressed: false, ..
-        } if !to_the_bot => Some("the command is not ours"),
-        Command::Talk {
-            addressed: false, ..
-        } if !to_the_bot => Some("it names neither the bot nor a team"),
-        _ => None,
-    }
-}
-
-/// Whether `next` is the following part of a paste or an album, and not a request of its own.
-pub fn continues(earlier: &Incoming, next: &Incoming, command: Option<&Command>) -> bool {
-    let (Body::Written(before), Body::Written(part)) = (&earlier.body, &next.body) else {
-        return false;
-    };
-    let is_command = part.text.starts_with(SLASH)
-        && !matches!(
-            command,
-            Some(Command::Talk { .. } | Command::Unknown { .. })
-        );
-    before.may_continue
-        && (earlier.sender.id == next.sender.id && earlier.place == next.place)
-        && next.sent_at - earlier.sent_at <= PASTE_GAP
-        && (!is_command || before.text.is_empty())
-}
-
-pub fn append(whole: &mut Written, part: Written, separator: &str) {
-    if !whole.text.is_empty() && !part.text.is_empty() {
-        whole.text += separator;
-    }
-    whole.text += &part.text;
-    whole.attachments.extend(part.attachments);
-    whole.reply_to = whole.reply_to.take().or(part.reply_to);
-    whole.may_continue = part.may_continue;
-}
-
-#[cfg(test)]
-mod tests {
-    use teamgate_adapters::Sender;
-
-    use super::*;
-    use crate::team::Names;
-
-    fn judge(
-        senders: &mut Senders,
-        second: i64,
-        text: &str,
-        may_continue: bool,
-    ) -> (Verdict, String) {
-        let written = Written {
-            text: text.into(),
-            bot_name: "Bot".into(),
-            may_continue,
-            ..Written::default()
-        };
-        let mut incoming = Incoming {
-            id: format!("{second}/{text}"),
-            place: Default::default(),
-            sender: Sender::default(),
-            sent_at: DateTime::UNIX_EPOCH + TimeDelta::seconds(second),
-            message: None,
-            body: Body::Written(written),
-        };
-        let mut names = Names::default();
-        names.insert("crew", "1");
-        let verdict = senders.judge("telegram", &mut incoming, Some(&parse(text, "Bot", &names)));
-        let Body::Written(written) = incoming.body else {
-            unreachable!()
-        };
-        (verdict, written.text)
-    }
-
-    #[test]
-    fn a_group_is_heard_only_when_it_speaks_to_the_bot() {
-        let stored = |text| judge(&mut Senders::default(), 0, text, false).0 == Verdict::Store;
-        assert!(
-            ["/team", "@crew go", "hi @Bot", "/what@Bot", "/status"]
-                .into_iter()
-                .all(stored)
-        );
-        assert!(
-            !["lunch?", "/what", "/team@Other crew go", "`@crew` go"]
-                .into_iter()
-                .any(stored)
-        );
-    }
-
-    #[test]
-    fn a_sender_gets_thirty_requests_a_minute_and_one_warning_but_may_always_stop() {
-        let senders = &mut Senders::default();
-        assert!(
-            (0..30)
-                .all(|n| judge(senders, 0, &format!("/details r{n}"), false).0 == Verdict::Store)
-        );
-        assert_eq!(
-            judge(senders, 0, "/details r0", false).0,
-            Verdict::Store,
-            "offered again"
-        );
-        assert_eq!(
-            judge(senders, 1, "/status", false).0,
-            Verdict::TooFast { warn: true }
-        );
-        assert_eq!(
-            judge(senders, 2, "/status", false).0,
-            Verdict::TooFast { warn: false }
-        );
-        assert_eq!(judge(senders, 3, "/stop", false).0, Verdict::Store);
-        assert_eq!(judge(senders, 60, "/status", false).0, Verdict::Store);
-    }
-
-    #[test]
-    fn a_paste_is_kept_whichever_part_names_the_team() {
-        let senders = &mut Senders::default();
-        judge(senders, 0, "@crew first", true);
-        assert_eq!(
-            judge(senders, 1, "second", true),
-            (Verdict::Store, "second".into())
-        );
-        assert!(matches!(
-            judge(senders, 9, "much later", true).0,
-            Verdict::Ignore(_)
-        ));
-        assert_eq!(
-            judge(senders, 9, "@crew check", false),
-            (Verdict::Store, "much later\n@crew check".into())
-        );
+    async fn warn_of_flooding(&self, bot: &Bot, incoming: &Incoming) -> Result<()> {
+        let text = language_of(&self.services, incoming).too_fast(REQUESTS_A_MINUTE);
+        let address = address_of(&self.services, bot, incoming).await?;
+        self.inbox
+            .finish(Vec::new(), &address, vec![text.into()])
+            .await
     }
 }

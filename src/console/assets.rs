@@ -36,8 +36,9 @@ pub async fn file(Path(name): Path<String>, headers: HeaderMap) -> Response {
         (header::CACHE_CONTROL, "no-cache"),
         (header::ETAG, &tag),
     ];
-    match text(&headers, header::IF_NONE_MATCH) == tag {
-        true => (StatusCode::NOT_MODIFIED, about).into_response(),
-        false => (about, content).into_response(),
+    if text(&headers, header::IF_NONE_MATCH) == tag {
+        (StatusCode::NOT_MODIFIED, about).into_response()
+    } else {
+        (about, content).into_response()
     }
 }

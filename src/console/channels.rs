@@ -14,7 +14,8 @@ use super::{
     visit::{Answer, Problem, Visit, done},
 };
 use crate::{
-    chat::{Admit, ChannelState},
+    chat::ChannelState,
+    service::Admit,
     store::{Stranger, Subject, Undelivered},
 };
 
@@ -34,10 +35,10 @@ impl Live for Page {
             bots.push(bot(
                 visit,
                 &state,
-                &visit.store().strangers(&state.name).await?,
+                &visit.services().access.strangers(&state.name).await?,
             ));
         }
-        let undelivered = visit.store().undelivered(SHOWN).await?;
+        let undelivered = visit.console.api.chat.undelivered(SHOWN).await?;
         let about = visit.t(
             "Your Telegram and Discord bots, and who may use them.",
             "你的 Telegram 和 Discord 机器人，以及谁可以使用它们。",
@@ -200,6 +201,6 @@ pub async fn allow(visit: Visit, Form(allowed): Form<Allowed>) -> Answer {
         .map(Admit::User)
         .or(allowed.chat.map(Admit::Chat))
         .ok_or_else(|| visit.missing())?;
-    visit.console.api.chat.admit(&allowed.channel, who).await?;
+    visit.services().access.admit(&allowed.channel, who).await?;
     done()
 }

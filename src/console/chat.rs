@@ -47,7 +47,7 @@ pub async fn page(visit: Visit, Query(options): Query<Options>) -> Answer {
     let page = Page {
         changes: web(&visit).changes(),
         lines,
-        teams: visit.store().active_teams(OFFERED_TEAMS).await?,
+        teams: visit.services().teams.active(OFFERED_TEAMS).await?,
     };
     let title = visit.t("Chat", "对话");
     visit.live(Section::Chat, title, page).await
@@ -62,7 +62,7 @@ impl Live for Page {
     async fn draw(&mut self, visit: &Visit, memo: &mut Memo) -> Result<Markup, Problem> {
         let current = web(visit).session().await?;
         let sessions = sessions(visit, &current).await?;
-        let lines = visit.store().lines(&current.id, self.lines).await?;
+        let lines = web(visit).lines(&current.id, self.lines).await?;
         let mut messages = Vec::new();
         for line in &lines {
             let target = web(visit).target(line).await?;
@@ -95,19 +95,14 @@ impl Live for Page {
 
 async fn sessions(visit: &Visit, current: &Session) -> Result<Markup, Problem> {
     let mut sessions = Vec::new();
-    for id in visit
-        .store()
-        .chat_sessions(&web(visit).room())
-        .await?
-        .all
-        .iter()
-        .rev()
-    {
+    let ids = visit.services().sessions.ids_in(&web(visit).room()).await?;
+    for id in ids.iter().rev() {
         if sessions.len() < SESSIONS || *id == current.id {
-            sessions.extend(visit.store().session(id).await?);
+            sessions.extend(visit.services().sessions.get(id).await?);
         }
     }
-    let (new, delete) = (visit.t("New session", "新会话"), visit.t("Delete", "删除"));
+    let new = visit.t("New session", "新会话");
+    let delete = visit.t("Delete", "删除");
     let sure = visit.t(
         "Delete this session and its messages?",
         "删除此会话及其全部消息？",
@@ -167,10 +162,8 @@ fn message(visit: &Visit, line: &Line, target: Option<Target>, quoted: Option<&L
 }
 
 fn composer(visit: &Visit, teams: &[Team]) -> Markup {
-    let (send, cancel) = (
-        visit.t("Send", "发送"),
-        visit.t("Cancel the reply", "取消回复"),
-    );
+    let send = visit.t("Send", "发送");
+    let cancel = visit.t("Cancel the reply", "取消回复");
     html! { form.composing #composer method="post" action="/chat" data-own {
         input #reply-to type="hidden" name="reply_to";
         #replying hidden {
@@ -224,10 +217,8 @@ pub async fn write(visit: Visit, Form(message): Form<Message>) -> Answer {
             visit.t("Write a message first.", "请先输入消息。"),
         ));
     }
-    let (session, text) = (
-        web(&visit).session().await?,
-        message.text.replace("\r\n", "\n"),
-    );
+    let session = web(&visit).session().await?;
+    let text = message.text.replace("\r\n", "\n");
     web(&visit)
         .write(
             &session,
@@ -257,62 +248,53 @@ pub async fn press(visit: Visit, Path(line): Path<u64>, Form(button): Form<Butto
 }
 
 pub async fn file(visit: Visit, Path(line): Path<u64>) -> Answer {
-    let line = visit
-        .store()
-        .line(&web(&visit).session().await?.id, line)
-        .await?;
-    download(
-        line.and_then(|line| line.file)
-            .ok_or_else(|| visit.missing())?
-            .1
-            .to_string(),
-    )
+    let session = web(&visit).session().await?;
+    let line = web(&visit).line(&session.id, line).await?;
+    let (_name, content) = line
+        .and_then(|line| line.file)
+        .ok_or_else(|| visit.missing())?;
+    download(content.to_string())
 }
 
 /// A session in which nothing has been said is as good as new.
 pub async fn new_session(visit: Visit) -> Answer {
-    if !visit
-        .store()
-        .lines(&web(&visit).session().await?.id, 1)
-        .await?
-        .is_empty()
-    {
+    let web = web(&visit);
+    let current = web.session().await?;
+    if !web.lines(&current.id, 1).await?.is_empty() {
         visit
-            .store()
-            .create_session(String::new(), Some(web(&visit).room()))
+            .services()
+            .sessions
+            .start_in(&web.room(), String::new())
             .await?;
     }
     done()
 }
 
 pub async fn switch_session(visit: Visit, Path(id): Path<String>) -> Answer {
-    own_sessions(&visit, &id).await?;
+    check_is_own(&visit, &id).await?;
     visit
-        .store()
-        .switch_session(&web(&visit).room(), id)
+        .services()
+        .sessions
+        .switch(&web(&visit).room(), id)
         .await?;
     done()
 }
 
 pub async fn delete_session(visit: Visit, Path(id): Path<String>) -> Answer {
-    let (store, all) = (visit.store(), own_sessions(&visit, &id).await?);
-    if web(&visit).session().await?.id == id {
-        for other in all.into_iter().rev().filter(|other| *other != id) {
-            if store.session(&other).await?.is_some() {
-                store.switch_session(&web(&visit).room(), other).await?;
-                break;
-            }
-        }
-    }
-    store.delete_session(&id).await?;
+    check_is_own(&visit, &id).await?;
+    visit
+        .services()
+        .sessions
+        .delete_in(&web(&visit).room(), &id)
+        .await?;
     done()
 }
 
-/// The web chat's sessions, provided that `id` is one of them.
-async fn own_sessions(visit: &Visit, id: &String) -> Result<Vec<String>, Problem> {
-    let all = visit.store().chat_sessions(&web(visit).room()).await?.all;
-    if all.contains(id) {
-        Ok(all)
+/// Refuses a session that is not the web chat's.
+async fn check_is_own(visit: &Visit, id: &String) -> Result<(), Problem> {
+    let own = visit.services().sessions.ids_in(&web(visit).room()).await?;
+    if own.contains(id) {
+        Ok(())
     } else {
         Err(visit.missing())
     }

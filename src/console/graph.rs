@@ -273,7 +273,8 @@ fn curve(points: &[Point]) -> String {
         return String::new();
     };
     let bends = points[1..].windows(2).map(|pair| {
-        let (bend, next) = (&pair[0], &pair[1]);
+        let bend = &pair[0];
+        let next = &pair[1];
         format!(
             "Q{:.1} {:.1} {:.1} {:.1}",
             bend.x,
@@ -381,24 +382,25 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 64, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default()
-        })]
+            #![proptest_config(ProptestConfig {
+                cases: 64, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default()
+            })]
 
-        /// A team that is being typed has cycles, loops and unknown names.
-        #[test]
-        fn boxes_never_overlap(dependencies in prop::collection::vec(
-            prop::collection::vec(0..9usize, 0..4),
-            1..9,
-        )) {
-            let layout = Graph::of_team(&team(Mode::Graph, &dependencies)).lay_out(RankDir::TB);
-            for (one, other) in (0..dependencies.len()).flat_map(|one| (0..one).map(move |other| (
-                one,
-                other,
-            ))) {
-                let (one, other) = (centre(&layout, one), centre(&layout, other));
-                prop_assert!((one.0 - other.0).abs() >= WIDTH || (one.1 - other.1).abs() >= HEIGHT);
+            /// A team that is being typed has cycles, loops and unknown names.
+            #[test]
+            fn boxes_never_overlap(dependencies in prop::collection::vec(
+                prop::collection::vec(0..9usize, 0..4),
+                1..9,
+            )) {
+                let layout = Graph::of_team(&team(Mode::Graph, &dependencies)).lay_out(RankDir::TB);
+                for (one, other) in (0..dependencies.len()).flat_map(|one| (0..one).map(move |other| (
+                    one,
+                    other,
+                ))) {
+                    let one = centre(&layout, one);
+    let other = centre(&layout, other);
+                    prop_assert!((one.0 - other.0).abs() >= WIDTH || (one.1 - other.1).abs() >= HEIGHT);
+                }
             }
         }
-    }
 }

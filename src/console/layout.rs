@@ -8,7 +8,7 @@ use super::{
     visit::{Answer, Problem, Visit, cookie},
     words,
 };
-use crate::{model::Layers, run::Status};
+use crate::run::Status;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Section {
@@ -83,10 +83,8 @@ impl Visit {
             ),
             (Section::Usage, "/usage", "usage", self.t("Usage", "用量")),
         ];
-        let (theme, sign_out) = (
-            self.t("Light or dark", "浅色或深色"),
-            self.t("Sign out", "退出登录"),
-        );
+        let theme = self.t("Light or dark", "浅色或深色");
+        let sign_out = self.t("Sign out", "退出登录");
         html! { .app {
             a.skip href="#main" { (self.t("Skip to the content", "跳到正文")) }
             header.bar {
@@ -117,10 +115,7 @@ impl Visit {
     }
 
     pub fn is_dry_run(&self) -> bool {
-        self.engine().models.is_dry_run(Layers {
-            run: None,
-            member: None,
-        })
+        self.services().models.is_dry_run()
     }
 
     pub fn status(&self, status: Status) -> Markup {

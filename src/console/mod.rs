@@ -44,6 +44,7 @@ pub struct Console {
     pub api: App,
     web: Arc<Local>,
     terminal: Arc<Local>,
+
     code: sign_in::Code,
     /// Rings after each form, so that open pages show its effect at once.
     posted: Notify,

@@ -40,19 +40,21 @@ pub struct Filter {
 pub async fn list(visit: Visit, Query(filter): Query<Filter>) -> Answer {
     let title = visit.t("Runs", "运行");
     // A filter may read every run, which is too much to repeat.
-    match filter == Filter::default() {
-        true => visit.live(Section::Runs, title, filter).await,
-        false => visit.page(
+    if filter == Filter::default() {
+        visit.live(Section::Runs, title, filter).await
+    } else {
+        visit.page(
             Section::Runs,
             title,
             filter.clone().draw(&visit, &mut Memo::default()).await?,
-        ),
+        )
     }
 }
 
 impl Live for Filter {
     async fn draw(&mut self, visit: &Visit, _: &mut Memo) -> Result<Markup, Problem> {
-        let (filter, text) = (self.clone(), fold(&self.text));
+        let filter = self.clone();
+        let text = fold(&self.text);
         let passes = move |run: &Summary| {
             (filter.team.is_empty() || filter.team == run.team_name)
                 && (filter.status.is_empty() || filter.status == run.status.to_string())
@@ -61,8 +63,12 @@ impl Live for Filter {
                         .iter()
                         .any(|it| fold(it).contains(&text)))
         };
-        let runs = visit.store().runs(self.before, PAGE + 1, passes).await?;
-        let teams = visit.store().teams().await?;
+        let runs = visit
+            .services()
+            .runs
+            .list(self.before, PAGE + 1, passes)
+            .await?;
+        let teams = visit.services().teams.all().await?;
         let about = visit.t(
             "Every team's work, from any chat or the API.",
             "来自各个对话和 API 的全部团队运行。",

@@ -63,11 +63,9 @@ fn cookie_name(headers: &HeaderMap) -> String {
 fn set_cookie(headers: &HeaderMap, value: &str, lifetime: TimeDelta) -> [(HeaderName, String); 1] {
     let is_https = text(headers, HeaderName::from_static("x-forwarded-proto")) == "https"
         || text(headers, header::ORIGIN).starts_with("https:");
-    let (name, seconds, secure) = (
-        cookie_name(headers),
-        lifetime.num_seconds(),
-        if is_https { "; Secure" } else { "" },
-    );
+    let name = cookie_name(headers);
+    let seconds = lifetime.num_seconds();
+    let secure = if is_https { "; Secure" } else { "" };
     [(
         header::SET_COOKIE,
         format!("{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"),
@@ -80,9 +78,8 @@ pub async fn has_cookie(console: &Console, headers: &HeaderMap) -> bool {
     };
     console
         .api
-        .chat
-        .engine
-        .store
+        .services
+        .access
         .is_signed_in(&digest(console, value))
         .await
         .unwrap_or(false)
@@ -158,7 +155,8 @@ pub async fn by_token(visit: Visit, Form(given): Form<Credentials>) -> Answer {
 async fn new_cookie(visit: &Visit) -> Result<[(HeaderName, String); 1], Problem> {
     let value = random() + &random();
     visit
-        .store()
+        .services()
+        .access
         .sign_in(digest(&visit.console, &value), Utc::now() + LIFETIME)
         .await?;
     Ok(set_cookie(&visit.headers, &value, LIFETIME))
@@ -167,7 +165,8 @@ async fn new_cookie(visit: &Visit) -> Result<[(HeaderName, String); 1], Problem>
 pub async fn sign_out(visit: Visit) -> Answer {
     if let Some(value) = cookie(&visit.headers, &cookie_name(&visit.headers)) {
         visit
-            .store()
+            .services()
+            .access
             .sign_out(digest(&visit.console, value))
             .await?;
     }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     config::Language,
-    store::{StoredTeam, TeamError},
+    store::StoredTeam,
     team::{self, Format, Team},
 };
 
@@ -42,7 +42,7 @@ pub async fn list(visit: Visit) -> Answer {
 }
 
 async fn cards(visit: &Visit) -> Result<Markup, Problem> {
-    let teams = visit.store().teams().await?;
+    let teams = visit.services().teams.all().await?;
     Ok(html! { #teams {
         @if teams.is_empty() {
             (empty("teams", visit.t("No teams yet", "还没有团队"), visit.t(
@@ -149,8 +149,9 @@ pub async fn import(visit: Visit, Form(upload): Form<Upload>) -> Answer {
         Err(error) => return refuse(error.cause),
     };
     let names: Vec<_> = match visit
-        .store()
-        .import_teams(imported.teams, upload.replace)
+        .services()
+        .teams
+        .import(imported.teams, upload.replace)
         .await
     {
         Ok(saved) => saved.into_iter().map(|stored| stored.team.name).collect(),
@@ -175,12 +176,13 @@ pub async fn export(visit: Visit, Query(selection): Query<Selection>) -> Answer 
     let stored = match selection.id {
         Some(id) => vec![
             visit
-                .store()
-                .team(&id)
+                .services()
+                .teams
+                .get(&id)
                 .await?
                 .ok_or_else(|| visit.missing())?,
         ],
-        None => visit.store().teams().await?,
+        None => visit.services().teams.all().await?,
     };
     // The oldest first, so that an import keeps their order.
     let teams: Vec<_> = stored.into_iter().rev().map(|stored| stored.team).collect();
@@ -189,30 +191,17 @@ pub async fn export(visit: Visit, Query(selection): Query<Selection>) -> Answer 
 
 pub async fn copy(visit: Visit, Path(id): Path<String>) -> Answer {
     let original = visit
-        .store()
-        .team(&id)
+        .services()
+        .teams
+        .get(&id)
         .await?
         .ok_or_else(|| visit.missing())?;
-    let mut number = 2;
-    loop {
-        let name = format!("{:.90}-{number}", team_name(&original.team, visit.language));
-        let team = Team {
-            name,
-            aliases: Vec::new(),
-            ..original.team.clone()
-        };
-        let copy = StoredTeam {
-            model: original.model.clone(),
-            ..StoredTeam::new(team)
-        };
-        match visit.store().save_teams(vec![copy]).await {
-            Err(TeamError::NameTaken(_)) => number += 1,
-            saved => return go(&format!("/teams/{}", saved?[0].id)),
-        }
-    }
+    let name = team_name(&original.team, visit.language);
+    let copy = visit.services().teams.copy(&original, name).await?;
+    go(&format!("/teams/{}", copy.id))
 }
 
 pub async fn delete(visit: Visit, Path(id): Path<String>) -> Answer {
-    visit.store().delete_team(&id).await?;
+    visit.services().teams.delete(&id).await?;
     go("/teams")
 }

@@ -25,12 +25,14 @@ pub struct Turn {
     pub from: Option<u64>,
 }
 
+/// What the operator does in the terminal.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum Act {
     Write { text: String, reply_to: Option<u64> },
     Press { line: u64, data: String },
 }
 
+/// What there is to see after a [`Turn`].
 #[derive(Serialize, Deserialize)]
 pub struct Screen {
     pub session: String,
@@ -72,7 +74,7 @@ async fn turn(
             text,
             reply_to: Some(line),
         }) => {
-            let session = holder(app, &turn.sessions, line).await?;
+            let session = session_with_line(&console, &turn.sessions, line).await?;
             terminal
                 .write(&session, &text, Some(line), turn.language)
                 .await?;
@@ -80,7 +82,7 @@ async fn turn(
         Some(Act::Press { line, data }) => {
             terminal
                 .press(
-                    &holder(app, &turn.sessions, line).await?.id,
+                    &session_with_line(&console, &turn.sessions, line).await?.id,
                     line,
                     data,
                     turn.language,
@@ -91,7 +93,8 @@ async fn turn(
     }
     // Asked first, so that at rest the lines are final.
     let at_rest = terminal.is_at_rest().await?;
-    let (session, end) = (terminal.session().await?.id, app.store().next_line().await?);
+    let session = terminal.session().await?.id;
+    let end = terminal.next_line().await?;
     let mut screen = Screen {
         session,
         posts: Vec::new(),
@@ -102,8 +105,7 @@ async fn turn(
         turn.sessions.push(screen.session.clone());
     }
     for session in &turn.sessions {
-        for line in app
-            .store()
+        for line in terminal
             .lines(session, LINES)
             .await?
             .into_iter()
@@ -125,10 +127,10 @@ async fn turn(
     Ok(Json(screen))
 }
 
-async fn holder(app: &App, sessions: &[String], line: u64) -> Result<Session> {
+async fn session_with_line(console: &Console, sessions: &[String], line: u64) -> Result<Session> {
     for id in sessions {
-        if app.store().line(id, line).await?.is_some()
-            && let Some(session) = app.store().session(id).await?
+        if console.terminal.line(id, line).await?.is_some()
+            && let Some(session) = console.api.services.sessions.get(id).await?
         {
             return Ok(session);
         }
@@ -141,25 +143,19 @@ async fn is_moving(app: &App, line: &Line, target: Option<Target>) -> Result<boo
     let Some(target) = target else {
         return Ok(chrono::Utc::now() - line.at < chrono::TimeDelta::seconds(1));
     };
-    Ok(
-        match (
-            target,
-            app.engine()
-                .watch(target.run())
-                .await?
-                .map(|watch| watch.run()),
-        ) {
-            (Target::Result(_, source), Some(run)) => {
-                let said = run
-                    .agents
-                    .get(source.agent)
-                    .and_then(|agent| agent.said.get(source.reply));
-                said.is_none_or(|said| !line.text.trim_end().ends_with(said.reply.text.trim_end()))
-            }
-            (Target::Card(_), Some(run)) => {
-                !run.has_ended() || line.buttons.iter().any(|(_, data)| data.ends_with(":stop"))
-            }
-            _ => false,
-        },
-    )
+    let Some(watch) = app.services.runs.watch(target.run()).await? else {
+        return Ok(false);
+    };
+    let run = watch.run();
+    Ok(match target {
+        Target::Result(_, source) => {
+            let agent = run.agents.get(source.agent);
+            let said = agent.and_then(|agent| agent.said.get(source.reply));
+            said.is_none_or(|said| !line.text.trim_end().ends_with(said.reply.text.trim_end()))
+        }
+        Target::Card(_) => {
+            !run.has_ended() || line.buttons.iter().any(|(_, data)| data.ends_with(":stop"))
+        }
+        _ => false,
+    })
 }

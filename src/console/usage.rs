@@ -72,7 +72,7 @@ pub async fn page(
 ) -> Answer {
     let days = days.unwrap_or(30).clamp(1, 366);
     let first = Utc::now().date_naive() - Days::new(days - 1);
-    let tallies = visit.store().usage_since(first).await?;
+    let tallies = visit.services().usage.since(first).await?;
     let total = sums(&tallies, |_| ()).remove(&()).unwrap_or_default();
     let by_day = sums(&tallies, |tally| tally.day);
     let most_first = |sums: BTreeMap<String, Sum>| {
@@ -187,7 +187,8 @@ fn chart(
     days: u64,
     measure: Measure,
 ) -> Markup {
-    let (top, slot) = (peak(by_day.values(), measure), 1.0 / days as f64);
+    let top = peak(by_day.values(), measure);
+    let slot = 1.0 / days as f64;
     html! { .chart {
         .scale.hint { @for share in [1.0, 0.5, 0.0] { span { (measure.write(top * share)) } } }
         // The table by day says the same to a screen reader.

@@ -13,11 +13,12 @@ use maud::Markup;
 use super::Console;
 use crate::{
     config::Language,
-    engine::{Engine, OrderError, StartError},
     run::Origin,
-    store::{Store, StoreError, TeamError},
+    service::{OrderError, Services, StartError},
+    store::{StoreError, TeamError},
 };
 
+/// One request: the console, who is looking and in which language.
 #[derive(Clone)]
 pub struct Visit {
     pub console: Arc<Console>,
@@ -41,7 +42,7 @@ impl FromRequestParts<Arc<Console>> for Visit {
             }
         };
         let language = (cookie(&headers, "teamgate_language").map(named))
-            .or(console.api.chat.engine.config.language)
+            .or(console.api.services.config().language)
             .unwrap_or_else(|| named(text(&headers, header::ACCEPT_LANGUAGE)));
         Ok(Self {
             console: console.clone(),
@@ -57,12 +58,8 @@ impl Visit {
         self.language.pick(english, chinese)
     }
 
-    pub fn engine(&self) -> &Arc<Engine> {
-        self.console.api.engine()
-    }
-
-    pub fn store(&self) -> &Store {
-        self.console.api.store()
+    pub fn services(&self) -> &Services {
+        &self.console.api.services
     }
 
     pub fn accepts(&self, media_type: &str) -> bool {

@@ -89,7 +89,7 @@ pub async fn call_model(
 }
 
 /// The run's prompt with the tools that live outside it, and room for them.
-async fn whole_prompt(engine: &Engine, run: &Run, agent: &Agent) -> Prompt {
+async fn whole_prompt(engine: &Arc<Engine>, run: &Run, agent: &Agent) -> Prompt {
     let model = engine.model(run, agent.seat);
     let is_turn = agent.call.is_some_and(|call| call.purpose == Purpose::Turn);
     let tools = if is_turn && run.may_use_tools(agent) {
@@ -138,7 +138,7 @@ pub async fn use_tool(engine: Arc<Engine>, run: Arc<Run>, tool: ToolRef) -> Even
     }
 }
 
-async fn outside_tools(engine: &Engine, run: &Run, agent: &Agent) -> Vec<ToolSpec> {
+async fn outside_tools(engine: &Arc<Engine>, run: &Run, agent: &Agent) -> Vec<ToolSpec> {
     match run.spec.kind {
         Kind::Assistant => assistant::tools(engine, run).await,
         Kind::Team | Kind::FollowUp => engine.toolbox.offer(grant(run, agent)).await,

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Engine, Request, Workflow, action::Used, manage_team};
+use super::{Engine, action::Used, manage_team};
 use crate::{
     run::{
-        Cause, Earlier, Event, Kind, Phase, Run, Spec, Status, ToolRef, ToolSpec, arguments,
-        excerpt, shorten, tool,
+        Cause, Earlier, Event, Kind, Phase, Run, Status, ToolRef, ToolSpec, arguments, excerpt,
+        shorten, tool,
     },
+    service::{Request, Services, Teams, Work, Workflow},
     store::{Exchange, Session},
     team::{Member, Mode, Team},
     tools::Attempt,
@@ -110,43 +111,46 @@ pub fn exchange(run: &Run) -> Option<Exchange> {
     })
 }
 
-pub async fn tools(engine: &Engine, run: &Run) -> Vec<ToolSpec> {
-    std::iter::once(engine.workflow_tool().await)
+pub async fn tools(engine: &Arc<Engine>, run: &Run) -> Vec<ToolSpec> {
+    std::iter::once(workflow_tool(&services(engine).teams).await)
         .chain(run.spec.origin.owner.then(manage_team::spec))
         .collect()
 }
 
-impl Engine {
-    /// `workflow_run`, as a model is offered it.
-    pub async fn workflow_tool(&self) -> ToolSpec {
-        let teams = self
-            .store
-            .active_teams(LISTED_TEAMS)
-            .await
-            .unwrap_or_default();
-        let line = |team: &Team| {
-            let names: Vec<_> = team.names().collect();
-            let description = excerpt(team.description.as_deref().unwrap_or_default(), 160);
-            format!(
-                "\n- {} ({}): {description}",
-                names.join(" / "),
-                team.mode.name()
-            )
-        };
-        let description = format!(
-            "Runs a team on a goal and returns its answer. Give `team_name` for a stored team, or `agents` and `mode` \
+fn services(engine: &Arc<Engine>) -> Services {
+    Services::new(
+        engine.config.clone(),
+        engine.store.clone(),
+        engine.models.clone(),
+        engine.clone(),
+    )
+}
+
+/// `workflow_run`, as a model is offered it.
+pub async fn workflow_tool(teams: &Teams) -> ToolSpec {
+    let teams = teams.active(LISTED_TEAMS).await.unwrap_or_default();
+    let line = |team: &Team| {
+        let names: Vec<_> = team.names().collect();
+        let description = excerpt(team.description.as_deref().unwrap_or_default(), 160);
+        format!(
+            "\n- {} ({}): {description}",
+            names.join(" / "),
+            team.mode.name()
+        )
+    };
+    let description = format!(
+        "Runs a team on a goal and returns its answer. Give `team_name` for a stored team, or `agents` and `mode` \
          for one that you make up. Stored teams:{}",
-            teams.iter().map(line).collect::<String>()
-        );
-        let parameters = json!({
-            "goal": {"type": "string", "description": "The whole task: the team does not see this conversation"},
-            "team_name": {"type": "string"},
-            "mode": mode_schema(),
-            "agents": agents_schema(),
-            "cross_review": {"type": "boolean", "description": "In a council, members read each other and answer again"},
-        });
-        tool(WORKFLOW_RUN, description, &["goal"], parameters)
-    }
+        teams.iter().map(line).collect::<String>()
+    );
+    let parameters = json!({
+        "goal": {"type": "string", "description": "The whole task: the team does not see this conversation"},
+        "team_name": {"type": "string"},
+        "mode": mode_schema(),
+        "agents": agents_schema(),
+        "cross_review": {"type": "boolean", "description": "In a council, members read each other and answer again"},
+    });
+    tool(WORKFLOW_RUN, description, &["goal"], parameters)
 }
 
 pub fn mode_schema() -> Value {
@@ -188,7 +192,7 @@ pub async fn use_tool(
         }
         WORKFLOW_RUN => run_workflow(engine, run, tool).await.map(Used::Returned),
         manage_team::NAME if run.spec.origin.owner => {
-            manage_team::carry_out(engine, call, attempt).await
+            manage_team::carry_out(&services(engine), call, attempt).await
         }
         _ => return None,
     };
@@ -197,27 +201,15 @@ pub async fn use_tool(
 
 async fn run_workflow(engine: &Arc<Engine>, turn: &Run, tool: ToolRef) -> Result<String, String> {
     let workflow: Workflow = arguments(turn.tool_call(tool))?;
-    let session = Session {
-        model: turn.spec.model.clone(),
-        ..Session::default()
-    };
     let request = Request {
         origin: turn.spec.origin.clone(),
-        session: Some(session),
-        key: None,
+        session: None,
+        // With this key, a call that is repeated after a crash waits for the same run.
+        key: Some(format!("turn/{}/{}/{}", turn.id, tool.reply, tool.call)),
     };
-    // The turn tells the session what came of the team's run.
-    let spec = engine
-        .workflow_spec(workflow, &request)
-        .await
-        .map(|spec| Spec {
-            session: None,
-            ..spec
-        });
-    // With this key, a call that is repeated after a crash waits for the same run.
-    let key = format!("turn/{}/{}/{}", turn.id, tool.reply, tool.call);
-    let run = engine
-        .start(spec, Some(key))
+    let run = services(engine)
+        .runs
+        .start(Work::Delegated { workflow, turn }, request)
         .await
         .map_err(|error| error.to_string())?
         .at_rest()

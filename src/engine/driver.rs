@@ -4,32 +4,20 @@ use std::{panic::AssertUnwindSafe, sync::Arc, task::Poll, time::Duration};
 
 use chrono::Utc;
 use futures_util::{FutureExt, future::BoxFuture, poll};
-use tokio::{
-    sync::{mpsc, oneshot},
-    task::JoinSet,
-};
+use tokio::{sync::mpsc, task::JoinSet};
 use tracing::Instrument;
 
-use super::{Engine, OrderError, Watch, action, assistant, live::Draft, queue::Slot};
+use super::{
+    Engine, Watch, action, assistant,
+    instruction::{Done, Instruction, NotObeyed, SignedOrder},
+    live::Draft,
+    queue::Slot,
+};
 use crate::run::{
-    AgentId, Cause, Delay, Event, Failure, Order, Phase, Purpose, Record, Run, Status, next, obey,
-    refit,
+    AgentId, Cause, Delay, Event, Failure, Phase, Purpose, Record, Run, Status, next, obey, refit,
 };
 
 const STORE_RETRY: Duration = Duration::from_secs(1);
-
-type Done = oneshot::Sender<Result<(), OrderError>>;
-
-pub struct Instruction {
-    pub told: Option<Told>,
-    pub done: Done,
-}
-
-pub struct Told {
-    pub by: String,
-    pub order: Order,
-    pub request: Option<String>,
-}
 
 struct Driver {
     engine: Arc<Engine>,
@@ -120,19 +108,19 @@ impl Driver {
         }
     }
 
-    fn take(&mut self, Instruction { told, done }: Instruction) {
-        let is_new = |told: &Told| {
-            !told
+    fn take(&mut self, Instruction { order, done }: Instruction) {
+        let is_new = |order: &SignedOrder| {
+            !order
                 .request
                 .as_ref()
                 .is_some_and(|request| self.run.has_obeyed(request))
         };
-        if let Some(Told { by, order, request }) = told.filter(is_new) {
+        if let Some(SignedOrder { by, order, request }) = order.filter(is_new) {
             match obey(&self.run, &by, order, &*self.engine) {
                 Ok(events) => events
                     .into_iter()
                     .for_each(|event| self.record_for(event, request.clone())),
-                Err(refusal) => return drop(done.send(Err(refusal.into()))),
+                Err(refusal) => return drop(done.send(Err(NotObeyed::Refused(refusal)))),
             }
         }
         self.waiting = Some(done);
@@ -200,7 +188,7 @@ impl Driver {
                 .await
             {
                 if let Some(done) = self.waiting.take() {
-                    let _ = done.send(Err(error.clone().into()));
+                    let _ = done.send(Err(NotObeyed::Store(error.clone())));
                 }
                 tracing::error!("waits, as its events cannot be stored: {error}");
                 if self

@@ -8,7 +8,7 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 
-use super::driver::Instruction;
+use super::instruction::Instruction;
 use crate::{
     run::{AgentId, Run, RunId},
     store::StoreError,

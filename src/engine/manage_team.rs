@@ -1,13 +1,12 @@
 //! `manage_team`: an owner's way to make and change teams by chat. Every change is confirmed first.
 
-use chrono::Utc;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Engine, action::Used, assistant};
+use super::{action::Used, assistant};
 use crate::{
-    model::Layers,
     run::{ToolCall, ToolSpec, arguments, tool},
+    service::Services,
     store::StoredTeam,
     team::{Format, MemberModel, ModelChoice, Team, export},
     tools::Attempt,
@@ -55,7 +54,11 @@ enum Action {
     Update,
 }
 
-pub async fn carry_out(engine: &Engine, call: &ToolCall, attempt: Attempt) -> Result<Used, String> {
+pub async fn carry_out(
+    services: &Services,
+    call: &ToolCall,
+    attempt: Attempt,
+) -> Result<Used, String> {
     if holds_key_or_address(&arguments(call)?) {
         return Err(
             "keys and addresses are never taken from a chat. The operator sets them in config.toml.".into()
@@ -67,9 +70,9 @@ pub async fn carry_out(engine: &Engine, call: &ToolCall, attempt: Attempt) -> Re
         model,
         mut fields,
     } = arguments(call)?;
-    let existing = engine
-        .store
-        .team_named(&name)
+    let existing = services
+        .teams
+        .named(&name)
         .await
         .map_err(|error| error.to_string())?;
     let mut stored = match (action, existing) {
@@ -91,15 +94,11 @@ pub async fn carry_out(engine: &Engine, call: &ToolCall, attempt: Attempt) -> Re
                 .team
                 .updated(fields.into())
                 .map_err(|error| error.to_string())?;
-            StoredTeam {
-                team,
-                updated_at: Utc::now(),
-                ..stored
-            }
+            StoredTeam { team, ..stored }
         }
         (_, None) => {
-            let nearest = engine
-                .store
+            let nearest = services
+                .teams
                 .names()
                 .await
                 .map(|names| names.nearest(&name))
@@ -112,7 +111,7 @@ pub async fn carry_out(engine: &Engine, call: &ToolCall, attempt: Attempt) -> Re
     };
     stored.team.validate().map_err(|error| error.to_string())?;
     if let Some(model) = model {
-        stored.model = choose(engine, stored.model.take(), model)?;
+        stored.model = choose(services, stored.model.take(), model)?;
     }
     if !attempt.approved {
         return Ok(Used::Asks {
@@ -120,9 +119,9 @@ pub async fn carry_out(engine: &Engine, call: &ToolCall, attempt: Attempt) -> Re
             preview: describe(&stored),
         });
     }
-    engine
-        .store
-        .save_teams(vec![stored])
+    services
+        .teams
+        .save(stored)
         .await
         .map_err(|error| error.to_string())?;
     Ok(saved(&name))
@@ -145,7 +144,7 @@ fn holds_key_or_address(value: &Value) -> bool {
 
 /// A key and an address that the operator gave the team stay only while its provider does.
 fn choose(
-    engine: &Engine,
+    services: &Services,
     old: Option<ModelChoice>,
     new: MemberModel,
 ) -> Result<Option<ModelChoice>, String> {
@@ -162,14 +161,11 @@ fn choose(
         max_tokens: new.max_tokens.or(kept.max_tokens),
         ..kept
     };
-    let usable = engine.models.usable(Layers {
-        run: Some(&choice),
-        member: None,
-    });
+    let usable = services.models.check_usable(Some(&choice));
     usable.map_err(|_| {
         format!(
             "that model is not set up. Providers: {}.",
-            engine.models.providers().join(", ")
+            services.models.ready_providers().join(", ")
         )
     })?;
     Ok(Some(choice))

@@ -1,54 +1,98 @@
 //! What the engine has done since the gateway started.
 
-use std::{
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
-    time::Duration,
-};
+use std::time::Duration;
+
+use prometheus::{Histogram, HistogramOpts, IntCounter, IntCounterVec, Opts, core::Collector};
 
 use crate::run::{Cause, Event, Phase, Record, Run};
 
-#[derive(Default)]
+const FIRST_TEXT_SECONDS: [f64; 9] = [0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 120.0];
+
+/// The engine's metrics, named without the `teamgate_` that `/metrics` puts before them.
 pub struct Meters {
-    pub runs_done: AtomicU64,
-    pub runs_failed: AtomicU64,
-    pub runs_stopped: AtomicU64,
-    pub calls: AtomicU64,
-    pub failed_calls: AtomicU64,
-    pub input_tokens: AtomicU64,
-    pub output_tokens: AtomicU64,
-    /// How many calls had their first text within each of [`Self::FIRST_TEXT_SECONDS`], and then in all.
-    pub first_text_counts: [AtomicU64; Self::FIRST_TEXT_SECONDS.len() + 1],
-    pub first_text_micros: AtomicU64,
+    runs_ended: IntCounterVec,
+    pub(super) calls: IntCounter,
+    failed_calls: IntCounter,
+    tokens: IntCounterVec,
+    first_text: Histogram,
 }
 
 impl Meters {
-    pub const FIRST_TEXT_SECONDS: [f64; 9] = [0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 120.0];
+    pub(super) fn new() -> prometheus::Result<Self> {
+        let first_text = HistogramOpts::new(
+            "first_text_seconds",
+            "From the start of a model call to its first text.",
+        );
+        Ok(Self {
+            runs_ended: labelled(
+                Opts::new(
+                    "runs_ended_total",
+                    "Runs that have ended, with assistants' turns.",
+                ),
+                "status",
+                &["done", "failed", "stopped"],
+            )?,
+            calls: IntCounter::new(
+                "model_calls_total",
+                "Model calls begun. A call's retries count with it.",
+            )?,
+            failed_calls: IntCounter::new(
+                "model_call_failures_total",
+                "Model calls that failed after every retry and fallback.",
+            )?,
+            tokens: labelled(
+                Opts::new("tokens_total", "Tokens that model calls have used."),
+                "direction",
+                &["input", "output"],
+            )?,
+            first_text: Histogram::with_opts(first_text.buckets(FIRST_TEXT_SECONDS.into()))?,
+        })
+    }
+
+    /// Every meter, for a registry to read.
+    pub fn collectors(&self) -> Vec<Box<dyn Collector>> {
+        vec![
+            Box::new(self.runs_ended.clone()),
+            Box::new(self.calls.clone()),
+            Box::new(self.failed_calls.clone()),
+            Box::new(self.tokens.clone()),
+            Box::new(self.first_text.clone()),
+        ]
+    }
 
     pub(super) fn count(&self, run: &Run, records: &[Record]) {
-        let add = |meter: &AtomicU64, amount| _ = meter.fetch_add(amount, Relaxed);
+        let ended = |status: &str| self.runs_ended.with_label_values(&[status]).inc();
         for record in records {
             let usage = record.event.usage();
-            add(&self.input_tokens, usage.input_tokens);
-            add(&self.output_tokens, usage.output_tokens);
+            self.tokens
+                .with_label_values(&["input"])
+                .inc_by(usage.input_tokens);
+            self.tokens
+                .with_label_values(&["output"])
+                .inc_by(usage.output_tokens);
             match &record.event {
-                Event::Called { .. } => add(&self.calls, 1),
+                Event::Called { .. } => self.calls.inc(),
                 // It comes in place of a call.
                 Event::Failed { failure, .. } if failure.cause == Cause::TurnLimit => {}
-                Event::Failed { .. } => add(&self.failed_calls, 1),
-                Event::Stopped { .. } => add(&self.runs_stopped, 1),
-                Event::Ended { .. } if run.phase == Phase::Done => add(&self.runs_done, 1),
-                Event::Ended { .. } => add(&self.runs_failed, 1),
+                Event::Failed { .. } => self.failed_calls.inc(),
+                Event::Stopped { .. } => ended("stopped"),
+                Event::Ended { .. } if run.phase == Phase::Done => ended("done"),
+                Event::Ended { .. } => ended("failed"),
                 _ => {}
             }
         }
     }
 
     pub(super) fn first_text(&self, after: Duration) {
-        let first = Self::FIRST_TEXT_SECONDS.partition_point(|&bound| bound < after.as_secs_f64());
-        for count in &self.first_text_counts[first..] {
-            count.fetch_add(1, Relaxed);
-        }
-        self.first_text_micros
-            .fetch_add(after.as_micros() as u64, Relaxed);
+        self.first_text.observe(after.as_secs_f64());
     }
+}
+
+/// A counter that shows 0 for each of `values` from the start.
+fn labelled(options: Opts, label: &str, values: &[&str]) -> prometheus::Result<IntCounterVec> {
+    let counter = IntCounterVec::new(options, &[label])?;
+    for value in values {
+        counter.with_label_values(&[value]);
+    }
+    Ok(counter)
 }

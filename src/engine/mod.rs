@@ -4,6 +4,7 @@ mod action;
 mod assistant;
 mod driver;
 mod dry_run;
+mod instruction;
 mod live;
 mod manage_team;
 mod meters;
@@ -14,28 +15,31 @@ mod tests;
 
 use std::sync::Arc;
 
-pub use assistant::WORKFLOW_RUN;
-use chrono::{DateTime, Days, NaiveTime, Utc};
+pub use assistant::{WORKFLOW_RUN, team as assistant_team, workflow_tool};
+use chrono::Utc;
+pub use instruction::{NotObeyed, SignedOrder};
 pub use live::{Progress, Watch};
 pub use meters::Meters;
-pub use start::{Request, StartError, Workflow};
+
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use self::instruction::Instruction;
 use crate::{
     config::Config,
     model::{Layers, Models},
-    run::{Address, ModelFacts, Order, Origin, Refusal, Run, RunId, Seat, Surroundings},
+    run::{Address, ModelFacts, Run, RunId, Seat, Surroundings},
     store::{Store, StoreError},
     tools::Toolbox,
 };
 
+/// Drives every run of one gateway. It checks nobody: `service::Runs` decides who may start or order a run.
 pub struct Engine {
-    pub config: Arc<Config>,
-    pub store: Store,
-    pub models: Models,
-    pub toolbox: Toolbox,
-    pub meters: Meters,
+    config: Arc<Config>,
+    store: Store,
+    models: Arc<Models>,
+    toolbox: Toolbox,
+    meters: Meters,
     live: live::Registry,
     queue: queue::Queue,
     /// Hears of each run with an address that has begun to change.
@@ -44,36 +48,18 @@ pub struct Engine {
     closing: CancellationToken,
 }
 
-#[derive(Debug, Clone, thiserror::Error)]
-pub enum OrderError {
-    #[error("Run '{0}' not found")]
-    NoSuchRun(RunId),
-    #[error(transparent)]
-    Refused(#[from] Refusal),
-    #[error(transparent)]
-    Allowance(#[from] AllowanceSpent),
-    #[error("the run cannot take an order just now; try again")]
-    Busy,
-    #[error(transparent)]
-    Store(#[from] StoreError),
-}
-
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("the daily allowance of tokens is spent; it resets at {resets}")]
-pub struct AllowanceSpent {
-    pub resets: DateTime<Utc>,
-}
-
 impl Engine {
+    /// It drives nothing until a run is started, ordered or recovered.
     pub fn new(
         config: Arc<Config>,
         store: Store,
+        models: Arc<Models>,
         news: mpsc::Sender<Address>,
     ) -> anyhow::Result<Arc<Self>> {
         Ok(Arc::new(Self {
-            models: Models::new(&config),
+            models,
             toolbox: Toolbox::new(&config)?,
-            meters: Meters::default(),
+            meters: Meters::new()?,
             live: live::Registry::default(),
             queue: queue::Queue::new(&config.limits),
             drivers: TaskTracker::new(),
@@ -111,27 +97,20 @@ impl Engine {
     /// Returns once the order is stored. One with the same `request` as an earlier one changes nothing.
     pub async fn order(
         self: &Arc<Self>,
-        id: RunId,
-        by: &Origin,
-        order: Order,
-        request: Option<String>,
-    ) -> Result<Arc<Run>, OrderError> {
-        let watch = self.watch(id).await?.ok_or(OrderError::NoSuchRun(id))?;
-        // Going on is charged to whoever started the run, unless an owner asks for it.
-        if matches!(order, Order::Continue | Order::Retry { .. }) && !by.owner {
-            self.check_allowance::<OrderError>(&watch.run().spec.origin)
-                .await?;
-        }
-        self.instruct(
-            &watch,
-            Some(driver::Told {
-                by: by.name.clone(),
-                order,
-                request,
-            }),
-        )
-        .await?;
-        Ok(watch.run())
+        watch: &Watch,
+        order: SignedOrder,
+    ) -> Result<(), NotObeyed> {
+        self.instruct(watch, Some(order)).await
+    }
+
+    /// Starts the tools' servers ahead of their first use.
+    pub fn start_tools(&self) {
+        self.toolbox.start();
+    }
+
+    /// What the engine has done since the gateway started.
+    pub fn meters(&self) -> &Meters {
+        &self.meters
     }
 
     /// Lets every driver note that it was interrupted, and ends the tools' servers.
@@ -150,39 +129,15 @@ impl Engine {
     async fn instruct(
         self: &Arc<Self>,
         watch: &Watch,
-        told: Option<driver::Told>,
-    ) -> Result<(), OrderError> {
+        order: Option<SignedOrder>,
+    ) -> Result<(), NotObeyed> {
         let (done, outcome) = oneshot::channel();
-        if let Some(inbox) = watch
-            .instruct(driver::Instruction { told, done })
-            .map_err(|_| OrderError::Busy)?
-        {
+        let handed = watch.instruct(Instruction { order, done });
+        if let Some(inbox) = handed.map_err(|_| NotObeyed::Busy)? {
             self.drivers
                 .spawn(driver::drive(self.clone(), watch.clone(), inbox));
         }
-        outcome.await.map_err(|_| OrderError::Busy)?
-    }
-
-    async fn check_allowance<E: From<StoreError> + From<AllowanceSpent>>(
-        &self,
-        origin: &Origin,
-    ) -> Result<(), E> {
-        if origin.owner {
-            return Ok(());
-        }
-        let today = Utc::now().date_naive();
-        let tallies = self.store.usage_of(&origin.person, today).await?;
-        let spent = tallies
-            .iter()
-            .map(|tally| tally.usage.tokens())
-            .fold(0, u64::saturating_add);
-        if spent < self.config.limits.daily_tokens {
-            return Ok(());
-        }
-        Err(AllowanceSpent {
-            resets: (today + Days::new(1)).and_time(NaiveTime::MIN).and_utc(),
-        }
-        .into())
+        outcome.await.map_err(|_| NotObeyed::Busy)?
     }
 }
 

@@ -34,6 +34,7 @@ use crate::{
     model::{Layers, Models},
     run::Address,
     secret::Secret,
+    service::{Services, TERMINAL_CHANNEL, WEB_CHANNEL},
     store::Store,
     team,
 };
@@ -60,6 +61,7 @@ pub enum Role {
 pub struct Gateway {
     pub address: SocketAddr,
     pub token: Secret,
+    store: Store,
     engine: Arc<Engine>,
     holder: Option<Holder>,
     closing: CancellationToken,
@@ -82,8 +84,27 @@ impl Gateway {
             sweep(&store, config.keep_days).await;
             store = store.shrink().await?;
         }
-        let web = Local::new("web", "console", store.clone());
-        let terminal = Local::new("terminal", "terminal", store.clone());
+        let models = Arc::new(Models::new(&config));
+        let (announce, mut news) = mpsc::channel(WAITING_NEWS);
+        let engine = Engine::new(config.clone(), store.clone(), models.clone(), announce)?;
+        let services = Arc::new(Services::new(
+            config.clone(),
+            store.clone(),
+            models.clone(),
+            engine.clone(),
+        ));
+        let web = Local::new(
+            WEB_CHANNEL,
+            "console",
+            store.clone(),
+            services.sessions.clone(),
+        );
+        let terminal = Local::new(
+            TERMINAL_CHANNEL,
+            "terminal",
+            store.clone(),
+            services.sessions.clone(),
+        );
         let bots = match role {
             Role::Server => [web.bot(), terminal.bot()]
                 .into_iter()
@@ -92,12 +113,16 @@ impl Gateway {
             Role::Host => vec![terminal.bot()],
             Role::Brief => Vec::new(),
         };
-        let (announce, mut news) = mpsc::channel(WAITING_NEWS);
-        let engine = Engine::new(config.clone(), store, announce)?;
-        let chat = Chat::new(engine.clone(), bots);
-        let (closing, mut tasks) = (CancellationToken::new(), JoinSet::new());
+        let chat = Chat::new(services.clone(), store.clone(), bots);
+        let closing = CancellationToken::new();
+        let mut tasks = JoinSet::new();
 
-        let api = App::new(chat.clone(), token.clone(), closing.clone());
+        let api = App {
+            services,
+            chat: chat.clone(),
+            token: token.clone(),
+            closing: closing.clone(),
+        };
         let console = Console::new(api, web, terminal);
         let router = router::router(&console);
         // Streamed text comes in small pieces, which must not wait for one another.
@@ -110,7 +135,7 @@ impl Gateway {
         tasks.spawn(async { Ok(http.await?) });
 
         if serving {
-            log_model(&engine.models);
+            log_model(&models);
             tracing::info!(
                 "listening on http://{address}, with data in {}",
                 config.data_dir.display()
@@ -121,13 +146,14 @@ impl Gateway {
                 address.to_string()
             };
             tracing::info!("open the console: http://{host}{}", console.sign_in_path());
-            engine.toolbox.start();
-            tasks.spawn(expire(engine.clone(), closing.clone()));
+            engine.start_tools();
+            tasks.spawn(expire(store.clone(), config.keep_days, closing.clone()));
         }
         let chat_closing = closing.clone();
+        let recovering = engine.clone();
         tasks.spawn(async move {
             if serving {
-                recover(&chat.engine, &mut news, &chat_closing).await?;
+                recover(&recovering, &mut news, &chat_closing).await?;
             }
             chat.serve(news, chat_closing).await;
             Ok(())
@@ -137,6 +163,7 @@ impl Gateway {
         Ok(Self {
             address,
             token,
+            store,
             engine,
             holder: holder.transpose()?,
             closing,
@@ -145,7 +172,7 @@ impl Gateway {
     }
 
     pub fn store(&self) -> &Store {
-        &self.engine.store
+        &self.store
     }
 
     /// Returns only if a part gives up, with its reason.
@@ -290,11 +317,11 @@ async fn sweep(store: &Store, keep_days: u32) {
     }
 }
 
-async fn expire(engine: Arc<Engine>, closing: CancellationToken) -> Result<()> {
+async fn expire(store: Store, keep_days: u32, closing: CancellationToken) -> Result<()> {
     let sweeping = async {
         loop {
             tokio::time::sleep(EXPIRE_EVERY).await;
-            sweep(&engine.store, engine.config.keep_days).await;
+            sweep(&store, keep_days).await;
         }
     };
     closing.run_until_cancelled(sweeping).await;

@@ -10,10 +10,9 @@ use super::router::router;
 use crate::{
     api::App,
     chat::{Chat, Local},
-    config::Config,
     console::Console,
-    engine::Engine,
     secret::Secret,
+    service::tests::wire,
     store::Store,
 };
 
@@ -33,19 +32,14 @@ fn store() -> (tempfile::TempDir, Store) {
 
 impl Site {
     async fn start(store: &Store, token: &str) -> Self {
-        let config = Config::parse("", std::path::Path::new("unused"), &|_| None).unwrap();
-        let engine = Engine::new(
-            config.into(),
-            store.clone(),
-            tokio::sync::mpsc::channel(1).0,
-        )
-        .unwrap();
-        let app = App::new(
-            Chat::new(engine, Vec::new()),
-            Secret::new(token),
-            CancellationToken::new(),
-        );
-        let local = |name| Local::new(name, name, store.clone());
+        let (services, _news) = wire(store);
+        let app = App {
+            services: services.clone(),
+            chat: Chat::new(services.clone(), store.clone(), Vec::new()),
+            token: Secret::new(token),
+            closing: CancellationToken::new(),
+        };
+        let local = |name| Local::new(name, name, store.clone(), services.sessions.clone());
         let console = Console::new(app, local("web"), local("terminal"));
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();

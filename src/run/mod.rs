@@ -32,6 +32,7 @@ pub use refit::refit;
 pub use report::{Step, StepStatus, Summary};
 pub use spec::{Address, Kind, MAX_GOAL_BYTES, Origin, RunId, Spec};
 pub use state::{Halt, Phase, Run, Status};
+pub use teamgate_adapters::Place;
 pub use tools::{arguments, tool, unknown_tool};
 pub use trace::{Entry, EntryKind};
 

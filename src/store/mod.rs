@@ -29,7 +29,7 @@ pub use handle::Store;
 pub use inbox::Input;
 pub use outbox::{Delivery, Due, Notice, Posted, Sent, Subject, Target, Thread, Undelivered};
 pub use runs::Created;
-pub use sessions::{Exchange, Session};
+pub use sessions::{Exchange, Session, SessionMessage};
 pub use teams::{StoredTeam, TeamError};
 pub use transcript::Line;
 pub use usage::Tally;

@@ -17,11 +17,11 @@ use utoipa_axum::routes;
 
 use super::{
     App, Error, Result, Routes,
-    attended::Attended,
+    attended::AttendedRun,
     extract::{Body, Path},
     stream::{self, Events},
 };
-use crate::{engine::Workflow, run::Run, store::StoredTeam, team::PathPart};
+use crate::{run::Run, service::Workflow, store::StoredTeam, team::PathPart};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -103,7 +103,7 @@ impl Model {
 /// The active teams, under each of their names.
 #[utoipa::path(get, path = "/v1/models", responses((status = OK, body = ModelList)))]
 async fn list_models(State(app): State<App>) -> Result<Json<ModelList>> {
-    let teams = app.store().teams().await?;
+    let teams = app.services.teams.all().await?;
     let active = teams.iter().filter(|stored| stored.team.is_active);
     let data = active
         .flat_map(|stored| stored.team.names().map(|name| Model::of(name, stored)))
@@ -118,8 +118,9 @@ async fn list_models(State(app): State<App>) -> Result<Json<ModelList>> {
 #[utoipa::path(get, path = "/v1/models/{model}", responses((status = OK, body = Model)))]
 async fn get_model(State(app): State<App>, Path(name): Path<String>) -> Result<Json<Model>> {
     match app
-        .store()
-        .team_named(&name)
+        .services
+        .teams
+        .named(&name)
         .await?
         .filter(|stored| stored.team.is_active)
     {
@@ -143,7 +144,7 @@ async fn complete(
         team_name: Some(request.model.clone()),
         ..Workflow::default()
     };
-    let mut attended = Attended::start(&app, workflow).await?;
+    let mut attended = AttendedRun::start(&app, workflow).await?;
     if request.stream == Some(true) {
         return Ok(stream::respond(|events| {
             stream_completion(attended, request, events)
@@ -171,13 +172,12 @@ async fn complete(
 
 /// Until a run is done, a retry, a tool call or a person can withdraw any text, and a chunk cannot be taken back.
 /// So what streams meanwhile is the steps' progress, in the field that clients show as thinking.
-async fn stream_completion(mut attended: Attended, request: CompletionRequest, events: Events) {
-    let (id, created) = (
-        format!("chatcmpl-{}", attended.run().id),
-        attended.run().created_at.timestamp(),
-    );
+async fn stream_completion(mut attended: AttendedRun, request: CompletionRequest, events: Events) {
+    let id = format!("chatcmpl-{}", attended.run().id);
+    let created = attended.run().created_at.timestamp();
     let chunk = |choices: Value, usage: Option<TokenUsage>| {
-        let (object, model) = ("chat.completion.chunk", &request.model);
+        let object = "chat.completion.chunk";
+        let model = &request.model;
         let chunk = json!({"id": id, "object": object, "created": created, "model": model, "choices": choices, "usage": usage});
         events.send_as(Event::default(), chunk)
     };

@@ -68,14 +68,13 @@ impl CompletionRequest {
             .iter()
             .chain(&self.messages[last + 1..]);
         let context: String = others.filter_map(ChatMessage::quoted).collect();
-        Ok(match context.is_empty() {
-            true => goal,
-            false => {
-                format!(
-                    "{goal}\n\n## The conversation that led to this{}",
-                    shorten(&context, CONTEXT_TOKENS)
-                )
-            }
+        Ok(if context.is_empty() {
+            goal
+        } else {
+            format!(
+                "{goal}\n\n## The conversation that led to this{}",
+                shorten(&context, CONTEXT_TOKENS)
+            )
         })
     }
 }

@@ -2,17 +2,12 @@
 
 use teamgate_adapters::markdown::escape;
 
-use super::Asking;
-use crate::{
-    chat::Admit,
-    command::Verb,
-    store::{Admissions, Result},
-    team::fold,
-};
+use super::context::{CommandContext, Via};
+use crate::{command::Verb, service::Admit, store::Result, team::fold};
 
-impl Asking<'_> {
+impl CommandContext<'_> {
     pub(super) fn ids(&self) -> String {
-        let Some((_, incoming)) = self.via else {
+        let Some(Via { incoming, .. }) = self.via else {
             return self.language.needs_a_chat();
         };
         let server = incoming
@@ -27,21 +22,25 @@ impl Asking<'_> {
 
     /// Someone who is admitted, on a bot that has no owner yet, pairs as a stranger does.
     pub(super) async fn pair(&self, code: &str) -> Result<String> {
-        let Some((bot, incoming)) = self.via.filter(|_| !self.origin.owner) else {
+        let Some(Via { bot, incoming }) = self.via.filter(|_| !self.origin.owner) else {
             return Ok(self.language.paired());
         };
-        let outcome = self.chat.pair(bot, incoming, code, self.language).await?;
+        let outcome = self
+            .pairing
+            .pair(&bot.name, incoming, code, self.language)
+            .await?;
         Ok(outcome.unwrap_or_else(|| self.language.cannot_pair()))
     }
 
     pub(super) async fn change_admission(&self, verb: Verb, id: &str) -> Result<String> {
-        let Some((bot, incoming)) = self.via.filter(|(bot, _)| !bot.is_local) else {
+        let Some(Via { bot, incoming }) = self.via.filter(|via| !via.bot.is_local) else {
             return Ok(self.language.needs_a_chat());
         };
         if !self.origin.owner {
             return Ok(self.language.owners_only());
         }
-        let here = self.chat.chat_ids(bot, &incoming.place).await?;
+        let access = &self.services.access;
+        let here = access.chat_ids(&bot.name, &incoming.place).await?;
         let who = match fold(id) {
             id if id.is_empty() && !incoming.place.private => {
                 Admit::Chat(incoming.place.chat.clone())
@@ -55,7 +54,7 @@ impl Asking<'_> {
         };
         let (Admit::User(named) | Admit::Chat(named)) = who.clone();
         if verb == Verb::Allow {
-            self.chat.admit(&bot.name, who).await?;
+            access.admit(&bot.name, who).await?;
             return Ok(self.language.admitted(escape(&named)));
         }
 
@@ -64,28 +63,15 @@ impl Asking<'_> {
         } else {
             vec![named.clone()]
         };
-        let revoked = ids.clone();
-        let revoke = move |admitted: &mut Admissions| {
-            admitted.users.retain(|id| !revoked.contains(id));
-            admitted.chats.retain(|id| !revoked.contains(id));
+        access.revoke(&bot.name, ids.clone()).await?;
+        let left = access.admissions(&bot.name).await?;
+        let stays = |id: &String| {
+            left.owners.contains(id) || left.users.contains(id) || left.chats.contains(id)
         };
-        self.engine
-            .store
-            .update_admissions(&bot.name, revoke)
-            .await?;
-        let Admissions {
-            owners,
-            users,
-            chats,
-        } = self.chat.admissions(bot).await?;
-        Ok(
-            match ids
-                .iter()
-                .any(|id| owners.contains(id) || users.contains(id) || chats.contains(id))
-            {
-                true => self.language.still_admitted(escape(&named)),
-                false => self.language.revoked(escape(&named)),
-            },
-        )
+        if ids.iter().any(stays) {
+            Ok(self.language.still_admitted(escape(&named)))
+        } else {
+            Ok(self.language.revoked(escape(&named)))
+        }
     }
 }

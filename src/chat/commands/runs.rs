@@ -1,24 +1,23 @@
 //! The commands and buttons that look at a run or tell it something.
 
-use chrono::Utc;
 use teamgate_adapters::markdown::escape;
 
-use super::{Asking, RECENT_RUNS, Reply};
+use super::context::{CommandContext, Reply};
 use crate::{
     chat::{
         details, texts,
         view::{Press, receipt},
     },
     command::Verb,
-    engine::OrderError,
     run::{Kind, Order, Response, RunId, Status, Summary, Usage, excerpt},
+    service::OrderError,
     store::{Result, Target},
     team::fold,
 };
 
 const LISTED_ENDED_RUNS: usize = 5;
 
-impl Asking<'_> {
+impl CommandContext<'_> {
     pub(super) async fn control(&mut self, verb: Verb, words: &str) -> Result<()> {
         let (named, rest) = split_run(words);
         if named.is_none()
@@ -59,49 +58,49 @@ impl Asking<'_> {
             Order::Continue | Order::Retry { .. } => Some(self.language.goes_on(id)),
             _ => None,
         };
-        if self.order(id, order).await? {
-            self.replies.extend(confirmation.map(|text| Reply {
-                text,
-                file: None,
-                about: Some(id),
-            }));
+        if self.order(id, order).await?
+            && let Some(text) = confirmation
+        {
+            self.say_about(id, text);
         }
         Ok(())
     }
 
     pub(super) async fn pressed(&mut self, data: &str) -> Result<()> {
-        match Press::read(data) {
-            Some(Press { run, order }) => drop(self.order(run, order).await?),
-            None => tracing::info!("ignored: the button is not ours"),
+        if let Some(Press { run, order }) = Press::read(data) {
+            self.order(run, order).await?;
+        } else {
+            tracing::info!("ignored: the button is not ours");
         }
         Ok(())
     }
 
     /// Whether the order was obeyed. If not, the sender is told why.
     pub(super) async fn order(&mut self, id: RunId, order: Order) -> Result<bool> {
-        let Some(run) = self.visible_run(id).await? else {
-            return Ok(false);
+        let language = self.language;
+        let steers = matches!(order, Order::Steer { .. });
+        let Err(error) = self
+            .services
+            .runs
+            .order(id, &self.origin, order, self.key())
+            .await
+        else {
+            if steers {
+                self.say_about(id, language.steered(id));
+            }
+            return Ok(true);
         };
-        let (language, steers) = (self.language, matches!(order, Order::Steer { .. }));
-        let outcome = match self.origin.owner || run.person == self.origin.person {
-            true => match self.engine.order(id, &self.origin, order, self.key()).await {
-                Ok(_) => Ok(steers.then(|| language.steered(id))),
-                Err(OrderError::Store(error)) => return Err(error),
-                Err(OrderError::Refused(refusal)) => Err(texts::refusal(&refusal, id, language)),
-                Err(OrderError::Allowance(spent)) => Err(texts::allowance(&spent, language)),
-                Err(OrderError::NoSuchRun(_)) => Err(language.no_such_run(id)),
-                Err(OrderError::Busy) => Err(language.busy()),
-            },
-            false => Err(language.not_yours(id)),
-        };
-        let obeyed = outcome.is_ok();
-        let text = outcome.unwrap_or_else(Some);
-        self.replies.extend(text.map(|text| Reply {
-            text,
-            file: None,
-            about: Some(id),
-        }));
-        Ok(obeyed)
+        match error {
+            OrderError::Store(error) => return Err(error),
+            OrderError::NoSuchRun(_) => self.say(language.no_such_run(id)),
+            OrderError::NotYours => self.say_about(id, language.not_yours(id)),
+            OrderError::Refused(refusal) => {
+                self.say_about(id, texts::refusal(&refusal, id, language))
+            }
+            OrderError::Allowance(spent) => self.say_about(id, texts::allowance(&spent, language)),
+            OrderError::Busy => self.say_about(id, language.busy()),
+        }
+        Ok(false)
     }
 
     pub(super) async fn details(&mut self, words: &str) -> Result<()> {
@@ -116,21 +115,21 @@ impl Asking<'_> {
         else {
             return Ok(());
         };
-        if self.visible_run(id).await?.is_some()
-            && let Some(watch) = self.engine.watch(id).await?
+        let runs = &self.services.runs;
+        if runs.visible_to(&self.origin, id).await?.is_some()
+            && let Some(watch) = runs.watch(id).await?
         {
             let run = watch.run();
-            let mut records = self.engine.store.records(id, 0).await?;
+            let mut records = runs.records(id, 0).await?;
             records.truncate(run.events);
-            let file = Some((
-                format!("{id}.md"),
-                details(&run, &records, self.language).into(),
-            ));
+            let trace = details(&run, &records, self.language);
             self.replies.push(Reply {
                 text: self.language.trace_of(id),
-                file,
+                file: Some((format!("{id}.md"), trace.into())),
                 about: Some(id),
             });
+        } else {
+            self.say(self.language.no_such_run(id));
         }
         Ok(())
     }
@@ -143,10 +142,8 @@ impl Asking<'_> {
             .filter(|run| run.kind == Kind::Team);
         let (ended, open): (Vec<_>, Vec<_>) = teams.partition(|run| run.status.has_ended());
         let line = |run: &Summary| {
-            let (status, goal) = (
-                texts::status(run.status, self.language),
-                escape(&excerpt(&run.goal, 40)),
-            );
+            let status = texts::status(run.status, self.language);
+            let goal = escape(&excerpt(&run.goal, 40));
             format!(
                 "- {} **{}** · {status} · {goal}",
                 run.id,
@@ -166,13 +163,10 @@ impl Asking<'_> {
     }
 
     pub(super) async fn usage(&self) -> Result<String> {
-        let tallies = self
-            .engine
-            .store
-            .usage_of(&self.origin.person, Utc::now().date_naive())
-            .await?;
-        let (mut calls, mut usage, mut teams) = (0, Usage::default(), String::new());
-        for tally in &tallies {
+        let mut calls = 0;
+        let mut usage = Usage::default();
+        let mut teams = String::new();
+        for tally in self.services.usage.today(&self.origin).await? {
             calls += tally.calls;
             usage += tally.usage;
             teams += &format!(
@@ -181,16 +175,9 @@ impl Asking<'_> {
                 receipt(tally.calls, &tally.usage, self.language)
             );
         }
-        let left = self
-            .engine
-            .config
-            .limits
-            .daily_tokens
-            .saturating_sub(usage.tokens());
-        let allowance = if self.origin.owner {
-            String::new()
-        } else {
-            self.language.allowance_left(left)
+        let allowance = match self.services.usage.tokens_left(&self.origin).await? {
+            Some(left) => self.language.allowance_left(left),
+            None => String::new(),
         };
         Ok(format!(
             "{}{teams}\n\n{allowance}",
@@ -220,31 +207,8 @@ impl Asking<'_> {
         Ok(latest.map(|run| run.id))
     }
 
-    /// A chat sees its own runs only. The operator's channels see all.
-    async fn visible_run(&mut self, id: RunId) -> Result<Option<Summary>> {
-        let sees_all = self.via.is_none_or(|(bot, _)| bot.is_local);
-        let run = self
-            .engine
-            .store
-            .summary(id)
-            .await?
-            .filter(|run| sees_all || run.room.as_deref() == self.origin.room());
-        if run.is_none() {
-            self.say(self.language.no_such_run(id));
-        }
-        Ok(run)
-    }
-
     async fn recent_runs(&self) -> Result<Vec<Summary>> {
-        match self.origin.room() {
-            Some(room) => self.engine.store.runs_in(room, RECENT_RUNS).await,
-            None => {
-                self.engine
-                    .store
-                    .runs(None, RECENT_RUNS, |run| run.room.is_none())
-                    .await
-            }
-        }
+        self.services.runs.recent(self.origin.room()).await
     }
 }
 

@@ -2,9 +2,8 @@
 
 use teamgate_adapters::markdown::escape;
 
-use super::Asking;
+use super::context::CommandContext;
 use crate::{
-    model::Layers,
     run::excerpt,
     store::{Result, Session},
     team::{ModelChoice, fold},
@@ -17,45 +16,14 @@ fn is_reset(words: &str) -> bool {
     matches!(fold(words).as_str(), "default" | "reset" | "默认" | "重置")
 }
 
-impl Asking<'_> {
-    /// Whose sessions these are: a chat and topic's, or on a local channel the whole chat's.
-    fn place(&self) -> Option<String> {
-        let address = self.origin.address.as_ref()?;
-        let topic = address
-            .place
-            .topic
-            .as_ref()
-            .filter(|_| self.session.is_none());
-        Some(topic.map_or_else(
-            || address.room.clone(),
-            |topic| format!("{}/{topic}", address.room),
-        ))
-    }
-
-    pub(super) async fn session(&self) -> Result<Option<Session>> {
-        match (&self.session, self.place()) {
-            (Some(id), _) => self.engine.store.session(id).await,
-            (None, Some(place)) => self.engine.store.session_at(&place).await.map(Some),
-            (None, None) => Ok(None),
-        }
-    }
-
-    /// The oldest first, so that a session keeps its number.
-    async fn sessions(&self, place: &str) -> Result<Vec<Session>> {
-        let mut sessions = Vec::new();
-        for id in self.engine.store.chat_sessions(place).await?.all {
-            sessions.extend(self.engine.store.session(&id).await?);
-        }
-        Ok(sessions)
-    }
-
+impl CommandContext<'_> {
     pub(super) async fn new_session(&self, name: &str) -> Result<String> {
         let Some(place) = self.place() else {
             return Ok(self.language.needs_a_chat());
         };
-        self.engine
-            .store
-            .create_session(excerpt(name, 60), Some(place))
+        self.services
+            .sessions
+            .start_in(&place, excerpt(name, 60))
             .await?;
         Ok(self.language.session_started())
     }
@@ -65,7 +33,7 @@ impl Asking<'_> {
             return Ok(self.language.needs_a_chat());
         };
         let current = self.session().await?.map(|session| session.id);
-        let sessions = self.sessions(&place).await?;
+        let sessions = self.services.sessions.all_in(&place).await?;
         let line = |(index, session): (usize, &Session)| {
             let mark = if Some(&session.id) == current.as_ref() {
                 " ◀"
@@ -92,7 +60,7 @@ impl Asking<'_> {
         let Some(place) = self.place() else {
             return Ok(self.language.needs_a_chat());
         };
-        let sessions = self.sessions(&place).await?;
+        let sessions = self.services.sessions.all_in(&place).await?;
         let index = fold(number)
             .parse::<usize>()
             .ok()
@@ -100,9 +68,9 @@ impl Asking<'_> {
         let Some(session) = index.and_then(|index| sessions.get(index)) else {
             return Ok(self.language.no_such_session());
         };
-        self.engine
-            .store
-            .switch_session(&place, session.id.clone())
+        self.services
+            .sessions
+            .switch(&place, session.id.clone())
             .await?;
         Ok(self.language.switched(self.name_of(session)))
     }
@@ -111,7 +79,7 @@ impl Asking<'_> {
         let Some(session) = self.session().await? else {
             return Ok(self.language.no_such_session());
         };
-        self.engine.store.clear_session(&session.id).await?;
+        self.services.sessions.clear(&session.id).await?;
         Ok(self.language.cleared())
     }
 
@@ -119,52 +87,31 @@ impl Asking<'_> {
         let Some(session) = self.session().await? else {
             return Ok(self.language.no_such_session());
         };
-        let (models, providers) = (
-            &self.engine.models,
-            escape(&self.engine.models.providers().join(", ")),
-        );
-        let choice = match words {
-            "" => session.model,
-            words if is_reset(words) => None,
-            words => Some(self.choose_model(session.model.unwrap_or_default(), words)),
-        };
-        if !words.is_empty() {
-            if choice.is_some()
-                && models
-                    .usable(Layers {
-                        run: choice.as_ref(),
-                        member: None,
-                    })
-                    .is_err()
-            {
-                return Ok(self.language.unusable_model(providers));
-            }
-            let choice = choice.clone();
-            self.engine
-                .store
-                .update_session(&session.id, |session| session.model = choice)
-                .await?;
+        let models = &self.services.models;
+        let providers = escape(&models.ready_providers().join(", "));
+        if words.is_empty() {
+            let name = models.name_in_effect(session.model.as_ref());
+            return Ok(self.language.model_is(escape(&name), providers));
         }
-        let ModelChoice {
-            provider, model, ..
-        } = models.in_effect(choice.as_ref());
-        let name = escape(
-            &provider
-                .into_iter()
-                .chain(model)
-                .collect::<Vec<_>>()
-                .join("/"),
-        );
-        Ok(if words.is_empty() {
-            self.language.model_is(name, providers)
+        let choice = if is_reset(words) {
+            None
         } else {
-            self.language.model_set(name)
-        })
+            Some(self.choose_model(session.model.unwrap_or_default(), words))
+        };
+        if choice.is_some() && models.check_usable(choice.as_ref()).is_err() {
+            return Ok(self.language.unusable_model(providers));
+        }
+        let name = models.name_in_effect(choice.as_ref());
+        self.services
+            .sessions
+            .update(&session.id, |session| session.model = choice)
+            .await?;
+        Ok(self.language.model_set(escape(&name)))
     }
 
     /// Reads `PROVIDER MODEL`, `PROVIDER/MODEL`, `PROVIDER` or `MODEL`.
     fn choose_model(&self, old: ModelChoice, words: &str) -> ModelChoice {
-        let is_provider = |name: &str| self.engine.config.providers.contains_key(name);
+        let is_provider = |name: &str| self.services.models.is_provider(name);
         let spelled = |name: &str| {
             if is_provider(name) {
                 name.to_owned()
@@ -221,7 +168,7 @@ impl Asking<'_> {
                 None => persona.remove("tone"),
             };
         };
-        self.engine.store.update_session(&session.id, set).await?;
+        self.services.sessions.update(&session.id, set).await?;
         Ok(self.language.persona_set())
     }
 

@@ -2,19 +2,20 @@
 
 use teamgate_adapters::markdown::escape;
 
-use super::Asking;
+use super::context::CommandContext;
 use crate::{
     config::Language,
     run::excerpt,
+    service::Work,
     store::Result,
     team::{Member, Team},
 };
 
 const LISTED_TEAMS: usize = 500;
 
-impl Asking<'_> {
+impl CommandContext<'_> {
     pub(super) async fn list_teams(&mut self) -> Result<()> {
-        let teams = self.engine.store.active_teams(LISTED_TEAMS).await?;
+        let teams = self.services.teams.active(LISTED_TEAMS).await?;
         let lines: Vec<_> = teams
             .iter()
             .map(|team| format!("- {}", headline(team)))
@@ -28,24 +29,23 @@ impl Asking<'_> {
     }
 
     pub(super) async fn run_team(&mut self, id: &str, task: String) -> Result<()> {
-        let Some(stored) = self
-            .engine
-            .store
-            .team(id)
-            .await?
-            .filter(|stored| stored.team.is_active)
-        else {
+        let stored = self.services.teams.get(id).await?;
+        let Some(stored) = stored.filter(|stored| stored.team.is_active) else {
             return self.list_teams().await;
         };
-        match self.goal(task, true).await {
-            goal if goal.trim().is_empty() => self.say(introduce(&stored.team, self.language)),
-            goal => {
-                self.started = Some(
-                    self.engine
-                        .start_team(stored, goal, self.request().await?)
-                        .await,
-                )
-            }
+        let goal = self.goal(task, true).await;
+        if goal.trim().is_empty() {
+            self.say(introduce(&stored.team, self.language));
+        } else {
+            let session = self.session().await?;
+            self.start(
+                Work::Team {
+                    stored: &stored,
+                    goal,
+                },
+                session,
+            )
+            .await;
         }
         Ok(())
     }

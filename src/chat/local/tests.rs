@@ -9,15 +9,18 @@ use tokio_util::sync::CancellationToken;
 use super::Local;
 use crate::{
     chat::Chat,
-    config::Config,
-    engine::Engine,
+    service::tests::wire,
     store::{Line, Store, StoredTeam},
     team::{Member, Mode, Team},
 };
 
 async fn open() -> (TempDir, Arc<Local>, Place) {
     let folder = tempfile::tempdir().unwrap();
-    let local = Local::new("web", "console", Store::open(folder.path()).unwrap());
+    let store = Store::open(folder.path()).unwrap();
+    let (services, news) = wire(&store);
+    let local = Local::new("web", "console", store.clone(), services.sessions.clone());
+    let chat = Chat::new(services, store, vec![local.bot()]);
+    tokio::spawn(chat.serve(news, CancellationToken::new()));
     let place = Place {
         topic: Some(local.session().await.unwrap().id),
         ..Place::default()
@@ -122,7 +125,7 @@ async fn lines_go_with_their_session() {
 
 #[tokio::test]
 async fn carries_messages_presses_and_replies_to_the_chat() {
-    let (folder, local, _) = open().await;
+    let (_folder, local, _) = open().await;
     let reviewed = Member {
         id: "writer".into(),
         approval: true,
@@ -137,10 +140,6 @@ async fn carries_messages_presses_and_replies_to_the_chat() {
         ))])
         .await
         .unwrap();
-    let config = Config::parse("", folder.path(), &|_| None).unwrap();
-    let (announce, news) = tokio::sync::mpsc::channel(8);
-    let engine = Engine::new(config.into(), local.store.clone(), announce).unwrap();
-    tokio::spawn(Chat::new(engine, vec![local.bot()]).serve(news, CancellationToken::new()));
     let session = local.session().await.unwrap();
     let last_at_rest = async || {
         while !local.is_at_rest().await.unwrap() {

@@ -15,12 +15,12 @@ use tokio::{
 };
 
 use super::{
-    Pacer,
+    Outbox, Pacer,
     parcel::{Effort, Parcel},
 };
 use crate::{
     chat::{
-        Bot, Chat,
+        Bot,
         view::{CLOCK_STEP, Post, Urgency},
     },
     run::Address,
@@ -32,7 +32,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(100);
 const STORE_RETRY: Duration = Duration::from_secs(5);
 
 pub struct Courier {
-    chat: Arc<Chat>,
+    outbox: Arc<Outbox>,
     bot: Arc<Bot>,
     room: String,
     limits: Limits,
@@ -46,7 +46,7 @@ pub struct Courier {
 
 impl Courier {
     pub fn new(
-        chat: Arc<Chat>,
+        outbox: Arc<Outbox>,
         bot: Arc<Bot>,
         address: &Address,
         rings: watch::Receiver<()>,
@@ -54,7 +54,7 @@ impl Courier {
         let (parcels, pacer, refreshed) = Default::default();
         let (room, limits) = (address.room.clone(), bot.channel.limits(&address.place));
         Self {
-            chat,
+            outbox,
             bot,
             room,
             limits,
@@ -97,7 +97,7 @@ impl Courier {
                         .filter(|&time| time > Instant::now())
                     {
                         Some(later) => later,
-                        None if self.chat.outbox.release(&self.room, &self.rings) => return Ok(()),
+                        None if self.outbox.release(&self.room, &self.rings) => return Ok(()),
                         None => continue,
                     }
                 }
@@ -108,10 +108,10 @@ impl Courier {
 
     async fn collect(&mut self) -> Result<()> {
         self.rings.mark_unchanged();
-        for due in self.chat.engine.store.due(Some(&self.room)).await? {
+        for due in self.outbox.store.due(Some(&self.room)).await? {
             if !self.parcels.contains_key(&due.subject) {
                 self.parcels
-                    .insert(due.subject, Parcel::open(&self.chat, due).await?);
+                    .insert(due.subject, Parcel::open(&self.outbox, due).await?);
             }
         }
         Ok(())
@@ -134,8 +134,7 @@ impl Courier {
             }
         }
         for (subject, events) in arrived {
-            self.chat
-                .engine
+            self.outbox
                 .store
                 .settle(&self.room, subject, events)
                 .await?;
@@ -168,8 +167,7 @@ impl Courier {
     }
 
     async fn advance(&mut self, subject: Subject, urgency: Urgency, post: &Post) -> Result<()> {
-        let (store, Some(parcel)) = (&self.chat.engine.store, self.parcels.get_mut(&subject))
-        else {
+        let (store, Some(parcel)) = (&self.outbox.store, self.parcels.get_mut(&subject)) else {
             return Ok(());
         };
         let effort = parcel.advance(store, &self.bot, post).await;
@@ -209,8 +207,7 @@ impl Courier {
     /// A 429 holds across a restart.
     async fn recall_wait(&mut self) {
         let until = self
-            .chat
-            .engine
+            .outbox
             .store
             .recall(&self.bot.name, &self.wait_key())
             .await

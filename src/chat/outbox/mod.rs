@@ -15,24 +15,49 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tracing::Instrument;
 
-use super::Chat;
-use crate::run::Address;
+use super::{bot::Bots, tasks::Tasks};
+use crate::{
+    run::Address,
+    service::Services,
+    store::{Result, Store, Target},
+};
 
-/// A chat is here while its courier runs, with the bell that tells it of news.
-#[derive(Default)]
-pub struct Outbox(Mutex<HashMap<String, watch::Sender<()>>>);
+/// Starts a courier for each chat that is owed something.
+pub struct Outbox {
+    services: Arc<Services>,
+    store: Store,
+    bots: Arc<Bots>,
+    tasks: Tasks,
+    /// A chat is here while its courier runs, with the bell that tells it of news.
+    couriers: Mutex<HashMap<String, watch::Sender<()>>>,
+}
 
-impl Chat {
+impl Outbox {
+    pub fn new(services: Arc<Services>, store: Store, bots: Arc<Bots>, tasks: Tasks) -> Arc<Self> {
+        Arc::new(Self {
+            services,
+            store,
+            bots,
+            tasks,
+            couriers: Mutex::default(),
+        })
+    }
+
+    /// What a message that the bot has sent is about.
+    pub async fn target(&self, channel: &str, chat: &str, message: &str) -> Result<Option<Target>> {
+        self.store.target(channel, chat, message).await
+    }
+
     /// Has the chat's courier look at what the store says is due.
-    pub(super) fn deliver(self: &Arc<Self>, address: &Address) {
+    pub fn deliver(self: &Arc<Self>, address: &Address) {
         let Some(bot) = self.bots.get(&address.channel) else {
             return;
         };
-        let mut couriers = self.outbox.0.lock();
+        let mut couriers = self.couriers.lock();
         let bell = couriers.entry(address.room.clone()).or_insert_with(|| {
             let (bell, rings) = watch::channel(());
             let courier = courier::Courier::new(self.clone(), bot.clone(), address, rings);
-            self.spawn(
+            self.tasks.spawn(
                 courier
                     .run()
                     .instrument(tracing::info_span!(parent: None, "chat", id = address.room)),
@@ -41,12 +66,10 @@ impl Chat {
         });
         bell.send_replace(());
     }
-}
 
-impl Outbox {
     /// Lets a courier go, unless its bell has just rung.
     fn release(&self, room: &str, rings: &watch::Receiver<()>) -> bool {
-        let mut couriers = self.0.lock();
+        let mut couriers = self.couriers.lock();
         let quiet = !rings.has_changed().unwrap_or(false);
         if quiet {
             couriers.remove(room);

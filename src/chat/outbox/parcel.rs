@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::layout::{self, Change};
 use crate::{
     chat::{
-        Bot, Chat, texts,
+        Bot, texts,
         view::{CARD, Post, Urgency, view, view_notice},
     },
     config::Language,
@@ -51,10 +51,10 @@ pub enum Effort {
 }
 
 impl Parcel {
-    pub async fn open(chat: &Chat, due: Due) -> Result<Self> {
-        let (store, config) = (&chat.engine.store, &chat.engine.config);
+    pub async fn open(outbox: &super::Outbox, due: Due) -> Result<Self> {
+        let (store, config) = (&outbox.store, &outbox.services.config());
         let watch = match due.subject {
-            Subject::Run(id) => unless_damaged(chat.engine.watch(id).await)?,
+            Subject::Run(id) => unless_damaged(outbox.services.runs.watch(id).await)?,
             Subject::Notice(_) => None,
         };
         let language = match (&watch, &due.notice) {

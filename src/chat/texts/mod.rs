@@ -7,8 +7,8 @@ use teamgate_adapters::{MenuEntry, markdown::escape};
 use crate::{
     command::SLASH,
     config::{Config, Language},
-    engine::{AllowanceSpent, StartError},
     run::{Cause, Delay, Failure, ModelSetting, Refusal, RunId, Status, excerpt},
+    service::{AllowanceSpent, StartError},
     store::Result,
 };
 

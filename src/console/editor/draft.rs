@@ -14,7 +14,7 @@ use crate::{
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Draft {
+pub struct EditedTeam {
     pub team: Team,
     /// The member whose fields are shown.
     pub open: Option<usize>,
@@ -59,12 +59,12 @@ impl From<Invalid> for Flaw {
 }
 
 /// A submitted form. Each method leaves its target alone when the form had no such field.
-pub struct Typed {
+pub struct SubmittedForm {
     pub fields: Vec<(String, String)>,
     pub language: Language,
 }
 
-impl Typed {
+impl SubmittedForm {
     /// Of a check box, the last value: a hidden field before it says that it was there.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.fields
@@ -215,9 +215,9 @@ fn at(ids: &[String], place: &str) -> Option<String> {
     ids.get(place.parse::<usize>().ok()?).cloned()
 }
 
-impl Draft {
+impl EditedTeam {
     /// Takes in all that can be read. An error is about a field whose text the draft cannot hold.
-    pub fn read(&mut self, typed: &Typed) -> Result<(), Flaw> {
+    pub fn read(&mut self, typed: &SubmittedForm) -> Result<(), Flaw> {
         let team = &mut self.team;
         let ids: Vec<_> = team.agents.iter().map(|member| member.id.clone()).collect();
         team.name = typed
@@ -328,7 +328,7 @@ impl Draft {
     }
 }
 
-fn read_member(member: &mut Member, typed: &Typed, ids: &[String]) -> Result<(), Flaw> {
+fn read_member(member: &mut Member, typed: &SubmittedForm, ids: &[String]) -> Result<(), Flaw> {
     typed.text("member.role", &mut member.role);
     typed.text("member.task", &mut member.task);
     typed.optional("member.system_prompt", &mut member.system_prompt);

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use maud::{Markup, html};
 
-use super::draft::{Draft, Flaw};
+use super::draft::{EditedTeam, Flaw};
 use crate::{console::visit::Visit, team::ModelChoice};
 
 /// In English and in Chinese.
@@ -14,7 +14,7 @@ pub const NO_HINT: Words = ("", "");
 pub struct Editor<'a> {
     pub visit: &'a Visit,
     pub id: &'a str,
-    pub draft: &'a Draft,
+    pub draft: &'a EditedTeam,
     /// As it is stored. What is typed over it stays in the browser's fields.
     pub model: Option<&'a ModelChoice>,
     pub flaw: Option<Flaw>,

@@ -59,13 +59,8 @@ impl Editor<'_> {
         let leads = self.draft.team.lead.as_ref() == Some(&member.id);
         let commas = ("Separated by commas.", "用逗号分隔。");
         let model = member.model.clone().unwrap_or_default();
-        let servers = self
-            .visit
-            .engine()
-            .config
-            .mcp
-            .keys()
-            .map(|server| format!(", {server}.*"));
+        let config = self.visit.services().config();
+        let servers = config.mcp.keys().map(|server| format!(", {server}.*"));
         let tools = format!(
             "read_file, write_file, list_files, web_fetch, ask_user{}",
             servers.collect::<String>()

@@ -8,11 +8,10 @@ mod tests;
 mod view;
 
 use axum::{Form, extract::Path};
-use chrono::Utc;
 use maud::html;
 
 use self::{
-    draft::{Draft, Flaw, Typed},
+    draft::{EditedTeam, Flaw, SubmittedForm},
     fields::Editor,
 };
 use super::{
@@ -20,7 +19,7 @@ use super::{
     visit::{Answer, Problem, Visit, go, patch},
 };
 use crate::{
-    engine::Request,
+    service::{Request, Work},
     store::{StoredTeam, TeamError},
     team::{Mode, Team},
 };
@@ -29,13 +28,18 @@ use crate::{
 async fn stored(visit: &Visit, id: &str) -> Result<StoredTeam, Problem> {
     match id {
         "new" => Ok(StoredTeam::new(Team::new("", Mode::Pipeline, Vec::new()))),
-        id => visit.store().team(id).await?.ok_or_else(|| visit.missing()),
+        id => visit
+            .services()
+            .teams
+            .get(id)
+            .await?
+            .ok_or_else(|| visit.missing()),
     }
 }
 
 pub async fn page(visit: Visit, Path(id): Path<String>) -> Answer {
     let stored = stored(&visit, &id).await?;
-    let mut draft = Draft {
+    let mut draft = EditedTeam {
         team: stored.team,
         open: None,
         revision: 0,
@@ -58,15 +62,13 @@ pub async fn submit(
     Path(id): Path<String>,
     Form(fields): Form<Vec<(String, String)>>,
 ) -> Answer {
-    let (stored, typed) = (
-        stored(&visit, &id).await?,
-        Typed {
-            fields,
-            language: visit.language,
-        },
-    );
-    let mut draft: Draft =
-        serde_json::from_str(typed.get("draft").unwrap_or_default()).map_err(|_| {
+    let stored = stored(&visit, &id).await?;
+    let typed = SubmittedForm {
+        fields,
+        language: visit.language,
+    };
+    let mut draft: EditedTeam = serde_json::from_str(typed.get("draft").unwrap_or_default())
+        .map_err(|_| {
             Problem::refused(visit.t(
                 "This page is out of date. Reload it.",
                 "此页已过期，请刷新。",
@@ -94,13 +96,12 @@ pub async fn submit(
         Ok(StoredTeam {
             team,
             model: typed.model(stored.model.as_ref())?,
-            updated_at: Utc::now(),
             ..stored.clone()
         })
     });
     let flaw = match (checked, action) {
         (Err(flaw), _) => Some(flaw),
-        (Ok(team), "save") => match visit.store().save_teams(vec![team]).await {
+        (Ok(team), "save") => match visit.services().teams.save(team).await {
             Err(TeamError::NameTaken(name)) => Some(taken(&visit, &draft.team, &name)),
             saved => return saved.map_err(Problem::from).and_then(|_| go("/teams")),
         },
@@ -129,17 +130,8 @@ pub async fn submit(
 }
 
 async fn first_taken(visit: &Visit, edited: &StoredTeam) -> Result<Option<Flaw>, Problem> {
-    for name in edited.team.names() {
-        if visit
-            .store()
-            .team_named(name)
-            .await?
-            .is_some_and(|other| other.id != edited.id)
-        {
-            return Ok(Some(taken(visit, &edited.team, name)));
-        }
-    }
-    Ok(None)
+    let name = visit.services().teams.first_taken_name(edited).await?;
+    Ok(name.map(|name| taken(visit, &edited.team, &name)))
 }
 
 fn taken(visit: &Visit, team: &Team, name: &str) -> Flaw {
@@ -163,11 +155,11 @@ async fn trial(visit: &Visit, team: StoredTeam, goal: &str) -> Answer {
         session: None,
         key: None,
     };
-    let run = visit
-        .engine()
-        .start_team(team, goal.replace("\r\n", "\n"), request)
-        .await?
-        .run();
+    let work = Work::Team {
+        stored: &team,
+        goal: goal.replace("\r\n", "\n"),
+    };
+    let run = visit.services().runs.start(work, request).await?.run();
     patch(html! { #trial data-own {
         div id={ "trial-" (run.id) } data-live={ "/runs/" (run.id) "?brief=true" } {
             p.muted { (visit.t("Starting…", "正在启动…")) }

@@ -1,13 +1,13 @@
 use serde_json::{Value, json};
 
-use super::draft::{Draft, Flaw, Typed};
+use super::draft::{EditedTeam, Flaw, SubmittedForm};
 use crate::{
     config::Language,
     secret::Secret,
     team::{ModelChoice, Team},
 };
 
-fn draft() -> Draft {
+fn draft() -> EditedTeam {
     let team = json!({
         "name": "crew", "mode": "graph", "lead": "a", "aliases": ["x, y"], "limits": {"rounds": 2},
         "agents": [
@@ -17,15 +17,15 @@ fn draft() -> Draft {
             {"id": "c"},
         ],
     });
-    Draft {
+    EditedTeam {
         team: Team::from_json(team).unwrap(),
         open: Some(0),
         revision: 0,
     }
 }
 
-fn typed(form: &str) -> Typed {
-    Typed {
+fn typed(form: &str) -> SubmittedForm {
+    SubmittedForm {
         fields: url::form_urlencoded::parse(form.as_bytes())
             .into_owned()
             .collect(),
@@ -35,13 +35,11 @@ fn typed(form: &str) -> Typed {
 
 /// The value at `pointer` after the form and its button.
 fn check(open: usize, form: &str, pointer: &str, expected: Value) {
-    let (mut draft, typed) = (
-        Draft {
-            open: Some(open),
-            ..draft()
-        },
-        typed(form),
-    );
+    let mut draft = EditedTeam {
+        open: Some(open),
+        ..draft()
+    };
+    let typed = typed(form);
     draft.read(&typed).unwrap();
     draft.act(typed.get("do").unwrap_or_default());
     assert_eq!(

@@ -17,7 +17,8 @@ impl Editor<'_> {
     }
 
     pub fn draw(&self) -> Markup {
-        let (team, language) = (&self.draft.team, self.visit.language);
+        let team = &self.draft.team;
+        let language = self.visit.language;
         html! { form.page #editor method="post" action={ "/teams/" (self.id) } {
             input type="hidden" name="draft" value=(serde_json::to_string(self.draft).unwrap_or_default());
             header.heading {
@@ -57,13 +58,14 @@ impl Editor<'_> {
             }
             script type="module" src="/assets/editor.js" {}
             datalist #providers {
-                @for provider in self.visit.engine().models.providers() { option value=(provider) {} }
+                @for provider in self.visit.services().models.ready_providers() { option value=(provider) {} }
             }
         } }
     }
 
     fn basics(&self) -> Markup {
-        let (team, language) = (&self.draft.team, self.visit.language);
+        let team = &self.draft.team;
+        let language = self.visit.language;
         let shows = [
             (
                 String::new(),
@@ -138,12 +140,7 @@ impl Editor<'_> {
 
     fn own_model(&self) -> Markup {
         let model = self.model.cloned().unwrap_or_default();
-        let usual = self.visit.engine().models.in_effect(None);
-        let usual = [usual.provider, usual.model]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join("/");
+        let usual = self.visit.services().models.name_in_effect(None);
         let key = shown(model.api_key.map(|key| key.masked()));
         html! { section.card.stack.switched {
             header {
@@ -178,11 +175,9 @@ impl Editor<'_> {
     }
 
     fn limits(&self) -> Markup {
-        let (own, usual, mode) = (
-            self.draft.team.limits,
-            self.visit.engine().config.limits.run,
-            self.draft.team.mode,
-        );
+        let own = self.draft.team.limits;
+        let usual = self.visit.services().config().limits.run;
+        let mode = self.draft.team.mode;
         let spawns = matches!(mode, Mode::Supervisor | Mode::Mesh);
         let limits = [
             (

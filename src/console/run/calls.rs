@@ -13,7 +13,7 @@ use crate::{
         words,
     },
     engine::Progress,
-    run::{AgentId, Event, Message, Record, Reply, Run, StepStatus, Surroundings, prompt},
+    run::{AgentId, Event, Message, Record, Reply, Run, StepStatus, prompt},
 };
 
 pub struct Call<'a> {
@@ -60,7 +60,8 @@ impl<'a> Call<'a> {
     }
 
     pub fn draw(&self, visit: &Visit, progress: &Progress, memo: &mut Memo) -> Markup {
-        let (run, event) = (&progress.run, self.end.map(|record| &record.event));
+        let run = &progress.run;
+        let event = self.end.map(|record| &record.event);
         let draft = progress
             .drafts
             .get(&self.agent)
@@ -114,13 +115,17 @@ fn tool_calls(reply: &Reply) -> Markup {
 /// Prompts are not stored. The run as it stood at the call gives the same one again.
 pub async fn prompt_of(visit: Visit, Path((id, number)): Path<(String, usize)>) -> Answer {
     let id = id.parse().map_err(|_| visit.missing())?;
-    let records = visit.store().records(id, 0).await?;
+    let records = visit.services().runs.records(id, 0).await?;
     let Some(Event::Called { agent, .. }) = records.get(number).map(|record| &record.event) else {
         return Err(visit.missing());
     };
     let run = Run::fold(id, &records[..=number]).ok_or_else(|| visit.missing())?;
     let agent = &run.agents[*agent];
-    let prompt = prompt(&run, agent, &visit.engine().model(&run, agent.seat));
+    let prompt = prompt(
+        &run,
+        agent,
+        &visit.services().runs.model_facts(&run, agent.seat),
+    );
     let turn = |who: &str, text: &str| html! { p.hint { (who) } pre { (text) } };
     let own_tools = run
         .member(agent.seat)

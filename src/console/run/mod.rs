@@ -44,7 +44,8 @@ struct Page {
 async fn watch(visit: &Visit, id: &str) -> Result<Watch, Problem> {
     let id: RunId = id.parse().map_err(|_| visit.missing())?;
     visit
-        .engine()
+        .services()
+        .runs
         .watch(id)
         .await?
         .ok_or_else(|| visit.missing())
@@ -77,8 +78,13 @@ impl Live for Page {
     async fn draw(&mut self, visit: &Visit, memo: &mut Memo) -> Result<Markup, Problem> {
         let progress = self.watch.read(Progress::clone);
         let run = &*progress.run;
-        self.records
-            .extend(visit.store().records(run.id, self.records.len()).await?);
+        self.records.extend(
+            visit
+                .services()
+                .runs
+                .records(run.id, self.records.len())
+                .await?,
+        );
         // The store may be ahead of `run`, which then does not know the agents of the last records.
         self.records.truncate(run.events);
         let calls = Call::all(&self.records);
@@ -154,10 +160,8 @@ fn goal(goal: &str) -> Markup {
 }
 
 fn figures(visit: &Visit, run: &Run) -> Markup {
-    let (usage, worked) = (
-        run.spent.usage,
-        TimeDelta::from_std(run.worked(Utc::now())).unwrap_or_default(),
-    );
+    let usage = run.spent.usage;
+    let worked = TimeDelta::from_std(run.worked(Utc::now())).unwrap_or_default();
     let tokens = |count| {
         format!(
             "{}{}",
@@ -204,10 +208,8 @@ fn letters(visit: &Visit, run: &Run, records: &[Record]) -> Markup {
         let Some(entry) = run.entry(record, true) else {
             continue;
         };
-        let (asker, everyone) = (
-            run.spec.origin.name.clone(),
-            team_name(run.team(), visit.language).to_owned(),
-        );
+        let asker = run.spec.origin.name.clone();
+        let everyone = team_name(run.team(), visit.language).to_owned();
         let inputs = match &record.event {
             Event::Spawned { brief, .. } | Event::Briefed { brief, .. } => &brief.inputs[..],
             _ => &[],

@@ -61,9 +61,10 @@ pub fn needs(visit: &Visit, run: &Run) -> Markup {
 
 fn ask(visit: &Visit, run: &Run, id: usize, question: &Question) -> Markup {
     let agent = &run.agents[question.agent];
-    let label = match question.is_approval() {
-        true => visit.t("A comment, if you deny it", "驳回时的意见"),
-        false => visit.t("Your answer", "你的回答"),
+    let label = if question.is_approval() {
+        visit.t("A comment, if you deny it", "驳回时的意见")
+    } else {
+        visit.t("Your answer", "你的回答")
     };
     html! { form.card.stack.question id={ "question-" (id) } method="post" action={ "/runs/" (run.id) } {
         input type="hidden" name="question" value=(id);
@@ -94,7 +95,7 @@ fn ask(visit: &Visit, run: &Run, id: usize, question: &Question) -> Markup {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Told {
+pub struct OrderForm {
     #[serde(rename = "do")]
     verb: String,
     member: String,
@@ -103,19 +104,19 @@ pub struct Told {
     text: String,
 }
 
-pub async fn obey(visit: Visit, Path(id): Path<String>, Form(told): Form<Told>) -> Answer {
+pub async fn obey(visit: Visit, Path(id): Path<String>, Form(form): Form<OrderForm>) -> Answer {
     let id = id.parse().map_err(|_| visit.missing())?;
     let answer = |response| Order::Answer {
-        question: told.question,
+        question: form.question,
         response,
     };
-    let text = told.text.trim().replace("\r\n", "\n");
-    let order = match (told.verb.as_str(), told.option) {
+    let text = form.text.trim().replace("\r\n", "\n");
+    let order = match (form.verb.as_str(), form.option) {
         (_, Some(option)) => answer(Response::Choose(option)),
         ("stop", _) => Order::Stop,
         ("continue", _) => Order::Continue,
         ("retry", _) => Order::Retry {
-            member: Some(told.member).filter(|member| !member.is_empty()),
+            member: Some(form.member).filter(|member| !member.is_empty()),
         },
         ("approve", _) => answer(Response::Approve),
         ("deny", _) => answer(Response::Deny { comment: text }),
@@ -127,7 +128,8 @@ pub async fn obey(visit: Visit, Path(id): Path<String>, Form(told): Form<Told>) 
         }
     };
     visit
-        .engine()
+        .services()
+        .runs
         .order(id, &visit.origin(), order, None)
         .await?;
     done()

@@ -1,14 +1,16 @@
 use super::*;
-use crate::store::StoredTeam;
+use crate::{service::Work, store::StoredTeam};
 
 async fn ask(rig: &Rig, message: &str, owner: bool) -> Watch {
     let mut request = from("room");
-    (request.origin.owner, request.session) =
-        (owner, rig.engine.store.session_at("room").await.ok());
-    rig.engine
-        .start_assistant(message.into(), request)
-        .await
-        .unwrap()
+    request.origin.owner = owner;
+    request.session = rig.services.sessions.current("room").await.ok();
+    let assistant = assistant_team(request.session.as_ref());
+    let work = Work::Turn {
+        assistant: &assistant,
+        message: message.into(),
+    };
+    rig.services.runs.start(work, request).await.unwrap()
 }
 
 #[tokio::test]

@@ -1,8 +1,7 @@
 mod assistant;
 mod rig;
 
-use std::sync::atomic::Ordering::Relaxed;
-
+use chrono::Utc;
 use futures_util::future::join_all;
 use serde_json::json;
 
@@ -10,9 +9,10 @@ use self::rig::*;
 use super::*;
 use crate::{
     run::{
-        Event, Response, Status,
+        Event, Order, Origin, Response, Status,
         tests::{Sim, World, spec, team},
     },
+    service::{OrderError, Request, Runs, StartError},
     store::Created,
     team::{Mode, Team, starters},
 };
@@ -122,7 +122,8 @@ async fn a_request_is_obeyed_once_and_a_stop_closes_the_connection() {
         (&retry, "3"),
         (&Order::Stop, "2"),
     ] {
-        rig.engine
+        rig.services
+            .runs
             .order(RunId(1), &request.origin, order.clone(), Some(key.into()))
             .await
             .unwrap();
@@ -131,7 +132,8 @@ async fn a_request_is_obeyed_once_and_a_stop_closes_the_connection() {
     assert_eq!((run.notes.len(), run.status()), (1, Status::Running));
     soon(call.reply.closed()).await;
     let missing = rig
-        .engine
+        .services
+        .runs
         .order(RunId(2), &request.origin, Order::Stop, None)
         .await;
     assert!(matches!(missing, Err(OrderError::NoSuchRun(_))));
@@ -152,28 +154,28 @@ async fn orders_that_race_a_driver_are_all_stored_and_nothing_stays_in_memory() 
     let mut watch = rig.start(&reviewed, "G", request).await.unwrap();
     let id = at_rest(&mut watch).await.id;
     drop(watch);
-    let steer = async |engine: Arc<Engine>| {
+    let steer = async |runs: Runs| {
         for _ in 0..15 {
-            engine
-                .order(
-                    RunId(1),
-                    &Origin::default(),
-                    Order::Steer { note: "n".into() },
-                    None,
-                )
-                .await
-                .unwrap();
+            runs.order(
+                RunId(1),
+                &Origin::default(),
+                Order::Steer { note: "n".into() },
+                None,
+            )
+            .await
+            .unwrap();
         }
     };
     for task in soon(join_all(
-        (0..3).map(|_| tokio::spawn(steer(rig.engine.clone()))),
+        (0..3).map(|_| tokio::spawn(steer(rig.services.runs.clone()))),
     ))
     .await
     {
         task.unwrap();
     }
     let run = rig
-        .engine
+        .services
+        .runs
         .order(id, &Origin::default(), APPROVE, None)
         .await
         .unwrap();
@@ -183,6 +185,7 @@ async fn orders_that_race_a_driver_are_all_stored_and_nothing_stays_in_memory() 
         Some(&*run)
     );
 
+    drop(rig.services);
     rig.engine.drivers.close();
     soon(rig.engine.drivers.wait()).await;
     assert_eq!(
@@ -262,7 +265,7 @@ async fn unread_news_holds_up_neither_a_start_nor_a_shutdown() {
         rig.start(&solo(), "G", from(room)).await.unwrap();
     }
     rig.restart().await;
-    assert_eq!(rig.engine.meters.calls.load(Relaxed), 3);
+    assert_eq!(rig.engine.meters.calls.get(), 3);
     soon(rig.engine.shut_down()).await;
 }
 
@@ -280,7 +283,8 @@ async fn the_daily_allowance_binds_all_but_owners() {
     let refused = rig.start(&solo(), "G", from("other")).await;
     assert!(matches!(refused, Err(StartError::Allowance(spent)) if spent.resets > Utc::now()));
     let refused = rig
-        .engine
+        .services
+        .runs
         .order(run.id, &run.spec.origin, redo.clone(), None)
         .await;
     assert!(matches!(refused, Err(OrderError::Allowance(_))));

@@ -10,14 +10,17 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     config::{Config, Language},
-    engine::{Engine, Request, StartError, Watch},
+    engine::{Engine, Watch},
+    model::Models,
     run::{Address, Order, Origin, Run},
+    service::{Request, Services, StartError, Work},
     store::{Store, StoredTeam},
     team::Team,
 };
 
 pub struct Rig {
     pub engine: Arc<Engine>,
+    pub services: Services,
     pub news: mpsc::Receiver<Address>,
     calls: mpsc::Receiver<Call>,
     _server: AbortOnDropHandle<()>,
@@ -59,6 +62,12 @@ pub fn from(room: &str) -> Request {
     }
 }
 
+fn wire(config: Arc<Config>, store: Store, news: mpsc::Sender<Address>) -> (Arc<Engine>, Services) {
+    let models = Arc::new(Models::new(&config));
+    let engine = Engine::new(config.clone(), store.clone(), models.clone(), news).unwrap();
+    (engine.clone(), Services::new(config, store, models, engine))
+}
+
 impl Rig {
     /// `settings` are lines of `config.toml`.
     pub async fn new(settings: &str) -> Self {
@@ -89,10 +98,10 @@ impl Rig {
         let text = if settings == DRY { "" } else { &model };
         let config = Config::parse(text, folder.path(), &|_| None).unwrap();
         let (sender, news) = mpsc::channel(64);
-        let engine =
-            Engine::new(config.into(), Store::open(folder.path()).unwrap(), sender).unwrap();
+        let (engine, services) = wire(config.into(), Store::open(folder.path()).unwrap(), sender);
         Self {
             engine,
+            services,
             news,
             calls,
             _server: AbortOnDropHandle::new(server),
@@ -103,14 +112,15 @@ impl Rig {
     /// Shuts the engine down, and recovers with a new one whose news nobody reads.
     pub async fn restart(&mut self) {
         soon(self.engine.shut_down()).await;
-        let sender;
-        (sender, self.news) = mpsc::channel(1);
-        self.engine = Engine::new(
+        let (sender, news) = mpsc::channel(1);
+        let (engine, services) = wire(
             self.engine.config.clone(),
             self.engine.store.clone(),
             sender,
-        )
-        .unwrap();
+        );
+        self.engine = engine;
+        self.services = services;
+        self.news = news;
         soon(self.engine.recover()).await.unwrap();
     }
 
@@ -120,16 +130,17 @@ impl Rig {
         goal: &str,
         request: Request,
     ) -> Result<Watch, StartError> {
-        soon(
-            self.engine
-                .start_team(StoredTeam::new(team.clone()), goal.into(), request),
-        )
-        .await
+        let work = Work::Team {
+            stored: &StoredTeam::new(team.clone()),
+            goal: goal.into(),
+        };
+        soon(self.services.runs.start(work, request)).await
     }
 
     pub async fn order(&self, watch: &Watch, order: Order) -> Arc<Run> {
         soon(
-            self.engine
+            self.services
+                .runs
                 .order(watch.run().id, &Origin::operator(Language::En), order, None),
         )
         .await

@@ -1,0 +1,137 @@
+//! One request of someone who is admitted, and what has come of it so far.
+
+use std::sync::Arc;
+
+use teamgate_adapters::{Body, Incoming};
+
+use crate::{
+    chat::{Bot, goal, pairing::Pairing},
+    config::Language,
+    engine::Watch,
+    run::{Origin, RunId},
+    service::{Request, Services, StartError, Work},
+    store::{Result, Session, Target},
+};
+
+/// What the gateway says in its own words.
+#[derive(Debug, Default)]
+pub struct Reply {
+    pub text: String,
+    pub file: Option<(String, Arc<str>)>,
+    pub about: Option<RunId>,
+}
+
+impl From<String> for Reply {
+    fn from(text: String) -> Self {
+        Self {
+            text,
+            ..Self::default()
+        }
+    }
+}
+
+/// The channel and the input that a request came by.
+#[derive(Clone, Copy)]
+pub struct Via<'a> {
+    pub bot: &'a Bot,
+    pub incoming: &'a Incoming,
+}
+
+/// Each command is a method of this, in the file of its family.
+pub struct CommandContext<'a> {
+    pub services: &'a Services,
+    pub pairing: &'a Pairing,
+    pub origin: Origin,
+    pub language: Language,
+    /// `None` for a message that came through no channel.
+    pub via: Option<Via<'a>>,
+    /// What the bot's message that it replies to is about.
+    pub replied: Option<Target>,
+    pub replies: Vec<Reply>,
+    pub started: Option<Result<Watch, StartError>>,
+    /// The session, where the request names it.
+    named_session: Option<String>,
+}
+
+impl<'a> CommandContext<'a> {
+    pub fn new(
+        services: &'a Services,
+        pairing: &'a Pairing,
+        origin: Origin,
+        named_session: Option<String>,
+    ) -> Self {
+        Self {
+            services,
+            pairing,
+            language: origin.language,
+            origin,
+            via: None,
+            replied: None,
+            replies: Vec::new(),
+            started: None,
+            named_session,
+        }
+    }
+
+    pub fn say(&mut self, text: String) {
+        self.replies.push(text.into());
+    }
+
+    /// A reply to this reply means the run.
+    pub fn say_about(&mut self, run: RunId, text: String) {
+        self.replies.push(Reply {
+            text,
+            file: None,
+            about: Some(run),
+        });
+    }
+
+    /// Names the input in whatever it changes, so that a replay changes nothing.
+    pub fn key(&self) -> Option<String> {
+        let via = self.via?;
+        Some(format!("chat/{}/{}", via.bot.name, via.incoming.id))
+    }
+
+    /// Whose sessions these are: a chat and topic's, or on a local channel the whole chat's.
+    pub fn place(&self) -> Option<String> {
+        let address = self.origin.address.as_ref()?;
+        Some(match &address.place.topic {
+            Some(topic) if self.named_session.is_none() => format!("{}/{topic}", address.room),
+            _ => address.room.clone(),
+        })
+    }
+
+    /// `None` if the session that the request names has been deleted.
+    pub async fn session(&self) -> Result<Option<Session>> {
+        if let Some(id) = &self.named_session {
+            return self.services.sessions.get(id).await;
+        }
+        match self.place() {
+            Some(place) => self.services.sessions.current(&place).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// `task` with what came with the message. The sender is told of files that were not read.
+    pub async fn goal(&mut self, task: String, quote: bool) -> String {
+        let Some(via) = self.via else {
+            return task;
+        };
+        let Body::Written(written) = &via.incoming.body else {
+            return task;
+        };
+        let goal = goal::compose(&*via.bot.channel, task, written, quote, self.language).await;
+        self.replies.extend(goal.unread.map(Reply::from));
+        goal.text
+    }
+
+    /// Starts a run under this input's key, and keeps the outcome in `started`.
+    pub async fn start(&mut self, work: Work<'_>, session: Option<Session>) {
+        let request = Request {
+            origin: self.origin.clone(),
+            session,
+            key: self.key(),
+        };
+        self.started = Some(self.services.runs.start(work, request).await);
+    }
+}

@@ -1,0 +1,162 @@
+//! Which command, run or member a written message is meant for.
+
+use std::sync::Arc;
+
+use chrono::{TimeDelta, Utc};
+use teamgate_adapters::{Incoming, Written, markdown::escape};
+
+use super::context::CommandContext;
+use crate::{
+    chat::{input::is_stop, texts},
+    command::{Command, SLASH, Verb},
+    engine::assistant_team,
+    run::{Kind, Order, Response, Run, RunId, Source, excerpt},
+    service::Work,
+    store::{Result, Target},
+};
+
+const STALE_AFTER: TimeDelta = TimeDelta::hours(1);
+
+impl CommandContext<'_> {
+    pub(super) async fn written(
+        &mut self,
+        incoming: &Incoming,
+        written: &Written,
+        command: Command,
+    ) -> Result<()> {
+        // A reply that happens to name a team is still a reply.
+        let said = match &command {
+            Command::Talk { text, .. } => Some(text),
+            Command::Team { .. } if !written.text.trim_start().starts_with(SLASH) => {
+                Some(&written.text)
+            }
+            _ => None,
+        };
+        if let Some(said) = said
+            && self.reply_to_live_run(said.clone()).await?
+        {
+            return Ok(());
+        }
+        if Utc::now() - incoming.sent_at > STALE_AFTER && !is_stop(incoming, Some(&command)) {
+            let key = self.key().unwrap_or_default();
+            if self.services.runs.started_by(&key).await?.is_none() {
+                tracing::info!(
+                    sender = incoming.sender.id,
+                    "ignored: it is over an hour old"
+                );
+                self.say(self.language.too_old());
+            }
+            return Ok(());
+        }
+        self.obey(command).await
+    }
+
+    /// Answers the question or steers the run that the message replies to. Whether it was such a reply.
+    async fn reply_to_live_run(&mut self, said: String) -> Result<bool> {
+        let (id, question) = match self.replied {
+            Some(Target::Question(id, question)) => (id, Some(question)),
+            Some(Target::Card(id)) if self.is_live(id).await? => (id, None),
+            _ => return Ok(false),
+        };
+        let text = self.goal(said, false).await;
+        if !text.is_empty() {
+            let order = match question {
+                Some(_) => Order::Answer {
+                    question,
+                    response: Response::Text(text),
+                },
+                None => Order::Steer { note: text },
+            };
+            self.order(id, order).await?;
+        }
+        Ok(true)
+    }
+
+    async fn is_live(&self, id: RunId) -> Result<bool> {
+        let run = self.services.runs.visible_to(&self.origin, id).await?;
+        Ok(run.is_some_and(|run| !run.status.has_ended()))
+    }
+
+    pub(super) async fn obey(&mut self, command: Command) -> Result<()> {
+        match command {
+            Command::ListTeams => self.list_teams().await?,
+            Command::Team { id, task } => self.run_team(&id, task).await?,
+            Command::NoSuchTeam { typed, nearest } => {
+                self.say(texts::no_such_team(&typed, &nearest, self.language))
+            }
+            Command::Unknown { word, .. } => {
+                self.say(self.language.unknown_command(escape(&excerpt(&word, 40))))
+            }
+            Command::ForAnotherBot => {}
+            Command::Talk { text, .. } => self.talk(text).await?,
+            Command::Word { verb, words } => self.word(verb, &words).await?,
+        }
+        Ok(())
+    }
+
+    async fn word(&mut self, verb: Verb, words: &str) -> Result<()> {
+        let text = match verb {
+            Verb::Stop | Verb::Retry | Verb::Continue | Verb::Approve | Verb::Deny => {
+                return self.control(verb, words).await;
+            }
+            Verb::Details => return self.details(words).await,
+            Verb::Status => self.status().await?,
+            Verb::Usage => self.usage().await?,
+            Verb::New => self.new_session(words).await?,
+            Verb::List => self.list_sessions().await?,
+            Verb::Switch => self.switch_session(words).await?,
+            Verb::Clear => self.clear_session().await?,
+            Verb::Model => self.model(words).await?,
+            Verb::Persona => self.persona(words).await?,
+            Verb::Help => texts::help(self.language),
+            Verb::Id => self.ids(),
+            Verb::Pair => self.pair(words).await?,
+            Verb::Allow | Verb::Revoke => self.change_admission(verb, words).await?,
+        };
+        self.say(text);
+        Ok(())
+    }
+
+    /// Goes to the member whose result it replies to, or else to the assistant.
+    async fn talk(&mut self, text: String) -> Result<()> {
+        let replied = self.replied_result().await?;
+        let text = self.goal(text, replied.is_none()).await;
+        if text.is_empty() {
+            if self.replies.is_empty() {
+                self.say(texts::help(self.language));
+            }
+            return Ok(());
+        }
+        let session = self.session().await?;
+        let assistant = assistant_team(session.as_ref());
+        let work = match &replied {
+            Some((run, result)) => Work::FollowUp {
+                about: run,
+                result: *result,
+                question: text,
+            },
+            None => Work::Turn {
+                assistant: &assistant,
+                message: text,
+            },
+        };
+        self.start(work, session).await;
+        Ok(())
+    }
+
+    /// The member's finished result that the message replies to.
+    async fn replied_result(&self) -> Result<Option<(Arc<Run>, Source)>> {
+        let Some(Target::Result(id, result)) = self.replied else {
+            return Ok(None);
+        };
+        let Some(watch) = self.services.runs.watch(id).await? else {
+            return Ok(None);
+        };
+        let run = watch.run();
+        let is_still_a_draft = run.agents[result.agent].said.len() <= result.reply;
+        if run.spec.kind == Kind::Assistant || is_still_a_draft {
+            return Ok(None);
+        }
+        Ok(Some((run, result)))
+    }
+}

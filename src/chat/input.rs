@@ -1,0 +1,67 @@
+//! What several parts need to read from one piece of input: its command, its language and where it is answered.
+
+use teamgate_adapters::{Body, Incoming};
+
+use super::{Bot, texts, view::Press};
+use crate::{
+    command::{Command, Verb, parse},
+    config::Language,
+    run::{Address, Order},
+    service::Services,
+    store::Result,
+};
+
+/// `None` for anything but a written message.
+pub async fn command_in(services: &Services, incoming: &Incoming) -> Result<Option<Command>> {
+    let Body::Written(written) = &incoming.body else {
+        return Ok(None);
+    };
+    let names = services.teams.names().await?;
+    Ok(Some(parse(&written.text, &written.bot_name, &names)))
+}
+
+/// Whether it is `/stop` or a Stop button, which neither waits its turn nor counts against a limit.
+pub fn is_stop(incoming: &Incoming, command: Option<&Command>) -> bool {
+    match &incoming.body {
+        Body::Pressed(data) => Press::read(data).is_some_and(|press| press.order == Order::Stop),
+        _ => matches!(
+            command,
+            Some(Command::Word {
+                verb: Verb::Stop,
+                ..
+            })
+        ),
+    }
+}
+
+/// What follows `/pair`, if that is the command.
+pub fn pairing_code(command: Option<&Command>) -> Option<&str> {
+    match command {
+        Some(Command::Word {
+            verb: Verb::Pair,
+            words,
+        }) => Some(words),
+        _ => None,
+    }
+}
+
+/// The language to answer in.
+pub fn language_of(services: &Services, incoming: &Incoming) -> Language {
+    let text = match &incoming.body {
+        Body::Written(written) => &written.text,
+        _ => "",
+    };
+    texts::language(
+        &services.config(),
+        text,
+        incoming.sender.language.as_deref(),
+    )
+}
+
+/// Where the replies go.
+pub async fn address_of(services: &Services, bot: &Bot, incoming: &Incoming) -> Result<Address> {
+    services
+        .access
+        .address(&bot.name, &incoming.place, incoming.message.clone())
+        .await
+}

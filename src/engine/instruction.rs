@@ -1,0 +1,35 @@
+//! What a run's driver is handed, and what it answers.
+
+use tokio::sync::oneshot;
+
+use crate::{
+    run::{Order, Refusal},
+    store::StoreError,
+};
+
+/// Hears once what an instruction led to is stored.
+pub(super) type Done = oneshot::Sender<Result<(), NotObeyed>>;
+
+pub(super) struct Instruction {
+    /// `None` only sets the driver going.
+    pub order: Option<SignedOrder>,
+    pub done: Done,
+}
+
+/// An order, with who gave it.
+pub struct SignedOrder {
+    /// The person's name, as the run shows it.
+    pub by: String,
+    pub order: Order,
+    /// A second order with this key changes nothing.
+    pub request: Option<String>,
+}
+
+/// Why a driver did not take an order.
+#[derive(Debug)]
+pub enum NotObeyed {
+    Refused(Refusal),
+    /// Too many orders wait, or the gateway is closing.
+    Busy,
+    Store(StoreError),
+}

@@ -1,0 +1,191 @@
+//! Who may use a bot, and who may see a run or tell it something.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+
+use crate::{
+    config::Config,
+    run::{Address, Origin, Place, Summary},
+    store::{Admissions, Result, Store, Stranger},
+};
+
+/// The channel of the console's chat page. No configured channel can have this name.
+pub const WEB_CHANNEL: &str = "web";
+/// The channel of `teamgate chat`. No configured channel can have this name.
+pub const TERMINAL_CHANNEL: &str = "terminal";
+
+/// What a sender is to a bot, in one place.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Owner,
+    Admitted,
+    Stranger,
+}
+
+/// Whom to admit, by the platform's id.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Admit {
+    User(String),
+    Chat(String),
+}
+
+/// The service for admissions, and for the names by which a chat is known.
+#[derive(Clone)]
+pub struct Access {
+    config: Arc<Config>,
+    store: Store,
+}
+
+impl Access {
+    pub(super) fn new(config: Arc<Config>, store: Store) -> Self {
+        Self { config, store }
+    }
+
+    /// A person is admitted by their own id, or by any of [`Self::chat_ids`].
+    pub async fn standing(&self, channel: &str, place: &Place, sender: &str) -> Result<Standing> {
+        let admitted = self.admissions(channel).await?;
+        if is_operators(channel) || admitted.owners.contains(sender) {
+            return Ok(Standing::Owner);
+        }
+        let chat_ids = self.chat_ids(channel, place).await?;
+        let in_admitted_chat = chat_ids.iter().any(|id| admitted.chats.contains(id));
+        if in_admitted_chat || admitted.users.contains(sender) {
+            Ok(Standing::Admitted)
+        } else {
+            Ok(Standing::Stranger)
+        }
+    }
+
+    /// Those of the configuration and those of the store together.
+    pub async fn admissions(&self, channel: &str) -> Result<Admissions> {
+        let mut admitted = self.store.admissions(channel).await?;
+        let configured = self.configured(channel);
+        admitted.owners.extend(configured.owners);
+        admitted.users.extend(configured.users);
+        admitted.chats.extend(configured.chats);
+        Ok(admitted)
+    }
+
+    /// Those of the configuration alone, which nobody can revoke from a chat.
+    pub fn configured(&self, channel: &str) -> Admissions {
+        let mut admitted = Admissions::default();
+        if let Some(settings) = self.config.channels.get(channel) {
+            admitted.owners.extend(settings.owners.clone());
+            admitted.users.extend(settings.allow_users.clone());
+            admitted.chats.extend(settings.allow_chats.clone());
+        }
+        admitted
+    }
+
+    /// Lets a person or a whole chat use the bot.
+    pub async fn admit(&self, channel: &str, who: Admit) -> Result<()> {
+        let admit = |admitted: &mut Admissions| {
+            match who {
+                Admit::User(id) => admitted.users.insert(id),
+                Admit::Chat(id) => admitted.chats.insert(id),
+            };
+        };
+        self.store.update_admissions(channel, admit).await
+    }
+
+    /// Takes back the stored admissions of these people or chats. Owners stay.
+    pub async fn revoke(&self, channel: &str, ids: Vec<String>) -> Result<()> {
+        let revoke = move |admitted: &mut Admissions| {
+            admitted.users.retain(|id| !ids.contains(id));
+            admitted.chats.retain(|id| !ids.contains(id));
+        };
+        self.store.update_admissions(channel, revoke).await
+    }
+
+    /// Makes a person one of the bot's owners.
+    pub async fn add_owner(&self, channel: &str, id: String) -> Result<()> {
+        let add = |admitted: &mut Admissions| {
+            admitted.owners.insert(id);
+        };
+        self.store.update_admissions(channel, add).await
+    }
+
+    /// What is known of someone who is not admitted. It is blank for one who has never written.
+    pub async fn stranger(&self, channel: &str, id: &str) -> Result<Stranger> {
+        self.store.stranger(channel, id).await
+    }
+
+    /// Replaces what is known of someone who is not admitted.
+    pub async fn save_stranger(&self, channel: &str, stranger: Stranger) -> Result<()> {
+        self.store.save_stranger(channel, stranger).await
+    }
+
+    /// Everyone who has written without being admitted, the latest first.
+    pub async fn strangers(&self, channel: &str) -> Result<Vec<Stranger>> {
+        self.store.strangers(channel).await
+    }
+
+    /// Lets a browser use the console, by the digest of its cookie.
+    pub async fn sign_in(&self, digest: String, until: DateTime<Utc>) -> Result<()> {
+        self.store.sign_in(digest, until).await
+    }
+
+    /// Whether the browser has signed in, and its time has not run out.
+    pub async fn is_signed_in(&self, digest: &str) -> Result<bool> {
+        self.store.is_signed_in(digest).await
+    }
+
+    /// Forgets the browser, if it is known.
+    pub async fn sign_out(&self, digest: String) -> Result<()> {
+        self.store.sign_out(digest).await
+    }
+
+    /// Every id that admits this place: its chat's, the one that the chat had before it moved, its server's and
+    /// its thread's.
+    pub async fn chat_ids(&self, channel: &str, place: &Place) -> Result<Vec<String>> {
+        let mut ids = vec![place.chat.clone()];
+        ids.extend(self.store.former_id(channel, &place.chat).await?);
+        if let Some(server) = &place.server {
+            ids.push(server.clone());
+            // Only in a server is a topic's id unique.
+            ids.extend(place.topic.clone());
+        }
+        Ok(ids)
+    }
+
+    /// Notes that the platform has given a chat a new id. It keeps its admission, sessions and runs.
+    pub async fn move_chat(&self, channel: &str, from: String, to: String) -> Result<()> {
+        self.store.move_chat(channel, from, to).await
+    }
+
+    /// Where the replies to `message` go.
+    pub async fn address(
+        &self,
+        channel: &str,
+        place: &Place,
+        message: Option<String>,
+    ) -> Result<Address> {
+        let former_id = self.store.former_id(channel, &place.chat).await?;
+        let first_id = former_id.as_ref().unwrap_or(&place.chat);
+        Ok(Address {
+            channel: channel.into(),
+            room: format!("{channel}:{first_id}"),
+            place: place.clone(),
+            request: message,
+        })
+    }
+}
+
+/// Only the operator can reach these channels, so they need no admissions.
+fn is_operators(channel: &str) -> bool {
+    channel == WEB_CHANNEL || channel == TERMINAL_CHANNEL
+}
+
+/// A chat sees its own runs only. The operator sees all.
+pub(super) fn may_see(by: &Origin, run: &Summary) -> bool {
+    match &by.address {
+        Some(address) if !is_operators(&address.channel) => run.room.as_deref() == by.room(),
+        _ => true,
+    }
+}
+
+/// A run takes orders from whoever started it, and from owners.
+pub(super) fn may_order(by: &Origin, run: &Summary) -> bool {
+    by.owner || by.person == run.person
+}

@@ -1,0 +1,66 @@
+//! The gateway's rules, one service for each subject.
+//!
+//! The chat, the API, the console and the assistant's tools all call these, and so cannot disagree on who may do
+//! what. A service is a cheap handle: its clones share everything.
+
+mod access;
+mod models;
+mod operations;
+mod runs;
+mod sessions;
+mod teams;
+#[cfg(test)]
+pub mod tests;
+mod usage;
+
+use std::sync::Arc;
+
+pub use access::{Access, Admit, Standing, TERMINAL_CHANNEL, WEB_CHANNEL};
+pub use models::ModelSettings;
+pub use operations::Operations;
+pub use runs::{OrderError, Request, Runs, StartError, Work, Workflow};
+pub use sessions::Sessions;
+pub use teams::Teams;
+pub use usage::{AllowanceSpent, Spending};
+
+use crate::{config::Config, engine::Engine, model::Models, store::Store};
+
+/// Every service, for the parts that answer requests.
+#[derive(Clone)]
+pub struct Services {
+    pub access: Access,
+    pub models: ModelSettings,
+    pub operations: Operations,
+    pub runs: Runs,
+    pub sessions: Sessions,
+    pub teams: Teams,
+    pub usage: Spending,
+    config: Arc<Config>,
+}
+
+impl Services {
+    /// `engine` must work on the same store and models.
+    pub fn new(
+        config: Arc<Config>,
+        store: Store,
+        models: Arc<Models>,
+        engine: Arc<Engine>,
+    ) -> Self {
+        let usage = Spending::new(config.clone(), store.clone());
+        Self {
+            access: Access::new(config.clone(), store.clone()),
+            models: ModelSettings::new(config.clone(), models.clone()),
+            operations: Operations::new(config.clone(), store.clone(), models, engine.clone()),
+            runs: Runs::new(config.clone(), store.clone(), engine, usage.clone()),
+            sessions: Sessions::new(store.clone()),
+            teams: Teams::new(store),
+            usage,
+            config,
+        }
+    }
+
+    /// The settings in effect.
+    pub fn config(&self) -> Arc<Config> {
+        self.config.clone()
+    }
+}

@@ -1,0 +1,63 @@
+//! What an operator asks of the gateway as a whole: its health, its meters and a backup.
+
+use std::{
+    fs::File,
+    io::Seek,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
+
+use crate::{
+    config::Config,
+    engine::{Engine, Meters},
+    model::Models,
+    store::{Result, Store},
+};
+
+/// The service behind `/api/health`, `/metrics` and `/api/backup`.
+#[derive(Clone)]
+pub struct Operations {
+    config: Arc<Config>,
+    store: Store,
+    models: Arc<Models>,
+    engine: Arc<Engine>,
+}
+
+impl Operations {
+    pub(super) fn new(
+        config: Arc<Config>,
+        store: Store,
+        models: Arc<Models>,
+        engine: Arc<Engine>,
+    ) -> Self {
+        Self {
+            config,
+            store,
+            models,
+            engine,
+        }
+    }
+
+    /// Why writes to the store fail, if they do.
+    pub fn store_trouble(&self) -> Option<String> {
+        self.store.trouble()
+    }
+
+    /// What the engine has done since the gateway started.
+    pub fn meters(&self) -> &Meters {
+        self.engine.meters()
+    }
+
+    /// How many attempts providers have refused as too many since the gateway started.
+    pub fn provider_rate_limits(&self) -> u64 {
+        self.models.rate_limits.load(Relaxed)
+    }
+
+    /// The whole store as JSON Lines, in a file that is read from its start and vanishes when it is closed.
+    pub async fn backup(&self) -> Result<File> {
+        // Writes wait for a backup, so it goes to a file and not at the pace of a client.
+        let mut file = tempfile::tempfile_in(&self.config.data_dir)?;
+        self.store.backup(file.try_clone()?).await?;
+        file.rewind()?;
+        Ok(file)
+    }
+}

@@ -1,0 +1,100 @@
+//! Runs: the one way to start one, the one way to give it an order, and reading them.
+
+mod order;
+mod start;
+
+use std::sync::Arc;
+
+pub use order::OrderError;
+pub use start::{Request, StartError, Work, Workflow};
+
+use super::{Spending, access};
+use crate::{
+    config::Config,
+    engine::{Engine, Watch},
+    run::{ModelFacts, Origin, Record, Run, RunId, Seat, Status, Summary, Surroundings},
+    store::{Result, Store},
+};
+
+/// How far back a command without a run's id looks.
+const RECENT_RUNS: usize = 200;
+
+/// The service for runs. Only it reaches the engine.
+#[derive(Clone)]
+pub struct Runs {
+    config: Arc<Config>,
+    store: Store,
+    engine: Arc<Engine>,
+    spending: Spending,
+}
+
+impl Runs {
+    pub(super) fn new(
+        config: Arc<Config>,
+        store: Store,
+        engine: Arc<Engine>,
+        spending: Spending,
+    ) -> Self {
+        Self {
+            config,
+            store,
+            engine,
+            spending,
+        }
+    }
+
+    /// Follows a run, whether or not it is under way. It checks nobody.
+    pub async fn watch(&self, id: RunId) -> Result<Option<Watch>> {
+        self.engine.watch(id).await
+    }
+
+    /// The run in brief. `None` also for one that this person may not see from where they ask.
+    pub async fn visible_to(&self, by: &Origin, id: RunId) -> Result<Option<Summary>> {
+        let run = self.store.summary(id).await?;
+        Ok(run.filter(|run| access::may_see(by, run)))
+    }
+
+    /// The run's records from number `from` on. They may be ahead of a watch, and hold keys, so they are never
+    /// shown as they are.
+    pub async fn records(&self, id: RunId, from: usize) -> Result<Vec<Record>> {
+        self.store.records(id, from).await
+    }
+
+    /// Teams' runs that pass `filter`, the newest first.
+    pub async fn list(
+        &self,
+        before: Option<RunId>,
+        limit: usize,
+        filter: impl Fn(&Summary) -> bool + Send + 'static,
+    ) -> Result<Vec<Summary>> {
+        self.store.runs(before, limit, filter).await
+    }
+
+    /// A chat's latest runs of every kind, the newest first. With `None`, the teams' runs that no chat shows.
+    pub async fn recent(&self, room: Option<&str>) -> Result<Vec<Summary>> {
+        match room {
+            Some(room) => self.store.runs_in(room, RECENT_RUNS).await,
+            None => self.list(None, RECENT_RUNS, |run| run.room.is_none()).await,
+        }
+    }
+
+    /// The status of each run that has not ended.
+    pub async fn unended(&self) -> Result<Vec<Status>> {
+        self.store.unended_runs().await
+    }
+
+    /// The run that the request with this key has started.
+    pub async fn started_by(&self, request: &str) -> Result<Option<RunId>> {
+        self.store.run_for_request(request).await
+    }
+
+    /// Whether the run calls no model for this seat, because none is configured.
+    pub fn is_dry_run(&self, run: &Run, seat: Seat) -> bool {
+        self.engine.is_dry_run(run, seat)
+    }
+
+    /// What a prompt for this seat must fit.
+    pub fn model_facts(&self, run: &Run, seat: Seat) -> ModelFacts {
+        self.engine.model(run, seat)
+    }
+}

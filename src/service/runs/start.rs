@@ -1,0 +1,218 @@
+//! Starting a run: what it is made of, and whether it may start.
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::Runs;
+use crate::{
+    engine::Watch,
+    run::{Kind, MAX_GOAL_BYTES, Origin, Run, Source, Spec, follow_up},
+    service::AllowanceSpent,
+    store::{Session, StoreError, StoredTeam},
+    team::{Invalid, Member, Mode, Team},
+};
+
+/// What a run is to do.
+pub enum Work<'a> {
+    /// A team that the caller already holds. It need not have been saved.
+    Team {
+        stored: &'a StoredTeam,
+        goal: String,
+    },
+    /// A stored team by its name, or inline agents.
+    Workflow(Workflow),
+    /// A workflow that the assistant starts in `turn`. It has the model of the turn's session, and only the turn
+    /// tells that session what came of it.
+    Delegated { workflow: Workflow, turn: &'a Run },
+    /// One turn of the assistant in the request's session. A session's turns run one after another.
+    Turn {
+        assistant: &'a Team,
+        message: String,
+    },
+    /// The author of one result answers a question about it, remembering its work.
+    FollowUp {
+        about: &'a Run,
+        result: Source,
+        question: String,
+    },
+}
+
+/// Who asks for a run.
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub origin: Origin,
+    /// Gives the run its model, and remembers the goal and the answer.
+    pub session: Option<Session>,
+    /// A second request with this key gets the run of the first.
+    pub key: Option<String>,
+}
+
+/// The arguments of `workflow_run`.
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+pub struct Workflow {
+    pub goal: String,
+    /// A stored team's name or alias.
+    pub team_name: Option<String>,
+    /// Needed with `agents`.
+    pub mode: Option<Mode>,
+    /// A team for this run only. Its members get no tools and no model settings of their own.
+    pub agents: Option<Vec<Member>>,
+    pub cross_review: Option<bool>,
+}
+
+/// Why no run was started.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("there is no active team named '{name}'{}", suggestion(.nearest))]
+    NoSuchTeam { name: String, nearest: Vec<String> },
+    #[error("give team_name for a stored team, or agents and mode for an inline one")]
+    NoTeam,
+    #[error("inline agents need a mode: pipeline, graph, council, supervisor, swarm or mesh")]
+    NoMode,
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+    #[error("the team '{0}' has no members")]
+    NoMembers(String),
+    #[error("the goal is empty")]
+    EmptyGoal,
+    #[error("the goal with its attachments is over the limit of 2 MiB")]
+    GoalTooLarge,
+    #[error("too many runs are queued; try again later")]
+    QueueFull,
+    #[error(transparent)]
+    Allowance(#[from] AllowanceSpent),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+fn suggestion(nearest: &[String]) -> String {
+    if nearest.is_empty() {
+        String::new()
+    } else {
+        format!("; did you mean {}?", nearest.join(", "))
+    }
+}
+
+impl Runs {
+    /// Every run starts here. Returns once it is stored, and it goes on even if the caller hangs up.
+    ///
+    /// A repeated request gets its run even where it would now be refused.
+    pub async fn start(&self, work: Work<'_>, request: Request) -> Result<Watch, StartError> {
+        if let Some(key) = &request.key
+            && let Some(earlier) = self.started_by(key).await?
+        {
+            return Ok(self.engine.watch_stored(earlier).await?);
+        }
+        let spec = self.spec_for(work, &request).await?;
+        self.check_may_start(&spec).await?;
+        Ok(self.engine.start(spec, request.key).await?)
+    }
+
+    async fn spec_for(&self, work: Work<'_>, request: &Request) -> Result<Spec, StartError> {
+        Ok(match work {
+            Work::Team { stored, goal } => self.stored_team_spec(stored.clone(), goal, request),
+            Work::Workflow(workflow) => self.workflow_spec(workflow, request).await?,
+            Work::Delegated { workflow, turn } => {
+                let mut spec = self.workflow_spec(workflow, request).await?;
+                if spec.model.is_none() {
+                    spec.model = turn.spec.model.clone();
+                }
+                spec.session = None;
+                spec
+            }
+            Work::Turn { assistant, message } => {
+                self.plain_spec(Kind::Assistant, assistant.clone(), message, request)
+            }
+            Work::FollowUp {
+                about,
+                result,
+                question,
+            } => follow_up(about, result, question.into(), request.origin.clone()),
+        })
+    }
+
+    async fn workflow_spec(
+        &self,
+        workflow: Workflow,
+        request: &Request,
+    ) -> Result<Spec, StartError> {
+        let name = workflow.team_name.filter(|name| !name.trim().is_empty());
+        let agents = workflow.agents.filter(|agents| !agents.is_empty());
+        let mut spec = if let Some(name) = name {
+            self.stored_team_spec(self.active_team(name).await?, workflow.goal, request)
+        } else if let Some(agents) = agents {
+            let team = inline_team(agents, workflow.mode)?;
+            self.plain_spec(Kind::Team, team, workflow.goal, request)
+        } else {
+            return Err(StartError::NoTeam);
+        };
+        if let Some(cross_review) = workflow.cross_review {
+            spec.team.cross_review = cross_review;
+        }
+        Ok(spec)
+    }
+
+    async fn active_team(&self, name: String) -> Result<StoredTeam, StartError> {
+        match self.store.team_named(&name).await? {
+            Some(stored) if stored.team.is_active => Ok(stored),
+            _ => {
+                let nearest = self.store.names().await?.nearest(&name);
+                Err(StartError::NoSuchTeam { name, nearest })
+            }
+        }
+    }
+
+    /// A team's own model settings take the place of the session's.
+    fn stored_team_spec(&self, stored: StoredTeam, goal: String, request: &Request) -> Spec {
+        let mut spec = self.plain_spec(Kind::Team, stored.team, goal, request);
+        if stored.model.is_some() {
+            spec.model = stored.model;
+        }
+        spec
+    }
+
+    fn plain_spec(&self, kind: Kind, team: Team, goal: String, request: &Request) -> Spec {
+        let session = request.session.as_ref();
+        Spec {
+            kind,
+            limits: team.limits.over(self.config.limits.run),
+            team,
+            goal: goal.into(),
+            history: Vec::new(),
+            files: Default::default(),
+            model: session.and_then(|session| session.model.clone()),
+            origin: request.origin.clone(),
+            session: session.map(|session| session.id.clone()),
+        }
+    }
+
+    async fn check_may_start(&self, spec: &Spec) -> Result<(), StartError> {
+        if !spec.team.is_active {
+            Err(StartError::NoSuchTeam {
+                name: spec.team.name.clone(),
+                nearest: Vec::new(),
+            })
+        } else if spec.team.agents.is_empty() {
+            Err(StartError::NoMembers(spec.team.name.clone()))
+        } else if spec.goal.len() > MAX_GOAL_BYTES {
+            Err(StartError::GoalTooLarge)
+        } else if spec.goal.trim().is_empty() {
+            Err(StartError::EmptyGoal)
+        } else if self.engine.is_queue_full(spec) {
+            Err(StartError::QueueFull)
+        } else {
+            self.spending.check_allowance(&spec.origin).await
+        }
+    }
+}
+
+/// Whoever makes up a team cannot give its members tools or models.
+fn inline_team(mut agents: Vec<Member>, mode: Option<Mode>) -> Result<Team, StartError> {
+    for member in &mut agents {
+        member.tools.clear();
+        member.model = None;
+    }
+    let team = Team::new("inline", mode.ok_or(StartError::NoMode)?, agents);
+    team.validate()?;
+    Ok(team)
+}

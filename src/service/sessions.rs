@@ -1,0 +1,108 @@
+//! Conversations with the assistant, and which of them a chat is in.
+
+use crate::store::{Result, Session, SessionMessage, Store};
+
+/// The service for sessions. A `place` is a chat, or one topic of it, and has one current session.
+#[derive(Clone)]
+pub struct Sessions {
+    store: Store,
+}
+
+impl Sessions {
+    pub(super) fn new(store: Store) -> Self {
+        Self { store }
+    }
+
+    /// By its id.
+    pub async fn get(&self, id: &str) -> Result<Option<Session>> {
+        self.store.session(id).await
+    }
+
+    /// The sessions of every place and of none, the latest updated first.
+    pub async fn all(&self, offset: usize, limit: usize) -> Result<Vec<Session>> {
+        self.store.sessions(offset, limit).await
+    }
+
+    /// The session that a place is in, which is created on first use.
+    pub async fn current(&self, place: &str) -> Result<Session> {
+        self.store.session_at(place).await
+    }
+
+    /// The ids of a place's sessions, the oldest first. Some may have been deleted.
+    pub async fn ids_in(&self, place: &str) -> Result<Vec<String>> {
+        Ok(self.store.chat_sessions(place).await?.all)
+    }
+
+    /// A place's sessions, the oldest first, so that each keeps its number.
+    pub async fn all_in(&self, place: &str) -> Result<Vec<Session>> {
+        let mut sessions = Vec::new();
+        for id in self.ids_in(place).await? {
+            sessions.extend(self.get(&id).await?);
+        }
+        Ok(sessions)
+    }
+
+    /// Starts a session that belongs to no place.
+    pub async fn create(&self, name: String) -> Result<Session> {
+        self.store.create_session(name, None).await
+    }
+
+    /// Starts a session and makes it the place's current one.
+    pub async fn start_in(&self, place: &str, name: String) -> Result<()> {
+        self.store.create_session(name, Some(place.into())).await?;
+        Ok(())
+    }
+
+    /// Makes one of the place's sessions its current one.
+    pub async fn switch(&self, place: &str, id: String) -> Result<()> {
+        self.store.switch_session(place, id).await
+    }
+
+    /// Changes a session's name, model settings or persona. `None` if there is no such session.
+    pub async fn update(
+        &self,
+        id: &str,
+        change: impl FnOnce(&mut Session) + Send + 'static,
+    ) -> Result<Option<Session>> {
+        self.store.update_session(id, change).await
+    }
+
+    /// Deletes a session with its messages. Whether there was one.
+    pub async fn delete(&self, id: &str) -> Result<bool> {
+        self.store.delete_session(id).await
+    }
+
+    /// Deletes one of a place's sessions. A place that was in it goes on in its latest other one.
+    pub async fn delete_in(&self, place: &str, id: &str) -> Result<()> {
+        if self.current(place).await?.id == id {
+            for other in self.ids_in(place).await?.into_iter().rev() {
+                if other != id && self.get(&other).await?.is_some() {
+                    self.switch(place, other).await?;
+                    break;
+                }
+            }
+        }
+        self.delete(id).await?;
+        Ok(())
+    }
+
+    /// The newest `limit` messages after skipping `offset` from the end, the oldest first.
+    pub async fn messages(
+        &self,
+        id: &str,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<SessionMessage>> {
+        self.store.messages(id, offset, limit).await
+    }
+
+    /// Whether there was such a message.
+    pub async fn delete_message(&self, id: &str, message: u64) -> Result<bool> {
+        self.store.delete_message(id, message).await
+    }
+
+    /// Forgets every message, and their summary. Whether there was such a session.
+    pub async fn clear(&self, id: &str) -> Result<bool> {
+        self.store.clear_session(id).await
+    }
+}
