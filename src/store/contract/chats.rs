@@ -3,7 +3,9 @@
 use chrono::{TimeDelta, Utc};
 
 use super::samples::{in_room, incoming, notice, stored_run};
-use crate::store::{Admissions, Delivery, Store, Stranger, Subject, outbox::MAX_NOTICES_IN_A_CHAT};
+use crate::store::{
+    Admissions, Delivery, Sent, Store, Stranger, Subject, Target, outbox::MAX_NOTICES_IN_A_CHAT,
+};
 
 pub async fn input_is_taken_once(store: Store) {
     let incoming = incoming();
@@ -126,4 +128,61 @@ pub async fn a_sign_in_ends_with_its_time_or_a_sign_out(store: Store) {
     assert!(!store.is_signed_in("old").await.unwrap());
     store.sign_out("new".into()).await.unwrap();
     assert!(!store.is_signed_in("new").await.unwrap());
+}
+
+/// Each is the start of another, or what an escape might make of another.
+const SIMILAR_IDS: [&str; 8] = ["", "/", "a", "a/", "a/b", "a%2Fb", "a:b", "a/n"];
+
+pub async fn ids_that_differ_share_nothing(store: Store) {
+    let mut runs = Vec::new();
+    for id in SIMILAR_IDS {
+        let mut spec = in_room();
+        spec.origin.person = id.into();
+        spec.origin.address.as_mut().unwrap().room = id.into();
+        runs.push(stored_run(&store, spec, Some(id), "a: x").await.run);
+        for last in SIMILAR_IDS {
+            let stranger = Stranger {
+                id: last.into(),
+                name: id.into(),
+                ..Stranger::default()
+            };
+            store.save_stranger(id, stranger).await.unwrap();
+            store
+                .remember(id, last, format!("{id} {last}"))
+                .await
+                .unwrap();
+            let mut input = incoming();
+            input.id = last.into();
+            assert!(store.store_input(id.into(), input).await.unwrap().is_some());
+        }
+    }
+    for (id, run) in SIMILAR_IDS.into_iter().zip(&runs) {
+        assert_eq!(store.runs_in(id, 99).await.unwrap(), [run.summary()]);
+        assert_eq!(store.due(Some(id)).await.unwrap().len(), 1);
+        assert_eq!(store.run_for_request(id).await.unwrap(), Some(run.id));
+        let tallies = store.usage_of(id, run.updated_at.date_naive()).await;
+        assert_eq!(tallies.unwrap().len(), 1);
+        let strangers = store.strangers(id).await.unwrap();
+        assert_eq!(strangers.len(), SIMILAR_IDS.len());
+        assert!(strangers.iter().all(|stranger| stranger.name == id));
+        for last in SIMILAR_IDS {
+            assert_eq!(
+                store.recall(id, last).await.unwrap(),
+                Some(format!("{id} {last}"))
+            );
+        }
+    }
+
+    let mut sent = Sent {
+        place: Default::default(),
+        id: "c".into(),
+        shows: 0,
+    };
+    sent.place.chat = "a/b".into();
+    let new = ("bot".into(), sent, Target::Card(runs[0].id));
+    let saved = store.save_delivery(Subject::Run(runs[0].id), Delivery::default(), Some(new));
+    saved.await.unwrap();
+    assert!(store.target("bot", "a/b", "c").await.unwrap().is_some());
+    assert_eq!(store.target("bot", "a", "b/c").await.unwrap(), None);
+    assert_eq!(store.target("bot/a", "b", "c").await.unwrap(), None);
 }

@@ -29,6 +29,7 @@ macro_rules! contract_tests {
             chats::a_chat_is_owed_only_so_many_notices,
             chats::a_channel_keeps_its_own_people_and_notes,
             chats::a_sign_in_ends_with_its_time_or_a_sign_out,
+            chats::ids_that_differ_share_nothing,
             whole::expiry_takes_only_what_is_over,
         }
 

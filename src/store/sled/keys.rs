@@ -42,11 +42,12 @@ pub fn padded(number: u64) -> String {
     format!("{number:012}")
 }
 
-/// The start of all keys with these ids.
-fn prefix(kind: &str, ids: &[&str]) -> String {
+/// The start of all keys with these ids, and of no key with others. What follows it is the end of
+/// the key, and so needs no escape.
+pub fn prefix(kind: &str, ids: &[&str]) -> String {
     let mut prefix = kind.to_owned();
     for id in ids {
-        prefix.push_str(id);
+        prefix.push_str(&id.replace('%', "%25").replace('/', "%2F"));
         prefix.push('/');
     }
     prefix

@@ -188,6 +188,10 @@ impl Tx {
         self.batch.insert(key, encode(value));
     }
 
+    pub fn put_raw(&mut self, key: &str, value: sled::IVec) {
+        self.batch.insert(key, value);
+    }
+
     pub fn remove(&mut self, key: &str) {
         self.batch.remove(key);
     }

@@ -92,6 +92,58 @@ async fn format_1_is_migrated_when_it_is_opened_or_restored() {
 }
 
 #[tokio::test]
+async fn keys_of_format_1_keep_their_meaning_whatever_a_channel_is_called() {
+    let day = "2026-12-25".parse().unwrap();
+    for channel in ["telegram", "eu/bot", "100%", "a:b/wait/c"] {
+        let (sled, store, _folder) = open();
+        let room = format!("{channel}:12");
+        let wait = format!("wait/{room}");
+        let mut backup = FIRST_BACKUP
+            .replace("telegram", channel)
+            .replace("approved", "a/team");
+        // The fixture has no record of these kinds, so each takes the place of another.
+        let added = [
+            format!("note/{channel}/{wait}"),
+            format!("note/{channel}/logins"),
+            format!("moved/{channel}/12"),
+            format!("former/{channel}/12"),
+        ];
+        let listed: Vec<_> = FIRST_BACKUP
+            .lines()
+            .filter(|line| line.contains("\"listed/"))
+            .collect();
+        for (old, key) in listed.into_iter().zip(added) {
+            backup = backup.replace(
+                old,
+                &json!({"record": {"key": key, "value": "kept"}}).to_string(),
+            );
+        }
+        restore(&store, &backup).await.unwrap();
+
+        let kept = Some("kept".to_owned());
+        assert_eq!(store.recall(channel, &wait).await.unwrap(), kept);
+        assert_eq!(store.recall(channel, "logins").await.unwrap(), kept);
+        assert_eq!(store.moved_to(channel, "12").await.unwrap(), kept);
+        assert_eq!(store.former_id(channel, "12").await.unwrap(), kept);
+        assert_eq!(store.runs_in(&room, 9).await.unwrap()[0].id, RunId(3));
+        assert_eq!(store.usage_of(&room, day).await.unwrap()[0].team, "a/team");
+        assert!(store.chat_sessions(&room).await.unwrap().current.is_some());
+        let input = "500:12:3:1798234478";
+        assert!(sled.table.has(&keys::seen(day, channel, input)).unwrap());
+        let request = format!("chat/{channel}/{input}");
+        assert_eq!(
+            store.run_for_request(&request).await.unwrap(),
+            Some(RunId(3))
+        );
+        let target = keys::target(channel, "12", "4");
+        assert!(sled.table.has(&target).unwrap());
+        let indexed = sled.table.get(&(keys::targets_of(RunId(3)) + &target));
+        assert_eq!(indexed.unwrap(), Some(target));
+        assert_eq!(stored_keys(&sled).len(), FIRST_BACKUP.lines().count() - 2);
+    }
+}
+
+#[tokio::test]
 async fn an_interrupted_restore_refuses_the_start_until_one_has_finished() {
     let (used, _folder) = new_store().await;
     used.seed(starters).await.unwrap();
