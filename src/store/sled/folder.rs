@@ -19,6 +19,7 @@ const CACHE_BYTES: u64 = 8 << 20;
 const LOCK_WAIT: Duration = Duration::from_secs(2);
 const ROOM_BYTES: usize = 4 << 20;
 
+/// The `data_dir`, held against other processes.
 pub struct Folder {
     data_dir: PathBuf,
     /// sled's own lock does not cover the moment in which the folder is replaced.
@@ -36,13 +37,13 @@ impl RestoreMark {
     /// Creates the file, and `data_dir` if need be. Dropping the mark takes the file away again.
     pub fn leave(data_dir: &Path) -> Result<Self> {
         let path = data_dir.join(RESTORE_MARK);
-        create_private(data_dir).map_err(|error| at(data_dir, error))?;
+        create_private(data_dir).map_err(|error| io_error(data_dir, error))?;
         match File::create_new(&path) {
             Ok(_) => Ok(Self {
                 created: Some(path),
             }),
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(Self { created: None }),
-            Err(error) => Err(at(&path, error)),
+            Err(error) => Err(io_error(&path, error)),
         }
     }
 }
@@ -59,7 +60,7 @@ impl Drop for RestoreMark {
 
 fn remove_if_there(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(at(path, error)),
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(io_error(path, error)),
         _ => Ok(()),
     }
 }
@@ -69,17 +70,18 @@ impl Folder {
     pub fn hold(data_dir: &Path) -> Result<Self> {
         let lock =
             create_private(data_dir).and_then(|()| File::create(data_dir.join("store.lock")));
-        let lock = lock.map_err(|error| at(data_dir, error))?;
+        let lock = lock.map_err(|error| io_error(data_dir, error))?;
         match lock.try_lock() {
             Ok(()) => Ok(Self {
                 data_dir: data_dir.into(),
                 _lock: lock,
             }),
             Err(TryLockError::WouldBlock) => Err(StoreError::Locked(data_dir.into())),
-            Err(TryLockError::Error(error)) => Err(at(data_dir, error)),
+            Err(TryLockError::Error(error)) => Err(io_error(data_dir, error)),
         }
     }
 
+    /// sled's own folder.
     pub fn path(&self) -> PathBuf {
         self.data_dir.join(STORE)
     }
@@ -90,7 +92,7 @@ impl Folder {
 
     pub fn has_restore_mark(&self) -> Result<bool> {
         let path = self.data_dir.join(RESTORE_MARK);
-        path.try_exists().map_err(|error| at(&path, error))
+        path.try_exists().map_err(|error| io_error(&path, error))
     }
 
     pub fn remove_restore_mark(&self) -> Result<()> {
@@ -99,20 +101,24 @@ impl Folder {
 
     /// First undoes or completes a rewrite that was cut short.
     pub fn open(&self) -> Result<sled::Db> {
-        let [store, copy, replaced] = [STORE, COPY, REPLACED].map(|name| self.data_dir.join(name));
+        let store = self.path();
+        let copy = self.data_dir.join(COPY);
+        let replaced = self.data_dir.join(REPLACED);
         if replaced.exists() && !store.exists() {
-            fs::rename(&replaced, &store).map_err(|error| at(&replaced, error))?;
+            fs::rename(&replaced, &store).map_err(|error| io_error(&replaced, error))?;
         }
         let db = self.open_sled(&store)?;
         for leftover in [copy, replaced].iter().filter(|path| path.exists()) {
-            fs::remove_dir_all(leftover).map_err(|error| at(leftover, error))?;
+            fs::remove_dir_all(leftover).map_err(|error| io_error(leftover, error))?;
         }
         Ok(db)
     }
 
     /// Closes `db` and puts a copy in its place. After a failure or a kill at any point, one of the two is whole.
     pub fn rewrite(&self, db: sled::Db) -> Result<()> {
-        let [store, copy, replaced] = [STORE, COPY, REPLACED].map(|name| self.data_dir.join(name));
+        let store = self.path();
+        let copy = self.data_dir.join(COPY);
+        let replaced = self.data_dir.join(REPLACED);
         let new = self.open_sled(&copy)?;
         let copied = db.iter().try_for_each(|entry| {
             let (key, value) = entry?;
@@ -123,9 +129,10 @@ impl Folder {
             std::mem::forget(new);
             // Its file stays open, so removing it would free nothing.
             File::create(copy.join("db"))?;
-            return Err(at(&copy, error));
+            return Err(io_error(&copy, error));
         }
-        drop((db, new));
+        drop(db);
+        drop(new);
         sync_all_in(&copy)?;
         fs::rename(&store, replaced)?;
         Ok(fs::rename(copy, store)?)
@@ -143,7 +150,7 @@ impl Folder {
     }
 
     fn open_sled(&self, path: &Path) -> Result<sled::Db> {
-        create_private(path).map_err(|error| at(path, error))?;
+        create_private(path).map_err(|error| io_error(path, error))?;
         let began = Instant::now();
         loop {
             match sled::Config::new()
@@ -152,7 +159,7 @@ impl Folder {
                 .open()
             {
                 Err(error) if error.to_string().contains("could not acquire lock") => {}
-                opened => return opened.map_err(|error| at(path, error)),
+                opened => return opened.map_err(|error| io_error(path, error)),
             }
             if began.elapsed() > LOCK_WAIT {
                 return Err(StoreError::Locked(self.data_dir.clone()));
@@ -162,7 +169,7 @@ impl Folder {
     }
 }
 
-fn at(path: &Path, error: impl std::fmt::Display) -> StoreError {
+fn io_error(path: &Path, error: impl std::fmt::Display) -> StoreError {
     StoreError::Io(format!("{}: {error}", path.display()))
 }
 
@@ -175,8 +182,13 @@ fn create_private(path: &Path) -> io::Result<()> {
 }
 
 fn sync_all_in(folder: &Path) -> io::Result<()> {
-    fs::read_dir(folder)?.try_for_each(|entry| match entry?.path() {
-        path if path.is_dir() => sync_all_in(&path),
-        path => File::options().write(true).open(path)?.sync_all(),
-    })
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            sync_all_in(&path)?;
+        } else {
+            File::options().write(true).open(path)?.sync_all()?;
+        }
+    }
+    Ok(())
 }
