@@ -247,7 +247,7 @@ async fn list_messages(
 /// Deletes all of a session's messages.
 #[utoipa::path(delete, path = "/api/chat/sessions/{id}/messages", responses((status = OK, body = Success)))]
 async fn clear_messages(State(app): State<App>, Path(id): Path<String>) -> Result<Json<Success>> {
-    let cleared = app.services.sessions.clear(&id).await?;
+    let cleared = app.services.sessions.clear(&id, None).await?;
     cleared
         .then(|| success(None, Some("Messages cleared")))
         .ok_or_else(|| missing(&id))

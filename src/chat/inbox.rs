@@ -16,7 +16,7 @@ use tracing::Instrument;
 use super::{
     Bot,
     commands::{Commands, Reply},
-    input::{address_of, command_in, is_stop, language_of},
+    input::{address_of, command_in, is_stop, language_of, request_key},
     outbox::Outbox,
     paste,
     tasks::Tasks,
@@ -201,7 +201,15 @@ impl Inbox {
 
     async fn attempt(&self, bot: &Bot, numbers: &[u64], incoming: &Incoming) -> Result<()> {
         let address = address_of(&self.services, bot, incoming).await?;
-        let responding = self.commands.respond(bot, incoming, address.clone());
+        let responding = async {
+            let earlier = self
+                .store
+                .effect_of(&request_key(&bot.name, incoming))
+                .await?;
+            self.commands
+                .respond(bot, incoming, address.clone(), earlier)
+                .await
+        };
         // After any failure but an outage, trying again would fail again and hold up the chat for good.
         let apology = || {
             vec![

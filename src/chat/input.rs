@@ -65,3 +65,8 @@ pub async fn address_of(services: &Services, bot: &Bot, incoming: &Incoming) -> 
         .address(&bot.name, &incoming.place, incoming.message.clone())
         .await
 }
+
+/// Names the input in whatever it changes, so that a replay changes nothing.
+pub fn request_key(channel: &str, incoming: &Incoming) -> String {
+    format!("chat/{channel}/{}", incoming.id)
+}

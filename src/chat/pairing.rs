@@ -6,10 +6,11 @@ use chrono::{DateTime, TimeDelta, Utc};
 use parking_lot::Mutex;
 use teamgate_adapters::{Incoming, markdown::escape};
 
+use super::input::request_key;
 use crate::{
     config::Language,
     service::Access,
-    store::{Result, Stranger},
+    store::{Receipt, Result, Stranger},
     team::fold,
 };
 
@@ -87,11 +88,14 @@ impl Pairing {
         let is_due = stranger
             .told_at
             .is_none_or(|told| stranger.asked_at - told >= HOUR);
-        if is_due {
-            stranger.told_at = Some(stranger.asked_at);
+        if !is_due {
+            self.access.save_stranger(channel, stranger, None).await?;
+            return Ok(None);
         }
-        self.access.save_stranger(channel, stranger).await?;
-        Ok(is_due.then(|| language.not_admitted(escape(sender), escape(chat))))
+        stranger.told_at = Some(stranger.asked_at);
+        let reply = language.not_admitted(escape(sender), escape(chat));
+        self.save_and_reply(channel, incoming, stranger, reply)
+            .await
     }
 
     /// The reply to `/pair`. `None` where the attempt does not count: the bot has an owner, the sender is locked
@@ -136,7 +140,24 @@ impl Pairing {
         } else {
             language.wrong_code()
         };
-        self.access.save_stranger(channel, stranger).await?;
+        self.save_and_reply(channel, incoming, stranger, reply)
+            .await
+    }
+
+    async fn save_and_reply(
+        &self,
+        channel: &str,
+        incoming: &Incoming,
+        stranger: Stranger,
+        reply: String,
+    ) -> Result<Option<String>> {
+        let receipt = Receipt {
+            request: request_key(channel, incoming),
+            reply: reply.clone(),
+        };
+        self.access
+            .save_stranger(channel, stranger, Some(receipt))
+            .await?;
         Ok(Some(reply))
     }
 

@@ -201,6 +201,10 @@ pub async fn allow(visit: Visit, Form(allowed): Form<Allowed>) -> Answer {
         .map(Admit::User)
         .or(allowed.chat.map(Admit::Chat))
         .ok_or_else(|| visit.missing())?;
-    visit.services().access.admit(&allowed.channel, who).await?;
+    visit
+        .services()
+        .access
+        .admit(&allowed.channel, who, None)
+        .await?;
     done()
 }

@@ -264,7 +264,7 @@ pub async fn new_session(visit: Visit) -> Answer {
         visit
             .services()
             .sessions
-            .start_in(&web.room(), String::new())
+            .start_in(&web.room(), String::new(), None)
             .await?;
     }
     done()
@@ -275,7 +275,7 @@ pub async fn switch_session(visit: Visit, Path(id): Path<String>) -> Answer {
     visit
         .services()
         .sessions
-        .switch(&web(&visit).room(), id)
+        .switch(&web(&visit).room(), id, None)
         .await?;
     done()
 }

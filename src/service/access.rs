@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use crate::{
     config::Config,
     run::{Address, Origin, Place, Summary},
-    store::{Admissions, Result, Store, Stranger},
+    store::{Admissions, Receipt, Result, Store, Stranger},
 };
 
 /// The channel of the console's chat page. No configured channel can have this name.
@@ -30,7 +30,17 @@ pub enum Admit {
     Chat(String),
 }
 
+/// Ids that are admitted, by what a revocation does to them.
+#[derive(Debug, Default)]
+pub struct Revocation {
+    pub ending: Vec<String>,
+    /// Owners, and those that the configuration admits.
+    pub staying: Vec<String>,
+}
+
 /// The service for admissions, and for the names by which a chat is known.
+///
+/// A `receipt` is stored in the same write as the change.
 #[derive(Clone)]
 pub struct Access {
     config: Arc<Config>,
@@ -79,23 +89,44 @@ impl Access {
     }
 
     /// Lets a person or a whole chat use the bot.
-    pub async fn admit(&self, channel: &str, who: Admit) -> Result<()> {
+    pub async fn admit(&self, channel: &str, who: Admit, receipt: Option<Receipt>) -> Result<()> {
         let admit = |admitted: &mut Admissions| {
             match who {
                 Admit::User(id) => admitted.users.insert(id),
                 Admit::Chat(id) => admitted.chats.insert(id),
             };
         };
-        self.store.update_admissions(channel, admit).await
+        self.store.update_admissions(channel, admit, receipt).await
+    }
+
+    /// What revoking these people or chats would come to.
+    pub async fn revocation(&self, channel: &str, ids: &[String]) -> Result<Revocation> {
+        let stored = self.store.admissions(channel).await?;
+        let configured = self.configured(channel);
+        let mut revocation = Revocation::default();
+        for id in ids {
+            let is_owner = stored.owners.contains(id) || configured.owners.contains(id);
+            if is_owner || lists(&configured, id) {
+                revocation.staying.push(id.clone());
+            } else if lists(&stored, id) {
+                revocation.ending.push(id.clone());
+            }
+        }
+        Ok(revocation)
     }
 
     /// Takes back the stored admissions of these people or chats. Owners stay.
-    pub async fn revoke(&self, channel: &str, ids: Vec<String>) -> Result<()> {
+    pub async fn revoke(
+        &self,
+        channel: &str,
+        ids: Vec<String>,
+        receipt: Option<Receipt>,
+    ) -> Result<()> {
         let revoke = move |admitted: &mut Admissions| {
             admitted.users.retain(|id| !ids.contains(id));
             admitted.chats.retain(|id| !ids.contains(id));
         };
-        self.store.update_admissions(channel, revoke).await
+        self.store.update_admissions(channel, revoke, receipt).await
     }
 
     /// Makes a person one of the bot's owners.
@@ -103,7 +134,7 @@ impl Access {
         let add = |admitted: &mut Admissions| {
             admitted.owners.insert(id);
         };
-        self.store.update_admissions(channel, add).await
+        self.store.update_admissions(channel, add, None).await
     }
 
     /// What is known of someone who is not admitted. It is blank for one who has never written.
@@ -112,8 +143,13 @@ impl Access {
     }
 
     /// Replaces what is known of someone who is not admitted.
-    pub async fn save_stranger(&self, channel: &str, stranger: Stranger) -> Result<()> {
-        self.store.save_stranger(channel, stranger).await
+    pub async fn save_stranger(
+        &self,
+        channel: &str,
+        stranger: Stranger,
+        receipt: Option<Receipt>,
+    ) -> Result<()> {
+        self.store.save_stranger(channel, stranger, receipt).await
     }
 
     /// Everyone who has written without being admitted, the latest first.
@@ -170,6 +206,10 @@ impl Access {
             request: message,
         })
     }
+}
+
+fn lists(admitted: &Admissions, id: &str) -> bool {
+    admitted.users.contains(id) || admitted.chats.contains(id)
 }
 
 /// Only the operator can reach these channels, so they need no admissions.

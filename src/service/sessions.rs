@@ -1,8 +1,13 @@
 //! Conversations with the assistant, and which of them a chat is in.
 
-use crate::store::{Result, Session, SessionMessage, Store};
+use crate::{
+    store::{Receipt, Result, Session, SessionMessage, Store},
+    team::ModelChoice,
+};
 
 /// The service for sessions. A `place` is a chat, or one topic of it, and has one current session.
+///
+/// A `receipt` is stored in the same write as the change.
 #[derive(Clone)]
 pub struct Sessions {
     store: Store,
@@ -44,18 +49,25 @@ impl Sessions {
 
     /// Starts a session that belongs to no place.
     pub async fn create(&self, name: String) -> Result<Session> {
-        self.store.create_session(name, None).await
+        self.store.create_session(name, None, None).await
     }
 
     /// Starts a session and makes it the place's current one.
-    pub async fn start_in(&self, place: &str, name: String) -> Result<()> {
-        self.store.create_session(name, Some(place.into())).await?;
+    pub async fn start_in(
+        &self,
+        place: &str,
+        name: String,
+        receipt: Option<Receipt>,
+    ) -> Result<()> {
+        self.store
+            .create_session(name, Some(place.into()), receipt)
+            .await?;
         Ok(())
     }
 
     /// Makes one of the place's sessions its current one.
-    pub async fn switch(&self, place: &str, id: String) -> Result<()> {
-        self.store.switch_session(place, id).await
+    pub async fn switch(&self, place: &str, id: String, receipt: Option<Receipt>) -> Result<()> {
+        self.store.switch_session(place, id, receipt).await
     }
 
     /// Changes a session's name, model settings or persona. `None` if there is no such session.
@@ -65,6 +77,40 @@ impl Sessions {
         change: impl FnOnce(&mut Session) + Send + 'static,
     ) -> Result<Option<Session>> {
         self.store.update_session(id, change).await
+    }
+
+    /// Replaces or drops a session's own model settings.
+    pub async fn set_model(
+        &self,
+        id: &str,
+        model: Option<ModelChoice>,
+        receipt: Option<Receipt>,
+    ) -> Result<()> {
+        let change = |session: &mut Session| session.model = model;
+        self.store
+            .change_session(id, Box::new(change), receipt)
+            .await?;
+        Ok(())
+    }
+
+    /// Replaces or drops the tone of a session's persona, and keeps the rest of it.
+    pub async fn set_tone(
+        &self,
+        id: &str,
+        tone: Option<String>,
+        receipt: Option<Receipt>,
+    ) -> Result<()> {
+        let change = |session: &mut Session| {
+            let persona = session.persona.get_or_insert_default();
+            match tone {
+                Some(tone) => persona.insert("tone".into(), tone.into()),
+                None => persona.remove("tone"),
+            };
+        };
+        self.store
+            .change_session(id, Box::new(change), receipt)
+            .await?;
+        Ok(())
     }
 
     /// Deletes a session with its messages. Whether there was one.
@@ -77,7 +123,7 @@ impl Sessions {
         if self.current(place).await?.id == id {
             for other in self.ids_in(place).await?.into_iter().rev() {
                 if other != id && self.get(&other).await?.is_some() {
-                    self.switch(place, other).await?;
+                    self.switch(place, other, None).await?;
                     break;
                 }
             }
@@ -102,7 +148,7 @@ impl Sessions {
     }
 
     /// Forgets every message, and their summary. Whether there was such a session.
-    pub async fn clear(&self, id: &str) -> Result<bool> {
-        self.store.clear_session(id).await
+    pub async fn clear(&self, id: &str, receipt: Option<Receipt>) -> Result<bool> {
+        self.store.clear_session(id, receipt).await
     }
 }

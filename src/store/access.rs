@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use teamgate_adapters::Place;
 
-use super::error::Result;
+use super::{error::Result, receipts::Receipt};
 
 /// Those admitted from a chat or the console, beside the ones in the configuration.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -39,13 +39,23 @@ pub trait AccessStore {
     async fn admissions(&self, channel: &str) -> Result<Admissions>;
 
     /// No other write comes between the read and the write.
-    async fn change_admissions(&self, channel: &str, change: AdmissionsChange) -> Result<()>;
+    async fn change_admissions(
+        &self,
+        channel: &str,
+        change: AdmissionsChange,
+        receipt: Option<Receipt>,
+    ) -> Result<()>;
 
     /// The default for someone who has not asked.
     async fn stranger(&self, channel: &str, id: &str) -> Result<Stranger>;
 
     /// Replaces the stranger of the same id.
-    async fn save_stranger(&self, channel: &str, stranger: Stranger) -> Result<()>;
+    async fn save_stranger(
+        &self,
+        channel: &str,
+        stranger: Stranger,
+        receipt: Option<Receipt>,
+    ) -> Result<()>;
 
     /// The latest to ask first.
     async fn strangers(&self, channel: &str) -> Result<Vec<Stranger>>;

@@ -11,6 +11,7 @@ use super::{
     error::Result,
     inbox::InboxStore,
     outbox::OutboxStore,
+    receipts::ReceiptStore,
     runs::RunStore,
     sessions::SessionStore,
     teams::{StoredTeam, TeamError, TeamStore},
@@ -20,6 +21,8 @@ use super::{
 
 /// How long an input's id is kept: longer than any platform serves a message again.
 pub const KEEP_INPUT_IDS: TimeDelta = TimeDelta::days(3);
+/// How long a request's effect is kept: longer than its input may wait for a gateway that is down.
+pub const KEEP_RECEIPTS: TimeDelta = TimeDelta::days(30);
 /// How long strangers and undelivered posts are kept for the console to list.
 pub const KEEP_FOR_CONSOLE: TimeDelta = TimeDelta::days(30);
 
@@ -31,6 +34,7 @@ pub trait Backend:
     + SessionStore
     + TranscriptStore
     + InboxStore
+    + ReceiptStore
     + OutboxStore
     + AccessStore
     + ChannelStore
@@ -55,7 +59,7 @@ pub trait Backend:
     /// Removes the runs that ended before `cutoff` and have been delivered. Returns how many.
     async fn expire_runs(&self, cutoff: DateTime<Utc>) -> Result<usize>;
 
-    /// Forgets the input ids, strangers and undelivered posts that are past their time.
+    /// Forgets the input ids, receipts, strangers and undelivered posts that are past their time.
     async fn expire_traces(&self, now: DateTime<Utc>) -> Result<()>;
 
     /// Gives the space of expired runs back to the disk, if that is worth it and nobody else holds

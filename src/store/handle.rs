@@ -9,6 +9,7 @@ use super::{
     access::Admissions,
     backend::Backend,
     error::{Result, StoreError},
+    receipts::Receipt,
     sessions::{Exchange, Session},
     sled::SledStore,
     teams::{StoredTeam, TeamError},
@@ -108,7 +109,7 @@ impl Store {
         id: &str,
         change: impl FnOnce(&mut Session) + Send + 'static,
     ) -> Result<Option<Session>> {
-        self.change_session(id, Box::new(change)).await
+        self.change_session(id, Box::new(change), None).await
     }
 
     /// Changes a channel's admissions in one step, and returns what `change` returned.
@@ -116,13 +117,14 @@ impl Store {
         &self,
         channel: &str,
         change: impl FnOnce(&mut Admissions) -> T + Send + 'static,
+        receipt: Option<Receipt>,
     ) -> Result<T> {
         let (report, outcome) = oneshot::channel();
         let change_and_report = move |admissions: &mut Admissions| {
             // Nobody listens if the caller has hung up.
             let _ = report.send(change(admissions));
         };
-        self.change_admissions(channel, Box::new(change_and_report))
+        self.change_admissions(channel, Box::new(change_and_report), receipt)
             .await?;
         outcome
             .await

@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::error::Result;
+use super::{error::Result, receipts::Receipt};
 use crate::{
     run::{RunId, excerpt},
     team::ModelChoice,
@@ -123,7 +123,12 @@ pub type SessionChange = Box<dyn for<'a> FnOnce(&'a mut Session) + Send>;
 #[async_trait]
 pub trait SessionStore {
     /// With `place`, the session becomes that place's current one.
-    async fn create_session(&self, name: String, place: Option<String>) -> Result<Session>;
+    async fn create_session(
+        &self,
+        name: String,
+        place: Option<String>,
+        receipt: Option<Receipt>,
+    ) -> Result<Session>;
 
     /// The place's current session. If it has none that can be read, one is created.
     async fn session_at(&self, place: &str) -> Result<Session>;
@@ -132,7 +137,8 @@ pub trait SessionStore {
     async fn chat_sessions(&self, place: &str) -> Result<ChatSessions>;
 
     /// Makes the session the place's current one.
-    async fn switch_session(&self, place: &str, id: String) -> Result<()>;
+    async fn switch_session(&self, place: &str, id: String, receipt: Option<Receipt>)
+    -> Result<()>;
 
     /// `None` if there is no such session.
     async fn session(&self, id: &str) -> Result<Option<Session>>;
@@ -141,7 +147,12 @@ pub trait SessionStore {
     async fn sessions(&self, offset: usize, limit: usize) -> Result<Vec<Session>>;
 
     /// Sets `updated_at` and makes the change in one step. `None` if there is no such session.
-    async fn change_session(&self, id: &str, change: SessionChange) -> Result<Option<Session>>;
+    async fn change_session(
+        &self,
+        id: &str,
+        change: SessionChange,
+        receipt: Option<Receipt>,
+    ) -> Result<Option<Session>>;
 
     /// Removes it with its messages and its transcript. Whether there was such a session.
     async fn delete_session(&self, id: &str) -> Result<bool>;
@@ -155,7 +166,7 @@ pub trait SessionStore {
     ) -> Result<Vec<SessionMessage>>;
 
     /// Removes its messages, their summary and its transcript. Whether there was such a session.
-    async fn clear_session(&self, id: &str) -> Result<bool>;
+    async fn clear_session(&self, id: &str, receipt: Option<Receipt>) -> Result<bool>;
 
     /// Whether there was such a message.
     async fn delete_message(&self, session: &str, id: u64) -> Result<bool>;

@@ -54,24 +54,47 @@ impl CommandContext<'_> {
         };
         let (Admit::User(named) | Admit::Chat(named)) = who.clone();
         if verb == Verb::Allow {
-            access.admit(&bot.name, who).await?;
-            return Ok(self.language.admitted(escape(&named)));
+            let reply = self.language.admitted(escape(&named));
+            access.admit(&bot.name, who, self.receipt(&reply)).await?;
+            return Ok(reply);
+        }
+        // Without an id it shuts this place out, whichever of its ids was admitted.
+        let ids = if id.is_empty() { here } else { vec![named] };
+        self.revoke(Via { bot, incoming }, ids).await
+    }
+
+    /// The reply names each id whose admission ends, and each by which the place stays admitted.
+    async fn revoke(&self, via: Via<'_>, ids: Vec<String>) -> Result<String> {
+        let access = &self.services.access;
+        let channel = &via.bot.name;
+        let language = self.language;
+        let server = via.incoming.place.server.as_ref();
+        let revocation = access.revocation(channel, &ids).await?;
+
+        let mut lines = Vec::new();
+        for id in &revocation.ending {
+            if Some(id) == server {
+                lines.push(language.server_revoked(escape(id)));
+            } else {
+                lines.push(language.revoked(escape(id)));
+            }
+        }
+        for id in &revocation.staying {
+            lines.push(language.still_admitted(escape(id)));
+        }
+        if let Some(server) = server
+            && !ids.contains(server)
+            && ids.contains(&via.incoming.place.chat)
+            && access.admissions(channel).await?.chats.contains(server)
+        {
+            lines.push(language.admitted_by_server(escape(server)));
+        }
+        if lines.is_empty() {
+            lines.push(language.was_not_admitted(escape(&ids[0])));
         }
 
-        let ids = if id.is_empty() {
-            here
-        } else {
-            vec![named.clone()]
-        };
-        access.revoke(&bot.name, ids.clone()).await?;
-        let left = access.admissions(&bot.name).await?;
-        let stays = |id: &String| {
-            left.owners.contains(id) || left.users.contains(id) || left.chats.contains(id)
-        };
-        if ids.iter().any(stays) {
-            Ok(self.language.still_admitted(escape(&named)))
-        } else {
-            Ok(self.language.revoked(escape(&named)))
-        }
+        let reply = lines.join("\n");
+        access.revoke(channel, ids, self.receipt(&reply)).await?;
+        Ok(reply)
     }
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use teamgate_adapters::{Body, Incoming};
 
 use crate::{
-    chat::{Bot, goal, pairing::Pairing},
+    chat::{Bot, goal, input::request_key, pairing::Pairing},
     config::Language,
     engine::Watch,
     run::{Origin, RunId},
     service::{Request, Services, StartError, Work},
-    store::{Result, Session, Target},
+    store::{Receipt, Result, Session, Target},
 };
 
 /// What the gateway says in its own words.
@@ -47,6 +47,8 @@ pub struct CommandContext<'a> {
     pub via: Option<Via<'a>>,
     /// What the bot's message that it replies to is about.
     pub replied: Option<Target>,
+    /// The run that has already obeyed this input, when it is a replay.
+    pub ordered: Option<RunId>,
     pub replies: Vec<Reply>,
     pub started: Option<Result<Watch, StartError>>,
     /// The session, where the request names it.
@@ -67,6 +69,7 @@ impl<'a> CommandContext<'a> {
             origin,
             via: None,
             replied: None,
+            ordered: None,
             replies: Vec::new(),
             started: None,
             named_session,
@@ -89,7 +92,15 @@ impl<'a> CommandContext<'a> {
     /// Names the input in whatever it changes, so that a replay changes nothing.
     pub fn key(&self) -> Option<String> {
         let via = self.via?;
-        Some(format!("chat/{}/{}", via.bot.name, via.incoming.id))
+        Some(request_key(&via.bot.name, via.incoming))
+    }
+
+    /// To be stored with the change that `reply` tells of. A replay then gets the reply alone.
+    pub fn receipt(&self, reply: &str) -> Option<Receipt> {
+        Some(Receipt {
+            request: self.key()?,
+            reply: reply.into(),
+        })
     }
 
     /// Whose sessions these are: a chat and topic's, or on a local channel the whole chat's.

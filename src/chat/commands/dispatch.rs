@@ -24,6 +24,12 @@ impl CommandContext<'_> {
         written: &Written,
         command: Command,
     ) -> Result<()> {
+        if let Some(key) = self.key()
+            && self.services.runs.started_by(&key).await?.is_some()
+        {
+            // A replay, which gets the run that it started, whatever has happened since.
+            return self.obey(command).await;
+        }
         // A reply that happens to name a team is still a reply.
         let said = match &command {
             Command::Talk { text, .. } => Some(text),
@@ -37,15 +43,13 @@ impl CommandContext<'_> {
         {
             return Ok(());
         }
-        if Utc::now() - incoming.sent_at > STALE_AFTER && !is_stop(incoming, Some(&command)) {
-            let key = self.key().unwrap_or_default();
-            if self.services.runs.started_by(&key).await?.is_none() {
-                tracing::info!(
-                    sender = incoming.sender.id,
-                    "ignored: it is over an hour old"
-                );
-                self.say(self.language.too_old());
-            }
+        let is_stale = Utc::now() - incoming.sent_at > STALE_AFTER;
+        if is_stale && self.ordered.is_none() && !is_stop(incoming, Some(&command)) {
+            tracing::info!(
+                sender = incoming.sender.id,
+                "ignored: it is over an hour old"
+            );
+            self.say(self.language.too_old());
             return Ok(());
         }
         self.obey(command).await
@@ -55,7 +59,9 @@ impl CommandContext<'_> {
     async fn reply_to_live_run(&mut self, said: String) -> Result<bool> {
         let (id, question) = match self.replied {
             Some(Target::Question(id, question)) => (id, Some(question)),
-            Some(Target::Card(id)) if self.is_live(id).await? => (id, None),
+            Some(Target::Card(id)) if self.ordered.is_some() || self.is_live(id).await? => {
+                (id, None)
+            }
             _ => return Ok(false),
         };
         let text = self.goal(said, false).await;

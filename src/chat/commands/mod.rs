@@ -6,6 +6,8 @@ mod dispatch;
 mod runs;
 mod sessions;
 mod teams;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
@@ -25,7 +27,7 @@ use crate::{
     engine::Watch,
     run::{Address, Origin, excerpt},
     service::{Services, Standing, StartError},
-    store::{Result, Session, Target},
+    store::{Effect, Result, Session, Target},
 };
 
 const NAME_CHARS: usize = 60;
@@ -54,12 +56,20 @@ impl Commands {
     }
 
     /// Acts on a channel's input, and gives the replies. What a run posts is not among them.
+    ///
+    /// `earlier` is what the input has done already, if this is a replay.
     pub async fn respond(
         &self,
         bot: &Bot,
         incoming: &Incoming,
         address: Address,
+        earlier: Option<Effect>,
     ) -> Result<Vec<Reply>> {
+        let ordered = match earlier {
+            Some(Effect::Changed { reply }) => return Ok(vec![reply.into()]),
+            Some(Effect::Ordered(run)) => Some(run),
+            None => None,
+        };
         let sender = &incoming.sender;
         let language = language_of(&self.services, incoming);
         let command = command_in(&self.services, incoming).await?;
@@ -91,6 +101,7 @@ impl Commands {
             address: Some(address),
         };
         let mut context = CommandContext::new(&self.services, &self.pairing, origin, session);
+        context.ordered = ordered;
         context.via = Some(Via { bot, incoming });
         context.replied = self.replied_to(bot, incoming).await?;
         match (&incoming.body, command) {

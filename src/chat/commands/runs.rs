@@ -187,12 +187,13 @@ impl CommandContext<'_> {
     }
 
     /// The run that is named, else the one replied to, else the sender's latest among those that fit best.
+    /// A replay means the run that it meant the first time.
     async fn meant_run(
         &mut self,
         named: Option<RunId>,
         fit: impl Fn(&Summary) -> u8,
     ) -> Result<Option<RunId>> {
-        if let Some(id) = named.or(self.replied.map(Target::run)) {
+        if let Some(id) = self.ordered.or(named).or(self.replied.map(Target::run)) {
             return Ok(Some(id));
         }
         let recent = self.recent_runs().await?;

@@ -9,6 +9,7 @@ use crate::{
     team::{ModelChoice, fold},
 };
 
+const NAME_CHARS: usize = 60;
 const LISTED_SESSIONS: usize = 30;
 const MAX_PERSONA_CHARS: usize = 2000;
 
@@ -21,11 +22,13 @@ impl CommandContext<'_> {
         let Some(place) = self.place() else {
             return Ok(self.language.needs_a_chat());
         };
+        let reply = self.language.session_started();
+        let name = excerpt(name, NAME_CHARS);
         self.services
             .sessions
-            .start_in(&place, excerpt(name, 60))
+            .start_in(&place, name, self.receipt(&reply))
             .await?;
-        Ok(self.language.session_started())
+        Ok(reply)
     }
 
     pub(super) async fn list_sessions(&self) -> Result<String> {
@@ -68,19 +71,24 @@ impl CommandContext<'_> {
         let Some(session) = index.and_then(|index| sessions.get(index)) else {
             return Ok(self.language.no_such_session());
         };
+        let reply = self.language.switched(self.name_of(session));
         self.services
             .sessions
-            .switch(&place, session.id.clone())
+            .switch(&place, session.id.clone(), self.receipt(&reply))
             .await?;
-        Ok(self.language.switched(self.name_of(session)))
+        Ok(reply)
     }
 
     pub(super) async fn clear_session(&self) -> Result<String> {
         let Some(session) = self.session().await? else {
             return Ok(self.language.no_such_session());
         };
-        self.services.sessions.clear(&session.id).await?;
-        Ok(self.language.cleared())
+        let reply = self.language.cleared();
+        self.services
+            .sessions
+            .clear(&session.id, self.receipt(&reply))
+            .await?;
+        Ok(reply)
     }
 
     pub(super) async fn model(&self, words: &str) -> Result<String> {
@@ -102,11 +110,12 @@ impl CommandContext<'_> {
             return Ok(self.language.unusable_model(providers));
         }
         let name = models.name_in_effect(choice.as_ref());
+        let reply = self.language.model_set(escape(&name));
         self.services
             .sessions
-            .update(&session.id, |session| session.model = choice)
+            .set_model(&session.id, choice, self.receipt(&reply))
             .await?;
-        Ok(self.language.model_set(escape(&name)))
+        Ok(reply)
     }
 
     /// Reads `PROVIDER MODEL`, `PROVIDER/MODEL`, `PROVIDER` or `MODEL`.
@@ -161,22 +170,19 @@ impl CommandContext<'_> {
             return Ok(self.language.persona_too_long(MAX_PERSONA_CHARS));
         }
         let tone = (!is_reset(tone)).then(|| tone.to_owned());
-        let set = |session: &mut Session| {
-            let persona = session.persona.get_or_insert_default();
-            match tone {
-                Some(tone) => persona.insert("tone".into(), tone.into()),
-                None => persona.remove("tone"),
-            };
-        };
-        self.services.sessions.update(&session.id, set).await?;
-        Ok(self.language.persona_set())
+        let reply = self.language.persona_set();
+        self.services
+            .sessions
+            .set_tone(&session.id, tone, self.receipt(&reply))
+            .await?;
+        Ok(reply)
     }
 
     fn name_of(&self, session: &Session) -> String {
         if session.name.is_empty() {
             self.language.unnamed_session()
         } else {
-            escape(&excerpt(&session.name, 60))
+            escape(&excerpt(&session.name, NAME_CHARS))
         }
     }
 }

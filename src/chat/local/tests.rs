@@ -106,7 +106,7 @@ async fn lines_go_with_their_session() {
     let (_folder, local, place) = open().await;
     let session = place.topic.as_deref().unwrap();
     local.send(&place, &message("one", "n1")).await.unwrap();
-    local.store.clear_session(session).await.unwrap();
+    local.store.clear_session(session, None).await.unwrap();
     assert_eq!(lines(&local).await, []);
 
     local.send(&place, &message("two", "n2")).await.unwrap();

@@ -134,6 +134,10 @@ texts! {
     needs_an_id() "Send it in a group, or add the person's numeric id, which /id shows them." "请在群里发送，或附上对方的数字 ID（对方发送 /id 可查看）。"
     admitted(id) "{id} is admitted." "已允许 {id} 使用。"
     revoked(id) "{id} is no longer admitted." "已撤销 {id} 的许可。"
+    server_revoked(id) "The server {id} is no longer admitted, in this channel or any other that is not admitted by itself."
+        "已撤销整个服务器 {id} 的许可，其中未单独获得许可的频道都不能再使用。"
+    admitted_by_server(id) "This channel stays admitted through its server, {id}." "此频道所在的服务器 {id} 已获许可，因此仍然可以使用。"
+    was_not_admitted(id) "{id} was not admitted, so nothing has changed." "{id} 本来就没有许可，未作更改。"
     still_admitted(id) "{id} stays admitted, as an owner or by config.toml." "{id} 是所有者或写在 config.toml 中，仍然可以使用。"
 }
 

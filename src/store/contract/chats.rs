@@ -77,8 +77,8 @@ pub async fn a_chat_is_owed_only_so_many_notices(store: Store) {
 
 pub async fn a_channel_keeps_its_own_people_and_notes(store: Store) {
     let admit = |admissions: &mut Admissions| admissions.users.insert("1".into());
-    assert!(store.update_admissions("bot", admit).await.unwrap());
-    assert!(!store.update_admissions("bot", admit).await.unwrap());
+    assert!(store.update_admissions("bot", admit, None).await.unwrap());
+    assert!(!store.update_admissions("bot", admit, None).await.unwrap());
     assert!(store.admissions("bot").await.unwrap().users.contains("1"));
     assert_eq!(
         store.admissions("other").await.unwrap(),
@@ -95,7 +95,10 @@ pub async fn a_channel_keeps_its_own_people_and_notes(store: Store) {
         ..Stranger::default()
     };
     for stranger in [&early, &late] {
-        store.save_stranger("bot", stranger.clone()).await.unwrap();
+        store
+            .save_stranger("bot", stranger.clone(), None)
+            .await
+            .unwrap();
     }
     assert_eq!(store.stranger("bot", "2").await.unwrap(), late);
     assert_eq!(store.strangers("bot").await.unwrap(), [late, early]);
@@ -146,7 +149,7 @@ pub async fn ids_that_differ_share_nothing(store: Store) {
                 name: id.into(),
                 ..Stranger::default()
             };
-            store.save_stranger(id, stranger).await.unwrap();
+            store.save_stranger(id, stranger, None).await.unwrap();
             store
                 .remember(id, last, format!("{id} {last}"))
                 .await

@@ -8,12 +8,12 @@ pub async fn a_place_has_its_own_sessions(store: Store) {
         tokio::try_join!(store.session_at("chat"), store.session_at("chat")).unwrap();
     assert_eq!(first, same);
     let second = store
-        .create_session("two".into(), Some("chat".into()))
+        .create_session("two".into(), Some("chat".into()), None)
         .await
         .unwrap();
     assert_eq!(store.session_at("chat").await.unwrap(), second);
     store
-        .switch_session("chat", first.id.clone())
+        .switch_session("chat", first.id.clone(), None)
         .await
         .unwrap();
     assert_eq!(store.session_at("chat").await.unwrap(), first);
@@ -54,7 +54,10 @@ async fn add_exchange(store: &Store, session: &Session, asked: &str, summary_thr
 }
 
 pub async fn a_run_adds_its_exchange_once(store: Store) {
-    let session = store.create_session(String::new(), None).await.unwrap();
+    let session = store
+        .create_session(String::new(), None, None)
+        .await
+        .unwrap();
     let reread = async || store.session(&session.id).await.unwrap().unwrap();
     add_exchange(&store, &session, "q1", None).await;
     let first = store.messages(&session.id, 0, 9).await.unwrap()[0].id;
@@ -68,7 +71,7 @@ pub async fn a_run_adds_its_exchange_once(store: Store) {
 
     assert!(store.delete_message(&session.id, page[0].id).await.unwrap());
     assert!(!store.delete_message(&session.id, page[0].id).await.unwrap());
-    assert!(store.clear_session(&session.id).await.unwrap());
+    assert!(store.clear_session(&session.id, None).await.unwrap());
     assert_eq!(store.messages(&session.id, 0, 9).await.unwrap(), []);
     add_exchange(&store, &session, "q3", Some(first)).await;
     assert_eq!(
@@ -83,7 +86,11 @@ pub async fn a_run_adds_its_exchange_once(store: Store) {
 }
 
 pub async fn a_line_is_added_once_and_goes_with_its_session(store: Store) {
-    let session = store.create_session(String::new(), None).await.unwrap().id;
+    let session = store
+        .create_session(String::new(), None, None)
+        .await
+        .unwrap()
+        .id;
     let line = |text: &str| Line {
         text: text.into(),
         ..Line::default()

@@ -33,7 +33,7 @@ pub async fn expiry_takes_only_what_is_over(store: Store) {
         .await
         .unwrap();
     store
-        .save_stranger("bot", Stranger::default())
+        .save_stranger("bot", Stranger::default(), None)
         .await
         .unwrap();
     store.store_input("bot".into(), incoming()).await.unwrap();

@@ -9,6 +9,7 @@ use super::{database::SledStore, keys};
 use crate::store::{
     access::{AccessStore, Admissions, AdmissionsChange, Stranger},
     error::{Result, unless_damaged},
+    receipts::Receipt,
 };
 
 #[async_trait]
@@ -18,9 +19,15 @@ impl AccessStore for SledStore {
         Ok(stored.unwrap_or_default())
     }
 
-    async fn change_admissions(&self, channel: &str, change: AdmissionsChange) -> Result<()> {
+    async fn change_admissions(
+        &self,
+        channel: &str,
+        change: AdmissionsChange,
+        receipt: Option<Receipt>,
+    ) -> Result<()> {
         let key = keys::admissions(channel);
-        self.write(move |tx| tx.update(&key, change)).await
+        self.write_for(receipt, move |tx| tx.update(&key, change))
+            .await
     }
 
     async fn stranger(&self, channel: &str, id: &str) -> Result<Stranger> {
@@ -28,9 +35,18 @@ impl AccessStore for SledStore {
         Ok(stored.unwrap_or_default())
     }
 
-    async fn save_stranger(&self, channel: &str, stranger: Stranger) -> Result<()> {
-        self.put(keys::stranger(channel, &stranger.id), stranger)
-            .await
+    async fn save_stranger(
+        &self,
+        channel: &str,
+        stranger: Stranger,
+        receipt: Option<Receipt>,
+    ) -> Result<()> {
+        let key = keys::stranger(channel, &stranger.id);
+        self.write_for(receipt, move |tx| {
+            tx.put(&key, &stranger);
+            Ok(())
+        })
+        .await
     }
 
     async fn strangers(&self, channel: &str) -> Result<Vec<Stranger>> {

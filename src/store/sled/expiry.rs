@@ -4,14 +4,14 @@ use chrono::{DateTime, Utc};
 use serde::de::IgnoredAny;
 
 use super::{
-    keys, outbox,
+    keys, outbox, receipts,
     table::{END, Tx},
 };
 use crate::{
     run::{RunId, Summary},
     store::{
         access::Stranger,
-        backend::{KEEP_FOR_CONSOLE, KEEP_INPUT_IDS},
+        backend::{KEEP_FOR_CONSOLE, KEEP_INPUT_IDS, KEEP_RECEIPTS},
         error::{Result, unless_damaged},
         outbox::Subject,
     },
@@ -76,6 +76,7 @@ fn remove_run(tx: &mut Tx, run: &Summary) -> Result<()> {
 
 pub fn expire_traces(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
     remove_days_before(tx, keys::SEEN, now - KEEP_INPUT_IDS)?;
+    receipts::remove_before(tx, now - KEEP_RECEIPTS)?;
     remove_days_before(tx, keys::UNDELIVERED, now - KEEP_FOR_CONSOLE)?;
     for entry in tx
         .under::<Stranger>(keys::STRANGERS)

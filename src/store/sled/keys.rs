@@ -32,6 +32,7 @@ pub const USAGE: &str = "usage/";
 pub const RECENT_SESSIONS: &str = "recent/";
 pub const INPUTS: &str = "input/";
 pub const SEEN: &str = "seen/";
+pub const EFFECTS: &str = "effect/";
 pub const DUE: &str = "due/";
 pub const UNDELIVERED: &str = "undelivered/";
 pub const STRANGERS: &str = "stranger/";
@@ -96,6 +97,10 @@ pub fn run_in(room: &str, id: RunId) -> String {
 
 pub fn run_of_request(request: &str) -> String {
     format!("request/{request}")
+}
+
+pub fn effect(request: &str) -> String {
+    format!("{EFFECTS}{request}")
 }
 
 pub fn request_of_run(id: RunId) -> String {

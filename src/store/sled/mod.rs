@@ -13,6 +13,7 @@ mod inbox;
 mod keys;
 mod migration;
 mod outbox;
+mod receipts;
 mod runs;
 mod sessions;
 mod table;

@@ -7,7 +7,7 @@ use chrono::Utc;
 
 use super::{
     database::SledStore,
-    keys, outbox, sessions,
+    keys, outbox, receipts, sessions,
     table::{END, Reader, Tx},
     usage,
 };
@@ -16,6 +16,7 @@ use crate::{
     store::{
         error::{Result, StoreError, unless_damaged},
         outbox::Due,
+        receipts::Effect,
         runs::{Created, RunFilter, RunStore, is_open},
         sessions::Exchange,
     },
@@ -230,6 +231,9 @@ fn summaries(
 fn write_records(tx: &mut Tx, run: &Run, records: &[Record]) {
     tx.put(&keys::append(run.id, run.events), &records);
     tx.put(&keys::summary(run.id), &run.summary());
+    for request in records.iter().filter_map(|record| record.request.as_ref()) {
+        receipts::put_effect(tx, request, Effect::Ordered(run.id));
+    }
     if is_open(run, records) {
         tx.put(&keys::open_run(run.id), &run.id);
     } else {

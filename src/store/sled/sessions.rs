@@ -12,14 +12,20 @@ use crate::{
     run::RunId,
     store::{
         error::{Result, unless_damaged},
+        receipts::Receipt,
         sessions::{ChatSessions, Exchange, Session, SessionChange, SessionMessage, SessionStore},
     },
 };
 
 #[async_trait]
 impl SessionStore for SledStore {
-    async fn create_session(&self, name: String, place: Option<String>) -> Result<Session> {
-        self.write(move |tx| create(tx, name, place.as_deref()))
+    async fn create_session(
+        &self,
+        name: String,
+        place: Option<String>,
+        receipt: Option<Receipt>,
+    ) -> Result<Session> {
+        self.write_for(receipt, move |tx| create(tx, name, place.as_deref()))
             .await
     }
 
@@ -39,10 +45,16 @@ impl SessionStore for SledStore {
         Ok(self.table.get(&keys::place(place))?.unwrap_or_default())
     }
 
-    async fn switch_session(&self, place: &str, id: String) -> Result<()> {
+    async fn switch_session(
+        &self,
+        place: &str,
+        id: String,
+        receipt: Option<Receipt>,
+    ) -> Result<()> {
         let key = keys::place(place);
         let switch = |sessions: &mut ChatSessions| sessions.current = Some(id);
-        self.write(move |tx| tx.update(&key, switch)).await
+        self.write_for(receipt, move |tx| tx.update(&key, switch))
+            .await
     }
 
     async fn session(&self, id: &str) -> Result<Option<Session>> {
@@ -61,9 +73,15 @@ impl SessionStore for SledStore {
         .await
     }
 
-    async fn change_session(&self, id: &str, change: SessionChange) -> Result<Option<Session>> {
+    async fn change_session(
+        &self,
+        id: &str,
+        change: SessionChange,
+        receipt: Option<Receipt>,
+    ) -> Result<Option<Session>> {
         let id = id.to_owned();
-        self.write(move |tx| update(tx, &id, change)).await
+        self.write_for(receipt, move |tx| update(tx, &id, change))
+            .await
     }
 
     async fn delete_session(&self, id: &str) -> Result<bool> {
@@ -90,9 +108,9 @@ impl SessionStore for SledStore {
         self.scan(move |db| db.latest(&prefix, offset, limit)).await
     }
 
-    async fn clear_session(&self, id: &str) -> Result<bool> {
+    async fn clear_session(&self, id: &str, receipt: Option<Receipt>) -> Result<bool> {
         let id = id.to_owned();
-        self.write(move |tx| {
+        self.write_for(receipt, move |tx| {
             remove_contents(tx, &id)?;
             let latest_run = RunId(tx.get(keys::RUN_COUNTER)?.unwrap_or_default());
             let cleared = update(tx, &id, |session| session.clear(latest_run))?;

@@ -169,7 +169,10 @@ async fn an_interrupted_restore_refuses_the_start_until_one_has_finished() {
 #[tokio::test]
 async fn a_dead_writer_is_trouble_that_a_restart_mends() {
     let (store, _folder) = new_store().await;
-    let session = store.create_session(String::new(), None).await.unwrap();
+    let session = store
+        .create_session(String::new(), None, None)
+        .await
+        .unwrap();
     assert!(store.trouble().is_none() && !store.needs_restart().await);
     let failed = store.update_session(&session.id, |_| panic!("the test kills the writer"));
     assert!(matches!(failed.await, Err(StoreError::Io(_))));
