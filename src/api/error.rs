@@ -18,6 +18,7 @@ use crate::{
 
 const LONGEST_ECHO: usize = 200;
 
+/// What a handler returns.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A refusal, which becomes the reply to its request.
@@ -58,6 +59,7 @@ struct Problem {
 }
 
 impl Error {
+    /// The client is shown `message`.
     pub fn new(status: StatusCode, message: impl ToString) -> Self {
         Self {
             status,
@@ -82,6 +84,7 @@ impl Error {
         }
     }
 
+    /// For a request that a shutdown cuts off.
     pub fn closing() -> Self {
         Self::new(
             StatusCode::SERVICE_UNAVAILABLE,

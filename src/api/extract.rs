@@ -18,6 +18,7 @@ pub const MAX_BODY_BYTES: usize = 4 << 20;
 /// Many clients read no reply until they have sent everything, so this much is read and dropped.
 const MAX_DRAINED_BYTES: usize = 64 << 20;
 
+/// Refuses a body of more than `MAX_BODY_BYTES`.
 pub async fn limit_body(request: Request, next: Next) -> Result<Response> {
     let (parts, body) = request.into_parts();
     let mut chunks = body.into_data_stream();
@@ -72,6 +73,7 @@ impl<T: DeserializeOwned, S: Sync + Send> FromRequest<S> for Body<T> {
     }
 }
 
+/// axum's `Query`, refusing in the API's shape of error.
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
@@ -93,6 +95,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     }
 }
 
+/// axum's `Path`, refusing in the API's shape of error.
 pub struct Path<T>(pub T);
 
 impl<T: DeserializeOwned + Send, S: Sync + Send> FromRequestParts<S> for Path<T> {

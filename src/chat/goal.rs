@@ -13,6 +13,7 @@ use crate::{
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const DOWNLOAD_ATTEMPTS: u32 = 3;
 
+/// What a run is given for one message.
 #[derive(Debug, Default, PartialEq)]
 pub struct Goal {
     /// Empty when there is neither a task nor anything readable with it.
@@ -27,6 +28,7 @@ enum Unread {
     Unavailable,
 }
 
+/// The task, then the quoted message if `quote` is set, then each attachment that is text.
 pub async fn compose(
     channel: &dyn Channel,
     task: String,

@@ -25,6 +25,7 @@ pub use bot::{Bot, ChannelState};
 pub use commands::Outcome;
 pub use details::details;
 pub use local::Local;
+pub use teamgate_adapters::markdown;
 pub use texts::{cause, language, menu};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use axum::Form;
 use maud::{Markup, html};
 use serde::Deserialize;
-use teamgate_adapters::Finding;
 
 use super::{
     layout::{Section, empty, heading, time},
@@ -15,6 +14,7 @@ use super::{
 };
 use crate::{
     chat::ChannelState,
+    finding::Finding,
     service::Admit,
     store::{Stranger, Subject, Undelivered},
 };

@@ -21,6 +21,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(25);
 /// For a holder without a note: a brief command, or a server that is starting or closing.
 const PATIENCE: Duration = Duration::from_secs(30);
 
+/// Where the holder of a store answers.
 #[derive(Serialize, Deserialize)]
 pub struct Note {
     pub address: SocketAddr,
@@ -29,6 +30,7 @@ pub struct Note {
     pub serving: bool,
 }
 
+/// The store itself, or the process that holds it.
 pub enum Found {
     Store(Store),
     /// A command that holds the store stays for as long as the file is kept.
@@ -71,6 +73,7 @@ pub struct Holder {
 }
 
 impl Holder {
+    /// Leaves the note. An unspecified address is given as loopback.
     pub fn announce(data_dir: &Path, mut address: SocketAddr, serving: bool) -> Result<Self> {
         if address.ip().is_unspecified() {
             address.set_ip(if address.is_ipv4() {
@@ -96,6 +99,7 @@ impl Holder {
         })
     }
 
+    /// Whether other commands hold the note. After `false`, none can begin to.
     pub fn has_guests(&self) -> bool {
         self.file.unlock().is_ok() && is_locked(&self.file)
     }

@@ -32,6 +32,7 @@ impl CommandContext<'_> {
         Ok(outcome.unwrap_or_else(|| self.language.cannot_pair()))
     }
 
+    /// `/allow` and `/revoke`. Without an id they mean this chat.
     pub(super) async fn change_admission(&self, verb: Verb, id: &str) -> Result<String> {
         let Some(Via { bot, incoming }) = self.via.filter(|via| !via.bot.is_local) else {
             return Ok(self.language.needs_a_chat());

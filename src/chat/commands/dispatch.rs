@@ -18,6 +18,7 @@ use crate::{
 const STALE_AFTER: TimeDelta = TimeDelta::hours(1);
 
 impl CommandContext<'_> {
+    /// A reply to a live run goes to that run. Anything else is obeyed, unless it is stale.
     pub(super) async fn written(
         &mut self,
         incoming: &Incoming,
@@ -83,6 +84,7 @@ impl CommandContext<'_> {
         Ok(run.is_some_and(|run| !run.status.has_ended()))
     }
 
+    /// Carries out the command, leaving its replies and its run in the context.
     pub(super) async fn obey(&mut self, command: Command) -> Result<()> {
         match command {
             Command::ListTeams => self.list_teams().await?,

@@ -18,6 +18,7 @@ use crate::{
 const LISTED_ENDED_RUNS: usize = 5;
 
 impl CommandContext<'_> {
+    /// `/stop`, `/retry`, `/continue`, `/approve` and `/deny`.
     pub(super) async fn control(&mut self, verb: Verb, words: &str) -> Result<()> {
         let (named, rest) = split_run(words);
         if named.is_none()
@@ -66,6 +67,7 @@ impl CommandContext<'_> {
         Ok(())
     }
 
+    /// A button, which names its run and its order.
     pub(super) async fn pressed(&mut self, data: &str) -> Result<()> {
         if let Some(Press { run, order }) = Press::read(data) {
             self.order(run, order).await?;
@@ -103,6 +105,7 @@ impl CommandContext<'_> {
         Ok(false)
     }
 
+    /// `/details`: a run's trace, as a file.
     pub(super) async fn details(&mut self, words: &str) -> Result<()> {
         let (named, rest) = split_run(words);
         if named.is_none() && !rest.is_empty() {
@@ -134,6 +137,7 @@ impl CommandContext<'_> {
         Ok(())
     }
 
+    /// `/status`: the chat's open runs, and the latest that have ended.
     pub(super) async fn status(&self) -> Result<String> {
         let teams = self
             .recent_runs()
@@ -162,6 +166,7 @@ impl CommandContext<'_> {
         })
     }
 
+    /// `/usage`: what the sender has used today.
     pub(super) async fn usage(&self) -> Result<String> {
         let mut calls = 0;
         let mut usage = Usage::default();

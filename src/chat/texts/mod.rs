@@ -96,15 +96,18 @@ fn detect(text: &str, platform: Option<&str>) -> Language {
         word.starts_with(char::is_alphabetic) && !word.contains(|c: char| c.is_ascii_digit())
     };
     let words = sample.split_whitespace().filter(is_word).count();
-    let chinese = match has('\u{4e00}'..='\u{9fff}') {
+    let chinese = if has('\u{4e00}'..='\u{9fff}') {
         // Japanese has these characters too, and kana beside them.
-        true => !has('\u{3040}'..='\u{30ff}'),
-        false if words > usize::from(sample.starts_with(SLASH)) => false,
-        false => platform.is_some_and(|code| code.to_lowercase().starts_with("zh")),
+        !has('\u{3040}'..='\u{30ff}')
+    } else if words > usize::from(sample.starts_with(SLASH)) {
+        false
+    } else {
+        platform.is_some_and(|code| code.to_lowercase().starts_with("zh"))
     };
     if chinese { Language::Zh } else { Language::En }
 }
 
+/// The commands that a platform lists, in both languages.
 pub fn menu() -> Vec<MenuEntry> {
     let entry = |(command, _, english, chinese): (_, _, &str, &str)| MenuEntry {
         command,
@@ -114,6 +117,7 @@ pub fn menu() -> Vec<MenuEntry> {
     COMMANDS.map(entry).into()
 }
 
+/// The reply to `/help`.
 pub fn help(language: Language) -> String {
     let line = |(word, arguments, english, chinese)| {
         format!(
@@ -125,6 +129,7 @@ pub fn help(language: Language) -> String {
     language.help(COMMANDS.map(line).join("\n"))
 }
 
+/// A run's status in a word or two.
 pub fn status(status: Status, language: Language) -> String {
     let (english, chinese) = match status {
         Status::Queued => ("queued", "排队中"),
@@ -138,6 +143,7 @@ pub fn status(status: Status, language: Language) -> String {
     language.pick(english, chinese).into()
 }
 
+/// Why a call failed, without the provider's own text.
 pub fn cause(cause: Cause, language: Language) -> String {
     let (english, chinese) = match cause {
         Cause::Misconfigured => ("the model is not set up", "模型未配置好"),
@@ -186,6 +192,7 @@ pub fn delay(delay: &Delay, language: Language) -> String {
     }
 }
 
+/// Offers the `nearest` names, if there are any.
 pub fn no_such_team(typed: &str, nearest: &[String], language: Language) -> String {
     let hint = if nearest.is_empty() {
         String::new()
@@ -195,10 +202,12 @@ pub fn no_such_team(typed: &str, nearest: &[String], language: Language) -> Stri
     language.no_such_team(escape(&excerpt(typed, 40)), hint)
 }
 
+/// Says when the allowance resets.
 pub fn allowance(spent: &AllowanceSpent, language: Language) -> String {
     language.allowance_spent(spent.resets.format("%Y-%m-%d %H:%M UTC"))
 }
 
+/// Why the run did not take an order.
 pub fn refusal(refusal: &Refusal, id: RunId, language: Language) -> String {
     match refusal {
         Refusal::Ended => language.has_ended(id),

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use console::style;
 use serde_json::json;
-use teamgate_adapters::markdown::{self, Markup};
 
+use crate::chat::markdown::{self, Markup};
 use crate::{
     cli::output::{Output, escaped, harmless},
     console::terminal::{Act, Post, Screen},
