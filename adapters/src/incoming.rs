@@ -14,6 +14,7 @@ pub struct Place {
     pub private: bool,
 }
 
+/// One message, press or move, as every platform reports it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Incoming {
     /// The same whenever the platform serves this input again, and different for any other, whatever the token.
@@ -27,6 +28,7 @@ pub struct Incoming {
     pub body: Body,
 }
 
+/// Who wrote or pressed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sender {
     /// For someone who writes in a chat's name, that chat's id.
@@ -37,6 +39,7 @@ pub struct Sender {
     pub is_bot: bool,
 }
 
+/// What has happened.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Body {
@@ -47,6 +50,7 @@ pub enum Body {
     Moved(String),
 }
 
+/// A message that a person wrote.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Written {
     /// The text or caption as it was typed: code stands in backticks, and a mention reads `@name`.
@@ -69,6 +73,7 @@ pub struct Quoted {
     pub attachments: Vec<Attachment>,
 }
 
+/// A file or other media in a message, before it is downloaded.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Attachment {
     pub name: String,

@@ -7,6 +7,7 @@ mod interaction;
 mod listener;
 mod logins;
 mod message;
+mod outage;
 mod reader;
 mod rest;
 mod route;

@@ -18,14 +18,12 @@ use super::{
     intent, interaction,
     listener::{Job, Listener},
     logins::Logins,
+    outage::{Outage, gateway_url},
     reader::Reader,
-    rest::{Rest, token_finding},
-    route::Route,
+    rest::Rest,
 };
 use crate::{Finding, Host, Settings, Status};
 
-/// Logins that are left to other programs with the same token.
-const RESERVE: u64 = 100;
 /// Discord takes one login in 5 s.
 const BETWEEN_LOGINS: Duration = Duration::from_secs(5);
 const BETWEEN_RESUMES: Duration = Duration::from_secs(1);
@@ -33,8 +31,6 @@ const BETWEEN_RESUMES: Duration = Duration::from_secs(1);
 const RESUMES_BEFORE_LOGIN: u32 = 3;
 /// For the first event after a login or a resume.
 const FIRST_EVENT_TIME: Duration = Duration::from_secs(30);
-/// After a refusal that only the bot's owner can mend.
-const AFTER_REFUSAL: Duration = Duration::from_mins(15);
 
 /// Hands messages and interactions to `host` until the future is dropped.
 pub async fn listen(settings: &Settings, rest: &Rest, host: &dyn Host) {
@@ -96,17 +92,30 @@ struct Session<'a> {
     next_resume: Instant,
 }
 
+#[derive(Deserialize)]
+struct Ready {
+    session_id: String,
+    resume_gateway_url: String,
+    user: Bot,
+    application: Application,
+}
+
+#[derive(Deserialize)]
+struct Bot {
+    id: UserId,
+    username: String,
+}
+
+#[derive(Deserialize)]
+struct Application {
+    id: ApplicationId,
+}
+
 #[derive(Clone)]
 struct ResumePoint {
     url: String,
     session: String,
     sequence: u64,
-}
-
-/// Why the bot is not connected, and the least time until the next try.
-struct Outage {
-    finding: Finding,
-    wait: Duration,
 }
 
 impl Session<'_> {
@@ -141,40 +150,19 @@ impl Session<'_> {
             self.resume_point = None;
         }
         let was_up = self.failures == 0;
-        let mut wait = Duration::ZERO;
-        let finding = match end {
+        match end {
             End::Interrupted(reason) if was_up => {
                 info!("the connection to Discord ended and is resumed: {reason}");
-                return Ok(());
+                Ok(())
             }
             End::IntentRefused if self.intents.contains(GatewayIntents::MESSAGE_CONTENT) => {
                 self.intent_refused = true;
                 // The refused login started no session.
                 self.next_login = Instant::now();
-                return Ok(());
+                Ok(())
             }
-            End::Interrupted(reason) => Finding::new(
-                format!("Discord's websocket cannot be reached: {reason}"),
-                "check the network and `proxy`, which must let *.discord.gg through",
-            ),
-            End::SessionLost => Finding::new(
-                "the session with Discord ended",
-                "if it does not come back, check the network",
-            ),
-            End::WrongToken => {
-                wait = AFTER_REFUSAL;
-                token_finding()
-            }
-            End::IntentRefused => {
-                wait = AFTER_REFUSAL;
-                login_refused(4014)
-            }
-            End::LoginRefused(code) => {
-                wait = AFTER_REFUSAL;
-                login_refused(code)
-            }
-        };
-        Err(Outage { finding, wait })
+            end => Err(Outage::after(end)),
+        }
     }
 
     async fn resume(&mut self, point: ResumePoint) -> Result<Infallible, End> {
@@ -263,22 +251,6 @@ impl Session<'_> {
 
     /// Takes up the new session that a `READY` describes.
     async fn begin(&mut self, ready: Value) -> Result<(), End> {
-        #[derive(Deserialize)]
-        struct Ready {
-            session_id: String,
-            resume_gateway_url: String,
-            user: Bot,
-            application: Application,
-        }
-        #[derive(Deserialize)]
-        struct Bot {
-            id: UserId,
-            username: String,
-        }
-        #[derive(Deserialize)]
-        struct Application {
-            id: ApplicationId,
-        }
         let ready: Ready = serde_json::from_value(ready)
             .map_err(|_| End::Interrupted("its READY has an unknown shape".into()))?;
         self.failures = 0;
@@ -329,45 +301,4 @@ impl Session<'_> {
             _ => listener.directory.learn(event, &data),
         }
     }
-}
-
-/// The address to log in at, unless too few of the day's logins are left.
-async fn gateway_url(rest: &Rest) -> Result<String, Outage> {
-    #[derive(Deserialize)]
-    struct Gateway {
-        url: String,
-        session_start_limit: Allowance,
-    }
-    #[derive(Deserialize)]
-    struct Allowance {
-        remaining: u64,
-        reset_after: u64,
-    }
-    let gateway: Gateway = rest.get(Route::GatewayBot).await.map_err(|failure| {
-        let otherwise = Duration::from_secs(if failure.status == 401 { 60 } else { 0 });
-        Outage {
-            finding: failure.finding(),
-            wait: failure.wait.unwrap_or(otherwise),
-        }
-    })?;
-    let allowance = gateway.session_start_limit;
-    if allowance.remaining < RESERVE {
-        let finding = Finding::new(
-            format!(
-                "only {} of today's Discord logins are left, and using them up resets the token",
-                allowance.remaining
-            ),
-            "stop whatever else logs in with this token; the gateway connects when the allowance is renewed",
-        );
-        let wait = Duration::from_millis(allowance.reset_after).min(Duration::from_hours(1));
-        return Err(Outage { finding, wait });
-    }
-    Ok(gateway.url)
-}
-
-fn login_refused(code: u16) -> Finding {
-    Finding::new(
-        format!("Discord refuses the login with close code {code}"),
-        "look the code up in Discord's documentation; 4011 means that the bot is in too many servers for one connection",
-    )
 }

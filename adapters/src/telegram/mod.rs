@@ -1,6 +1,7 @@
 //! Telegram, by long polling.
 
 mod api;
+mod entity;
 mod me;
 mod poll;
 mod update;

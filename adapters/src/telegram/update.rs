@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::me::Me;
+use super::{
+    entity::{Entity, as_typed},
+    me::Me,
+};
 use crate::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
 
 /// The apps cut a paste at a line break or space some way before 4096 characters.
@@ -81,17 +84,6 @@ struct User {
     first_name: String,
     last_name: Option<String>,
     language_code: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Entity {
-    #[serde(rename = "type")]
-    kind: String,
-    offset: usize,
-    length: usize,
-    url: Option<String>,
-    language: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -258,46 +250,8 @@ impl Message {
         Vec::from_iter(media.or(document))
     }
 
-    /// The apps turn backticks and links into entities. This puts them back into the text.
     fn typed_text(&self) -> String {
-        let units: Vec<u16> = self
-            .text
-            .as_deref()
-            .unwrap_or_default()
-            .encode_utf16()
-            .collect();
-        let mut insertions = Vec::new();
-        for entity in self.entities.iter().chain(&self.caption_entities).flatten() {
-            let end = entity.offset.saturating_add(entity.length);
-            let Some(Ok(covered)) = units.get(entity.offset..end).map(String::from_utf16) else {
-                continue;
-            };
-            let longest_run = covered.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-            let ticks = |least: usize| "`".repeat(least.max(longest_run + 1));
-            let (before, after) = match (&*entity.kind, &entity.url) {
-                _ if covered.is_empty() => continue,
-                ("code", _) if longest_run > 0 => (ticks(1) + " ", format!(" {}", ticks(1))),
-                ("code", _) => (ticks(1), ticks(1)),
-                ("pre", _) => {
-                    let language = entity.language.as_deref().unwrap_or_default();
-                    let line_break = if covered.ends_with('\n') { "" } else { "\n" };
-                    (
-                        format!("{}{language}\n", ticks(3)),
-                        format!("{line_break}{}", ticks(3)),
-                    )
-                }
-                ("text_link", Some(url)) if *url != covered => (String::new(), format!(" ({url})")),
-                _ => continue,
-            };
-            insertions.extend([(entity.offset, true, before), (end, false, after)]);
-        }
-        insertions.sort_by_key(|&(at, opens, _)| (at, opens));
-        let mut text = String::new();
-        let mut copied = 0;
-        for (at, _, inserted) in insertions {
-            text.extend([String::from_utf16_lossy(&units[copied..at]), inserted]);
-            copied = at;
-        }
-        text + &String::from_utf16_lossy(&units[copied..])
+        let entities = self.entities.iter().chain(&self.caption_entities).flatten();
+        as_typed(self.text.as_deref().unwrap_or_default(), entities)
     }
 }
