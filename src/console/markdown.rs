@@ -2,7 +2,7 @@
 
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Alignment, Event, LinkType, Options, Parser, Tag, TagEnd};
-use teamgate_adapters::markdown::{GLUE, glued};
+use teamgate_adapters::markdown::{protect, restore};
 use url::Url;
 
 pub fn markdown(source: &str) -> Markup {
@@ -10,7 +10,7 @@ pub fn markdown(source: &str) -> Markup {
 }
 
 fn render(source: &str) -> String {
-    let source = glued(source);
+    let source = protect(source);
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     // For each open link or image, whether it became an `<a>`.
@@ -56,12 +56,12 @@ fn render(source: &str) -> String {
     });
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, events);
-    html.replace(GLUE, "")
+    restore(&html)
 }
 
 /// The opening tag for an address on the web or of a mailbox.
 fn anchor(address: &str) -> Option<String> {
-    let url = Url::parse(&address.replace(GLUE, "")).ok()?;
+    let url = Url::parse(&restore(address)).ok()?;
     let href = html! { (url.as_str()) }.into_string();
     matches!(url.scheme(), "http" | "https" | "mailto")
         .then(|| format!("<a href=\"{href}\" target=\"_blank\" rel=\"noopener noreferrer\">"))

@@ -3,9 +3,12 @@
 //! The source is parsed once into a flat [`Document`]. Any range of that can be rendered alone, so splitting
 //! only has to choose the ranges.
 
+mod backslash;
 mod cut;
 mod discord;
 mod document;
+mod link;
+mod literal;
 mod parse;
 mod table;
 mod telegram;
@@ -14,9 +17,10 @@ mod tests;
 
 use std::ops::Range;
 
+pub use backslash::escape;
 pub(crate) use discord::escape as escape_for_discord;
 use document::Document;
-pub use parse::{GLUE, glued};
+pub use literal::{protect, restore};
 
 /// The formatting that a platform reads.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,37 +74,6 @@ pub fn split(source: &str, markup: Markup, max_length: usize) -> Vec<Part> {
         .into_iter()
         .map(|range| render(&document, range))
         .collect()
-}
-
-/// Markdown that reads as exactly `text`.
-pub fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for line in text.split_inclusive(['\n', '\r']) {
-        let digits = line.bytes().take_while(u8::is_ascii_digit).count();
-        for (at, c) in line.char_indices() {
-            let before = line[..at].chars().next_back();
-            let after = line[at + c.len_utf8()..].chars().next();
-            let special = match c {
-                ' ' | '\t' if at == 0 => {
-                    escaped += &format!("&#{};", c as u8);
-                    continue;
-                }
-                '\\' | '`' | '*' | '[' | ']' | '<' | '~' | '|' => true,
-                '_' => ![before, after]
-                    .iter()
-                    .all(|c| c.is_some_and(char::is_alphanumeric)),
-                '&' => after.is_some_and(|c| c == '#' || c.is_ascii_alphabetic()),
-                '#' | '>' | '-' | '+' | '=' => at == 0,
-                '.' | ')' => at > 0 && at == digits && after.is_none_or(char::is_whitespace),
-                _ => false,
-            };
-            if special {
-                escaped.push('\\');
-            }
-            escaped.push(c);
-        }
-    }
-    escaped
 }
 
 /// Platforms refuse a message of spaces and zero-width characters as empty.

@@ -1,4 +1,4 @@
-//! Reads Markdown into a [`Document`]. Where CommonMark would swallow what a model meant as text, the text wins.
+//! Reads Markdown into a [`Document`]. HTML, and cells beyond a table's header, stay as text.
 
 use std::{mem, ops::Range, rc::Rc};
 
@@ -6,15 +6,15 @@ use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEn
 
 use super::{
     document::{Document, Style},
+    link::LinkForm,
+    literal::{protect, restore},
     table,
 };
 
-/// A noncharacter that the parser takes for a letter. It steers the parser and is then removed.
-pub const GLUE: char = '\u{fdd0}';
 const DEEPEST_INDENT: usize = 6;
 
 pub fn parse(source: &str, longest_link: usize) -> Document {
-    let source = glued(&source.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
+    let source = protect(source.trim_start_matches('\u{feff}'));
     let mut reader = Reader {
         source: &source,
         longest_link,
@@ -27,43 +27,13 @@ pub fn parse(source: &str, longest_link: usize) -> Document {
     reader.document
 }
 
-/// Lets emphasis end at punctuation in scripts without spaces, as in `**结论：**文字`, and keeps `[1]: address`
-/// from becoming an invisible definition.
-pub fn glued(source: &str) -> String {
-    let is_punctuation = |c: char| !c.is_alphanumeric() && !c.is_whitespace();
-    let mut glued = String::with_capacity(source.len());
-    let mut rest = source;
-    let mut before = ' ';
-    while let Some(c) = rest.chars().next() {
-        let is_mark = matches!(c, '*' | '~') && before != '\\';
-        let length = if is_mark {
-            rest.len() - rest.trim_start_matches(c).len()
-        } else {
-            c.len_utf8()
-        };
-        let after = rest[length..].chars().next().unwrap_or(' ');
-        let unspaced = is_mark && !(before.is_ascii() && after.is_ascii());
-        if (unspaced && is_punctuation(before) && after.is_alphanumeric())
-            || (before, c) == (']', ':')
-        {
-            glued.push(GLUE);
-        }
-        glued += &rest[..length];
-        if unspaced && before.is_alphanumeric() && is_punctuation(after) {
-            glued.push(GLUE);
-        }
-        rest = &rest[length..];
-        before = c;
-    }
-    glued
-}
-
 /// An open emphasis or link: the style around it, and the text that follows it.
+#[derive(Default)]
 struct Span {
     outer: Style,
     suffix: String,
     /// A link's address, and where its label starts.
-    target: Option<(String, usize)>,
+    link: Option<(String, usize)>,
 }
 
 struct List {
@@ -149,7 +119,9 @@ impl Reader<'_> {
             Tag::Item => self.start_item(range),
             Tag::TableHead | Tag::TableRow => self.rows.push(Vec::new()),
             Tag::TableCell => self.cell = Some(Document::default()),
-            Tag::Emphasis | Tag::Strong | Tag::Strikethrough => self.start_emphasis(&tag, range),
+            Tag::Emphasis => self.start_span().italic = true,
+            Tag::Strong => self.start_span().bold = true,
+            Tag::Strikethrough => self.start_span().struck = true,
             Tag::Link {
                 link_type,
                 dest_url,
@@ -161,14 +133,8 @@ impl Reader<'_> {
                 ..
             } => {
                 let is_bare = matches!(link_type, LinkType::Autolink | LinkType::Email);
-                self.start_link(
-                    if is_bare {
-                        String::new()
-                    } else {
-                        dest_url.replace(GLUE, "")
-                    },
-                    range,
-                );
+                let address = if is_bare { "" } else { &dest_url };
+                self.start_link(restore(address), range);
             }
             _ => {}
         }
@@ -238,54 +204,27 @@ impl Reader<'_> {
         self.after_marker = true;
     }
 
-    fn start_emphasis(&mut self, tag: &Tag, range: Range<usize>) {
-        let written = &self.source[range.clone()];
-        let is_name = |name: &str| name.bytes().all(|b| b.is_ascii_lowercase() || b == b'_');
-        let in_formula = self.source[..range.start].ends_with(|c: char| c.is_ascii_alphanumeric())
-            && self.source[range.end..].starts_with(|c: char| c.is_ascii_alphanumeric());
-        let outer = self.style.clone();
-        // `__init__`, `2*3*4` and `3~5 or 7~9` are not emphasis.
-        let mut literal = "";
-        match tag {
-            Tag::Strong if is_name(written) => literal = "__",
-            Tag::Strong => self.style.bold = true,
-            Tag::Emphasis if in_formula => literal = "*",
-            Tag::Emphasis => self.style.italic = true,
-            _ if written.starts_with("~~") => self.style.struck = true,
-            _ => literal = "~",
-        }
-        self.write(literal);
+    /// Returns the style that holds until the span's end.
+    fn start_span(&mut self) -> &mut Style {
         self.spans.push(Span {
-            outer,
-            suffix: literal.into(),
-            target: None,
+            outer: self.style.clone(),
+            ..Span::default()
         });
+        &mut self.style
     }
 
     fn start_link(&mut self, address: String, range: Range<usize>) {
         let mut span = Span {
             outer: self.style.clone(),
-            suffix: String::new(),
-            target: None,
+            ..Span::default()
         };
-        let scheme = address
-            .split_once(':')
-            .map(|(scheme, _)| scheme.to_ascii_lowercase());
-        let is_own_label = self.source[range].strip_prefix('[').is_some_and(|label| {
-            label
-                .strip_prefix(&address)
-                .is_some_and(|rest| rest.starts_with("]("))
-        });
-        match scheme.as_deref() {
-            _ if address.is_empty() || is_own_label => {}
-            Some("tg" | "javascript" | "data") => {}
-            Some("http" | "https")
-                if address.len() <= self.longest_link && is_well_formed(&address) =>
-            {
+        match LinkForm::of(&address, &self.source[range], self.longest_link) {
+            LinkForm::LabelOnly => {}
+            LinkForm::Clickable => {
                 self.style.link = Some(address.as_str().into());
-                span.target = Some((address, self.written()));
+                span.link = Some((address, self.written()));
             }
-            _ => span.suffix = format!(" ({address})"),
+            LinkForm::SpelledOut => span.suffix = format!(" ({address})"),
         }
         self.spans.push(span);
     }
@@ -294,7 +233,7 @@ impl Reader<'_> {
         let Some(span) = self.spans.pop() else { return };
         self.style = span.outer;
         self.write(&span.suffix);
-        if let Some((address, start)) = span.target
+        if let Some((address, start)) = span.link
             && self.cell.as_ref().unwrap_or(&self.document).text[start..]
                 .chars()
                 .all(char::is_whitespace)
@@ -312,7 +251,7 @@ impl Reader<'_> {
             .trim_end()
             .trim_end_matches('|');
         if let Some(cell) = self.rows.last_mut().and_then(|row| row.last_mut()) {
-            cell.push(&extra.trim_end().replace(GLUE, ""), &Style::default());
+            cell.push(&restore(extra.trim_end()), &Style::default());
         }
     }
 
@@ -339,9 +278,8 @@ impl Reader<'_> {
     fn settle_gap(&mut self, quoted: bool) {
         let needs_own_line =
             self.style.fence.is_some() || !self.rows.is_empty() || quoted != self.last_was_quoted;
-        let gap = mem::take(&mut self.gap).max(usize::from(
-            mem::take(&mut self.after_marker) && needs_own_line,
-        ));
+        let leaves_marker_alone = mem::take(&mut self.after_marker) && needs_own_line;
+        let gap = mem::take(&mut self.gap).max(usize::from(leaves_marker_alone));
         if gap > 0 && !self.document.text.is_empty() {
             // A heading stays with what it heads.
             if !mem::take(&mut self.after_heading) {
@@ -357,7 +295,7 @@ impl Reader<'_> {
     }
 
     fn write(&mut self, text: &str) {
-        let text = text.replace(GLUE, "");
+        let text = restore(text);
         if let Some(cell) = &mut self.cell {
             cell.push(&text, &self.style);
         } else if !text.is_empty() {
@@ -383,9 +321,4 @@ fn language(kind: &CodeBlockKind) -> Rc<str> {
         .take(20)
         .collect::<String>()
         .into()
-}
-
-fn is_well_formed(address: &str) -> bool {
-    !address.contains(|c: char| c.is_whitespace() || c.is_control() || "<>\\`".contains(c))
-        && reqwest::Url::parse(address).is_ok()
 }

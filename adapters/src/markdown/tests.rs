@@ -80,6 +80,59 @@ fn writes_telegram_html() {
 }
 
 #[test]
+fn what_is_not_meant_as_markdown_arrives_as_written() {
+    let texts = [
+        r"D:\work\.cache\_old and \\server\share\*.txt",
+        r"C:\_old\_new",
+        "make all \\\nclean",
+        r#"Use "*.csv;*.tsv" here"#,
+        "匹配*.csv和*.tsv文件",
+        "src/**/tests/**/*.rs, lib/*.rs and bin/*.rs",
+        "**/*.js,**/*.ts",
+        "*test*.py",
+        r"^\d+\.\d+\s*\(a\)\s*$",
+        r"192\.168\.0\.1",
+        r".*foo.*bar and [a-z](\d+)",
+        r"\(a_1\) and \[ \frac{a}{b} \\ \{c\} \]",
+        "\\[\nx^2\n\\]",
+        r"$\hat{x}_1 + \hat{y}_{2}$, $x^*$ and $y^*$",
+        "/* one */ a /*two*/ b /** three **/",
+        "/**\n* Adds.\n*/",
+        "<!-- note --> // note",
+        "__FILE__, __init__, _a_b_ and /tmp/_old_/x",
+        "a**2 + b**2, x*y + z*w and handlers[i](x)",
+    ];
+    for text in texts {
+        let parts = split(text, TelegramHtml, 4096);
+        assert_eq!(shown(&parts[0].formatted), text);
+    }
+}
+
+#[test]
+fn markdown_beside_such_text_is_still_markdown() {
+    let cases: &[(&str, &[&str])] = &[
+        (
+            r"**C:\dir\** and *this*",
+            &[r"<b>C:\dir\</b> and <i>this</i>"],
+        ),
+        (
+            r"`\d` is \*not\* my\_var",
+            &[r"<code>\d</code> is *not* my_var"],
+        ),
+        (
+            "*Note.* (*a*) _b_, **/help**",
+            &["<i>Note.</i> (<i>a</i>) <i>b</i>, <b>/help</b>"],
+        ),
+        (
+            "这是*重点*吧 **a**/**b**",
+            &["这是<i>重点</i>吧 <b>a</b>/<b>b</b>"],
+        ),
+        ("```\nC:\\a /* b */\n```", &[r"<pre>C:\a /* b */</pre>"]),
+    ];
+    check(TelegramHtml, 4096, cases);
+}
+
+#[test]
 fn writes_discord_markdown() {
     let cases: &[(&str, &[&str])] = &[
         ("**结论：**文字", &["**结论：**文字"]),
