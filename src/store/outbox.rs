@@ -96,8 +96,32 @@ pub struct Posted {
     /// Messages that were sent. It is part of a nonce, so that a repost is not taken for a repeat.
     pub sends: u32,
     pub plain: bool,
-    /// The parts that the platform will not take.
+    /// A part's number for each refusal: once for its content, and again for the notice in its place.
     pub refused: Vec<usize>,
+    /// The keys of the later steps that are shown in this post.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub merged: Vec<String>,
+}
+
+impl Posted {
+    /// The first of its messages that stands in the chat.
+    pub fn first_message(&self) -> Option<&Sent> {
+        self.parts.iter().flatten().next()
+    }
+
+    /// Whether the platform has neither taken nor refused anything of it.
+    pub fn is_untried(&self) -> bool {
+        self.sends == 0 && self.losses == 0 && !self.plain && self.refused.is_empty()
+    }
+
+    /// Records a change to one message, after which the post may be incomplete.
+    pub fn set_part(&mut self, number: usize, sent: Option<Sent>) {
+        if self.parts.len() <= number {
+            self.parts.resize(number + 1, None);
+        }
+        self.parts[number] = sent;
+        self.complete = None;
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,30 +1,29 @@
-//! The one task that writes to a chat: the most urgent request first, as soon as the budgets allow.
+//! The one task that writes to a chat. It reads what is wanted, asks the chat's queue what to do,
+//! and does it. It decides nothing itself.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, VecDeque},
     sync::{Arc, atomic::Ordering},
     time::Duration,
 };
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use futures_util::{StreamExt, stream::FuturesUnordered};
-use teamgate_adapters::Limits;
+use teamgate_adapters::{Channel, SendError};
 use tokio::{
     sync::watch,
     time::{Instant, sleep, sleep_until},
 };
 
 use super::{
-    Outbox, Pacer,
-    parcel::{Effort, Parcel},
+    queue::{ChatQueue, Next, Situation},
+    request::{Action, Effect, Outcome, Request, Success},
+    source::{Source, Sources},
 };
 use crate::{
-    chat::{
-        Bot,
-        view::{CLOCK_STEP, Post, Urgency},
-    },
+    chat::Bot,
     run::Address,
-    store::{Result, Subject},
+    store::{Result, Store, Subject},
 };
 
 /// Streamed text changes far more often than it is worth looking at.
@@ -32,208 +31,206 @@ const LOOK_EVERY: Duration = Duration::from_millis(100);
 const STORE_RETRY: Duration = Duration::from_secs(5);
 
 pub struct Courier {
-    outbox: Arc<Outbox>,
+    sources: Arc<Sources>,
+    store: Store,
     bot: Arc<Bot>,
     room: String,
-    limits: Limits,
-    rings: watch::Receiver<()>,
-    parcels: BTreeMap<Subject, Parcel>,
-    pacer: Pacer,
-    next_progress: Instant,
-    /// When each post last showed progress, so that they take turns.
-    refreshed: HashMap<(Subject, String), Instant>,
+    /// Rings when the store has something new for the chat.
+    bell: watch::Receiver<()>,
+    queue: ChatQueue,
+    /// One for each subject in the queue.
+    open_sources: BTreeMap<Subject, Source>,
+    /// No request is made while any is left.
+    unstored: VecDeque<Effect>,
+    /// The last request failed in a way that may pass, and the log has said so.
+    is_retrying: bool,
 }
 
 impl Courier {
-    pub fn new(
-        outbox: Arc<Outbox>,
+    /// Obeys a wait that the platform asked for before a restart.
+    pub async fn new(
+        sources: Arc<Sources>,
+        store: Store,
         bot: Arc<Bot>,
         address: &Address,
-        rings: watch::Receiver<()>,
+        bell: watch::Receiver<()>,
     ) -> Self {
-        let (parcels, pacer, refreshed) = Default::default();
-        let (room, limits) = (address.room.clone(), bot.channel.limits(&address.place));
-        Self {
-            outbox,
+        let mut courier = Self {
+            queue: ChatQueue::new(bot.channel.limits(&address.place)),
+            sources,
+            store,
             bot,
-            room,
-            limits,
-            rings,
-            parcels,
-            pacer,
-            next_progress: Instant::now(),
-            refreshed,
+            room: address.room.clone(),
+            bell,
+            open_sources: BTreeMap::new(),
+            unstored: VecDeque::new(),
+            is_retrying: false,
+        };
+        if let Some(time) = courier.stored_wait().await {
+            courier.queue.hold(time, Instant::now());
         }
+        courier
     }
 
-    pub async fn run(mut self) {
+    /// Returns once the chat is owed nothing, having waited out any failure of the store.
+    pub async fn deliver_all(&mut self) {
         while let Err(error) = self.work().await {
             tracing::error!("posts wait: {error}");
             sleep(STORE_RETRY).await;
-            self.rings.mark_changed();
+            self.bell.mark_changed();
         }
+    }
+
+    pub fn has_news(&self) -> bool {
+        self.bell.has_changed().unwrap_or(false)
     }
 
     async fn work(&mut self) -> Result<()> {
-        self.recall_wait().await;
         loop {
-            if self.rings.has_changed().unwrap_or(false) {
+            while let Some(effect) = self.unstored.front().cloned() {
+                self.store_effect(effect).await?;
+                self.unstored.pop_front();
+            }
+            if self.has_news() {
                 self.collect().await?;
             }
-            let wake_at = match self.pick().await? {
-                Ok((subject, urgency, post)) => match self.take_slot(urgency) {
-                    Some(later) => later,
-                    None => {
-                        self.advance(subject, urgency, &post).await?;
-                        continue;
-                    }
-                },
-                Err(later) if !self.parcels.is_empty() => later,
-                // It stays for as long as it has a budget to remember.
-                Err(_) => {
-                    match self
-                        .pacer
-                        .forgets_at(self.limits.rates)
-                        .filter(|&time| time > Instant::now())
-                    {
-                        Some(later) => later,
-                        None if self.outbox.release(&self.room, &self.rings) => return Ok(()),
-                        None => continue,
-                    }
-                }
-            };
-            self.wait(wake_at).await;
+            match self.decide() {
+                Next::Request(request) => self.make(&request).await,
+                Next::Store(effect) => self.unstored.push_back(*effect),
+                Next::SleepUntil(time) => self.wait(time).await,
+                Next::Done => return Ok(()),
+            }
         }
     }
 
+    /// Adds what has become due to the queue.
     async fn collect(&mut self) -> Result<()> {
-        self.rings.mark_unchanged();
-        for due in self.outbox.store.due(Some(&self.room)).await? {
-            if !self.parcels.contains_key(&due.subject) {
-                self.parcels
-                    .insert(due.subject, Parcel::open(&self.outbox, due).await?);
+        self.bell.mark_unchanged();
+        for due in self.store.due(Some(&self.room)).await? {
+            let subject = due.subject;
+            if !self.open_sources.contains_key(&subject) {
+                let (source, delivery) = self.sources.open(due).await?;
+                self.open_sources.insert(subject, source);
+                self.queue.add(delivery);
             }
         }
         Ok(())
     }
 
-    /// The most urgent post, or else when to look again. Parcels that have arrived are settled on the way.
-    async fn pick(&mut self) -> Result<Result<(Subject, Urgency, Post), Instant>> {
+    /// A request is counted against the bot's budget at once, since other chats draw on it too.
+    fn decide(&mut self) -> Next {
+        let sources = self.open_sources.iter_mut();
+        let wanted = sources.map(|(&subject, source)| (subject, source.wanted()));
+        let wanted = wanted.collect();
+        let bot_rates = self.bot.rate.as_slice();
+        let mut bot_pacer = self.bot.pacer.lock();
+        let next = self.queue.next(&Situation {
+            wanted: &wanted,
+            limits_at: &|place| self.bot.channel.limits(place),
+            bot_pacer: &bot_pacer,
+            bot_rates,
+            now: Instant::now(),
+        });
+        if matches!(next, Next::Request(_)) {
+            bot_pacer.count(bot_rates, Instant::now());
+        }
+        next
+    }
+
+    async fn make(&mut self, request: &Request) {
+        let outcome = call(&*self.bot.channel, request).await;
         let now = Instant::now();
-        let (mut pending, mut arrived, mut look_again) = (Vec::new(), Vec::new(), now + CLOCK_STEP);
-        for (&subject, parcel) in &mut self.parcels {
-            let look = parcel.look();
-            match (look.final_at, parcel.not_before.filter(|&time| time > now)) {
-                (Some(events), _) if look.pending.is_empty() => arrived.push((subject, events)),
-                (_, Some(later)) => look_again = look_again.min(later),
-                _ => pending.extend(
-                    look.pending
-                        .into_iter()
-                        .map(|(urgency, post)| (subject, urgency, post)),
-                ),
-            }
-        }
-        for (subject, events) in arrived {
-            self.outbox
-                .store
-                .settle(&self.room, subject, events)
-                .await?;
-            self.parcels.remove(&subject);
-            self.refreshed.retain(|(of, _), _| *of != subject);
-        }
-        let rank = |(subject, urgency, post): &(Subject, Urgency, Post)| {
-            let turn = (*urgency == Urgency::Progress)
-                .then(|| self.refreshed.get(&(*subject, post.key.clone())).copied());
-            // A question holds up its run, so that run's posts go before those of other runs.
-            let parcel = &self.parcels[subject];
-            let can_wait = matches!(subject, Subject::Run(_)) && !parcel.asks();
-            (*urgency, turn, can_wait, parcel.in_line_since())
-        };
-        Ok(pending.into_iter().min_by_key(rank).ok_or(look_again))
-    }
-
-    /// Counts a request against the bot's budget, or says when there will be room for one.
-    fn take_slot(&mut self, urgency: Urgency) -> Option<Instant> {
-        let pause = Some(self.next_progress)
-            .filter(|&time| urgency == Urgency::Progress && time > Instant::now());
-        let (mut bot_pacer, bot_rate) = (self.bot.pacer.lock(), self.bot.rate.as_slice());
-        let later = pause
-            .max(self.pacer.next_slot(self.limits.rates, urgency))
-            .max(bot_pacer.next_slot(bot_rate, urgency));
-        if later.is_none() {
-            bot_pacer.count(bot_rate);
-        }
-        later
-    }
-
-    async fn advance(&mut self, subject: Subject, urgency: Urgency, post: &Post) -> Result<()> {
-        let (store, Some(parcel)) = (&self.outbox.store, self.parcels.get_mut(&subject)) else {
-            return Ok(());
-        };
-        let effort = parcel.advance(store, &self.bot, post).await;
-        // Counted once it has ended, as the platform may have seen it that late.
-        if !matches!(effort, Ok(Effort::None)) {
-            self.pacer.count(self.limits.rates);
-        }
-        match effort? {
-            Effort::Edited if urgency == Urgency::Progress => {
-                self.next_progress = Instant::now() + self.limits.progress_every;
-                self.refreshed
-                    .insert((subject, post.key.clone()), Instant::now());
-            }
-            Effort::Wait { time, whole_bot } => {
+        match &outcome {
+            Err(SendError::Wait { time, whole_bot }) => {
                 tracing::warn!("the platform asks for a wait of {time:?}");
                 self.bot.flood_waits.fetch_add(1, Ordering::Relaxed);
-                self.pacer.hold(time);
-                if whole_bot {
-                    self.bot.pacer.lock().hold(time);
+                if *whole_bot {
+                    self.bot.pacer.lock().hold(*time, now);
                 }
-                let until = chrono::TimeDelta::from_std(time)
-                    .ok()
-                    .and_then(|time| Utc::now().checked_add_signed(time));
-                store
-                    .remember(
-                        &self.bot.name,
-                        &self.wait_key(),
-                        until.unwrap_or_default().to_rfc3339(),
-                    )
-                    .await?;
+            }
+            Err(error @ SendError::TryAgain(_)) if !self.is_retrying => {
+                tracing::warn!("a post is tried again: {error}");
             }
             _ => {}
         }
-        Ok(())
+        self.is_retrying = matches!(outcome, Err(SendError::TryAgain(_)));
+        let effects = self.queue.record_outcome(request, outcome, now);
+        self.unstored.extend(effects);
     }
 
-    /// A 429 holds across a restart.
-    async fn recall_wait(&mut self) {
-        let until = self
-            .outbox
-            .store
-            .recall(&self.bot.name, &self.wait_key())
-            .await
-            .ok()
-            .flatten();
-        let until = until.and_then(|until| until.parse::<DateTime<Utc>>().ok());
-        if let Some(time) = until.and_then(|until| (until - Utc::now()).to_std().ok()) {
-            self.pacer.hold(time);
+    async fn store_effect(&mut self, effect: Effect) -> Result<()> {
+        let store = &self.store;
+        let channel = &self.bot.name;
+        match effect {
+            Effect::Save {
+                subject,
+                delivery,
+                new,
+            } => {
+                let new = new.map(|(sent, target)| (channel.clone(), sent, target));
+                store.save_delivery(subject, delivery, new).await
+            }
+            Effect::Settle { subject, events } => {
+                self.open_sources.remove(&subject);
+                store.settle(&self.room, subject, events).await
+            }
+            Effect::MoveChat { from, to } => store.move_chat(channel, from, to).await,
+            Effect::NoteUndelivered {
+                subject,
+                address,
+                reason,
+            } => {
+                tracing::warn!(?subject, "a post cannot be delivered: {reason}");
+                store.note_undelivered(address, subject, reason).await
+            }
+            Effect::Hold(time) => {
+                let time = TimeDelta::from_std(time).ok();
+                let until = time.and_then(|time| Utc::now().checked_add_signed(time));
+                let until = until.unwrap_or_default().to_rfc3339();
+                store.remember(channel, &self.wait_note(), until).await
+            }
         }
     }
 
-    fn wait_key(&self) -> String {
+    /// What is left of the last wait. If it cannot be read, the platform asks for it again.
+    async fn stored_wait(&self) -> Option<Duration> {
+        let note = self.store.recall(&self.bot.name, &self.wait_note()).await;
+        let until: DateTime<Utc> = note.ok()??.parse().ok()?;
+        (until - Utc::now()).to_std().ok()
+    }
+
+    fn wait_note(&self) -> String {
         format!("wait/{}", self.room)
     }
 
+    /// Sleeps until then, or until what is wanted may have changed.
     async fn wait(&mut self, until: Instant) {
         let earliest = (Instant::now() + LOOK_EVERY).min(until);
-        let watches = self
-            .parcels
-            .values_mut()
-            .filter_map(|parcel| parcel.watch.as_mut());
-        let mut changes: FuturesUnordered<_> = watches.map(|watch| watch.changed()).collect();
+        let sources = self.open_sources.values_mut();
+        let mut changes: FuturesUnordered<_> = sources.map(Source::changed).collect();
         tokio::select! {
             () = sleep_until(until) => {}
-            Ok(()) = self.rings.changed() => self.rings.mark_changed(),
+            Ok(()) = self.bell.changed() => self.bell.mark_changed(),
             Some(()) = changes.next() => sleep_until(earliest).await,
+        }
+    }
+}
+
+async fn call(channel: &dyn Channel, request: &Request) -> Outcome {
+    let place = &request.place;
+    match &request.action {
+        Action::Send { message, .. } => channel.send(place, message).await.map(Success::Sent),
+        Action::Edit { id, message, .. } => {
+            channel.edit(place, id, message).await?;
+            Ok(Success::Changed)
+        }
+        Action::Delete { id, .. } => {
+            channel.delete(place, id).await?;
+            Ok(Success::Changed)
+        }
+        Action::OpenThread { under, title } => {
+            let thread = channel.open_thread(place, under, title).await?;
+            Ok(Success::ThreadOpened(thread))
         }
     }
 }

@@ -1,18 +1,11 @@
-//! A post as the messages that a platform takes, and the next request that brings the chat closer to them.
+//! Lays a post out as the messages that a platform takes.
 
-use std::hash::Hasher;
-
-use fnv::FnvHasher;
 use teamgate_adapters::{
-    Button, File, Limits, Outgoing,
-    markdown::{self, Part, escape},
+    File, Limits, Outgoing,
+    markdown::{self, Markup, Part, escape},
 };
 
-use crate::{
-    chat::view::{Post, Urgency},
-    config::Language,
-    store::{Posted, Sent},
-};
+use crate::{chat::view::Post, config::Language, store::Posted};
 
 const MAX_PARTS: usize = 5;
 const MAX_PARTS_WITHOUT_FILE: usize = 20;
@@ -29,224 +22,196 @@ pub struct Page {
     pub whole: Outgoing,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub enum Change {
-    Send(Outgoing),
-    Edit(Sent, Outgoing),
-    Delete(Sent),
+/// What is left of a page after the platform's refusals.
+#[derive(PartialEq)]
+enum PageState {
+    Whole,
+    /// The page was refused, and a notice says so.
+    NoticeOnly,
+    /// The notice was refused too.
+    Dropped,
 }
 
+impl PageState {
+    fn of(posted: &Posted, page: usize) -> Self {
+        let refusals = posted.refused.iter().filter(|&&refused| refused == page);
+        match refusals.count() {
+            0 => Self::Whole,
+            1 => Self::NoticeOnly,
+            _ => Self::Dropped,
+        }
+    }
+}
+
+/// The messages that show `post`, given what the platform has refused of it. A page that the
+/// platform takes in no form is `None`, so that the others keep their numbers.
 pub fn pages(
     post: &Post,
     posted: &Posted,
     limits: &Limits,
     language: Language,
 ) -> Vec<Option<Page>> {
-    let render = |source: &str| {
-        markdown::split(source, limits.markup, limits.max_length)
-            .into_iter()
-            .next()
+    if post.is_withdrawn {
+        return Vec::new();
+    }
+    let layout = Layout {
+        post,
+        posted,
+        limits,
+        language,
     };
-    let heading = render(&post.heading);
-    let reserved = heading
-        .as_ref()
-        .map_or(0, |heading| heading.length(limits.markup))
-        + NUMBER_LENGTH;
-    let (parts, file) = match &post.file {
-        Some(file) => (Vec::new(), Some(file.clone())),
-        None => split(
-            post,
-            posted,
-            limits,
-            limits.max_length.saturating_sub(reserved),
-        ),
-    };
+    let pages = layout.whole_pages().into_iter().enumerate();
+    pages
+        .map(|(number, page)| match PageState::of(posted, number) {
+            PageState::Whole => Some(page),
+            PageState::NoticeOnly => Some(layout.as_notice(page)),
+            PageState::Dropped => None,
+        })
+        .collect()
+}
 
-    let message = |lines: &[Option<&Part>]| {
-        let text = lines.iter().flatten().map(|part| {
-            if posted.plain {
-                &*part.plain
-            } else {
-                &*part.formatted
-            }
-        });
-        // Unsplit Markdown needs a blank line to end a paragraph.
-        let text = text
-            .collect::<Vec<_>>()
-            .join(if limits.markup == markdown::Markup::Markdown {
-                "\n\n"
-            } else {
-                "\n"
-            });
-        Outgoing {
-            text: if text.is_empty() {
-                PLACEHOLDER.into()
-            } else {
-                text
-            },
-            plain: posted.plain,
-            ..Outgoing::default()
+/// About how many messages `post` takes, without the work of laying it out.
+pub fn estimate_pages(post: &Post, limits: &Limits) -> usize {
+    let length = post.body.chars().count();
+    length.div_ceil(limits.max_length).clamp(1, MAX_PARTS)
+}
+
+struct Layout<'a> {
+    post: &'a Post,
+    posted: &'a Posted,
+    limits: &'a Limits,
+    language: Language,
+}
+
+impl Layout<'_> {
+    fn whole_pages(&self) -> Vec<Page> {
+        let heading = self.render(&self.post.heading);
+        if let Some(file) = &self.post.file {
+            return vec![self.file_page(heading, file.clone())];
         }
-    };
-    let mut pages = Vec::new();
-    for (index, part) in parts.iter().enumerate() {
-        let numbered = heading.as_ref().map(|Part { formatted, plain }| {
-            let number = if parts.len() > 1 {
-                format!(" ({}/{})", index + 1, parts.len())
-            } else {
-                String::new()
-            };
-            Part {
-                formatted: format!("{formatted}{number}"),
-                plain: format!("{plain}{number}"),
+        let heading_length = heading
+            .as_ref()
+            .map_or(0, |heading| heading.length(self.limits.markup));
+        let reserved = heading_length + NUMBER_LENGTH;
+        let (parts, file) = self.split_body(self.limits.max_length.saturating_sub(reserved));
+
+        let mut pages = Vec::new();
+        for (index, part) in parts.iter().enumerate() {
+            let heading = heading
+                .as_ref()
+                .map(|heading| numbered(heading, index + 1, parts.len()));
+            let mut whole = self.message(heading.iter().chain([part]));
+            if index + 1 == parts.len() {
+                whole.buttons = self.post.buttons.clone();
             }
-        });
-        let buttons: Vec<Button> = if index + 1 == parts.len() {
-            post.buttons.clone()
+            pages.push(Page {
+                heading: self.message(&heading),
+                whole,
+            });
+        }
+        if let Some(file) = file {
+            let caption = self.render(&self.language.whole_text_in_file());
+            pages.insert(FILE_PAGE, self.file_page(caption, file));
+        }
+        pages
+    }
+
+    /// Gives at least one part. A draft shows the part that is being written. A result that is too
+    /// long shows its opening, and comes as a file. Where that file is refused, the text goes on in
+    /// messages after all.
+    fn split_body(&self, room: usize) -> (Vec<Part>, Option<File>) {
+        let body = &self.post.body;
+        let is_file_refused = PageState::of(self.posted, FILE_PAGE) != PageState::Whole;
+        let most_parts = if is_file_refused {
+            MAX_PARTS_WITHOUT_FILE
         } else {
-            Vec::new()
+            MAX_PARTS
+        };
+        // At four bytes for a character, more than this cannot fit, so it need not be laid out.
+        let most_bytes = room.saturating_mul(4 * (most_parts + 1));
+        let opening = &body[..body.floor_char_boundary(most_bytes)];
+        let mut parts = markdown::split(opening, self.limits.markup, room);
+        if parts.is_empty() {
+            parts.push(Part {
+                formatted: PLACEHOLDER.into(),
+                plain: PLACEHOLDER.into(),
+            });
+        }
+        if self.post.is_draft() {
+            return (parts.split_off(parts.len() - 1), None);
+        }
+        if parts.len() <= MAX_PARTS && opening.len() == body.len() {
+            return (parts, None);
+        }
+        parts.truncate(if is_file_refused { most_parts } else { 1 });
+        let file = File {
+            name: format!("{}.md", self.post.file_stem),
+            content: body.clone(),
+        };
+        (parts, Some(file))
+    }
+
+    fn file_page(&self, caption: Option<Part>, file: File) -> Page {
+        let heading = self.message(&caption);
+        let whole = Outgoing {
+            file: Some(file),
+            ..heading.clone()
+        };
+        Page { heading, whole }
+    }
+
+    fn as_notice(&self, page: Page) -> Page {
+        let notice = match page.whole.file {
+            Some(file) => self.language.file_refused(escape(&file.name)),
+            None => self.language.text_refused(),
         };
         let whole = Outgoing {
-            buttons,
-            ..message(&[numbered.as_ref(), Some(part)])
+            buttons: page.whole.buttons,
+            ..self.message(&self.render(&notice))
         };
-        pages.push(Page {
-            heading: message(&[numbered.as_ref()]),
-            whole,
-        });
-    }
-    if let Some(file) = file {
-        let caption = if parts.is_empty() {
-            heading
-        } else {
-            render(&language.whole_text_in_file())
-        };
-        let heading = message(&[caption.as_ref()]);
-        let page = Page {
-            whole: Outgoing {
-                file: Some(file),
-                ..heading.clone()
-            },
-            heading,
-        };
-        pages.insert(FILE_PAGE.min(pages.len()), page);
+        Page { whole, ..page }
     }
 
-    // A page that was refused becomes a notice, and one whose notice was refused too is left out.
-    let amend = |(index, page): (usize, Page)| match posted
-        .refused
-        .iter()
-        .filter(|&&refused| refused == index)
-        .count()
-    {
-        0 => Some(page),
-        1 => {
-            let notice = page.whole.file.map_or_else(
-                || language.text_refused(),
-                |file| language.file_refused(escape(&file.name)),
-            );
-            Some(Page {
-                whole: Outgoing {
-                    buttons: page.whole.buttons,
-                    ..message(&[render(&notice).as_ref()])
-                },
-                ..page
+    /// A short text in the platform's markup. `None` if there is nothing to see.
+    fn render(&self, source: &str) -> Option<Part> {
+        let parts = markdown::split(source, self.limits.markup, self.limits.max_length);
+        parts.into_iter().next()
+    }
+
+    fn message<'p>(&self, lines: impl IntoIterator<Item = &'p Part>) -> Outgoing {
+        let plain = self.posted.plain;
+        let lines: Vec<&str> = lines
+            .into_iter()
+            .map(|line| {
+                if plain {
+                    &*line.plain
+                } else {
+                    &*line.formatted
+                }
             })
-        }
-        _ => None,
-    };
-    pages.into_iter().enumerate().map(amend).collect()
-}
-
-/// A draft shows the part that is being written. A result that is too long shows its opening, and comes as a file.
-/// Where that file is refused, the text goes on in messages after all.
-fn split(post: &Post, posted: &Posted, limits: &Limits, room: usize) -> (Vec<Part>, Option<File>) {
-    let has_no_file = posted.refused.contains(&FILE_PAGE);
-    let most = if has_no_file {
-        MAX_PARTS_WITHOUT_FILE
-    } else {
-        MAX_PARTS
-    };
-    // At four bytes for a character, more than this cannot fit, so it need not be laid out.
-    let opening = &post.body[..post
-        .body
-        .floor_char_boundary(room.saturating_mul(4 * (most + 1)))];
-    let mut parts = markdown::split(opening, limits.markup, room);
-    if parts.is_empty() {
-        parts.push(Part {
-            formatted: PLACEHOLDER.into(),
-            plain: PLACEHOLDER.into(),
-        });
-    }
-    if post.urgency == Urgency::Progress {
-        return (parts.split_off(parts.len() - 1), None);
-    }
-    if parts.len() <= MAX_PARTS && opening.len() == post.body.len() {
-        return (parts, None);
-    }
-    parts.truncate(if has_no_file { most } else { 1 });
-    (
-        parts,
-        Some(File {
-            name: format!("{}.md", post.name),
-            content: post.body.clone(),
-        }),
-    )
-}
-
-/// The first part that differs, and what to do about it. With `heading_first`, no send carries content.
-pub fn next_change(
-    pages: &[Option<Page>],
-    posted: &Posted,
-    heading_first: bool,
-) -> Option<(usize, Change)> {
-    (0..pages.len().max(posted.parts.len())).find_map(|index| {
-        let change = match (pages.get(index), posted.parts.get(index).cloned().flatten()) {
-            (Some(Some(page)), None) if heading_first => Change::Send(page.heading.clone()),
-            (Some(Some(page)), None) => Change::Send(page.whole.clone()),
-            (Some(Some(page)), Some(sent)) if sent.shows != of_message(&page.whole) => {
-                Change::Edit(sent, page.whole.clone())
-            }
-            (None, Some(sent)) => Change::Delete(sent),
-            _ => return None,
+            .collect();
+        // Unsplit Markdown needs a blank line to end a paragraph.
+        let mut text = match self.limits.markup {
+            Markup::Markdown => lines.join("\n\n"),
+            _ => lines.join("\n"),
         };
-        Some((index, change))
-    })
-}
-
-pub fn of_post(post: &Post) -> u64 {
-    let stage = if post.urgency == Urgency::Progress {
-        "draft"
-    } else {
-        "final"
-    };
-    fingerprint(
-        [stage, &post.heading, &post.body],
-        post.file.as_ref(),
-        &post.buttons,
-    )
-}
-
-pub fn of_message(message: &Outgoing) -> u64 {
-    fingerprint([&message.text], message.file.as_ref(), &message.buttons)
-}
-
-/// It is stored, so it uses a hash that is the same in every build.
-pub fn fingerprint<const N: usize>(
-    texts: [&str; N],
-    file: Option<&File>,
-    buttons: &[Button],
-) -> u64 {
-    let file = file
-        .into_iter()
-        .flat_map(|file| [&*file.name, &file.content]);
-    let buttons = buttons
-        .iter()
-        .flat_map(|button| [&*button.label, &button.data]);
-    let mut hasher = FnvHasher::default();
-    for text in texts.into_iter().chain(file).chain(buttons) {
-        hasher.write(text.as_bytes());
-        hasher.write(&[0xff]);
+        if text.is_empty() {
+            text = PLACEHOLDER.into();
+        }
+        Outgoing {
+            text,
+            plain,
+            ..Outgoing::default()
+        }
     }
-    hasher.finish()
+}
+
+fn numbered(heading: &Part, number: usize, total: usize) -> Part {
+    if total == 1 {
+        return heading.clone();
+    }
+    Part {
+        formatted: format!("{} ({number}/{total})", heading.formatted),
+        plain: format!("{} ({number}/{total})", heading.plain),
+    }
 }

@@ -1,12 +1,22 @@
-//! Closes the difference between what a chat should show and what it has been sent. Merging, reposting and
-//! delivery after a crash all follow from that.
+//! Closes the difference between what a chat should show and what it has been sent. Streaming,
+//! reposting and delivery after a crash all follow from that.
+//!
+//! `courier` and `source` do the I/O. All else is pure: `queue` chooses the next post, `pending`
+//! makes its request, and `outcome` takes in what came of it.
 
 mod courier;
+mod fingerprint;
 mod layout;
+mod merge;
+mod outcome;
 mod pace;
-mod parcel;
+mod pending;
+mod queue;
+mod request;
+mod source;
 #[cfg(test)]
 mod tests;
+mod wanted;
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -15,7 +25,8 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tracing::Instrument;
 
-use super::{bot::Bots, tasks::Tasks};
+use self::{courier::Courier, source::Sources};
+use super::{Bot, bot::Bots, tasks::Tasks};
 use crate::{
     run::Address,
     service::Services,
@@ -24,22 +35,22 @@ use crate::{
 
 /// Starts a courier for each chat that is owed something.
 pub struct Outbox {
-    services: Arc<Services>,
+    sources: Arc<Sources>,
     store: Store,
     bots: Arc<Bots>,
     tasks: Tasks,
     /// A chat is here while its courier runs, with the bell that tells it of news.
-    couriers: Mutex<HashMap<String, watch::Sender<()>>>,
+    bells: Mutex<HashMap<String, watch::Sender<()>>>,
 }
 
 impl Outbox {
     pub fn new(services: Arc<Services>, store: Store, bots: Arc<Bots>, tasks: Tasks) -> Arc<Self> {
         Arc::new(Self {
-            services,
+            sources: Arc::new(Sources::new(services, store.clone())),
             store,
             bots,
             tasks,
-            couriers: Mutex::default(),
+            bells: Mutex::default(),
         })
     }
 
@@ -48,32 +59,40 @@ impl Outbox {
         self.store.target(channel, chat, message).await
     }
 
-    /// Has the chat's courier look at what the store says is due.
+    /// Has the chat's courier look at what the store says is due. It returns at once.
     pub fn deliver(self: &Arc<Self>, address: &Address) {
         let Some(bot) = self.bots.get(&address.channel) else {
             return;
         };
-        let mut couriers = self.couriers.lock();
-        let bell = couriers.entry(address.room.clone()).or_insert_with(|| {
-            let (bell, rings) = watch::channel(());
-            let courier = courier::Courier::new(self.clone(), bot.clone(), address, rings);
-            self.tasks.spawn(
-                courier
-                    .run()
-                    .instrument(tracing::info_span!(parent: None, "chat", id = address.room)),
-            );
+        let mut bells = self.bells.lock();
+        let bell = bells.entry(address.room.clone()).or_insert_with(|| {
+            let bell = watch::Sender::new(());
+            let span = tracing::info_span!(parent: None, "chat", id = address.room);
+            let courier = self
+                .clone()
+                .run_courier(bot.clone(), address.clone(), bell.subscribe());
+            self.tasks.spawn(courier.instrument(span));
             bell
         });
         bell.send_replace(());
     }
 
-    /// Lets a courier go, unless its bell has just rung.
-    fn release(&self, room: &str, rings: &watch::Receiver<()>) -> bool {
-        let mut couriers = self.couriers.lock();
-        let quiet = !rings.has_changed().unwrap_or(false);
-        if quiet {
-            couriers.remove(room);
+    async fn run_courier(
+        self: Arc<Self>,
+        bot: Arc<Bot>,
+        address: Address,
+        bell: watch::Receiver<()>,
+    ) {
+        let sources = self.sources.clone();
+        let mut courier = Courier::new(sources, self.store.clone(), bot, &address, bell).await;
+        loop {
+            courier.deliver_all().await;
+            // A bell rings under this lock, so none can ring between the look and the removal.
+            let mut bells = self.bells.lock();
+            if !courier.has_news() {
+                bells.remove(&address.room);
+                return;
+            }
         }
-        quiet
     }
 }

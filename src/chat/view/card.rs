@@ -5,11 +5,15 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use teamgate_adapters::markdown::escape;
 
-use super::{CARD, Post, Press, Urgency, label};
+use super::{
+    post::{CARD, Post, Urgency},
+    press::Press,
+    text::{label, short},
+};
 use crate::{
     chat::texts,
     config::Language,
-    run::{Order, Run, Status, Step, StepStatus, Usage, excerpt},
+    run::{Order, Run, Status, Step, StepStatus, Usage},
     store::Target,
     team::Team,
 };
@@ -20,40 +24,19 @@ const MAX_STEPS: usize = 14;
 pub const CLOCK_STEP: Duration = Duration::from_secs(30);
 
 pub fn card(run: &Run, now: DateTime<Utc>) -> Post {
-    let (language, status) = (run.spec.origin.language, run.status());
-    let name = escape(&excerpt(&readable_name(run.team(), language), 60));
+    let language = run.spec.origin.language;
+    let status = run.status();
+    let name = short(&readable_name(run.team(), language));
     let title = format!(
         "**{name}** · {} · {}",
         run.id,
         texts::status(status, language)
     );
-
-    let steps = run.steps();
-    let first_open = steps
-        .iter()
-        .position(|step| matches!(step.status, StepStatus::Running | StepStatus::Failed));
-    let first = first_open
-        .unwrap_or(0)
-        .min(steps.len().saturating_sub(MAX_STEPS));
-    let mut lines: Vec<_> = steps
-        .iter()
-        .skip(first)
-        .take(MAX_STEPS)
-        .map(|step| line(run, step))
-        .collect();
-    if steps.len() > lines.len() {
-        lines.push(language.more_steps(steps.len() - lines.len()));
-    }
-
-    let since_last_event = (run.worked(now) - run.spent.time).as_secs();
-    let seconds =
-        run.spent.time.as_secs() + since_last_event / CLOCK_STEP.as_secs() * CLOCK_STEP.as_secs();
     let spent = receipt(run.spent.calls, &run.spent.usage, language);
     let body = format!(
-        "{title}\n\n{}\n\n{}:{:02} · {spent}",
-        lines.join("\n"),
-        seconds / 60,
-        seconds % 60
+        "{title}\n\n{}\n\n{} · {spent}",
+        step_lines(run),
+        clock(run, now)
     );
 
     let button = |order, label: String| Press { run: run.id, order }.button(&label);
@@ -79,6 +62,33 @@ pub fn card(run: &Run, now: DateTime<Utc>) -> Post {
     }
 }
 
+/// Of many steps, it shows those from the first that runs or has failed.
+fn step_lines(run: &Run) -> String {
+    let steps = run.steps();
+    let is_open = |step: &Step| matches!(step.status, StepStatus::Running | StepStatus::Failed);
+    let first_open = steps.iter().position(is_open).unwrap_or(0);
+    let first = first_open.min(steps.len().saturating_sub(MAX_STEPS));
+    let shown = steps.iter().skip(first).take(MAX_STEPS);
+    let mut lines: Vec<_> = shown.map(|step| line(run, step)).collect();
+    if steps.len() > lines.len() {
+        lines.push(
+            run.spec
+                .origin
+                .language
+                .more_steps(steps.len() - lines.len()),
+        );
+    }
+    lines.join("\n")
+}
+
+/// The time spent at work, as minutes and seconds.
+fn clock(run: &Run, now: DateTime<Utc>) -> String {
+    let step = CLOCK_STEP.as_secs();
+    let since_last_event = (run.worked(now) - run.spent.time).as_secs();
+    let seconds = run.spent.time.as_secs() + since_last_event / step * step;
+    format!("{}:{:02}", seconds / 60, seconds % 60)
+}
+
 /// A name that an English reader may not know comes with its English alias.
 fn readable_name(team: &Team, language: Language) -> String {
     match team.names().find(|name| name.is_ascii()) {
@@ -101,10 +111,7 @@ fn line(run: &Run, step: &Step) -> String {
     };
     let name = match step.agent {
         Some(agent) => label(run, agent),
-        None => escape(&excerpt(
-            &run.seat_label(step.seat, run.seat_name(step.seat)),
-            60,
-        )),
+        None => short(&run.seat_label(step.seat, run.seat_name(step.seat))),
     };
     match step.agent.and_then(|agent| agent.delay.as_ref()) {
         Some(delay) => format!(

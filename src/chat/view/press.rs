@@ -6,17 +6,20 @@ use crate::run::{Order, Response, RunId, excerpt};
 
 const LABEL_CHARS: usize = 36;
 
+/// An order to a run, as a button carries it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Press {
     pub run: RunId,
     pub order: Order,
 }
 
+/// As much of `text` as fits on a button.
 pub fn label(text: &str) -> String {
     excerpt(text, LABEL_CHARS)
 }
 
 impl Press {
+    /// The button whose data [`Self::read`] turns back into this press.
     pub fn button(&self, text: &str) -> Button {
         let action = match &self.order {
             Order::Stop => "stop".into(),
@@ -42,6 +45,7 @@ impl Press {
         }
     }
 
+    /// `None` for data that no button of ours has.
     pub fn read(data: &str) -> Option<Self> {
         let (run, action) = data.split_once(':')?;
         let order = match action.split(':').collect::<Vec<_>>()[..] {

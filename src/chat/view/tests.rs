@@ -1,10 +1,12 @@
 use serde_json::{Value, json};
+use teamgate_adapters::markdown::escape;
 
 use super::*;
 use crate::{
     chat::details,
+    config::Language,
     run::{
-        Reply, RunId, Spec,
+        Order, Reply, Response, RunId, Spec,
         tests::{Sim, World, spec, team},
     },
     team::Mode,
@@ -20,11 +22,14 @@ fn posts(sim: &Sim) -> Vec<Post> {
     view(&sim.run, &BTreeMap::new(), sim.now)
 }
 
-/// Each post but the card as `KEY: first line of the body [buttons]`. `~` marks a draft and `>` an aside.
+/// Each post but the card as `KEY: first line of the body [buttons]`. `~` marks a draft and `>` a step.
 #[track_caller]
 fn check(sim: &Sim, expected: &[&str]) {
     let line = |post: &Post| {
-        let marks = [(post.urgency == Urgency::Progress, "~"), (post.aside, ">")];
+        let marks = [
+            (post.urgency == Urgency::Progress, "~"),
+            (post.is_step, ">"),
+        ];
         let marks: String = marks
             .iter()
             .filter_map(|(set, mark)| set.then_some(*mark))
@@ -59,16 +64,24 @@ fn check(sim: &Sim, expected: &[&str]) {
 fn a_draft_becomes_its_result_under_the_same_key() {
     let mut sim = play(Mode::Pipeline, json!(["a", "b"]), json!({}), "");
     check(&sim, &["~>said/0/0:"]);
-    assert!(posts(&sim)[1].idle);
+    assert!(posts(&sim)[1].is_idle);
     let draft = view(&sim.run, &[(0, "half".into())].into(), sim.now).remove(1);
     assert_eq!(
-        (&*draft.body, draft.idle, draft.once),
+        (&*draft.body, draft.is_idle, draft.must_arrive_once),
         ("half", false, true)
     );
     sim.play("a: first \n crash");
     check(&sim, &[">said/0/0: first", "~said/1/0:"]);
     sim.play("b: second");
     check(&sim, &[">said/0/0: first", "said/1/0: second"]);
+}
+
+#[test]
+fn the_answer_replies_to_the_request_and_a_step_does_not() {
+    let sim = play(Mode::Pipeline, json!(["a", "b"]), json!({}), "finish");
+    let replies = posts(&sim).into_iter().filter(|post| post.is_reply);
+    let keys: Vec<_> = replies.map(|post| post.key).collect();
+    assert_eq!(keys, [CARD, "said/1/0"]);
 }
 
 #[test]
@@ -230,7 +243,7 @@ fn an_assistant_has_no_card_and_a_shortened_reply_says_so() {
         ..spec(team(Mode::Pipeline, json!(["a"]), json!({})))
     };
     let mut sim = Sim::start(turn, World::default());
-    assert!(matches!(&posts(&sim)[..], [draft] if !draft.idle && draft.heading.is_empty()));
+    assert!(matches!(&posts(&sim)[..], [draft] if !draft.is_idle && draft.heading.is_empty()));
     sim.reply(
         "a",
         Reply {

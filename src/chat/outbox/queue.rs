@@ -1,0 +1,252 @@
+//! Decides what one chat is sent next, from what is wanted, what was sent, the last outcome and
+//! what the channel says it can take. It does no I/O and reads no clock.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
+
+use chrono::{DateTime, Utc};
+use teamgate_adapters::{Limits, Place, Rate};
+use tokio::time::Instant;
+
+use super::{
+    merge,
+    pace::{self, Pacer, Share},
+    pending::{Owed, PendingDelivery},
+    request::{Action, Effect, Outcome, Request},
+    wanted::Wanted,
+};
+use crate::{
+    chat::view::{CLOCK_STEP, Urgency},
+    store::Subject,
+};
+
+/// Requests often come together. Under a slow rate, progress waits this long after a new card, so
+/// that the first run does not use the room of the others.
+const WAIT_FOR_OTHER_RUNS: Duration = Duration::from_secs(2);
+
+/// All that a decision depends on, beside the queue itself.
+pub struct Situation<'a> {
+    /// For each subject in the queue.
+    pub wanted: &'a BTreeMap<Subject, Wanted>,
+    /// What the channel can take at a place.
+    pub limits_at: &'a dyn Fn(&Place) -> Limits,
+    /// The budget that all chats of the bot share.
+    pub bot_pacer: &'a Pacer,
+    pub bot_rates: &'a [Rate],
+    pub now: Instant,
+}
+
+pub enum Next {
+    /// Make it, and hand its outcome to [`ChatQueue::record_outcome`].
+    Request(Box<Request>),
+    Store(Box<Effect>),
+    /// Ask again then, or as soon as what is wanted changes.
+    SleepUntil(Instant),
+    /// Nothing is owed and the budget is whole, so the queue can be dropped.
+    Done,
+}
+
+/// What one chat is owed, and its budget.
+pub struct ChatQueue {
+    limits: Limits,
+    deliveries: BTreeMap<Subject, PendingDelivery>,
+    pacer: Pacer,
+    next_progress: Option<Instant>,
+    /// When each post last showed progress, so that they take turns.
+    progress_shown: HashMap<(Subject, String), Instant>,
+}
+
+/// A post that could have the next request.
+struct Candidate {
+    subject: Subject,
+    owed: Owed,
+    limits: Limits,
+}
+
+/// The least goes first. The fields are compared in their order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    is_progress: bool,
+    is_step_that_yields: bool,
+    urgency: Urgency,
+    progress_shown: Option<Instant>,
+    can_wait: bool,
+    in_line_since: Option<DateTime<Utc>>,
+}
+
+impl ChatQueue {
+    pub fn new(limits: Limits) -> Self {
+        Self {
+            limits,
+            deliveries: BTreeMap::new(),
+            pacer: Pacer::default(),
+            next_progress: None,
+            progress_shown: HashMap::new(),
+        }
+    }
+
+    /// It stays in the queue until an [`Effect::Settle`] names it.
+    pub fn add(&mut self, delivery: PendingDelivery) {
+        self.deliveries.insert(delivery.subject, delivery);
+    }
+
+    /// Makes no request for this long.
+    pub fn hold(&mut self, time: Duration, now: Instant) {
+        self.pacer.hold(time, now);
+    }
+
+    /// The most urgent thing that the budgets allow.
+    pub fn next(&mut self, situation: &Situation) -> Next {
+        let now = situation.now;
+        if self.deliveries.is_empty() {
+            let rested_at = self.pacer.rested_at(self.limits.rates, now);
+            return rested_at.map_or(Next::Done, Next::SleepUntil);
+        }
+
+        let mut candidates = Vec::new();
+        let mut reserved = 0;
+        let mut wake_at = now + CLOCK_STEP;
+        for (&subject, delivery) in &self.deliveries {
+            let wanted = &situation.wanted[&subject];
+            let limits = (situation.limits_at)(&delivery.home());
+            let owed = delivery.owed(wanted);
+            if let Some(events) = wanted.final_at.filter(|_| owed.is_empty()) {
+                return self.settle(subject, events);
+            }
+            reserved += delivery.requests_at_end(wanted, &limits);
+            match delivery.retry_at.filter(|&time| time > now) {
+                Some(later) => wake_at = wake_at.min(later),
+                None => candidates.extend(owed.into_iter().map(|owed| Candidate {
+                    subject,
+                    owed,
+                    limits,
+                })),
+            }
+        }
+
+        let is_short = self.is_short(&candidates, reserved, now);
+        if is_short && let Some(effect) = self.merge_steps(situation) {
+            return Next::Store(Box::new(effect));
+        }
+        candidates.sort_by_cached_key(|candidate| self.rank(candidate, situation, is_short));
+        for candidate in candidates {
+            match self.next_slot(&candidate.owed, reserved, situation) {
+                Some(later) => wake_at = wake_at.min(later),
+                None => return self.serve(&candidate, situation),
+            }
+        }
+        Next::SleepUntil(wake_at)
+    }
+
+    /// Takes in how a request ended. The effects must be stored before the next one is made.
+    pub fn record_outcome(
+        &mut self,
+        request: &Request,
+        outcome: Outcome,
+        now: Instant,
+    ) -> Vec<Effect> {
+        // It counts from its end, as the platform may have seen it that late.
+        self.pacer.count(self.limits.rates, now);
+        self.space_out_progress(request, outcome.is_ok(), now);
+        let delivery = self.delivery_mut(request.subject);
+        let effects = delivery.record_outcome(request, outcome, now);
+        for effect in &effects {
+            if let Effect::Hold(time) = effect {
+                self.hold(*time, now);
+            }
+        }
+        effects
+    }
+
+    fn settle(&mut self, subject: Subject, events: usize) -> Next {
+        self.deliveries.remove(&subject);
+        self.progress_shown.retain(|(of, _), _| *of != subject);
+        Next::Store(Box::new(Effect::Settle { subject, events }))
+    }
+
+    /// Whether the budget is too small for all that is owed, leaving progress aside.
+    fn is_short(&self, candidates: &[Candidate], reserved: usize, now: Instant) -> bool {
+        let needed = candidates
+            .iter()
+            .filter(|candidate| candidate.owed.urgency != Urgency::Progress)
+            .map(|candidate| candidate.owed.estimate_requests(&candidate.limits))
+            .sum();
+        self.pacer
+            .is_short(self.limits.rates, needed, reserved, now)
+    }
+
+    /// Merges the steps of the first run that has several waiting.
+    fn merge_steps(&mut self, situation: &Situation) -> Option<Effect> {
+        self.deliveries.values_mut().find_map(|delivery| {
+            let posts = &situation.wanted[&delivery.subject].posts;
+            merge::merge_unsent_steps(posts, &mut delivery.record).then(|| delivery.save())
+        })
+    }
+
+    fn rank(&self, candidate: &Candidate, situation: &Situation, is_short: bool) -> Rank {
+        let Candidate { subject, owed, .. } = candidate;
+        let wanted = &situation.wanted[subject];
+        let is_progress = owed.urgency == Urgency::Progress;
+        let progress_shown = self.progress_shown.get(&(*subject, owed.post.key.clone()));
+        Rank {
+            is_progress,
+            is_step_that_yields: is_short && owed.post.is_step && !is_progress,
+            urgency: owed.urgency,
+            progress_shown: progress_shown.copied().filter(|_| is_progress),
+            can_wait: !wanted.goes_first,
+            in_line_since: wanted.in_line_since,
+        }
+    }
+
+    /// When the budgets have room for the post's next request. `None` means at once. Steps and
+    /// progress leave what is `reserved` for the ends of the runs under way.
+    fn next_slot(&self, owed: &Owed, reserved: usize, situation: &Situation) -> Option<Instant> {
+        let now = situation.now;
+        let is_progress = owed.urgency == Urgency::Progress;
+        // A step needs room for its heading and its text, and progress must not take that first.
+        let share = if is_progress {
+            Share::Spare(reserved + 1)
+        } else if owed.post.is_step {
+            Share::Leaving(reserved + usize::from(!owed.is_begun))
+        } else {
+            Share::Whole
+        };
+        let pause = self.next_progress.filter(|&time| is_progress && time > now);
+        let chat_slot = self.pacer.next_slot(self.limits.rates, share, now);
+        let bot_slot = situation
+            .bot_pacer
+            .next_slot(situation.bot_rates, share, now);
+        pause.max(chat_slot).max(bot_slot)
+    }
+
+    fn serve(&mut self, candidate: &Candidate, situation: &Situation) -> Next {
+        let wanted = &situation.wanted[&candidate.subject];
+        let delivery = self.delivery_mut(candidate.subject);
+        match delivery.next_request(&candidate.owed, wanted, &candidate.limits) {
+            Some(request) => Next::Request(Box::new(request)),
+            None => {
+                delivery.mark_complete(&candidate.owed.post);
+                Next::Store(Box::new(delivery.save()))
+            }
+        }
+    }
+
+    fn space_out_progress(&mut self, request: &Request, has_succeeded: bool, now: Instant) {
+        let is_edit = matches!(request.action, Action::Edit { .. });
+        let is_new_card = request.post.is_card() && !is_edit;
+        if request.urgency == Urgency::Progress && (is_edit || !has_succeeded) {
+            self.next_progress = Some(now + self.limits.progress_every);
+            let post = (request.subject, request.post.key.clone());
+            self.progress_shown.insert(post, now);
+        } else if is_new_card && self.limits.rates.iter().any(pace::is_slow) {
+            self.next_progress = self.next_progress.max(Some(now + WAIT_FOR_OTHER_RUNS));
+        }
+    }
+
+    fn delivery_mut(&mut self, subject: Subject) -> &mut PendingDelivery {
+        let delivery = self.deliveries.get_mut(&subject);
+        delivery.expect("a subject stays in the queue until it is settled")
+    }
+}

@@ -1,0 +1,4 @@
+mod budget;
+mod faults;
+mod layout;
+mod simulation;

@@ -1,0 +1,74 @@
+//! What a chat should show of one subject at this moment.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use chrono::{DateTime, Utc};
+
+use crate::{
+    chat::view::{self, Post},
+    config::Language,
+    run::{AgentId, Kind, Run, excerpt},
+    store::{Notice, Subject},
+};
+
+#[derive(Debug, Clone, Default)]
+pub struct Wanted {
+    /// In the order in which they should first appear.
+    pub posts: Vec<Post>,
+    /// Set once nothing more will come by itself: the number of events that the posts follow from.
+    pub final_at: Option<usize>,
+    /// What was sent and is not among the posts stays in the chat. Otherwise it is deleted.
+    pub keeps_others: bool,
+    /// It goes before the posts of other runs: someone waits for it, or it waits for someone.
+    pub goes_first: bool,
+    /// Its place in the chat's line.
+    pub in_line_since: Option<DateTime<Utc>>,
+    pub thread_title: String,
+}
+
+impl Wanted {
+    /// `is_driven` says that the run goes on by itself.
+    pub fn of_run(
+        run: &Run,
+        drafts: &BTreeMap<AgentId, Arc<str>>,
+        is_driven: bool,
+        now: DateTime<Utc>,
+    ) -> Self {
+        // An assistant's words go after the posts of a team that it has run.
+        let in_line_since = match run.spec.kind {
+            Kind::Assistant => run.updated_at,
+            Kind::Team | Kind::FollowUp => run.created_at,
+        };
+        Self {
+            posts: view::view(run, drafts, now),
+            final_at: (!is_driven).then_some(run.events),
+            keeps_others: false,
+            goes_first: run.open_questions().next().is_some(),
+            in_line_since: Some(in_line_since),
+            thread_title: format!("{} · {}", excerpt(&run.team().name, 60), run.id),
+        }
+    }
+
+    pub fn of_notice(notice: &Notice) -> Self {
+        Self {
+            posts: vec![view::view_notice(notice)],
+            final_at: Some(0),
+            goes_first: true,
+            ..Self::default()
+        }
+    }
+
+    /// For a subject whose record is damaged or gone.
+    pub fn of_unreadable(subject: Subject, language: Language) -> Self {
+        let posts = match subject {
+            Subject::Run(id) => vec![Post::unreadable(id, language)],
+            Subject::Notice(_) => Vec::new(),
+        };
+        Self {
+            posts,
+            final_at: Some(usize::MAX),
+            keeps_others: true,
+            ..Self::default()
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! A question or a request for approval: with buttons while it is open, then with its outcome.
+
+use teamgate_adapters::{Button, markdown::escape};
+
+use super::{
+    post::{Post, Urgency},
+    press::{self, Press},
+    text::{fenced, label, short},
+};
+use crate::{
+    run::{About, Order, Response, Run},
+    store::Target,
+};
+
+/// The post of the run's question of this number.
+pub fn question(run: &Run, id: usize) -> Post {
+    let (question, _) = &run.questions[id];
+    let language = run.spec.origin.language;
+    let text = match &question.about {
+        About::Result => language.how_to_rule(),
+        About::Tool { .. } => format!("{}\n\n{}", fenced(&question.text), language.how_to_rule()),
+        About::Choice(_) => question.text.to_string(),
+    };
+    let answered = Post {
+        key: format!("question/{id}"),
+        file_stem: format!("{}-question", run.id),
+        heading: heading(run, id),
+        body: format!("{text}\n{}", spelled_out(&question.options)).into(),
+        urgency: Urgency::Receipt,
+        must_arrive_once: true,
+        is_reply: true,
+        target: Some(Target::Question(run.id, id)),
+        ..Post::default()
+    };
+    if run.open_questions().all(|(open, _)| open != id) {
+        return answered;
+    }
+    Post {
+        buttons: buttons(run, id),
+        urgency: Urgency::Content,
+        ..answered
+    }
+}
+
+fn heading(run: &Run, id: usize) -> String {
+    let (question, answer) = &run.questions[id];
+    let language = run.spec.origin.language;
+    let asker = label(run, &run.agents[question.agent]);
+    let asks = match &question.about {
+        About::Result => language.asks_approval(asker),
+        About::Tool { name, .. } => language.wants_tool(asker, escape(name)),
+        About::Choice(_) => language.asks(asker),
+    };
+    let outcome = match answer {
+        None => return format!("{asks} · {}", run.id),
+        Some(answer) if !question.is_approval() => format!("✅ {}", short(&answer.text)),
+        Some(answer) if answer.approved => language.was_approved(),
+        Some(_) => language.was_denied(),
+    };
+    format!("{asks} · {} · {outcome}", run.id)
+}
+
+/// A button's label is short, so the options are listed if one of them would be cut.
+fn spelled_out(options: &[String]) -> String {
+    if options.iter().all(|option| press::label(option) == *option) {
+        return String::new();
+    }
+    let numbered = options.iter().zip(1..);
+    numbered
+        .map(|(option, number)| format!("\n{number}. {}", escape(option)))
+        .collect()
+}
+
+fn buttons(run: &Run, id: usize) -> Vec<Button> {
+    let (question, _) = &run.questions[id];
+    let language = run.spec.origin.language;
+    let button = |response, label: &str| {
+        let order = Order::Answer {
+            question: Some(id),
+            response,
+        };
+        Press { run: run.id, order }.button(label)
+    };
+    if question.is_approval() {
+        let deny = Response::Deny {
+            comment: String::new(),
+        };
+        return vec![
+            button(Response::Approve, &language.approve()),
+            button(deny, &language.deny()),
+        ];
+    }
+    let options = question.options.iter().enumerate();
+    options
+        .map(|(index, option)| button(Response::Choose(index), option))
+        .collect()
+}
