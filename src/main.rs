@@ -1,6 +1,7 @@
 //! A chat gateway that puts teams of AI agents into Telegram and Discord.
 
 mod api;
+mod assistant;
 mod chat;
 mod cli;
 mod command;

@@ -17,7 +17,7 @@ use tokio::time::timeout;
 
 use super::{App, Result, attended::AttendedRun, extract::MAX_BODY_BYTES, stream::KEEP_ALIVE};
 use crate::{
-    engine::{WORKFLOW_RUN, workflow_tool},
+    assistant::{WORKFLOW_RUN, workflow_spec},
     run::{ToolSpec, tool},
     team::from_json,
 };
@@ -68,7 +68,7 @@ impl ServerHandler for McpServer {
             json!({}),
         );
         Ok(ListToolsResult::with_all_items(vec![
-            offer(workflow_tool(&self.0.services.teams).await),
+            offer(workflow_spec(&self.0.services.teams).await),
             offer(list).with_annotations(ToolAnnotations::new().read_only(true)),
         ]))
     }

@@ -7,7 +7,7 @@ use futures_util::{Stream, StreamExt, TryStreamExt};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use reqwest::Method;
 use serde::Deserialize;
-use sse_stream::SseStream;
+use sse_core::{SseDecoder, SseEvent, SseStream};
 
 use super::{
     client::{self, Client},
@@ -45,18 +45,22 @@ pub async fn events(
     id: &str,
 ) -> Result<impl Stream<Item = Result<Event>> + Unpin> {
     let response = client::send(client.request(Method::GET, &["runs", id, "events"])).await?;
-    let events = SseStream::from_bytes_stream(response.bytes_stream())
-        .err_into()
-        .try_filter_map(async |sent| {
-            let data = sent.data.unwrap_or_default();
-            Ok(Some(match sent.event.as_deref() {
-                Some("trace") => Event::Trace(serde_json::from_str(&data)?),
-                Some("text") => Event::Text(serde_json::from_str(&data)?),
-                Some("status") => Event::Status(serde_json::from_str(&data)?),
-                Some("end") => Event::End(serde_json::from_str(&data)?),
-                _ => return Ok(None),
-            }))
-        });
+    // The last event holds every result of the run, and the gateway is our own.
+    let mut stream = SseStream::with_decoder(SseDecoder::with_limit(std::num::NonZeroUsize::MAX));
+    stream.attach(response.bytes_stream());
+    let events = stream.err_into().try_filter_map(async |sent| {
+        let SseEvent::Message(sent) = sent else {
+            return Ok(None);
+        };
+        let data = sent.data;
+        Ok(Some(match &*sent.event {
+            "trace" => Event::Trace(serde_json::from_str(&data)?),
+            "text" => Event::Text(serde_json::from_str(&data)?),
+            "status" => Event::Status(serde_json::from_str(&data)?),
+            "end" => Event::End(serde_json::from_str(&data)?),
+            _ => return Ok(None),
+        }))
+    });
     Ok(events.boxed())
 }
 

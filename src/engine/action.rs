@@ -7,25 +7,15 @@ use std::{
 
 use tokio::sync::mpsc;
 
-use super::{Engine, Watch, assistant, dry_run, layers};
+use super::{Engine, Watch, dry_run, layers};
 use crate::{
     model::{Delta, Outcome, Patience},
     run::{
-        Agent, AgentId, Delay, Event, Kind, Prompt, Purpose, Question, Run, Seat, Surroundings,
-        ToolRef, ToolSpec, ToolState, prompt_with_tools, unknown_tool,
+        Agent, AgentId, Delay, Event, Kind, Prompt, Purpose, Question, Run, Surroundings, ToolRef,
+        ToolState, prompt_with_tools, unknown_tool,
     },
-    tools::{Attempt, Grant, ToolOutcome},
+    tools::{Context, ToolOutcome},
 };
-
-/// What became of a tool call.
-pub enum Used {
-    Returned(String),
-    /// A person must first see what `name` would do.
-    Asks {
-        name: String,
-        preview: String,
-    },
-}
 
 /// A person is looking at an empty chat meanwhile.
 const ASSISTANT_PATIENCE: Duration = Duration::from_secs(60);
@@ -89,48 +79,32 @@ pub async fn call_model(
 }
 
 /// The run's prompt with the tools that live outside it, and room for them.
-async fn whole_prompt(engine: &Arc<Engine>, run: &Run, agent: &Agent) -> Prompt {
+async fn whole_prompt(engine: &Engine, run: &Run, agent: &Agent) -> Prompt {
     let model = engine.model(run, agent.seat);
     let is_turn = agent.call.is_some_and(|call| call.purpose == Purpose::Turn);
     let tools = if is_turn && run.may_use_tools(agent) {
-        outside_tools(engine, run, agent).await
+        engine.toolbox.offer(run, agent.id).await
     } else {
         Vec::new()
     };
-    prompt_with_tools(run, agent, &model, tools)
+    let mut prompt = prompt_with_tools(run, agent, &model, tools);
+    prompt.may_be_silent = is_turn && engine.toolbox.has_answered(run, agent.id);
+    prompt
 }
 
+/// Makes a tool call that the run has started, or asks for its approval.
 pub async fn use_tool(engine: Arc<Engine>, run: Arc<Run>, tool: ToolRef) -> Event {
-    let (agent, call) = (&run.agents[tool.agent], run.tool_call(tool));
-    let attempt = match *run.tool_state(tool) {
-        ToolState::Running {
-            approved,
-            interrupted,
-        } => Attempt {
-            approved,
-            interrupted,
-        },
-        _ => Attempt::default(),
-    };
-    let used = match run.spec.kind {
-        Kind::Assistant => assistant::use_tool(&engine, &run, tool, attempt).await,
-        Kind::Team | Kind::FollowUp => {
-            match engine.toolbox.call(grant(&run, agent), call, attempt).await {
-                ToolOutcome::Done(result) => Some(Used::Returned(result)),
-                ToolOutcome::NeedsApproval { tool } => Some(Used::Asks {
-                    name: tool,
-                    preview: call.arguments.clone(),
-                }),
-                ToolOutcome::Unknown => None,
-            }
-        }
-    };
-    let result = match used {
-        Some(Used::Asks { name, preview }) => {
+    let result = match engine.toolbox.call(Context { run: &run, tool }).await {
+        ToolOutcome::NeedsApproval {
+            tool: name,
+            preview,
+        } => {
             return Event::Asked(Question::on_tool(tool, name, preview));
         }
-        Some(Used::Returned(result)) => result,
-        None => unknown_tool(&run, tool, outside_tools(&engine, &run, agent).await),
+        ToolOutcome::Done(result) => result,
+        ToolOutcome::Unknown => {
+            unknown_tool(&run, tool, engine.toolbox.offer(&run, tool.agent).await)
+        }
     };
     Event::ToolReturned {
         tool,
@@ -138,19 +112,15 @@ pub async fn use_tool(engine: Arc<Engine>, run: Arc<Run>, tool: ToolRef) -> Even
     }
 }
 
-async fn outside_tools(engine: &Arc<Engine>, run: &Run, agent: &Agent) -> Vec<ToolSpec> {
-    match run.spec.kind {
-        Kind::Assistant => assistant::tools(engine, run).await,
-        Kind::Team | Kind::FollowUp => engine.toolbox.offer(grant(run, agent)).await,
-    }
-}
-
-fn grant<'a>(run: &'a Run, agent: &Agent) -> Grant<'a> {
-    let tools = run
-        .member(agent.seat)
-        .map_or(&[][..], |member| &member.tools);
-    Grant {
-        tools,
-        skills: run.team().enable_skills && agent.seat != Seat::Synthesis,
+/// Ends the work of the tool calls that the run's end has cut off.
+pub async fn stop_tools(engine: &Engine, run: &Run) {
+    let open: Vec<_> = run.current().flat_map(Agent::open_tools).collect();
+    for (tool, state) in open {
+        if let ToolState::Due {
+            interrupted: true, ..
+        } = state
+        {
+            engine.toolbox.stop(Context { run, tool }).await;
+        }
     }
 }

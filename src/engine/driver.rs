@@ -1,20 +1,22 @@
 //! The one task that appends a run's events: decide, store, act, wait. Resuming is the same loop.
 
-use std::{panic::AssertUnwindSafe, sync::Arc, task::Poll, time::Duration};
+use std::{ops::ControlFlow, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use chrono::Utc;
-use futures_util::{FutureExt, future::BoxFuture, poll};
-use tokio::{sync::mpsc, task::JoinSet};
+use futures_util::{FutureExt, future::BoxFuture};
+use tokio::{sync::mpsc, task::JoinSet, time::sleep};
 use tracing::Instrument;
 
 use super::{
-    Engine, Watch, action, assistant,
+    Engine, Watch, action,
+    admission::Admission,
+    exchange::{exchange_of, read_history},
     instruction::{Done, Instruction, NotObeyed, SignedOrder},
-    live::Draft,
-    queue::Slot,
+    log::log_event,
 };
-use crate::run::{
-    AgentId, Cause, Delay, Event, Failure, Phase, Purpose, Record, Run, Status, next, obey, refit,
+use crate::{
+    run::{AgentId, Cause, Delay, Event, Failure, Phase, Record, Run, Status, next, obey, refit},
+    store::StoreError,
 };
 
 const STORE_RETRY: Duration = Duration::from_secs(1);
@@ -32,8 +34,8 @@ struct Driver {
     /// Where calls in flight say what they wait for. Each says so only when it changes.
     delay_sender: mpsc::UnboundedSender<(AgentId, Option<Delay>)>,
     delays: mpsc::UnboundedReceiver<(AgentId, Option<Delay>)>,
-    ticket: Option<BoxFuture<'static, Slot>>,
-    slot: Option<Slot>,
+    admission: Admission,
+    /// The run's chat has been told that the run is changing.
     announced: bool,
 }
 
@@ -56,8 +58,7 @@ pub fn drive(
         actions: JoinSet::new(),
         delay_sender,
         delays,
-        ticket: None,
-        slot: None,
+        admission: Admission::Outside,
         announced: false,
     };
     let driving = async move {
@@ -71,7 +72,8 @@ pub fn drive(
             .await
             .is_err()
         {
-            (driver.run, driver.unsaved) = (Run::clone(&driver.watch.run()), Vec::new());
+            driver.run = Run::clone(&driver.watch.run());
+            driver.unsaved.clear();
             driver.fail_internally();
         }
     };
@@ -85,15 +87,16 @@ impl Driver {
         }
         loop {
             self.decide().await;
-            if !self.commit().await {
+            if self.commit().await.is_break() {
                 return;
             }
             if !self.run.status().is_moving() && self.actions.is_empty() {
-                (self.slot, self.ticket) = (None, None);
+                self.admission = Admission::Outside;
                 if self.watch.release(&self.inbox) {
                     return;
                 }
             }
+            let history_is_unread = self.admission.is_working() && self.run.needs_history();
             tokio::select! {
                 biased;
                 () = self.engine.closing.cancelled() => return self.suspend().await,
@@ -103,203 +106,164 @@ impl Driver {
                     Ok(event) => self.record_outcome(event),
                     Err(_) => self.fail_internally(),
                 },
-                Some(slot) = async { Some(self.ticket.as_mut()?.await) } => (self.slot, self.ticket) = (Some(slot), None),
+                () = self.admission.granted() => {}
+                () = sleep(STORE_RETRY), if history_is_unread => {}
             }
         }
     }
 
     fn take(&mut self, Instruction { order, done }: Instruction) {
-        let is_new = |order: &SignedOrder| {
-            !order
-                .request
-                .as_ref()
-                .is_some_and(|request| self.run.has_obeyed(request))
-        };
-        if let Some(SignedOrder { by, order, request }) = order.filter(is_new) {
-            match obey(&self.run, &by, order, &*self.engine) {
-                Ok(events) => events
-                    .into_iter()
-                    .for_each(|event| self.record_for(event, request.clone())),
-                Err(refusal) => return drop(done.send(Err(NotObeyed::Refused(refusal)))),
-            }
+        match order.map_or(Ok(()), |order| self.carry_out(order)) {
+            Ok(()) => self.waiting = Some(done),
+            // Nobody listens if the caller has hung up.
+            Err(refusal) => drop(done.send(Err(refusal))),
         }
-        self.waiting = Some(done);
     }
 
+    fn carry_out(
+        &mut self,
+        SignedOrder { by, order, request }: SignedOrder,
+    ) -> Result<(), NotObeyed> {
+        if request
+            .as_ref()
+            .is_some_and(|request| self.run.has_obeyed(request))
+        {
+            return Ok(());
+        }
+        let events = obey(&self.run, &by, order, &*self.engine).map_err(NotObeyed::Refused)?;
+        for event in events {
+            self.record_for(event, request.clone());
+        }
+        Ok(())
+    }
+
+    /// Records every event that is due.
     async fn decide(&mut self) {
         if !self.may_work().await {
             return;
         }
         if self.run.needs_history() {
-            let recalled = assistant::recall(&self.engine, &self.run).await;
-            self.record(recalled);
+            match read_history(&self.engine.store, &self.run).await {
+                Ok(history) => self.record(history),
+                Err(damage @ StoreError::Damaged { .. }) => self.fail(damage.to_string()),
+                Err(outage) => {
+                    tracing::error!("waits, as its session cannot be read: {outage}");
+                    return;
+                }
+            }
         }
         loop {
             let events = next(&self.run, &*self.engine);
             if events.is_empty() {
                 return;
             }
-            events.into_iter().for_each(|event| self.record(event));
+            for event in events {
+                self.record(event);
+            }
         }
     }
 
     /// Takes a slot for a run that has work to do, or queues it.
     async fn may_work(&mut self) -> bool {
-        match self.run.phase {
-            Phase::Queued | Phase::Running if self.slot.is_none() => {}
-            Phase::Queued => {
-                self.record(Event::Started);
-                return true;
+        if !matches!(self.run.phase, Phase::Queued | Phase::Running) {
+            return !self.run.has_ended();
+        }
+        if !self.admission.is_working() {
+            if self.run.status() == Status::Waiting && next(&self.run, &*self.engine).is_empty() {
+                return false;
             }
-            _ => return !self.run.has_ended(),
+            self.admission
+                .apply(&self.engine.queue, &self.run.spec)
+                .await;
         }
-        if self.run.status() == Status::Waiting && next(&self.run, &*self.engine).is_empty() {
-            return false;
+        let has_slot = self.admission.is_working();
+        if has_slot && self.run.phase == Phase::Queued {
+            self.record(Event::Started);
+        } else if !has_slot && self.run.phase == Phase::Running {
+            self.record(Event::Queued);
         }
-        let ticket = self
-            .ticket
-            .get_or_insert_with(|| self.engine.queue.slot(&self.run.spec).boxed());
-        if let Poll::Ready(slot) = poll!(ticket) {
-            (self.slot, self.ticket) = (Some(slot), None);
-        }
-        match (self.run.phase, self.slot.is_some()) {
-            (Phase::Queued, true) => self.record(Event::Started),
-            (Phase::Running, false) => self.record(Event::Queued),
-            _ => {}
-        }
-        self.slot.is_some()
+        has_slot
     }
 
-    /// Stores what was decided, then shows it and acts on it. `false` if the gateway closed before it was stored.
-    async fn commit(&mut self) -> bool {
-        if self.run.has_ended() {
-            self.actions.shutdown().await;
-        }
+    /// Stores what was decided, then shows it and acts on it. Breaks if the gateway closed before it was stored.
+    async fn commit(&mut self) -> ControlFlow<()> {
         if !self.unsaved.is_empty() {
-            let (run, records) = (
-                Arc::new(self.run.clone()),
-                Arc::<[Record]>::from(std::mem::take(&mut self.unsaved)),
-            );
-            let exchange = assistant::exchange(&run);
-            while let Err(error) = self
-                .engine
-                .store
-                .append(run.clone(), records.clone(), exchange.clone())
-                .await
-            {
-                if let Some(done) = self.waiting.take() {
-                    let _ = done.send(Err(NotObeyed::Store(error.clone())));
-                }
-                tracing::error!("waits, as its events cannot be stored: {error}");
-                if self
-                    .engine
-                    .closing
-                    .run_until_cancelled(tokio::time::sleep(STORE_RETRY))
-                    .await
-                    .is_none()
-                {
-                    return false;
-                }
+            let run = Arc::new(self.run.clone());
+            let records = Arc::<[Record]>::from(std::mem::take(&mut self.unsaved));
+            if run.has_ended() {
+                self.actions.shutdown().await;
+                // Before the end is stored, so that a kill cannot leave their work without an owner.
+                action::stop_tools(&self.engine, &run).await;
             }
+            self.store(&run, &records).await?;
             self.engine.meters.count(&run, &records);
-            self.publish(&run, &records);
-            records
-                .iter()
-                .for_each(|record| self.act(&run, &record.event));
+            self.watch.publish(&run, &records);
+            for record in records.iter() {
+                log_event(&run, &record.event);
+                self.act(&run, &record.event);
+            }
         }
         // The caller hears first: it may be the one that has to make room for the news.
         if let Some(done) = self.waiting.take() {
             let _ = done.send(Ok(()));
         }
-        if let Some(address) = self
-            .run
-            .spec
-            .origin
-            .address
-            .clone()
-            .filter(|_| !self.announced)
-        {
-            self.announced = true;
-            self.engine
-                .closing
-                .run_until_cancelled(self.engine.news.send(address))
-                .await;
-        }
-        true
+        self.announce().await;
+        ControlFlow::Continue(())
     }
 
-    fn publish(&self, run: &Arc<Run>, records: &[Record]) {
-        self.watch.update(|progress| {
-            progress.run = run.clone();
-            progress.drafts.retain(|&agent, _| {
-                run.agents[agent]
-                    .call
-                    .is_some_and(|call| call.purpose == Purpose::Turn)
-            });
-            for record in records {
-                if let Event::Called {
-                    agent,
-                    purpose: Purpose::Turn,
-                    ..
-                } = record.event
-                {
-                    progress.drafts.insert(
-                        agent,
-                        Draft {
-                            attempt: (run.spent.calls, 0),
-                            text: String::new(),
-                        },
-                    );
-                }
+    /// Tries until it works. Breaks if the gateway closes first.
+    async fn store(&mut self, run: &Arc<Run>, records: &Arc<[Record]>) -> ControlFlow<()> {
+        let exchange = exchange_of(run);
+        while let Err(error) = self
+            .engine
+            .store
+            .append(run.clone(), records.clone(), exchange.clone())
+            .await
+        {
+            tracing::error!("waits, as its events cannot be stored: {error}");
+            if let Some(done) = self.waiting.take() {
+                let _ = done.send(Err(NotObeyed::Store(error)));
             }
-        });
+            if self
+                .engine
+                .closing
+                .run_until_cancelled(sleep(STORE_RETRY))
+                .await
+                .is_none()
+            {
+                return ControlFlow::Break(());
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    async fn announce(&mut self) {
+        if !self.announced
+            && let Some(address) = self.run.spec.origin.address.clone()
+        {
+            self.announced = true;
+            let sending = self.engine.news.send(address);
+            self.engine.closing.run_until_cancelled(sending).await;
+        }
     }
 
     fn act(&mut self, run: &Arc<Run>, event: &Event) {
-        let (engine, run) = (self.engine.clone(), run.clone());
+        // A later event of the same append may have ended the run.
+        if run.has_ended() {
+            return;
+        }
+        let engine = self.engine.clone();
         match *event {
-            Event::Started => {
-                tracing::info!(
-                    team = run.team().name,
-                    by = run.spec.origin.person,
-                    "started"
-                );
-            }
-            Event::Failed {
-                agent, ref failure, ..
-            } => {
-                tracing::warn!(
-                    member = run.agents[agent].name,
-                    "failed: {}",
-                    failure.detail
-                );
-            }
-            Event::Paused(_) | Event::Stopped { .. } | Event::Ended { .. } => {
-                tracing::info!(
-                    calls = run.spent.calls,
-                    tokens = run.spent.usage.tokens(),
-                    "{:?}",
-                    run.phase
-                );
-            }
-            // A later event of the same append may have ended the run.
-            _ if run.has_ended() => {}
             Event::Called { agent, .. } => {
-                self.actions.spawn(
-                    action::call_model(
-                        engine,
-                        self.watch.clone(),
-                        self.delay_sender.clone(),
-                        run,
-                        agent,
-                    )
-                    .in_current_span(),
-                );
+                let delays = self.delay_sender.clone();
+                let call =
+                    action::call_model(engine, self.watch.clone(), delays, run.clone(), agent);
+                self.actions.spawn(call.in_current_span());
             }
-            Event::ToolStarted(tool) => drop(
-                self.actions
-                    .spawn(action::use_tool(engine, run, tool).in_current_span()),
-            ),
+            Event::ToolStarted(tool) => {
+                let call = action::use_tool(engine, run.clone(), tool);
+                self.actions.spawn(call.in_current_span());
+            }
             _ => {}
         }
     }
@@ -316,19 +280,20 @@ impl Driver {
         }
         if cut_off {
             self.record(Event::Interrupted { crashed: false });
-            self.commit().await;
+            // Stored or not, the driver ends here.
+            let _ = self.commit().await;
         }
     }
 
     fn fail_internally(&mut self) {
-        let failure = Some(Failure::new(
-            Cause::Recovery,
-            "an internal error; the gateway's log has more",
-        ));
+        self.fail("an internal error; the gateway's log has more".into());
+    }
+
+    fn fail(&mut self, detail: String) {
         self.record(Event::Ended {
             answer: Vec::new(),
             failed: true,
-            failure,
+            failure: Some(Failure::new(Cause::Recovery, detail)),
         });
     }
 
@@ -344,10 +309,10 @@ impl Driver {
         while let Ok((agent, delay)) = self.delays.try_recv() {
             self.record_delay(agent, delay);
         }
-        let refitted = refit(&self.run, &outcome, &*self.engine);
+        let remedy = refit(&self.run, &outcome, &*self.engine);
         self.record(outcome);
-        if let Some(refitted) = refitted {
-            self.record(refitted);
+        if let Some(remedy) = remedy {
+            self.record(remedy);
         }
     }
 

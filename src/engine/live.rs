@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, watch};
 
 use super::instruction::Instruction;
 use crate::{
-    run::{AgentId, Run, RunId},
+    run::{AgentId, Event, Purpose, Record, Run, RunId},
     store::StoreError,
 };
 
@@ -20,14 +20,14 @@ const WAITING_ORDERS: usize = 64;
 #[derive(Debug, Clone)]
 pub struct Progress {
     pub run: Arc<Run>,
-    pub drafts: BTreeMap<AgentId, Draft>,
+    pub drafts: BTreeMap<AgentId, StreamedText>,
     /// A driver is at work on it.
     pub driven: bool,
 }
 
 /// The text so far of an agent's call in flight.
 #[derive(Debug, Clone, Default)]
-pub struct Draft {
+pub struct StreamedText {
     /// Changes whenever the text starts over. While it stays the same, the text only grows.
     pub attempt: (u64, u32),
     pub text: String,
@@ -134,6 +134,33 @@ impl Watch {
             .wait_for(|progress| !progress.run.status().is_moving())
             .await;
         self.run()
+    }
+
+    /// Shows watchers the run after `records` were stored, with an empty text for each turn that they begin.
+    pub(super) fn publish(&self, run: &Arc<Run>, records: &[Record]) {
+        let is_in_a_turn = |agent: AgentId| {
+            run.agents[agent]
+                .call
+                .is_some_and(|call| call.purpose == Purpose::Turn)
+        };
+        self.update(|progress| {
+            progress.run = run.clone();
+            progress.drafts.retain(|&agent, _| is_in_a_turn(agent));
+            for record in records {
+                if let Event::Called {
+                    agent,
+                    purpose: Purpose::Turn,
+                    ..
+                } = record.event
+                {
+                    let empty = StreamedText {
+                        attempt: (run.spent.calls, 0),
+                        text: String::new(),
+                    };
+                    progress.drafts.insert(agent, empty);
+                }
+            }
+        });
     }
 
     pub(super) fn update(&self, change: impl FnOnce(&mut Progress)) {

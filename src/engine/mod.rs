@@ -1,21 +1,21 @@
 //! Drives runs: does their actions, stores their events, queues and recovers them. It knows no chat.
 
 mod action;
-mod assistant;
+mod admission;
 mod driver;
 mod dry_run;
+mod exchange;
 mod instruction;
 mod live;
-mod manage_team;
+mod log;
 mod meters;
 mod queue;
 mod start;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use std::sync::Arc;
 
-pub use assistant::{WORKFLOW_RUN, team as assistant_team, workflow_tool};
 use chrono::Utc;
 pub use instruction::{NotObeyed, SignedOrder};
 pub use live::{Progress, Watch};
@@ -25,6 +25,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::instruction::Instruction;
+pub use crate::assistant::team as assistant_team;
 use crate::{
     config::Config,
     model::{Layers, Models},
@@ -38,7 +39,7 @@ pub struct Engine {
     config: Arc<Config>,
     store: Store,
     models: Arc<Models>,
-    toolbox: Toolbox,
+    toolbox: Arc<Toolbox>,
     meters: Meters,
     live: live::Registry,
     queue: queue::Queue,
@@ -54,11 +55,12 @@ impl Engine {
         config: Arc<Config>,
         store: Store,
         models: Arc<Models>,
+        toolbox: Arc<Toolbox>,
         news: mpsc::Sender<Address>,
     ) -> anyhow::Result<Arc<Self>> {
         Ok(Arc::new(Self {
             models,
-            toolbox: Toolbox::new(&config)?,
+            toolbox,
             meters: Meters::new()?,
             live: live::Registry::default(),
             queue: queue::Queue::new(&config.limits),
@@ -101,11 +103,6 @@ impl Engine {
         order: SignedOrder,
     ) -> Result<(), NotObeyed> {
         self.instruct(watch, Some(order)).await
-    }
-
-    /// Starts the tools' servers ahead of their first use.
-    pub fn start_tools(&self) {
-        self.toolbox.start();
     }
 
     /// What the engine has done since the gateway started.

@@ -27,6 +27,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     api::App,
+    assistant::AssistantTools,
     chat::{Bot, Chat, Local},
     config::{self, ChannelKind, Config, DRY_RUN},
     console::Console,
@@ -37,6 +38,7 @@ use crate::{
     service::{Services, TERMINAL_CHANNEL, WEB_CHANNEL},
     store::Store,
     team,
+    tools::Toolbox,
 };
 
 /// What is still at work after this is cut off, which loses as little as a kill does.
@@ -63,6 +65,8 @@ pub struct Gateway {
     pub token: Secret,
     store: Store,
     engine: Arc<Engine>,
+    /// They are on offer for as long as they are held.
+    _assistant_tools: Arc<AssistantTools>,
     holder: Option<Holder>,
     closing: CancellationToken,
     tasks: JoinSet<Result<()>>,
@@ -86,13 +90,21 @@ impl Gateway {
         }
         let models = Arc::new(Models::new(&config));
         let (announce, mut news) = mpsc::channel(WAITING_NEWS);
-        let engine = Engine::new(config.clone(), store.clone(), models.clone(), announce)?;
+        let toolbox = Arc::new(Toolbox::new(&config)?);
+        let engine = Engine::new(
+            config.clone(),
+            store.clone(),
+            models.clone(),
+            toolbox.clone(),
+            announce,
+        )?;
         let services = Arc::new(Services::new(
             config.clone(),
             store.clone(),
             models.clone(),
             engine.clone(),
         ));
+        let assistant_tools = AssistantTools::add_to(&toolbox, Services::clone(&services));
         let web = Local::new(
             WEB_CHANNEL,
             "console",
@@ -146,7 +158,7 @@ impl Gateway {
                 address.to_string()
             };
             tracing::info!("open the console: http://{host}{}", console.sign_in_path());
-            engine.start_tools();
+            toolbox.start();
             tasks.spawn(expire(store.clone(), config.keep_days, closing.clone()));
         }
         let chat_closing = closing.clone();
@@ -165,6 +177,7 @@ impl Gateway {
             token,
             store,
             engine,
+            _assistant_tools: assistant_tools,
             holder: holder.transpose()?,
             closing,
             tasks,

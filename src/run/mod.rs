@@ -2,6 +2,7 @@
 //! Nothing here does I/O, reads a clock or is async.
 
 mod agent;
+mod arguments;
 mod budget;
 mod event;
 mod fit;
@@ -21,6 +22,7 @@ mod tools;
 mod trace;
 
 pub use agent::{Agent, AgentId, Brief, Earlier, Seat, Source, State, ToolRef, ToolState, Turn};
+pub use arguments::{Arguments, check_arguments, read_arguments, typed_arguments};
 pub use budget::{Limit, Spent};
 pub use event::{About, Answer, Event, Mail, MailKind, Party, Purpose, Question, Record, Wait};
 pub use fit::{excerpt, shorten};
@@ -33,7 +35,7 @@ pub use report::{Step, StepStatus, Summary};
 pub use spec::{Address, Kind, MAX_GOAL_BYTES, Origin, RunId, Spec};
 pub use state::{Halt, Phase, Run, Status};
 pub use teamgate_adapters::Place;
-pub use tools::{arguments, tool, unknown_tool};
+pub use tools::{tool, unknown_tool};
 pub use trace::{Entry, EntryKind};
 
 /// Shows each of these enums as the word that the store and the API have for it.

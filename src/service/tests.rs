@@ -5,14 +5,24 @@ use std::{path::Path, sync::Arc};
 use tokio::sync::mpsc;
 
 use super::Services;
-use crate::{config::Config, engine::Engine, model::Models, run::Address, store::Store};
+use crate::{
+    config::Config, engine::Engine, model::Models, run::Address, store::Store, tools::Toolbox,
+};
 
 /// Services with no model set up, and the engine's news.
 pub fn wire(store: &Store) -> (Arc<Services>, mpsc::Receiver<Address>) {
     let config = Arc::new(Config::parse("", Path::new("unused"), &|_| None).unwrap());
     let models = Arc::new(Models::new(&config));
     let (announce, news) = mpsc::channel(8);
-    let engine = Engine::new(config.clone(), store.clone(), models.clone(), announce).unwrap();
+    let toolbox = Arc::new(Toolbox::new(&config).unwrap());
+    let engine = Engine::new(
+        config.clone(),
+        store.clone(),
+        models.clone(),
+        toolbox,
+        announce,
+    )
+    .unwrap();
     (
         Arc::new(Services::new(config, store.clone(), models, engine)),
         news,

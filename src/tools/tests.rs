@@ -1,38 +1,53 @@
 //! The rules that every tool shares, and the helpers of the other tests here.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use serde_json::json;
 
 use super::*;
-use crate::config::McpServer;
+use crate::{
+    config::{Config, McpServer},
+    run::{
+        ToolCall, ToolRef, ToolState,
+        tests::{Sim, World, spec, team},
+    },
+    team::Mode,
+};
+
+/// What has happened to a call before.
+#[derive(Clone, Copy, Default)]
+pub struct Attempt {
+    pub approved: bool,
+    pub interrupted: bool,
+}
 
 pub fn strings(items: &[&str]) -> Vec<String> {
     items.iter().map(|item| item.to_string()).collect()
 }
 
 pub fn toolbox(skills_dir: &Path, approve: &[&str], servers: &[(&str, McpServer)]) -> Toolbox {
-    Toolbox {
-        rules: config::Tools {
-            approve: strings(approve),
-            ..Default::default()
-        },
-        skills: skills::Skills::new(skills_dir.into()),
-        web: web::Web::new(&[]).unwrap(),
-        servers: servers
-            .iter()
-            .map(|(name, settings)| mcp::Server::new(name, settings))
-            .collect(),
+    let mut config = Config::parse("", skills_dir, &|_| None).unwrap();
+    config.skills_dir = skills_dir.into();
+    config.tools.approve = strings(approve);
+    for (name, settings) in servers {
+        config.mcp.insert(name.to_string(), settings.clone());
     }
+    Toolbox::new(&config).unwrap()
+}
+
+/// A run whose only member, `a`, has begun its first call.
+pub fn run_of_member(tools: &[&str], enable_skills: bool) -> Sim {
+    let members = json!([{"id": "a", "tools": tools}]);
+    let team = team(
+        Mode::Pipeline,
+        members,
+        json!({"enable_skills": enable_skills}),
+    );
+    Sim::start(spec(team), World::default())
 }
 
 pub async fn offered(toolbox: &Toolbox, tools: &[&str]) -> Vec<String> {
-    let specs = toolbox
-        .offer(Grant {
-            tools: &strings(tools),
-            skills: true,
-        })
-        .await;
+    let specs = toolbox.offer(&run_of_member(tools, true).run, 0).await;
     specs.into_iter().map(|spec| spec.name).collect()
 }
 
@@ -44,20 +59,29 @@ pub async fn attempt(
     arguments: &str,
     how: Attempt,
 ) -> String {
+    let mut sim = run_of_member(tools, true);
+    sim.say("a", "replaced below");
+    let said = &mut sim.run.agents[0].said[0];
     let call = ToolCall {
         name: name.into(),
         arguments: arguments.into(),
-        ..Default::default()
+        ..ToolCall::default()
+    };
+    Arc::make_mut(&mut said.reply).calls = vec![call];
+    said.tools = vec![ToolState::Running {
+        approved: how.approved,
+        interrupted: how.interrupted,
+    }];
+    let tool = ToolRef {
+        agent: 0,
+        reply: 0,
+        call: 0,
     };
     match toolbox
-        .call(
-            Grant {
-                tools: &strings(tools),
-                skills: true,
-            },
-            &call,
-            how,
-        )
+        .call(Context {
+            run: &sim.run,
+            tool,
+        })
         .await
     {
         ToolOutcome::Done(text) => text,
@@ -83,65 +107,40 @@ pub async fn serve(router: axum::Router) -> String {
 }
 
 #[test]
-fn arguments_are_held_against_the_schema() {
-    let schema = json!({"properties": {"a": {"type": "string"}, "n": {"type": "integer"}}, "required": ["a"]});
-    for (text, problem) in [
-        (r#"{"a": "x", "n": 1, "other": []}"#, None),
-        (r#"{"a": "x", "n": null}"#, None),
-        ("", Some("`a` is missing")),
-        (r#"{"a": null}"#, Some("`a` must be of type string")),
-        (
-            r#"{"a": "x", "n": "1"}"#,
-            Some("`n` must be of type integer"),
-        ),
-        (r#"{"a": "#, Some("malformed")),
-        ("[]", Some("malformed")),
-    ] {
-        match (parse_arguments(text, &schema), problem) {
-            (Err(error), Some(problem)) => {
-                assert_has(&error, problem);
-                assert_has(&error, &schema.to_string());
-            }
-            (parsed, _) => assert!(parsed.is_ok() && problem.is_none(), "{text}: {parsed:?}"),
-        }
+fn a_derived_schema_is_plain() {
+    #[derive(schemars::JsonSchema)]
+    #[expect(dead_code)]
+    enum Colour {
+        Red,
     }
-    assert_eq!(
-        parse_arguments(" null ", &json!({})),
-        Ok(Default::default())
-    );
+    /// For programmers.
+    #[derive(schemars::JsonSchema)]
+    #[expect(dead_code)]
+    struct Parameters {
+        /// Two
+        /// lines
+        title: String,
+        limit: Option<i32>,
+        colour: Option<Colour>,
+    }
+    let properties = json!({
+        "title": {"type": "string", "description": "Two lines"},
+        "limit": {"type": "integer"},
+        "colour": {"type": "string", "enum": ["Red"]},
+    });
+    let expected = json!({"type": "object", "properties": properties, "required": ["title"]});
+    assert_eq!(schema_of::<Parameters>(), expected);
 }
 
-#[test]
-fn a_grant_reaches_only_the_servers_that_it_could_name() {
-    for (pattern, expected) in [
-        ("git.*", true),
-        (" git.log ", true),
-        ("*", true),
-        ("gi*", true),
-        ("*.log", true),
-        ("github.*", false),
-        ("git", false),
-        ("read_file", false),
-    ] {
-        assert_eq!(
-            Grant {
-                tools: &strings(&[pattern]),
-                skills: false
-            }
-            .reaches("git"),
-            expected,
-            "{pattern}"
-        );
-    }
-}
-
-#[test]
-fn a_long_result_is_cut_between_characters_and_says_so() {
-    let ToolOutcome::Done(text) = done(Ok("长".repeat(MAX_RESULT_BYTES))) else {
-        panic!("not done")
-    };
-    assert!(text.len() < MAX_RESULT_BYTES + 50);
-    assert!(text.ends_with("长\n\n[The result was cut here, at 64 KiB.]"));
+#[tokio::test]
+async fn a_person_approves_what_the_tool_will_get_and_no_call_that_cannot_work() {
+    let folder = tempfile::tempdir().unwrap();
+    let toolbox = toolbox(folder.path(), &["web_fetch"], &[]);
+    let asked = call(&toolbox, "web_fetch", "```json\n{\"URL\": 5}\n```").await;
+    assert_has(&asked, r#"preview: "{\"url\":\"5\"}""#);
+    let refused = call(&toolbox, "web_fetch", "{}").await;
+    assert_has(&refused, "`url` is missing");
+    assert_has(&refused, r#""required":["url"]"#);
 }
 
 #[tokio::test]
@@ -156,7 +155,7 @@ async fn web_fetch_needs_a_grant_and_can_need_approval() {
     let arguments = json!({"url": serve(axum::Router::new()).await}).to_string();
     for (tools, approved, expected) in [
         ("read_file", true, "Unknown"),
-        ("web_fetch", false, r#"NeedsApproval { tool: "web_fetch" }"#),
+        ("web_fetch", false, r#"NeedsApproval { tool: "web_fetch""#),
         ("web_fetch", true, "not a public address"),
     ] {
         let how = Attempt {
@@ -168,17 +167,4 @@ async fn web_fetch_needs_a_grant_and_can_need_approval() {
             expected,
         );
     }
-}
-
-fn parse_arguments(
-    text: &str,
-    schema: &serde_json::Value,
-) -> Result<serde_json::Map<String, serde_json::Value>, String> {
-    arguments::parse(
-        &ToolCall {
-            arguments: text.into(),
-            ..ToolCall::default()
-        },
-        schema,
-    )
 }

@@ -1,5 +1,4 @@
-mod assistant;
-mod rig;
+pub mod rig;
 
 use chrono::Utc;
 use futures_util::future::join_all;

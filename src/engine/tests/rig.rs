@@ -9,6 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
+    assistant::AssistantTools,
     config::{Config, Language},
     engine::{Engine, Watch},
     model::Models,
@@ -16,11 +17,14 @@ use crate::{
     service::{Request, Services, StartError, Work},
     store::{Store, StoredTeam},
     team::Team,
+    tools::Toolbox,
 };
 
 pub struct Rig {
     pub engine: Arc<Engine>,
     pub services: Services,
+    pub store: Store,
+    _assistant_tools: Arc<AssistantTools>,
     pub news: mpsc::Receiver<Address>,
     calls: mpsc::Receiver<Call>,
     _server: AbortOnDropHandle<()>,
@@ -62,10 +66,24 @@ pub fn from(room: &str) -> Request {
     }
 }
 
-fn wire(config: Arc<Config>, store: Store, news: mpsc::Sender<Address>) -> (Arc<Engine>, Services) {
+fn wire(
+    config: Arc<Config>,
+    store: Store,
+    news: mpsc::Sender<Address>,
+) -> (Arc<Engine>, Services, Arc<AssistantTools>) {
     let models = Arc::new(Models::new(&config));
-    let engine = Engine::new(config.clone(), store.clone(), models.clone(), news).unwrap();
-    (engine.clone(), Services::new(config, store, models, engine))
+    let toolbox = Arc::new(Toolbox::new(&config).unwrap());
+    let engine = Engine::new(
+        config.clone(),
+        store.clone(),
+        models.clone(),
+        toolbox.clone(),
+        news,
+    )
+    .unwrap();
+    let services = Services::new(config, store, models, engine.clone());
+    let assistant_tools = AssistantTools::add_to(&toolbox, services.clone());
+    (engine, services, assistant_tools)
 }
 
 impl Rig {
@@ -98,10 +116,13 @@ impl Rig {
         let text = if settings == DRY { "" } else { &model };
         let config = Config::parse(text, folder.path(), &|_| None).unwrap();
         let (sender, news) = mpsc::channel(64);
-        let (engine, services) = wire(config.into(), Store::open(folder.path()).unwrap(), sender);
+        let store = Store::open(folder.path()).unwrap();
+        let (engine, services, assistant_tools) = wire(config.into(), store.clone(), sender);
         Self {
             engine,
             services,
+            store,
+            _assistant_tools: assistant_tools,
             news,
             calls,
             _server: AbortOnDropHandle::new(server),
@@ -113,13 +134,11 @@ impl Rig {
     pub async fn restart(&mut self) {
         soon(self.engine.shut_down()).await;
         let (sender, news) = mpsc::channel(1);
-        let (engine, services) = wire(
-            self.engine.config.clone(),
-            self.engine.store.clone(),
-            sender,
-        );
+        let (engine, services, assistant_tools) =
+            wire(self.engine.config.clone(), self.store.clone(), sender);
         self.engine = engine;
         self.services = services;
+        self._assistant_tools = assistant_tools;
         self.news = news;
         soon(self.engine.recover()).await.unwrap();
     }

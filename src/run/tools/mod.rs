@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     Agent, Event, Question, Run, Surroundings, ToolCall, ToolRef, ToolSpec, ToolState, Wait,
+    read_arguments, typed_arguments,
 };
 use crate::team::wildcard_matches;
 
@@ -33,16 +34,16 @@ impl Use<'_> {
         }
     }
 
+    /// The call's arguments, read by the schema that the agent was shown.
     pub fn arguments<T: DeserializeOwned>(&self) -> Result<T, String> {
-        let spec = || {
-            offered(self.run, self.agent)
-                .into_iter()
-                .find(|spec| spec.name == self.call.name)
-        };
-        arguments(self.call).map_err(|error| match spec() {
-            Some(spec) => format!("{error} It takes: {}", spec.parameters),
-            None => error,
-        })
+        let specs = offered(self.run, self.agent);
+        let spec = specs.into_iter().find(|spec| spec.name == self.call.name);
+        let schema = spec.map(|spec| spec.parameters).unwrap_or_default();
+        match read_arguments(&self.call.arguments, &schema).and_then(typed_arguments) {
+            Ok(arguments) => Ok(arguments),
+            Err(problem) if schema.is_null() => Err(format!("{problem}.")),
+            Err(problem) => Err(format!("{problem}. It takes: {schema}")),
+        }
     }
 }
 
@@ -65,16 +66,6 @@ pub fn tool(
         description: description.into(),
         parameters,
     }
-}
-
-pub fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T, String> {
-    let invalid = |error: &dyn std::fmt::Display| {
-        format!("The arguments of {} are not valid: {error}.", call.name)
-    };
-    let mut value = call.argument_object().map_err(|error| invalid(&error))?;
-    // Models often spell out an argument that they mean to leave out.
-    value.retain(|name, value| !value.is_null() && (*value != "" || name == "content"));
-    serde_path_to_error::deserialize(Value::Object(value)).map_err(|error| invalid(&error))
 }
 
 /// The result of a call to a tool that the agent has neither here nor among `outside`.

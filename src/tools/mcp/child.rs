@@ -68,7 +68,8 @@ impl Child {
             return Err(failed(io::ErrorKind::BrokenPipe.into()));
         };
         let stop = context.closing.child_token();
-        let (owner, stopped) = (context.clone(), stop.clone());
+        let owner = context.clone();
+        let stopped = stop.clone();
         let last_lines = context.children.spawn(async move {
             let mut lines = VecDeque::new();
             let mut ended = std::pin::pin!(supervise(process, watchdog, stopped));

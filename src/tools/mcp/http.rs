@@ -3,10 +3,11 @@
 use std::{
     collections::{BTreeMap, HashMap},
     io,
+    num::NonZeroUsize,
     sync::Arc,
 };
 
-use futures_util::{Stream, StreamExt, TryStreamExt, stream::BoxStream};
+use futures_util::{Stream, StreamExt, TryStream, TryStreamExt};
 use reqwest::{
     Client, Method, RequestBuilder, Response, StatusCode,
     header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
@@ -15,14 +16,15 @@ use reqwest::{
 use rmcp::{
     model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage},
     transport::{
+        common::client_side_sse::BoxedSseResponse,
         common::http_header::{EVENT_STREAM_MIME_TYPE, HEADER_LAST_EVENT_ID, HEADER_SESSION_ID},
         streamable_http_client::{
-            HttpStatusError, StreamableHttpClient, StreamableHttpClientTransport,
+            HttpStatusError, SseError, StreamableHttpClient, StreamableHttpClientTransport,
             StreamableHttpClientTransportConfig, StreamableHttpError, StreamableHttpPostResponse,
         },
     },
 };
-use sse_stream::{Sse, SseStream};
+use sse_core::{SseDecoder, SseEvent, SseStream};
 use teamgate_adapters::{Finding, USER_AGENT, client_for, root_cause};
 use tokio_util::bytes::Bytes;
 
@@ -33,7 +35,9 @@ const MAX_CALLS_AT_ONCE: usize = 256;
 
 type Error = StreamableHttpError<io::Error>;
 type Headers = HashMap<HeaderName, HeaderValue>;
-type Events = BoxStream<'static, Result<Sse, sse_stream::Error>>;
+type Events = BoxedSseResponse;
+/// A server-sent event in rmcp's terms.
+type Event = <Events as TryStream>::Ok;
 
 /// It holds the address and the configured headers, so that rmcp has neither to log.
 #[derive(Clone)]
@@ -214,7 +218,26 @@ fn is_event_stream(response: &Response) -> bool {
 }
 
 fn events(response: Response) -> Events {
-    SseStream::from_bytes_stream(body(response)).boxed()
+    // `body` keeps to the limit.
+    let mut events = SseStream::with_decoder(SseDecoder::with_limit(NonZeroUsize::MAX));
+    events.attach(body(response));
+    events
+        .map_ok(for_rmcp)
+        .map_err(|error| SseError::Body(error.into()))
+        .boxed()
+}
+
+fn for_rmcp(event: SseEvent) -> Event {
+    match event {
+        SseEvent::Message(message) => {
+            let event = Event::default().event(message.event).data(message.data);
+            match message.last_event_id {
+                Some(id) => event.id(&*id),
+                None => event,
+            }
+        }
+        SseEvent::Retry(millis) => Event::default().retry(millis.into()),
+    }
 }
 
 fn body(response: Response) -> impl Stream<Item = io::Result<Bytes>> {

@@ -10,12 +10,12 @@ mod tool;
 
 use std::{sync::Arc, time::Duration};
 
+use async_trait::async_trait;
 use futures_util::{
     FutureExt,
     future::{BoxFuture, Shared},
 };
 use parking_lot::{Mutex, MutexGuard};
-use serde_json::{Map, Value};
 use teamgate_adapters::Finding;
 use tokio::{
     sync::watch,
@@ -26,15 +26,50 @@ use tokio_util::{
     task::{AbortOnDropHandle, TaskTracker},
 };
 
-pub use self::tool::Tool;
-use self::{mask::Mask, session::Session};
-use super::count;
-use crate::config::McpServer;
+use self::{mask::Mask, session::Session, tool::ListedTool};
+use super::{
+    count,
+    tool::{Context as CallContext, Tool, ToolResult},
+};
+use crate::{
+    config::McpServer,
+    run::{Arguments, ToolSpec},
+};
 
 /// How long a server's first start may hold up a model call, and how long each later try may.
 const FIRST_WAIT: Duration = Duration::from_secs(10);
 const LATER_WAIT: Duration = Duration::from_secs(2);
 const SHUTDOWN_WAIT: Duration = Duration::from_millis(1800);
+
+/// One tool of one server.
+pub struct RemoteTool {
+    pub server: Arc<Server>,
+    pub listed: Arc<ListedTool>,
+}
+
+#[async_trait]
+impl Tool for RemoteTool {
+    fn name(&self) -> &str {
+        &self.listed.dotted_name
+    }
+
+    fn spec(&self) -> ToolSpec {
+        self.listed.spec.clone()
+    }
+
+    fn is_repeatable(&self) -> bool {
+        self.listed.read_only
+    }
+
+    async fn call(&self, _: CallContext<'_>, arguments: Arguments) -> ToolResult {
+        let session = self
+            .server
+            .session()
+            .await
+            .map_err(|_| self.server.unavailable())?;
+        session.call(&self.listed, arguments).await
+    }
+}
 
 pub struct Server {
     context: Arc<Context>,
@@ -47,7 +82,7 @@ struct Context {
     settings: McpServer,
     mask: Mask,
     /// As last listed. They stay on offer while the server is down, since a call brings it back.
-    tools: watch::Sender<Option<Vec<Arc<Tool>>>>,
+    tools: watch::Sender<Option<Vec<Arc<ListedTool>>>>,
     closing: CancellationToken,
     children: TaskTracker,
 }
@@ -79,17 +114,20 @@ impl Server {
         &self.context.name
     }
 
+    /// Whether a model means a tool of this server by `wire_name`.
     pub fn owns(&self, wire_name: &str) -> bool {
         wire_name
             .split_once("__")
             .is_some_and(|(prefix, _)| prefix == tool::prefix(self.name()))
     }
 
+    /// Connects in the background.
     pub fn start(&self) {
         self.connect();
     }
 
-    pub async fn tools_to_offer(&self) -> Vec<Arc<Tool>> {
+    /// Its tools, or none if it has never listed them and does not do so soon.
+    pub async fn tools_to_offer(&self) -> Vec<Arc<ListedTool>> {
         if self.context.tools.borrow().is_none() {
             let connection = self.connect();
             // A failure is logged where it happens.
@@ -98,7 +136,8 @@ impl Server {
         self.tools()
     }
 
-    pub async fn tool(&self, wire_name: &str) -> Result<Option<Arc<Tool>>, String> {
+    /// Fails if the server has never listed its tools and cannot be reached.
+    pub async fn tool(&self, wire_name: &str) -> Result<Option<Arc<ListedTool>>, String> {
         if self.context.tools.borrow().is_none() {
             self.session().await.map_err(|_| self.unavailable())?;
         }
@@ -108,14 +147,7 @@ impl Server {
             .find(|tool| tool.spec.name == wire_name))
     }
 
-    pub async fn call(&self, tool: &Tool, arguments: Map<String, Value>) -> Result<String, String> {
-        self.session()
-            .await
-            .map_err(|_| self.unavailable())?
-            .call(tool, arguments)
-            .await
-    }
-
+    /// For `doctor`: connects, and counts the tools.
     pub async fn check(&self) -> Result<String, Finding> {
         self.session().await?;
         Ok(count(self.tools().len(), "tool"))
@@ -139,7 +171,7 @@ impl Server {
         }
     }
 
-    fn tools(&self) -> Vec<Arc<Tool>> {
+    fn tools(&self) -> Vec<Arc<ListedTool>> {
         self.context.tools.borrow().clone().unwrap_or_default()
     }
 

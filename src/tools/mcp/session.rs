@@ -23,7 +23,7 @@ use serde_json::{Map, Value};
 use teamgate_adapters::{Finding, root_cause};
 use tokio::time::timeout;
 
-use super::{Context, Tool, child::Child, http, tool};
+use super::{Context, ListedTool, child::Child, http, tool};
 use crate::config::McpTransport;
 
 /// A short `timeout` is meant for calls: starting an interpreter may take longer.
@@ -110,7 +110,11 @@ impl Session {
     }
 
     /// Sends the call once. rmcp tells the server when the future is dropped.
-    pub async fn call(&self, tool: &Tool, arguments: Map<String, Value>) -> Result<String, String> {
+    pub async fn call(
+        &self,
+        tool: &ListedTool,
+        arguments: Map<String, Value>,
+    ) -> Result<String, String> {
         let Context { mask, settings, .. } = &*self.service.service().0;
         let request = CallToolRequestParams::new(tool.own_name.clone()).with_arguments(arguments);
         let cause = match timeout(settings.timeout, self.service.peer().call_tool(request)).await {

@@ -10,7 +10,8 @@ use crate::run::ToolSpec;
 const MAX_WIRE_NAME: usize = 64;
 const MAX_PREFIX: usize = 40;
 
-pub struct Tool {
+/// A tool as its server has listed it.
+pub struct ListedTool {
     /// What the server calls it.
     pub own_name: String,
     /// What people call it: `server.tool`.
@@ -20,7 +21,7 @@ pub struct Tool {
 }
 
 /// Sorted and without repeats, which a provider would refuse.
-pub fn from_list(server: &str, listed: Vec<model::Tool>) -> Vec<Arc<Tool>> {
+pub fn from_list(server: &str, listed: Vec<model::Tool>) -> Vec<Arc<ListedTool>> {
     let by_wire_name = BTreeMap::from_iter(
         listed
             .into_iter()
@@ -36,7 +37,7 @@ pub fn from_list(server: &str, listed: Vec<model::Tool>) -> Vec<Arc<Tool>> {
             .map(String::from)
             .or(tool.title)
             .unwrap_or(tool.name.to_string());
-        Arc::new(Tool {
+        Arc::new(ListedTool {
             dotted_name: format!("{server}.{}", tool.name),
             own_name: tool.name.into(),
             spec: ToolSpec {

@@ -11,20 +11,36 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use serde_json::{Value, json};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use teamgate_adapters::Finding;
 use tokio::{sync::Mutex, task::spawn_blocking, time::Instant};
 use tokio_util::task::AbortOnDropHandle;
 
 use self::folder::Skill;
-use super::count;
-use crate::run::ToolSpec;
+use super::{
+    count,
+    tool::{Context, Tool, ToolResult, schema_of},
+};
+use crate::run::{Arguments, ToolSpec, typed_arguments};
 
-pub const NAME: &str = "load_skill";
+const NAME: &str = "load_skill";
+const DESCRIPTION: &str = "Load a skill: instructions for one kind of task. When a skill below fits your task, \
+    load it once before you start and follow it. Its scripts can be read, but not run.\n";
 
 /// How long a scan is trusted while `skills_dir` itself is unchanged.
 const FRESH_FOR: Duration = Duration::from_secs(2);
 
+#[derive(Deserialize, JsonSchema)]
+struct Parameters {
+    name: String,
+    /// A file of the skill, to read in place of its instructions
+    #[serde(default)]
+    file: String,
+}
+
+/// The folder of skills, scanned again when it may have changed.
 pub struct Skills {
     cache: Arc<Cache>,
     first_scan: OnceLock<AbortOnDropHandle<Arc<Catalogue>>>,
@@ -41,6 +57,7 @@ struct Scan {
     catalogue: Arc<Catalogue>,
 }
 
+/// The skills that one scan found. It is the tool that loads them.
 #[derive(Default)]
 pub struct Catalogue {
     skills: BTreeMap<String, Skill>,
@@ -61,6 +78,7 @@ impl Skills {
         }
     }
 
+    /// Scans in the background, so that the log names broken skills at once.
     pub fn start(&self) {
         let cache = self.cache.clone();
         self.first_scan
@@ -110,6 +128,36 @@ impl Cache {
     }
 }
 
+#[async_trait]
+impl Tool for Catalogue {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn spec(&self) -> ToolSpec {
+        let mut description = DESCRIPTION.to_owned();
+        for skill in self.skills.values() {
+            description += &format!("\n- {}: {}", skill.name, skill.description);
+        }
+        let mut parameters = schema_of::<Parameters>();
+        parameters["properties"]["name"]["enum"] = self.skills.keys().cloned().collect();
+        ToolSpec {
+            name: NAME.into(),
+            description,
+            parameters,
+        }
+    }
+
+    fn is_repeatable(&self) -> bool {
+        true
+    }
+
+    async fn call(&self, _: Context<'_>, arguments: Arguments) -> ToolResult {
+        let Parameters { name, file } = typed_arguments(arguments)?;
+        self.load(name.trim(), file.trim()).await
+    }
+}
+
 impl Catalogue {
     fn scan(root: &Path) -> Self {
         let mut catalogue = Self::default();
@@ -148,35 +196,8 @@ impl Catalogue {
         self.skills.is_empty()
     }
 
-    pub fn spec(&self) -> Option<ToolSpec> {
-        let lines: String = self
-            .skills
-            .values()
-            .map(|skill| format!("\n- {}: {}", skill.name, skill.description))
-            .collect();
-        (!self.is_empty()).then(|| ToolSpec {
-            name: NAME.into(),
-            description: format!(
-                "Load a skill: instructions for one kind of task. When a skill below fits your task, \
-                 load it once before you start and follow it. Its scripts can be read, but not run.\n{lines}"
-            ),
-            parameters: self.parameters(),
-        })
-    }
-
-    pub fn parameters(&self) -> Value {
-        json!({
-            "type": "object",
-            "properties": {
-                "name": {"type": "string", "enum": Vec::from_iter(self.skills.keys())},
-                "file": {"type": "string", "description": "A file of the skill, to read in place of its instructions"},
-            },
-            "required": ["name"],
-        })
-    }
-
     /// An empty `file` asks for the instructions.
-    pub async fn load(&self, name: &str, file: &str) -> Result<String, String> {
+    async fn load(&self, name: &str, file: &str) -> Result<String, String> {
         let loosely = || {
             self.skills
                 .values()
@@ -200,6 +221,7 @@ impl Catalogue {
         .map_err(|error| error.to_string())?
     }
 
+    /// For `doctor`.
     pub fn check(&self) -> Result<String, Finding> {
         if self.problems.is_empty() {
             return Ok(count(self.skills.len(), "skill"));

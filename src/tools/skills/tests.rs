@@ -1,10 +1,9 @@
 use std::fs;
 
+use serde_json::json;
+
 use super::*;
-use crate::tools::{
-    Grant,
-    tests::{assert_has, call, offered, toolbox},
-};
+use crate::tools::tests::{assert_has, call, offered, run_of_member, toolbox};
 
 const STYLE: &str = "---\nname: style\ndescription: How we write\n---\nBe brief.\n";
 
@@ -36,7 +35,7 @@ fn broken_skills_are_reported_and_the_rest_are_listed() {
         write(root.path(), &format!("{folder}/SKILL.md"), manifest);
     }
     let catalogue = Catalogue::scan(root.path());
-    let spec = catalogue.spec().unwrap();
+    let spec = catalogue.spec();
     assert_has(
         &spec.description,
         "- nameless: two lines\n- other: d\n- style: How we write\n- 周报: Use when: asked",
@@ -115,15 +114,8 @@ async fn the_catalogue_follows_the_folder() {
     assert_eq!(call(&toolbox, NAME, "{}").await, "Unknown");
     write(&root, "style/SKILL.md", STYLE);
     assert_eq!(offered(&toolbox, &[]).await, [NAME]);
-    assert!(
-        toolbox
-            .offer(Grant {
-                tools: &[NAME.into()],
-                skills: false
-            })
-            .await
-            .is_empty()
-    );
+    let without_skills = run_of_member(&[NAME], false).run;
+    assert!(toolbox.offer(&without_skills, 0).await.is_empty());
     fs::remove_file(root.join("style/SKILL.md")).unwrap();
     tokio::time::advance(FRESH_FOR).await;
     assert!(offered(&toolbox, &[]).await.is_empty());

@@ -58,7 +58,7 @@ fn allow_hosts_admits_names_addresses_and_ranges() {
         "10.0.0",
         "a b",
     ] {
-        let error = Web::new(&strings(&[entry])).err().expect(entry);
+        let error = WebFetch::new(&strings(&[entry])).err().expect(entry);
         assert_has(&error.to_string(), &format!("`{entry}`"));
     }
 }
@@ -167,7 +167,10 @@ async fn every_hop_is_checked_and_the_download_is_capped() {
             "not a public address",
         ),
     ] {
-        let (Ok(text) | Err(text)) = Web::new(&strings(&[allowed])).unwrap().fetch(&url).await;
+        let (Ok(text) | Err(text)) = WebFetch::new(&strings(&[allowed]))
+            .unwrap()
+            .fetch(&url)
+            .await;
         assert_has(&text, expected);
     }
 }
@@ -176,7 +179,7 @@ async fn every_hop_is_checked_and_the_download_is_capped() {
 async fn a_silent_server_times_out() {
     let origin = serve(Router::new().fallback(std::future::pending::<()>)).await;
     assert_has(
-        &Web::new(&strings(&["127.0.0.1"]))
+        &WebFetch::new(&strings(&["127.0.0.1"]))
             .unwrap()
             .fetch(&origin)
             .await

@@ -6,8 +6,8 @@ use crate::{
     config::{McpServer, McpTransport},
     secret::Secret,
     tools::{
-        Attempt, Toolbox,
-        tests::{assert_has, attempt, call, offered, toolbox},
+        Toolbox,
+        tests::{Attempt, assert_has, attempt, call, offered, toolbox},
     },
 };
 
@@ -78,7 +78,7 @@ async fn a_call_passes_grant_arguments_approval_and_the_crash_rule_in_that_order
             POST,
             false,
             true,
-            r#"NeedsApproval { tool: "s.post" }"#,
+            r#"NeedsApproval { tool: "s.post""#,
         ),
         ("s.*", "s__post", POST, true, true, "outcome is unknown"),
         ("s.post", "s__post", POST, true, false, "posted"),

@@ -1,45 +1,20 @@
+//! `workflow_run` and `manage_team`.
+
 use super::*;
-use crate::{service::Work, store::StoredTeam};
-
-async fn ask(rig: &Rig, message: &str, owner: bool) -> Watch {
-    let mut request = from("room");
-    request.origin.owner = owner;
-    request.session = rig.services.sessions.current("room").await.ok();
-    let assistant = assistant_team(request.session.as_ref());
-    let work = Work::Turn {
-        assistant: &assistant,
-        message: message.into(),
-    };
-    rig.services.runs.start(work, request).await.unwrap()
-}
-
-#[tokio::test]
-async fn turns_run_in_order_and_remember_all_but_a_filtered_message() {
-    let mut rig = Rig::new("").await;
-    for message in ["ONE", "BAD", "TWO"] {
-        ask(&rig, message, false).await;
-    }
-    rig.call(&["ONE"]).await.say("FIRST");
-    let refusal = json!({"error": {"code": "content_filter", "message": "no"}});
-    rig.call(&["ONE", "FIRST", "BAD"])
-        .await
-        .reply
-        .send((400, refusal))
-        .unwrap();
-    let last = rig.call(&["ONE", "FIRST", "TWO", "workflow_run"]).await;
-    assert!(!last.text.contains("BAD") && !last.text.contains("manage_team"));
-    assert_eq!(rig.engine.store.runs(None, 9, |_| true).await.unwrap(), []);
-}
+use crate::{run::tests::team, store::StoredTeam, team::Mode};
 
 #[tokio::test]
 async fn it_runs_a_team_once_even_across_a_restart() {
     let mut rig = Rig::new("limits = { runs = 1, runs_per_chat = 1 }").await;
-    rig.engine
-        .store
-        .save_teams(vec![StoredTeam::new(solo())])
+    rig.store
+        .save_teams(vec![StoredTeam::new(team(
+            Mode::Pipeline,
+            json!(["a"]),
+            json!({}),
+        ))])
         .await
         .unwrap();
-    ask(&rig, "go", false).await;
+    ask(&rig, "go").await;
     let inline = json!([{"id": "inline", "tools": ["web_fetch"], "model": {"model": "DEAR"}}]);
     rig.call(&["crew"])
         .await
@@ -60,21 +35,13 @@ async fn it_runs_a_team_once_even_across_a_restart() {
     rig.news.close();
     rig.call(&["You are inline"]).await.say("RESULT");
     rig.call(&["Run r2 is done", "RESULT"]).await;
-    assert_eq!(
-        rig.engine
-            .store
-            .runs(None, 9, |_| true)
-            .await
-            .unwrap()
-            .len(),
-        1
-    );
+    assert_eq!(rig.store.runs(None, 9, |_| true).await.unwrap().len(), 1);
 }
 
 #[tokio::test]
 async fn an_owner_confirms_every_change_to_a_team() {
     let mut rig = Rig::new("").await;
-    let mut watch = ask(&rig, "make a team", true).await;
+    let mut watch = ask_as(&rig, "make a team", true).await;
     let create = json!({"action": "create", "name": "t", "agents": [{"id": "a"}]});
     let update =
         json!({"action": "update", "name": "T", "mode": "council", "model": {"model": "big"}});
@@ -119,8 +86,7 @@ async fn an_owner_confirms_every_change_to_a_team() {
         }
         call = rig.call(&[result]).await;
         assert_eq!(
-            rig.engine
-                .store
+            rig.store
                 .team_named("t")
                 .await
                 .unwrap()
@@ -130,7 +96,63 @@ async fn an_owner_confirms_every_change_to_a_team() {
     }
 
     call.say("done");
-    ask(&rig, "me too", false).await;
+    ask(&rig, "me too").await;
     rig.call(&["me too"]).await.tool("manage_team", update);
     rig.call(&["no tool named manage_team"]).await;
+}
+
+#[tokio::test]
+async fn its_team_stops_with_a_turn_and_goes_on_with_it() {
+    let mut rig = quiet_rig().await;
+    let (mut turn, team, mut call) = delegate(&mut rig, false).await;
+    for _ in 0..2 {
+        assert_eq!(
+            rig.order(&turn, Order::Stop).await.status(),
+            Status::Stopped
+        );
+        assert_eq!(team.run().status(), Status::Stopped);
+        drop(call);
+        rig.order(&turn, Order::Retry { member: None }).await;
+        call = rig.call(&["You are solo"]).await;
+    }
+    call.say("RESULT");
+    rig.call(&["Run r2 is done", "RESULT"]).await.say("There.");
+    assert_eq!(at_rest(&mut turn).await.status(), Status::Done);
+}
+
+#[tokio::test]
+async fn it_may_say_nothing_after_its_team_whose_answer_the_session_keeps() {
+    let mut rig = quiet_rig().await;
+    let (mut turn, _team, call) = delegate(&mut rig, false).await;
+    call.say("RESULT");
+    rig.call(&["Run r2 is done"]).await.say("");
+    assert_eq!(at_rest(&mut turn).await.status(), Status::Done);
+}
+
+#[tokio::test]
+async fn it_may_not_say_nothing_where_no_team_has_run() {
+    let mut rig = quiet_rig().await;
+    ask(&rig, "go").await;
+    rig.call(&[])
+        .await
+        .tool("workflow_run", json!({"goal": "G"}));
+    rig.call(&["give team_name"]).await.say("");
+    rig.call(&["give team_name"]).await;
+}
+
+#[tokio::test]
+async fn its_tools_pass_the_same_gate_as_any_other() {
+    let mut rig = Rig::new("tools.approve = ['workflow_run']").await;
+    let mut turn = ask(&rig, "go").await;
+    let loose = json!({"goal": 42, "mode": "Pipeline", "agents": r#"[{"id": "solo"}]"#, "cross_review": "false"});
+    rig.call(&[]).await.tool("workflow_run", loose);
+    let waiting = at_rest(&mut turn).await;
+    let (_, question) = waiting.open_questions().next().unwrap();
+    assert!(
+        question.text.contains(r#""cross_review":false"#),
+        "{}",
+        question.text
+    );
+    rig.order(&turn, APPROVE).await;
+    rig.call(&["You are solo", "42"]).await;
 }

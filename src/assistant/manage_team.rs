@@ -1,0 +1,209 @@
+//! `manage_team`: an owner's way to make and change teams by chat. Every change is confirmed first.
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::schema::{self, Action};
+use crate::{
+    run::{Arguments, ToolSpec, typed_arguments},
+    service::Services,
+    store::StoredTeam,
+    team::{Format, MemberModel, ModelChoice, Team, export},
+    tools::{Context, Tool, ToolResult, schema_of},
+};
+
+const NAME: &str = "manage_team";
+
+const DESCRIPTION: &str = "Shows, creates or updates a stored team. An update keeps the fields that you leave out, \
+    but `agents` replaces all members, so show the team first. Give each member a full system_prompt. The user is \
+    shown the change and confirms it, so do not ask beforehand. It never takes an API key or an address.";
+
+pub struct ManageTeam {
+    services: Services,
+}
+
+/// What one call asks for.
+#[derive(Deserialize)]
+struct Change {
+    action: Action,
+    name: String,
+    model: Option<MemberModel>,
+    /// Of the team's definition.
+    #[serde(flatten)]
+    fields: Map<String, Value>,
+}
+
+#[async_trait]
+impl Tool for ManageTeam {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: NAME.into(),
+            description: DESCRIPTION.into(),
+            parameters: schema_of::<schema::ManageTeam>(),
+        }
+    }
+
+    fn is_repeatable(&self) -> bool {
+        true
+    }
+
+    async fn confirmation(
+        &self,
+        _context: Context<'_>,
+        arguments: &Arguments,
+    ) -> Result<Option<String>, String> {
+        let change = Change::read(arguments.clone())?;
+        if change.action == Action::Show {
+            return Ok(None);
+        }
+        Ok(Some(describe(&self.team_after(change).await?)))
+    }
+
+    async fn call(&self, context: Context<'_>, arguments: Arguments) -> ToolResult {
+        let change = Change::read(arguments)?;
+        if change.action == Action::Show {
+            return Ok(describe(&self.existing(&change.name).await?));
+        }
+        let saved = format!("Saved. The user runs it with `/team {} TASK`.", change.name);
+        let was_created_before_a_restart = change.action == Action::Create
+            && context.was_interrupted()
+            && self.find(&change.name).await?.is_some();
+        if !was_created_before_a_restart {
+            let stored = self.team_after(change).await?;
+            self.services
+                .teams
+                .save(stored)
+                .await
+                .map_err(|error| error.to_string())?;
+        }
+        Ok(saved)
+    }
+}
+
+impl ManageTeam {
+    pub fn new(services: Services) -> Self {
+        Self { services }
+    }
+
+    /// The valid team that a creation or an update would save.
+    async fn team_after(&self, change: Change) -> Result<StoredTeam, String> {
+        let Change {
+            action,
+            name,
+            model,
+            mut fields,
+        } = change;
+        let mut stored = if action == Action::Create {
+            if self.find(&name).await?.is_some() {
+                return Err(format!(
+                    "a team named {name} exists. Update it, or choose another name."
+                ));
+            }
+            fields.insert("name".into(), name.into());
+            StoredTeam::new(Team::from_json(fields.into()).map_err(|error| error.to_string())?)
+        } else {
+            let mut stored = self.existing(&name).await?;
+            stored.team = stored
+                .team
+                .updated(fields.into())
+                .map_err(|error| error.to_string())?;
+            stored
+        };
+        stored.team.validate().map_err(|error| error.to_string())?;
+        if let Some(model) = model {
+            stored.model = self.choose(stored.model.take(), model)?;
+        }
+        Ok(stored)
+    }
+
+    async fn find(&self, name: &str) -> Result<Option<StoredTeam>, String> {
+        self.services
+            .teams
+            .named(name)
+            .await
+            .map_err(|error| error.to_string())
+    }
+
+    async fn existing(&self, name: &str) -> Result<StoredTeam, String> {
+        if let Some(stored) = self.find(name).await? {
+            return Ok(stored);
+        }
+        let names = self
+            .services
+            .teams
+            .names()
+            .await
+            .map_err(|error| error.to_string())?;
+        let nearest = names.nearest(name).join(", ");
+        Err(format!(
+            "there is no team named {name}. Similar names: [{nearest}]."
+        ))
+    }
+
+    /// A key and an address that the operator gave the team stay only while its provider does.
+    fn choose(
+        &self,
+        old: Option<ModelChoice>,
+        new: MemberModel,
+    ) -> Result<Option<ModelChoice>, String> {
+        if new == MemberModel::default() {
+            return Ok(None);
+        }
+        let kept = old
+            .filter(|old| new.provider.is_none() || old.provider == new.provider)
+            .unwrap_or_default();
+        let choice = ModelChoice {
+            provider: new.provider.or(kept.provider.clone()),
+            model: new.model.or(kept.model.clone()),
+            temperature: new.temperature.or(kept.temperature),
+            max_tokens: new.max_tokens.or(kept.max_tokens),
+            ..kept
+        };
+        let models = &self.services.models;
+        if models.check_usable(Some(&choice)).is_err() {
+            let ready = models.ready_providers().join(", ");
+            return Err(format!("that model is not set up. Providers: {ready}."));
+        }
+        Ok(Some(choice))
+    }
+}
+
+impl Change {
+    fn read(arguments: Arguments) -> Result<Self, String> {
+        if holds_key_or_address(&Value::Object(arguments.clone())) {
+            return Err("keys and addresses are never taken from a chat. The operator sets them in config.toml.".into());
+        }
+        typed_arguments(arguments)
+    }
+}
+
+fn holds_key_or_address(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields.iter().any(|(name, value)| {
+            matches!(name.as_str(), "api_key" | "api_base" | "base_url")
+                || holds_key_or_address(value)
+        }),
+        Value::Array(items) => items.iter().any(holds_key_or_address),
+        _ => false,
+    }
+}
+
+/// The team's file, under a comment with its model. It holds no key or address.
+fn describe(stored: &StoredTeam) -> String {
+    let definition = export(std::slice::from_ref(&stored.team), Format::Toml);
+    let Some(choice) = &stored.model else {
+        return definition;
+    };
+    let model = MemberModel {
+        provider: choice.provider.clone(),
+        model: choice.model.clone(),
+        temperature: choice.temperature,
+        max_tokens: choice.max_tokens,
+    };
+    format!("# model: {}\n{definition}", json!(model))
+}

@@ -1,0 +1,66 @@
+//! The assistant: a team of one that answers in a session, and its tools, which call the services.
+
+mod manage_team;
+mod prompt;
+mod schema;
+#[cfg(test)]
+mod tests;
+mod workflow;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+pub use prompt::team;
+pub use workflow::{WORKFLOW_RUN, workflow_spec};
+
+use self::{manage_team::ManageTeam, workflow::Delegation};
+use crate::{
+    run::{AgentId, Kind, Run},
+    service::Services,
+    tools::{Context, Tool, ToolSource, Toolbox},
+};
+
+/// Gives every turn of the assistant its tools.
+pub struct AssistantTools {
+    services: Services,
+    delegation: Delegation,
+}
+
+impl AssistantTools {
+    /// The toolbox offers them until the result is dropped.
+    #[must_use]
+    pub fn add_to(toolbox: &Toolbox, services: Services) -> Arc<Self> {
+        let delegation = Delegation::new(services.runs.clone());
+        let tools = Arc::new(Self {
+            services,
+            delegation,
+        });
+        toolbox.add_source(Arc::<Self>::downgrade(&tools));
+        tools
+    }
+}
+
+#[async_trait]
+impl ToolSource for AssistantTools {
+    async fn tools(&self, run: &Run, _agent: AgentId) -> Vec<Arc<dyn Tool>> {
+        if run.spec.kind != Kind::Assistant {
+            return Vec::new();
+        }
+        let spec = workflow_spec(&self.services.teams).await;
+        let mut tools = vec![self.delegation.tool(spec)];
+        if run.spec.origin.owner {
+            tools.push(Arc::new(ManageTeam::new(self.services.clone())));
+        }
+        tools
+    }
+
+    fn has_answered(&self, run: &Run, agent: AgentId) -> bool {
+        run.spec.kind == Kind::Assistant && workflow::has_run_a_team(&run.agents[agent])
+    }
+
+    async fn stop(&self, context: Context<'_>) {
+        if context.run.spec.kind == Kind::Assistant && workflow::is_call(context.written()) {
+            self.delegation.stop(context).await;
+        }
+    }
+}
