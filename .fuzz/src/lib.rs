@@ -1,5 +1,4 @@
 //! The product is a binary, so its parsers are compiled here from their own files.
-//! The few items that they take from modules with I/O are declared again.
 
 #[path = "../../src/command/mod.rs"]
 pub mod command;
@@ -21,33 +20,27 @@ pub mod run;
 
 #[path = "../../src/model"]
 pub mod model {
-    pub mod decode;
+    pub mod delta;
     pub mod fault;
-    pub mod kept;
 
-    pub enum Delta<'a> {
-        Text(&'a str),
-        Restart,
-    }
+    pub mod protocol {
+        pub mod kept;
+        pub mod reply;
 
-    pub type OnDelta<'a> = &'a mut (dyn FnMut(Delta<'_>) + Send);
-}
-
-pub mod config {
-    #[derive(Clone, Copy)]
-    pub enum Protocol {
-        Openai,
-        Responses,
-        Anthropic,
-    }
-
-    /// No target has prices.
-    #[derive(Debug, Clone, Copy, PartialEq)]
-    pub enum Price {}
-
-    impl Price {
-        pub fn of(self, _: u64, _: u64) -> f64 {
-            match self {}
+        pub mod chat {
+            pub mod events;
+        }
+        pub mod messages {
+            pub mod events;
+        }
+        pub mod responses {
+            pub mod events;
         }
     }
+}
+
+#[path = "../../src/config"]
+pub mod config {
+    mod price;
+    pub use price::Price;
 }

@@ -2,12 +2,21 @@
 #![no_main]
 
 use teamgate_fuzz::{
-    config::Protocol,
-    model::{Delta, decode::Decoder, fault::Fault},
+    model::{
+        delta::Delta,
+        fault::Fault,
+        protocol::{
+            chat,
+            kept::Kept,
+            messages,
+            reply::{Decoder, EventReader},
+            responses,
+        },
+    },
     run::{Cause, Prompt, Reply, ToolSpec},
 };
 
-fn decode(protocol: Protocol, body: &[u8], size: usize) -> Result<Reply, Cause> {
+fn decode(reader: EventReader, body: &[u8], size: usize) -> Result<Reply, Cause> {
     let tool = ToolSpec {
         name: "f".into(),
         description: String::new(),
@@ -17,10 +26,12 @@ fn decode(protocol: Protocol, body: &[u8], size: usize) -> Result<Reply, Cause> 
         tools: vec![tool],
         ..Prompt::default()
     };
-    let (mut decoder, mut shown) = (Decoder::new(protocol), String::new());
+    let mut decoder = Decoder::new(reader, Kept::default());
+    let mut shown = String::new();
     let mut watch = |delta: Delta| match delta {
         Delta::Text(text) => shown.push_str(text),
         Delta::Restart => shown.clear(),
+        Delta::Began | Delta::Delayed(_) => {}
     };
     let fed = body
         .chunks(size)
@@ -35,10 +46,14 @@ fn decode(protocol: Protocol, body: &[u8], size: usize) -> Result<Reply, Cause> 
 }
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
-    for protocol in [Protocol::Openai, Protocol::Anthropic] {
+    for reader in [
+        chat::events::read,
+        responses::events::read,
+        messages::events::read,
+    ] {
         assert_eq!(
-            decode(protocol, body, usize::MAX),
-            decode(protocol, body, 1 + body.len() % 7)
+            decode(reader, body, usize::MAX),
+            decode(reader, body, 1 + body.len() % 7)
         );
     }
     Fault::reported(Some(400), &String::from_utf8_lossy(body));

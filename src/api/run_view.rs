@@ -29,6 +29,8 @@ pub struct RunHead {
 struct RunUsage {
     calls: u64,
     input_tokens: u64,
+    /// The part of `input_tokens` that providers read from their caches.
+    cached_tokens: u64,
     output_tokens: u64,
     /// Null unless the configuration has prices.
     cost: Option<f64>,
@@ -104,6 +106,7 @@ impl From<Summary> for ListedRun {
         let usage = RunUsage {
             calls,
             input_tokens: usage.input_tokens,
+            cached_tokens: usage.cached_tokens,
             output_tokens: usage.output_tokens,
             cost: usage.cost,
             estimated: usage.estimated,

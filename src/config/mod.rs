@@ -90,7 +90,6 @@ pub struct Model {
 pub struct Provider {
     pub protocol: Protocol,
     /// The table names `protocol`, so no other may be tried.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub protocol_is_configured: bool,
     /// `custom_openai` and `custom_anthropic` have none of their own.
     pub api_base: Option<String>,

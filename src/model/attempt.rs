@@ -5,11 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::{
     Delta, Models, OnDelta, cache,
     choice::Target,
-    decode::Decoder,
     exchange,
     fault::{Fault, Recourse},
+    protocol::{self, Quirks, Request},
     redact,
-    request::{self, Quirks},
 };
 use crate::run::{Cause, Delay, Prompt, Reply, Usage};
 
@@ -91,36 +90,41 @@ impl<'a> Attempts<'a> {
     async fn send_adapted(&mut self, target: &Target<'_>, prompt: &Prompt) -> Result<Reply, Fault> {
         let remembered = cache(&self.models.quirks).get(&target.origin).cloned();
         let mut quirks = remembered.unwrap_or_else(|| Quirks::expected(target));
-        let mut adapted = false;
+        let impossible = quirks.refused_tools.leave_out_impossible(&prompt.tools);
+        for name in &impossible {
+            tracing::warn!(
+                "{}: the tool `{name}` is left out, as its schema does not describe an object",
+                target.name
+            );
+        }
+        let mut adapted = !impossible.is_empty();
         loop {
-            let fault = match self.send_in_place(target, &quirks, prompt).await {
+            let request = Request::new(target, &quirks, prompt);
+            let fault = match self.send_in_place(&request).await {
                 Ok(reply) => {
                     // Only a change that led to a reply is known to be the right one.
                     if adapted {
-                        cache(&self.models.quirks).insert(target.origin.clone(), quirks);
+                        cache(&self.models.quirks).insert(target.origin.clone(), quirks.lasting());
                     }
                     return Ok(reply);
                 }
                 Err(fault) => fault,
             };
-            let Some(change) = quirks.adapt(&fault, target, prompt) else {
+            let Some((changed, change)) = protocol::adapt(&request, &fault) else {
                 return Err(fault);
             };
             tracing::warn!(
                 "{}; repeating the call {change}",
                 redact::failure(&fault, target).detail
             );
+            quirks = changed;
             adapted = true;
         }
     }
 
     /// Waits for a place under `max_concurrent`, and tells the provider's back-off how the request went.
-    async fn send_in_place(
-        &mut self,
-        target: &Target<'_>,
-        quirks: &Quirks,
-        prompt: &Prompt,
-    ) -> Result<Reply, Fault> {
+    async fn send_in_place(&mut self, request: &Request<'_>) -> Result<Reply, Fault> {
+        let target = request.target;
         let models = self.models;
         let places = &models.slots[target.provider];
         let _place = match places.try_acquire() {
@@ -144,7 +148,7 @@ impl<'a> Attempts<'a> {
             });
         }
 
-        let outcome = self.exchange(target, quirks, prompt).await;
+        let outcome = self.exchange(request).await;
         match &outcome {
             Ok(_) => backoff.note_reply(),
             Err(fault) => {
@@ -162,15 +166,10 @@ impl<'a> Attempts<'a> {
         outcome
     }
 
-    async fn exchange(
-        &mut self,
-        target: &Target<'_>,
-        quirks: &Quirks,
-        prompt: &Prompt,
-    ) -> Result<Reply, Fault> {
+    async fn exchange(&mut self, request: &Request<'_>) -> Result<Reply, Fault> {
+        let Request { target, prompt, .. } = *request;
         let client = self.models.client(target)?;
-        let request = request::build(&client, target, quirks, prompt);
-        let mut decoder = Decoder::new(target.settings.protocol);
+        let (http, mut decoder) = protocol::prepare(&client, request);
         let backoff = self.models.backoff(target);
         let listener = &mut self.listener;
         let mut on_delta = |delta: Delta<'_>| match delta {
@@ -180,23 +179,23 @@ impl<'a> Attempts<'a> {
             }
             delta => (listener.on_delta)(delta),
         };
-        let read = exchange::run(request, target.settings, &mut decoder, &mut on_delta).await;
+        let read = exchange::run(http, target.settings, &mut decoder, &mut on_delta).await;
         let usage = decoder.usage(prompt, target.price);
         self.usage += usage;
         self.billed += u32::from(usage.tokens() > 0);
-        let reply = match read.and_then(|()| decoder.reply(prompt, &target.origin, &mut on_delta)) {
-            Ok(reply) => reply,
-            Err(fault) => {
-                decoder.retract(&mut on_delta);
-                if fault.cause != Cause::Empty || !prompt.may_be_silent {
-                    return Err(fault);
+        let mut reply =
+            match read.and_then(|()| decoder.reply(prompt, &target.origin, &mut on_delta)) {
+                Ok(reply) => reply,
+                Err(fault) => {
+                    decoder.retract(&mut on_delta);
+                    if fault.cause != Cause::Empty || !prompt.may_be_silent {
+                        return Err(fault);
+                    }
+                    Reply::default()
                 }
-                Reply::default()
-            }
-        };
-        Ok(Reply {
-            model: target.name.clone(),
-            ..reply
-        })
+            };
+        request.restore_names(&mut reply);
+        reply.model = target.name.clone();
+        Ok(reply)
     }
 }

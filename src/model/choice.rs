@@ -6,7 +6,7 @@ use reqwest::Url;
 
 use super::catalogue::{self, Entry};
 use crate::{
-    config::{self, DRY_RUN, Price, Protocol, Provider, Standing},
+    config::{self, DRY_RUN, Price, Provider, Standing},
     run::{Cause, Failure},
     secret::Secret,
     team::{MemberModel, ModelChoice},
@@ -59,17 +59,15 @@ pub struct Target<'a> {
     pub name: String,
     /// The name, told apart from the same name at a layer's own address.
     pub origin: String,
-    pub api_base: &'a str,
+    /// The `api_base`, to which a protocol adds its endpoint.
     pub url: Url,
     pub key: Option<&'a str>,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u32>,
     pub price: Option<Price>,
     /// The most that one reply can hold, by the catalogue.
-    #[allow(dead_code)]
     pub output_limit: Option<u32>,
     /// By the catalogue, the model takes tools only over the Responses protocol.
-    #[allow(dead_code)]
     pub needs_responses: bool,
 }
 
@@ -251,7 +249,7 @@ impl<'a> Choice<'a> {
             .ok_or_else(|| unusable("has no default model: set `model`"))?;
         let base = self.own_base.or(given(&settings.api_base));
         let base = base.ok_or_else(|| unusable("has no address: set `api_base`"))?;
-        let url = endpoint(base, settings.protocol).ok_or_else(|| {
+        let url = web_address(base).ok_or_else(|| {
             unusable("has an `api_base` that is not an http:// or https:// address")
         })?;
         let key = self
@@ -276,7 +274,6 @@ impl<'a> Choice<'a> {
             model,
             name: format!("{provider}/{model}"),
             origin: self.origin(),
-            api_base: base,
             url,
             key,
             temperature: self.temperature,
@@ -288,25 +285,10 @@ impl<'a> Choice<'a> {
     }
 }
 
-/// People also paste the whole endpoint, and Anthropic's address with its `/v1`.
-fn endpoint(base: &str, protocol: Protocol) -> Option<Url> {
-    let mut url = Url::parse(base)
+fn web_address(text: &str) -> Option<Url> {
+    Url::parse(text)
         .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"))?;
-    let path = url.path().trim_end_matches('/');
-    let path = if protocol == Protocol::Anthropic {
-        let root = path
-            .trim_end_matches("/v1/messages")
-            .trim_end_matches("/v1");
-        format!("{root}/v1/messages")
-    } else {
-        format!(
-            "{}/chat/completions",
-            path.trim_end_matches("/chat/completions")
-        )
-    };
-    url.set_path(&path);
-    Some(url)
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 #[cfg(test)]
@@ -314,7 +296,10 @@ mod tests {
     use serde_json::{from_value, json};
 
     use super::*;
-    use crate::model::tests::{default_model, provider};
+    use crate::{
+        config::Protocol,
+        model::tests::{default_model, provider},
+    };
 
     #[test]
     fn layers_fold_into_one_target() {
@@ -328,53 +313,48 @@ mod tests {
         let blank =
             json!({"provider": "", "model": " ", "api_key": "", "api_base": "", "max_tokens": 0});
         for (default, run, member, expected) in [
-            (
-                "a",
-                &blank,
-                json!({}),
-                "a/m http://a/v1/chat/completions ka 0",
-            ),
+            ("a", &blank, json!({}), "a/m http://a/v1/ ka 0"),
             (
                 "a",
                 &own,
                 json!({"max_tokens": 0}),
-                "a/r http://own/chat/completions?v=1 ko 7",
+                "a/r http://own/?v=1 ko 7",
             ),
             (
                 "a",
                 &own,
                 json!({"provider": "a", "model": "x"}),
-                "a/x http://own/chat/completions?v=1 ko 7",
+                "a/x http://own/?v=1 ko 7",
             ),
             (
                 "a",
                 &own,
                 json!({"provider": "b"}),
-                "b/b-default http://b/v1/messages kb 7",
+                "b/b-default http://b/v1 kb 7",
             ),
             (
                 "a",
                 &json!({"api_base": "http://own"}),
                 json!({}),
-                "a/m http://own/chat/completions - 0",
+                "a/m http://own/ - 0",
             ),
             (
                 "a",
                 &json!({"provider": "b", "api_key": "ko"}),
                 json!({"provider": "a"}),
-                "a/m http://a/v1/chat/completions ka 0",
+                "a/m http://a/v1/ ka 0",
             ),
             (
                 DRY_RUN,
                 &blank,
                 json!({"provider": "b"}),
-                "b/b-default http://b/v1/messages kb 0",
+                "b/b-default http://b/v1 kb 0",
             ),
             (
                 DRY_RUN,
                 &own,
                 json!({}),
-                "custom_openai/r http://own/chat/completions?v=1 ko 7",
+                "custom_openai/r http://own/?v=1 ko 7",
             ),
             ("a", &blank, json!({"provider": "c"}), "is not known"),
             (

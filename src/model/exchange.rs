@@ -11,12 +11,14 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::{
     Delta, OnDelta,
     choice::Target,
-    decode::Decoder,
     fault::{Fault, Recourse},
+    protocol::Decoder,
 };
 use crate::{config::Provider, run::Cause, secret::Secret};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+/// How long a model that has said that it thinks may send nothing at all.
+const SILENT_THINKING: Duration = Duration::from_mins(10);
 /// How long a finished reply waits for its usage and its end marker.
 const USAGE_WAIT: Duration = Duration::from_secs(2);
 /// How long the body may take to end after the marker. Only a body that ended frees its connection for reuse.
@@ -62,6 +64,7 @@ struct Patience {
     first_token: Duration,
     idle: Duration,
     started: bool,
+    is_thinking: bool,
 }
 
 impl Patience {
@@ -74,26 +77,36 @@ impl Patience {
             first_token,
             idle,
             started: false,
+            is_thinking: false,
         }
     }
 
-    fn renew(&mut self, finished: bool) {
+    fn renew(&mut self, decoder: &Decoder) {
         self.started = true;
-        self.deadline = Instant::now()
-            + if finished {
-                self.idle.min(USAGE_WAIT)
-            } else {
-                self.idle
-            };
+        self.is_thinking = decoder.is_thinking();
+        let wait = if decoder.has_finished() {
+            self.idle.min(USAGE_WAIT)
+        } else if self.is_thinking {
+            self.idle.max(SILENT_THINKING)
+        } else {
+            self.idle
+        };
+        self.deadline = Instant::now() + wait;
     }
 
     fn fault(&self) -> Fault {
-        let message = match self.started {
-            true => format!("the reply stalled for {:?} (idle_timeout)", self.idle),
-            false => format!(
+        let message = if self.is_thinking {
+            format!(
+                "the model thought for {:?} without a sign of life",
+                self.idle.max(SILENT_THINKING)
+            )
+        } else if self.started {
+            format!("the reply stalled for {:?} (idle_timeout)", self.idle)
+        } else {
+            format!(
                 "no reply within {:?} (first_token_timeout)",
                 self.first_token
-            ),
+            )
         };
         Fault::new(Cause::Timeout, message)
     }
@@ -116,11 +129,13 @@ async fn read(
         };
         match next {
             Some(Ok(bytes)) => {
-                if decoder.feed(bytes.as_ref(), on_delta)? {
+                let progressed = decoder.feed(bytes.as_ref(), on_delta)?;
+                // Hidden thinking shows no progress, so there a keep-alive counts.
+                if progressed || decoder.is_thinking() {
                     if !patience.started {
                         on_delta(Delta::Began);
                     }
-                    patience.renew(decoder.has_finished());
+                    patience.renew(decoder);
                     timer.as_mut().reset(patience.deadline);
                 }
             }
@@ -201,7 +216,7 @@ mod tests {
     use futures_util::stream;
 
     use super::*;
-    use crate::config::Protocol;
+    use crate::{config::Protocol, model::protocol::decoder_for};
 
     #[tokio::test(start_paused = true)]
     async fn only_progress_buys_time() {
@@ -225,7 +240,7 @@ mod tests {
             let read = read(
                 body,
                 patience,
-                &mut Decoder::new(Protocol::Openai),
+                &mut decoder_for(Protocol::Openai),
                 &mut |_| {},
             )
             .await;
@@ -233,6 +248,36 @@ mod tests {
                 (start.elapsed().as_secs(), read.err().map(|it| it.cause)),
                 (seconds, cause)
             );
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn hidden_thinking_is_no_stall() {
+        let claude = r#"{"type":"content_block_start","content_block":{"type":"thinking"}}"#;
+        let claude_done = r#"{"type":"content_block_stop"}"#;
+        let ping = r#"{"type":"ping"}"#;
+        let openai = r#"{"type":"response.output_item.added","item":{"type":"reasoning"}}"#;
+        let openai_done = r#"{"type":"response.output_item.done","item":{"type":"reasoning"}}"#;
+        for (protocol, events, stalls_after) in [
+            (
+                Protocol::Anthropic,
+                vec![claude, ping, ping, ping, claude_done],
+                5 * 300 + 15,
+            ),
+            (Protocol::Anthropic, vec![claude], 300 + 600),
+            (Protocol::Responses, vec![openai, openai_done], 2 * 300 + 15),
+        ] {
+            let body = stream::iter(events)
+                .then(async |event| {
+                    tokio::time::sleep(Duration::from_secs(300)).await;
+                    Ok(format!("data: {event}\n\n"))
+                })
+                .chain(stream::pending());
+            let start = Instant::now();
+            let patience = Patience::new(Duration::from_secs(301), Duration::from_secs(15));
+            let read = read(body, patience, &mut decoder_for(protocol), &mut |_| {}).await;
+            assert_eq!(read.unwrap_err().cause, Cause::Timeout);
+            assert_eq!(start.elapsed().as_secs(), stalls_after, "{protocol:?}");
         }
     }
 

@@ -6,10 +6,14 @@ use serde_json::Value;
 
 use crate::run::Cause;
 
+pub const WEB_PAGE: &str = "the reply is a web page; check `api_base`";
+
 /// It may quote a key, so it leaves this module only through [`super::redact`].
 #[derive(Debug, PartialEq)]
 pub struct Fault {
     pub cause: Cause,
+    /// Of the response, where that was no success.
+    pub status: Option<u16>,
     pub message: String,
     /// The provider's message, type, code and parameter, in lower case.
     pub clues: String,
@@ -67,6 +71,7 @@ const NO_TOOLS: &[&str] = &[
     "does not support function calling",
     "does not support tool",
     "tools are not supported",
+    "tools with reasoning_effort are not supported",
     "tools is not supported",
     "tool use is not supported",
     "tool calling is not supported",
@@ -116,6 +121,7 @@ const FILTERED: &[&str] = &[
     "sensitivecontent",
     "considered high risk",
     "requires moderation",
+    "violating our usage policy",
     "敏感内容",
 ];
 const WRONG_KEY: &[&str] = &[
@@ -130,11 +136,17 @@ impl Fault {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
         Self {
             cause,
+            status: None,
             message: message.into(),
             clues: String::new(),
             wait: None,
             recourse: Recourse::usual_for(cause),
         }
+    }
+
+    /// Whether the provider's error holds these words, given in lower case.
+    pub fn says(&self, words: &str) -> bool {
+        self.clues.contains(words)
     }
 
     /// From an error's body. One that came inside a stream has no status.
@@ -178,6 +190,7 @@ impl Fault {
         };
         Self {
             cause,
+            status,
             message,
             clues,
             wait: wait_in_body(error),
@@ -245,7 +258,15 @@ fn classify(status: Option<u16>, clues: &str) -> Cause {
         _ if says(WRONG_KEY) => Cause::Auth,
         Some(_) => Cause::Rejected,
         None if says(&["rate_limit"]) => Cause::RateLimit,
-        None if says(&["invalid_request_error", "not_found_error"]) => Cause::Rejected,
+        None if says(&[
+            "invalid_request_error",
+            "invalid_prompt",
+            "invalid_encrypted_content",
+            "not_found_error",
+        ]) =>
+        {
+            Cause::Rejected
+        }
         None => Cause::Unavailable,
     }
 }

@@ -6,14 +6,14 @@ mod cache;
 mod call;
 pub mod catalogue;
 mod choice;
-mod decode;
+
 mod delta;
 mod exchange;
 mod fault;
-mod kept;
+
 mod learning;
+mod protocol;
 mod redact;
-mod request;
 pub mod survey;
 
 use std::{
@@ -33,7 +33,7 @@ use self::{
     choice::{Choice, Target},
     fault::Fault,
     learning::{Learning, Server},
-    request::Quirks,
+    protocol::Quirks,
 };
 pub use self::{
     call::{Outcome, Patience},

@@ -1,4 +1,4 @@
-//! One suite for both protocols, against a loopback server.
+//! One suite for all three protocols, against a loopback server.
 
 use std::{collections::VecDeque, convert::Infallible, net::SocketAddr, sync::Arc};
 
@@ -6,7 +6,7 @@ use axum::{
     Json, Router,
     body::Body,
     extract::ConnectInfo,
-    http::{HeaderMap, Response},
+    http::{HeaderMap, Response, Uri},
 };
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
@@ -20,7 +20,7 @@ use crate::{
     secret::Secret,
 };
 
-const PROTOCOLS: [Protocol; 2] = [Protocol::Openai, Protocol::Anthropic];
+const PROTOCOLS: [Protocol; 3] = [Protocol::Openai, Protocol::Responses, Protocol::Anthropic];
 const KEY: &str = "k3y-0123456789wxyz";
 
 fn parse_config(text: &str) -> Config {
@@ -30,6 +30,7 @@ fn parse_config(text: &str) -> Config {
 pub fn provider(id: &str, protocol: Protocol, base: &str, key: Option<&str>) -> (String, Provider) {
     let provider = Provider {
         protocol,
+        protocol_is_configured: true,
         api_base: Some(base.into()),
         api_key: key.map(Secret::new),
         key_variable: Some("THE_KEY"),
@@ -79,16 +80,24 @@ enum Step {
     /// The body stays open after this text, whole or not, and drops the sender when it closes.
     Linger(bool, oneshot::Sender<()>),
     Refuse(u16, Value),
+    /// `max_tokens` is spent before any text.
+    Exhaust,
 }
 use Step::*;
 
 fn body(protocol: Protocol, text: &str, whole: bool) -> String {
     let (head, tail) = match protocol {
-        Protocol::Openai | Protocol::Responses => (
+        Protocol::Openai => (
             events(&[json!({"choices": [{"delta": {"content": text}}]})]),
             events(&[
                 json!({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 20}}),
             ]) + "data: [DONE]\n\n",
+        ),
+        Protocol::Responses => (
+            events(&[json!({"type": "response.output_text.delta", "delta": text})]),
+            events(&[
+                json!({"type": "response.completed", "response": {"usage": {"input_tokens": 100, "output_tokens": 20}}}),
+            ]),
         ),
         Protocol::Anthropic => (
             events(&[
@@ -101,7 +110,29 @@ fn body(protocol: Protocol, text: &str, whole: bool) -> String {
     if whole { head + &tail } else { head }
 }
 
+fn exhausted(protocol: Protocol) -> String {
+    events(&[match protocol {
+        Protocol::Openai => json!({"choices": [{"finish_reason": "length"}]}),
+        Protocol::Responses => {
+            json!({"type": "response.incomplete", "response": {"incomplete_details": {"reason": "max_output_tokens"}}})
+        }
+        Protocol::Anthropic => {
+            json!({"type": "message_delta", "delta": {"stop_reason": "max_tokens"}})
+        }
+    }])
+}
+
+fn protocol_at(path: &str) -> Protocol {
+    match path {
+        "/v1/chat/completions" => Protocol::Openai,
+        "/v1/responses" => Protocol::Responses,
+        "/v1/messages" => Protocol::Anthropic,
+        other => panic!("a request for {other}"),
+    }
+}
+
 struct Seen {
+    protocol: Protocol,
     key: String,
     body: Value,
     peer: SocketAddr,
@@ -119,36 +150,40 @@ impl Rig {
         let steps = Arc::new(Mutex::new(VecDeque::from_iter(steps)));
         let seen = Arc::new(Mutex::new(Vec::new()));
         let log = seen.clone();
-        let handler = async move |ConnectInfo(peer), headers: HeaderMap, Json(request)| {
-            let key = headers.get("x-api-key").or(headers.get("authorization"));
-            let key = key
-                .map_or("", |key| key.to_str().unwrap())
-                .replace("Bearer ", "");
-            log.lock().push(Seen {
-                key,
-                body: request,
-                peer,
-            });
-            let response = Response::builder()
-                .header("retry-after-ms", "1")
-                .header("location", "/moved");
-            match steps.lock().pop_front().expect("a step for each request") {
-                Say(text) => response.body(Body::from(body(protocol, text, true))),
-                Break => response.body(body(protocol, "half", false).into()),
-                Refuse(status, error) => response
-                    .status(status)
-                    .body(json!({"error": error}).to_string().into()),
-                Linger(whole, open) => {
-                    let stream =
-                        stream::iter([body(protocol, "ok", whole)]).chain(stream::pending());
-                    response.body(Body::from_stream(stream.map(move |text| {
-                        let _open = &open;
-                        Ok::<_, Infallible>(text)
-                    })))
+        let handler =
+            async move |ConnectInfo(peer), uri: Uri, headers: HeaderMap, Json(request)| {
+                let protocol = protocol_at(uri.path());
+                let key = headers.get("x-api-key").or(headers.get("authorization"));
+                let key = key
+                    .map_or("", |key| key.to_str().unwrap())
+                    .replace("Bearer ", "");
+                log.lock().push(Seen {
+                    protocol,
+                    key,
+                    body: request,
+                    peer,
+                });
+                let response = Response::builder()
+                    .header("retry-after-ms", "1")
+                    .header("location", "/moved");
+                match steps.lock().pop_front().expect("a step for each request") {
+                    Say(text) => response.body(Body::from(body(protocol, text, true))),
+                    Exhaust => response.body(exhausted(protocol).into()),
+                    Break => response.body(body(protocol, "half", false).into()),
+                    Refuse(status, error) => response
+                        .status(status)
+                        .body(json!({"error": error}).to_string().into()),
+                    Linger(whole, open) => {
+                        let stream =
+                            stream::iter([body(protocol, "ok", whole)]).chain(stream::pending());
+                        response.body(Body::from_stream(stream.map(move |text| {
+                            let _open = &open;
+                            Ok::<_, Infallible>(text)
+                        })))
+                    }
                 }
-            }
-            .unwrap()
-        };
+                .unwrap()
+            };
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let base = format!("http://{}/v1", listener.local_addr().unwrap());
         let app = Router::new()
@@ -255,6 +290,7 @@ async fn each_failure_is_retried_passed_on_or_final() {
                 Err(Cause::Rejected),
             ),
             (vec![refuse(307, "")], 1, Err(Cause::Rejected)),
+            (vec![Exhaust, Say("ok")], 2, Ok("spare/spare-default")),
         ] {
             let rig = Rig::new(protocol, steps).await;
             let result = rig.call(None).await.result;
@@ -281,6 +317,7 @@ async fn usage_covers_every_attempt_and_the_connection_is_reused() {
         let exact = Usage {
             input_tokens: 100,
             output_tokens: 20,
+            cached_tokens: 0,
             cost: Some(140.0),
             estimated: false,
         };
@@ -315,6 +352,45 @@ async fn a_refused_parameter_is_dropped_and_remembered() {
             rig.seen(|it| it.body["temperature"].as_f64()),
             [Some(0.5), None, None]
         );
+    }
+}
+
+#[tokio::test]
+async fn a_protocol_that_is_not_configured_follows_the_model_and_the_server() {
+    use Protocol::{Openai, Responses};
+    let needs_responses = || {
+        refuse(
+            400,
+            "Function tools with reasoning_effort are not supported. To use function tools, use /v1/responses",
+        )
+    };
+    for (is_configured, refusals, expected) in [
+        (
+            false,
+            vec![needs_responses()],
+            vec![Openai, Responses, Responses],
+        ),
+        (
+            false,
+            vec![
+                needs_responses(),
+                refuse(404, "Not Found"),
+                needs_responses(),
+            ],
+            vec![Openai, Responses, Openai, Openai, Openai],
+        ),
+        (true, vec![needs_responses()], vec![Openai, Openai, Openai]),
+    ] {
+        let mut rig = Rig::new(Openai, refusals.into_iter().chain([Say("a"), Say("b")])).await;
+        rig.models
+            .providers
+            .get_mut("main")
+            .unwrap()
+            .protocol_is_configured = is_configured;
+        for _ in 0..2 {
+            assert_eq!(rig.call(None).await.result.unwrap().model, "main/m");
+        }
+        assert_eq!(rig.seen(|it| it.protocol), expected);
     }
 }
 

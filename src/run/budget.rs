@@ -98,6 +98,7 @@ fn estimate(input_tokens: u64, output_tokens: u64, model: &ModelFacts) -> Usage 
     Usage {
         input_tokens,
         output_tokens,
+        cached_tokens: 0,
         cost,
         estimated: true,
     }

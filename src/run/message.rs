@@ -87,12 +87,19 @@ pub struct Reasoning {
 pub struct Usage {
     pub input_tokens: u64,
     pub output_tokens: u64,
+    /// The part of the input that the provider read from its cache.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cached_tokens: u64,
     /// Known only where the configuration has prices.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
     /// A provider did not report some of it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub estimated: bool,
+}
+
+fn is_zero(tokens: &u64) -> bool {
+    *tokens == 0
 }
 
 impl Usage {
@@ -106,6 +113,7 @@ impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
         self.cost = self.cost.into_iter().chain(other.cost).reduce(|a, b| a + b);
         self.estimated = self.estimated || other.estimated;
     }

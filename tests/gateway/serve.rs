@@ -9,13 +9,13 @@ use crate::rig::{
     discord::Discord,
     eventually,
     gateway::{Gateway, MODEL_KEY},
-    model::{Model, Reply, result_of},
+    model::{Model, PROTOCOLS, Reply, result_of},
     telegram::Telegram,
 };
 
 #[tokio::test]
-async fn sigterm_loses_no_run_on_either_protocol() {
-    for protocol in ["openai", "anthropic"] {
+async fn sigterm_loses_no_run_on_any_protocol() {
+    for protocol in PROTOCOLS {
         let model = Model::start().await;
         let mut gateway = Gateway::new(&model);
         gateway.config["providers"]["scripted"]["protocol"] = protocol.into();
@@ -25,10 +25,7 @@ async fn sigterm_loses_no_run_on_either_protocol() {
         gateway.team("crew", &["a", "b"], json!({})).await;
         let run = gateway.begin("crew", "goal").await;
         let call = model.called("b", 1).await;
-        assert_eq!(
-            (call.anthropic, &*call.key),
-            (protocol == "anthropic", MODEL_KEY)
-        );
+        assert_eq!((call.protocol, &*call.key), (protocol, MODEL_KEY));
         assert!(!call.tools().contains(&"web_fetch"));
         assert!(gateway.terminate().await.success());
         assert!(

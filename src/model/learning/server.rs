@@ -95,7 +95,7 @@ impl Server {
     pub fn new(client: Client, target: &Target) -> Option<Self> {
         Some(Self {
             client,
-            api_base: Url::parse(target.api_base).ok()?,
+            api_base: target.url.clone(),
             key: target.key.map(Secret::new),
             software: Software::of_provider(target.provider),
         })

@@ -109,6 +109,7 @@ impl Sim {
     pub const USAGE: Usage = Usage {
         input_tokens: 90,
         output_tokens: 10,
+        cached_tokens: 0,
         cost: Some(100.0),
         estimated: false,
     };

@@ -1,7 +1,12 @@
-//! A scripted model provider that speaks OpenAI's and Anthropic's protocols.
+//! A scripted model provider that speaks Chat Completions, Responses and Messages.
 //!
 //! It tells members apart by the system prompt that [`member`] gives them. Without a script, one answers
 //! [`result_of`] its id. A caller with no such prompt, such as the assistant, is [`BUILT_IN`].
+
+mod chat;
+mod messages;
+mod reply;
+mod responses;
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -18,14 +23,18 @@ use axum::{
 };
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
-use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+use tokio_util::task::AbortOnDropHandle;
 
+#[allow(
+    unused_imports,
+    reason = "the benchmark borrows the rig, and counts no tokens"
+)]
+pub use self::reply::{Gate, INPUT_TOKENS, OUTPUT_TOKENS, Reply};
 use super::{eventually, items, merged, read_body, serve};
 
 pub const BUILT_IN: &str = "built-in";
-/// What every whole reply reports.
-pub const INPUT_TOKENS: u64 = 70;
-pub const OUTPUT_TOKENS: u64 = 30;
+/// As a provider's table names them.
+pub const PROTOCOLS: [&str; 3] = ["openai", "responses", "anthropic"];
 
 /// A team's member, with more `fields`.
 pub fn member(id: &str, fields: Value) -> Value {
@@ -42,7 +51,8 @@ pub fn result_of(id: &str) -> String {
 #[derive(Debug, Clone)]
 pub struct Call {
     pub member: String,
-    pub anthropic: bool,
+    /// One of [`PROTOCOLS`].
+    pub protocol: &'static str,
     pub key: String,
     pub body: Value,
     /// The gateway hung up before the reply's end.
@@ -52,7 +62,8 @@ pub struct Call {
 impl Call {
     /// Whether the system prompt, a message or a tool's result holds `text`.
     pub fn was_told(&self, text: &str) -> bool {
-        holds(&self.body["system"], text) || holds(&self.body["messages"], text)
+        let parts = ["system", "messages", "input"];
+        parts.iter().any(|part| holds(&self.body[part], text))
     }
 
     /// The names of the tools on offer.
@@ -71,67 +82,12 @@ fn holds(value: &Value, text: &str) -> bool {
     }
 }
 
-/// Holds streams open, halfway through their text, until it is opened.
-#[derive(Clone, Default)]
-pub struct Gate(CancellationToken);
-
-impl Gate {
-    pub fn open(&self) {
-        self.0.cancel();
-    }
-}
-
-#[derive(Clone, Default)]
-pub struct Reply {
-    text: String,
-    calls: Vec<(String, Value)>,
-    gate: Option<Gate>,
-    status: Option<u16>,
-    cut: bool,
-}
-
-impl Reply {
-    pub fn text(text: impl Into<String>) -> Self {
-        Self {
-            text: text.into(),
-            ..Self::default()
-        }
-    }
-
-    pub fn tool(name: &str, arguments: Value) -> Self {
-        Self::default().and_tool(name, arguments)
-    }
-
-    pub fn error(status: u16, message: &str) -> Self {
-        Self {
-            status: Some(status),
-            ..Self::text(message)
-        }
-    }
-
-    pub fn and_tool(mut self, name: &str, arguments: Value) -> Self {
-        self.calls.push((name.into(), arguments));
-        self
-    }
-
-    /// The stream ends halfway through the text.
-    pub fn cut(self) -> Self {
-        Self { cut: true, ..self }
-    }
-
-    pub fn held_by(self, gate: &Gate) -> Self {
-        Self {
-            gate: Some(gate.clone()),
-            ..self
-        }
-    }
-}
-
 type Rule = Box<dyn FnMut(&Call) -> Reply + Send>;
 
 #[derive(Default)]
 struct Stage {
     calls: Vec<Call>,
+    refusals: Vec<String>,
     scripts: HashMap<String, VecDeque<Reply>>,
     rules: HashMap<String, Rule>,
 }
@@ -139,7 +95,7 @@ struct Stage {
 type Shared = Arc<Mutex<Stage>>;
 
 pub struct Model {
-    /// Serves as `api_base` for either protocol.
+    /// Serves as `api_base` for any protocol.
     pub url: String,
     stage: Shared,
     _task: AbortOnDropHandle<()>,
@@ -185,6 +141,11 @@ impl Model {
         self.stage.lock().unwrap().calls.clone()
     }
 
+    /// Why requests were refused as the real service refuses them. Those are not among the calls.
+    pub fn refusals(&self) -> Vec<String> {
+        self.stage.lock().unwrap().refusals.clone()
+    }
+
     pub fn calls_of(&self, member: &str) -> Vec<Call> {
         self.calls()
             .into_iter()
@@ -223,54 +184,76 @@ impl Drop for Held {
     }
 }
 
-async fn answer(State(shared): State<Shared>, request: Request) -> Response {
-    let anthropic = request.uri().path().ends_with("/messages");
-    let key = request.headers().get(if anthropic {
-        "x-api-key"
+async fn read_call(request: Request) -> Call {
+    let path = request.uri().path();
+    let (protocol, key_header, system_path) = if path.ends_with("/messages") {
+        ("anthropic", "x-api-key", "/system")
+    } else if path.ends_with("/responses") {
+        ("responses", "authorization", "/input/0/content")
     } else {
-        "authorization"
-    });
-    let key = key
-        .map_or("", |key| key.to_str().unwrap())
-        .trim_start_matches("Bearer ")
-        .to_owned();
-    let (body, _) = read_body(request).await;
-    let system = if anthropic {
-        &body["system"]
-    } else {
-        &body["messages"][0]["content"]
+        ("openai", "authorization", "/messages/0/content")
     };
-    let marked = system
-        .as_str()
-        .and_then(|system| system.split_once("You play «")?.1.split_once('»'));
-    let call = Call {
+    let key = request.headers().get(key_header);
+    let key = key.map_or("", |key| key.to_str().unwrap());
+    let key = key.trim_start_matches("Bearer ").to_owned();
+    let (body, _) = read_body(request).await;
+    // It is a string, or a list with one block of text.
+    let system = body.pointer(system_path).unwrap_or(&Value::Null);
+    let system = system.as_str().or(system[0]["text"].as_str());
+    let marked = system.and_then(|system| system.split_once("You play «")?.1.split_once('»'));
+    Call {
         member: marked.map_or(BUILT_IN, |(id, _)| id).into(),
-        anthropic,
+        protocol,
         key,
         body,
         aborted: false,
-    };
+    }
+}
 
+fn error(status: u16, message: &str) -> Response {
+    let error = json!({"type": "error", "error": {"message": message}});
+    (StatusCode::from_u16(status).unwrap(), Json(error)).into_response()
+}
+
+impl Stage {
+    fn reply_to(&mut self, call: &Call) -> Reply {
+        if let Some(script) = self.scripts.get_mut(&call.member)
+            && let Some(reply) = script.pop_front()
+        {
+            return reply;
+        }
+        match self.rules.get_mut(&call.member) {
+            Some(rule) => rule(call),
+            None => Reply::text(result_of(&call.member)),
+        }
+    }
+}
+
+async fn answer(State(shared): State<Shared>, request: Request) -> Response {
+    let call = read_call(request).await;
+    let refusal = match call.protocol {
+        "anthropic" => messages::refusal(&call.body),
+        "responses" => responses::refusal(&call.body, &call.key),
+        _ => None,
+    };
     let mut stage = shared.lock().unwrap();
-    let reply = (stage
-        .scripts
-        .get_mut(&call.member)
-        .and_then(VecDeque::pop_front))
-    .or_else(|| stage.rules.get_mut(&call.member).map(|rule| rule(&call)))
-    .unwrap_or_else(|| Reply::text(result_of(&call.member)));
+    if let Some(refusal) = refusal {
+        stage.refusals.push(refusal.into());
+        return error(400, refusal);
+    }
+    let reply = stage.reply_to(&call);
     let index = stage.calls.len();
+    let events = match call.protocol {
+        "anthropic" => messages::stream(&reply, index, &call.body),
+        "responses" => responses::stream(&reply, index, &call.body, &call.key),
+        _ => chat::stream(&reply, index, &call.body),
+    };
     stage.calls.push(call);
     drop(stage);
     if let Some(status) = reply.status {
-        let error = json!({"type": "error", "error": {"message": reply.text}});
-        return (StatusCode::from_u16(status).unwrap(), Json(error)).into_response();
+        return error(status, &reply.text);
     }
 
-    let (start, rest) = if anthropic {
-        as_anthropic(&reply, index)
-    } else {
-        as_openai(&reply, index)
-    };
     let mut held = Held(Some((shared, index)));
     let rest = async move {
         if let Some(gate) = reply.gate {
@@ -278,9 +261,13 @@ async fn answer(State(shared): State<Shared>, request: Request) -> Response {
         }
         held.0 = None;
         drop(held);
-        if reply.cut { String::new() } else { rest }
+        if reply.cut {
+            String::new()
+        } else {
+            events.after_gate
+        }
     };
-    let pieces = stream::once(async { start })
+    let pieces = stream::iter([events.before_gate])
         .chain(stream::once(rest))
         .map(Ok::<_, Infallible>);
     (
@@ -288,84 +275,4 @@ async fn answer(State(shared): State<Shared>, request: Request) -> Response {
         Body::from_stream(pieces),
     )
         .into_response()
-}
-
-fn halves(text: &str) -> (&str, &str) {
-    text.split_at(text.floor_char_boundary(text.len() / 2))
-}
-
-/// The stream before and after the gate.
-fn as_openai(reply: &Reply, index: usize) -> (String, String) {
-    let chunk = |delta: Value, finish: Option<&str>| {
-        format!(
-            "data: {}\n\n",
-            json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
-        )
-    };
-    let (first, second) = halves(&reply.text);
-    let mut rest = chunk(json!({"content": second}), None);
-    for (n, (name, arguments)) in reply.calls.iter().enumerate() {
-        let function = json!({"name": name, "arguments": arguments.to_string()});
-        let call = json!({"index": n, "id": format!("call_{index}_{n}"), "type": "function", "function": function});
-        rest += &chunk(json!({"tool_calls": [call]}), None);
-    }
-    rest += &chunk(
-        json!({}),
-        Some(if reply.calls.is_empty() {
-            "stop"
-        } else {
-            "tool_calls"
-        }),
-    );
-    let usage = json!({"choices": [], "usage": {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}});
-    (
-        chunk(json!({"role": "assistant", "content": first}), None),
-        format!("{rest}data: {usage}\n\ndata: [DONE]\n\n"),
-    )
-}
-
-fn as_anthropic(reply: &Reply, index: usize) -> (String, String) {
-    let event = |kind: &str, fields: Value| {
-        format!(
-            "event: {kind}\ndata: {}\n\n",
-            merged(json!({"type": kind}), fields)
-        )
-    };
-    let open = |n: usize, block: Value| {
-        event(
-            "content_block_start",
-            json!({"index": n, "content_block": block}),
-        )
-    };
-    let add =
-        |n: usize, delta: Value| event("content_block_delta", json!({"index": n, "delta": delta}));
-    let close = |n: usize| event("content_block_stop", json!({"index": n}));
-    let (first, second) = halves(&reply.text);
-    let message =
-        json!({"role": "assistant", "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": 1}});
-    let start = event("message_start", json!({"message": message}))
-        + &open(0, json!({"type": "text", "text": ""}))
-        + &add(0, json!({"type": "text_delta", "text": first}));
-    let mut rest = add(0, json!({"type": "text_delta", "text": second})) + &close(0);
-    for (n, (name, arguments)) in (1..).zip(&reply.calls) {
-        rest += &open(
-            n,
-            json!({"type": "tool_use", "id": format!("toolu_{index}_{n}"), "name": name, "input": {}}),
-        );
-        rest += &add(
-            n,
-            json!({"type": "input_json_delta", "partial_json": arguments.to_string()}),
-        );
-        rest += &close(n);
-    }
-    let reason = if reply.calls.is_empty() {
-        "end_turn"
-    } else {
-        "tool_use"
-    };
-    let end = json!({"delta": {"stop_reason": reason}, "usage": {"output_tokens": OUTPUT_TOKENS}});
-    (
-        start,
-        rest + &event("message_delta", end) + &event("message_stop", json!({})),
-    )
 }

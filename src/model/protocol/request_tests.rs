@@ -1,16 +1,17 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    config::{self, Protocol::*},
+    config::{
+        self,
+        Protocol::{Anthropic, Openai},
+    },
     model::{
         Layers,
         choice::Choice,
-        decode::Decoder,
-        fault::Fault,
         tests::{default_model, events, provider},
     },
-    run::{Message, Reply, ToolSpec},
+    run::{Message, Prompt, Reply, ToolSpec},
 };
 
 /// A conversation in which `a/m` gave this response, and its calls were answered.
@@ -27,7 +28,7 @@ fn history(protocol: Protocol, response: &[Value]) -> Prompt {
         tools: vec![tool],
         ..Prompt::default()
     };
-    let mut decoder = Decoder::new(protocol);
+    let mut decoder = decoder_for(protocol);
     decoder
         .feed(
             (events(response) + "data: [DONE]\n\n").as_bytes(),
@@ -64,12 +65,22 @@ fn openai_history() -> Prompt {
 
 /// The body for `provider/model`, after its refusal if there is one.
 fn sent(protocol: Protocol, name: &str, prompt: &Prompt, refusal: Option<&str>) -> Value {
+    prepared(protocol, name, prompt, refusal).0.into()
+}
+
+fn prepared(
+    protocol: Protocol,
+    name: &str,
+    prompt: &Prompt,
+    refusal: Option<&str>,
+) -> (Fields, Kept) {
     let (id, model) = name.split_once('/').unwrap();
     let (id, mut settings) = provider(id, protocol, "http://host", Some("key"));
-    settings.extra_body = json!({"top_k": 5, "stream": false})
-        .as_object()
-        .unwrap()
-        .clone();
+    settings.extra_body =
+        json!({"top_k": 5, "stream": false, "store": true, "reasoning_effort": "low"})
+            .as_object()
+            .unwrap()
+            .clone();
     let default = config::Model {
         model: Some(model.into()),
         max_tokens: Some(99),
@@ -81,11 +92,12 @@ fn sent(protocol: Protocol, name: &str, prompt: &Prompt, refusal: Option<&str>) 
         .unwrap();
     let mut quirks = Quirks::expected(&target);
     if let Some(refusal) = refusal {
-        quirks
-            .adapt(&Fault::reported(Some(400), refusal), &target, prompt)
-            .expect(refusal);
+        let request = Request::new(&target, &quirks, prompt);
+        quirks = adapt(&request, &Fault::reported(Some(400), refusal))
+            .expect(refusal)
+            .0;
     }
-    body(&target, &quirks, prompt).into()
+    body(&Request::new(&target, &quirks, prompt))
 }
 
 #[test]
@@ -128,7 +140,7 @@ fn anthropic_gets_its_blocks_back_in_order() {
     let mut prompt = history(Anthropic, &response);
     let messages = &sent(Anthropic, "a/m", &prompt, None)["messages"];
     assert_eq!(messages[1]["content"], blocks);
-    let after = json!([{"type": "tool_result", "tool_use_id": "x", "content": "r0"}, {"type": "text", "text": "3"}]);
+    let after = json!([{"type": "tool_result", "tool_use_id": "x", "content": "r0"}, {"type": "text", "text": "3", "cache_control": {"type": "ephemeral"}}]);
     assert_eq!(messages[2], json!({"role": "user", "content": after}));
 
     prompt.tools.clear();
@@ -137,6 +149,123 @@ fn anthropic_gets_its_blocks_back_in_order() {
         body.contains("r0") && !body.contains("tool_") && !body.contains("WHY"),
         "{body}"
     );
+}
+
+/// Claude thinks these words and calls a tool, which answers.
+fn think(prompt: &mut Prompt, words: &str, refusal: Option<&str>) {
+    let (_, kept) = prepared(Anthropic, "a/m", prompt, refusal);
+    let mut decoder = Decoder::new(Messages.event_reader(), kept);
+    let message = json!({"content": [
+        {"type": "thinking", "thinking": words, "signature": "s"},
+        {"type": "tool_use", "id": words, "name": "f", "input": {}},
+    ]});
+    decoder
+        .feed(message.to_string().as_bytes(), &mut |_| {})
+        .unwrap();
+    decoder.close().unwrap();
+    let reply = decoder.reply(prompt, "a/m", &mut |_| {}).unwrap();
+    prompt.messages.push(Message::Assistant(reply.into()));
+    prompt.messages.push(Message::ToolResult("result".into()));
+}
+
+fn thinking_sent(prompt: &Prompt) -> Vec<String> {
+    let body = sent(Anthropic, "a/m", prompt, None);
+    let messages = body["messages"].as_array().unwrap();
+    let blocks = messages
+        .iter()
+        .flat_map(|it| it["content"].as_array().unwrap());
+    blocks
+        .filter_map(|block| Some(block["thinking"].as_str()?.into()))
+        .collect()
+}
+
+#[test]
+fn claude_gets_only_the_thinking_that_is_still_bound_to_the_conversation() {
+    let mut before = openai_history();
+    think(&mut before, "first", None);
+    think(&mut before, "second", None);
+    assert_eq!(thinking_sent(&before), ["first", "second"]);
+
+    let changes: [fn(&mut Prompt); 4] = [
+        |prompt| prompt.system.push('!'),
+        |prompt| prompt.tools[0].description.push('!'),
+        |prompt| prompt.messages[0] = Message::User("a summary".into()),
+        // Between the two, so that the first would still be valid by itself.
+        |prompt| {
+            let place = prompt.messages.len() - 3;
+            prompt.messages[place] = Message::ToolResult("shortened".into());
+        },
+    ];
+    for change in changes {
+        let mut prompt = before.clone();
+        change(&mut prompt);
+        assert_eq!(thinking_sent(&prompt), [""; 0]);
+        think(&mut prompt, "third", None);
+        assert_eq!(thinking_sent(&prompt), ["third"]);
+    }
+
+    think(
+        &mut before,
+        "third",
+        Some("Invalid `signature` in `thinking` block"),
+    );
+    assert_eq!(
+        thinking_sent(&before),
+        ["third"],
+        "what was refused stays out"
+    );
+}
+
+#[test]
+fn responses_gets_its_items_back_in_order() {
+    let reasoning =
+        json!({"type": "reasoning", "id": "rs", "summary": [], "encrypted_content": "WHY"});
+    let items = [
+        reasoning.clone(),
+        json!({"type": "message", "id": "msg", "role": "assistant", "status": "completed", "phase": "commentary",
+               "content": [{"type": "output_text", "text": "好", "annotations": []}]}),
+        json!({"type": "function_call", "id": "fc", "call_id": "x", "name": "f", "arguments": "{}"}),
+    ];
+    // Reasoning with nothing after it is not taken back.
+    let output: Vec<_> = items.iter().chain([&reasoning]).collect();
+    let completed = json!({"type": "response.completed", "response": {"output": output}});
+    let prompt = history(Protocol::Responses, &[completed]);
+    let result = json!({"type": "function_call_output", "call_id": "x", "output": "r0"});
+    let input = |refusal| {
+        sent(Protocol::Responses, "a/m", &prompt, refusal)["input"]
+            .as_array()
+            .unwrap()
+            .clone()
+    };
+    assert_eq!(input(None)[2..5], items);
+    assert_eq!(input(None)[5], result);
+
+    let without_ids = [
+        json!({"role": "assistant", "content": "好", "phase": "commentary"}),
+        json!({"type": "function_call", "call_id": "x", "name": "f", "arguments": "{}"}),
+        result,
+    ];
+    assert_eq!(input(Some("invalid_encrypted_content"))[2..5], without_ids);
+}
+
+#[test]
+fn any_form_of_a_base_leads_to_the_endpoint() {
+    for (protocol, base, path) in [
+        (Openai, "/v1/", "/v1/chat/completions"),
+        (Openai, "/v1/responses", "/v1/chat/completions"),
+        (
+            Protocol::Responses,
+            "/v1/chat/completions/",
+            "/v1/responses",
+        ),
+        (Protocol::Responses, "/responses?v=1", "/responses?v=1"),
+        (Anthropic, "", "/v1/messages"),
+        (Anthropic, "/relay/v1", "/relay/v1/messages"),
+        (Anthropic, "/v1/messages", "/v1/messages"),
+    ] {
+        let address = wire(protocol).address(&format!("http://host{base}").parse().unwrap());
+        assert_eq!(address.as_str(), format!("http://host{path}"));
+    }
 }
 
 #[test]
@@ -233,6 +362,84 @@ fn each_model_gets_what_it_accepts() {
             Some("max_tokens: 99 > 64, which is the maximum"),
             "/max_tokens",
             json!(64),
+        ),
+        (
+            Anthropic,
+            "b/m",
+            None,
+            "/system/0/cache_control/type",
+            json!("ephemeral"),
+        ),
+        (
+            Anthropic,
+            "b/m",
+            None,
+            "/messages/0/content/0/cache_control/type",
+            json!("ephemeral"),
+        ),
+        (
+            Anthropic,
+            "b/m",
+            Some("cache_control: Extra inputs are not permitted"),
+            "/system/0/cache_control",
+            json!(null),
+        ),
+        (
+            Openai,
+            "openrouter/anthropic/claude-x",
+            None,
+            "/cache_control/type",
+            json!("ephemeral"),
+        ),
+        (
+            Openai,
+            "openrouter/other",
+            None,
+            "/cache_control",
+            json!(null),
+        ),
+        (Protocol::Responses, "b/m", None, "/store", json!(false)),
+        (
+            Protocol::Responses,
+            "b/m",
+            None,
+            "/max_output_tokens",
+            json!(99),
+        ),
+        (
+            Protocol::Responses,
+            "b/m",
+            None,
+            "/reasoning/effort",
+            json!("low"),
+        ),
+        (
+            Protocol::Responses,
+            "b/m",
+            None,
+            "/reasoning_effort",
+            json!(null),
+        ),
+        (
+            Protocol::Responses,
+            "b/m",
+            None,
+            "/tools/0/strict",
+            json!(false),
+        ),
+        (
+            Protocol::Responses,
+            "b/m",
+            None,
+            "/input/0/role",
+            json!("developer"),
+        ),
+        (
+            Protocol::Responses,
+            "b/m",
+            Some(r#"{"error":{"message":"Encrypted content is not supported","param":"include"}}"#),
+            "/include",
+            json!(null),
         ),
     ] {
         let body = sent(protocol, name, &prompt, refusal);

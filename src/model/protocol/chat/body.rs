@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    Fields,
+use crate::model::protocol::{
     quirks::{Quirks, ReasoningContent},
+    request::{Fields, Request},
     transcript::{Said, Turn},
 };
-use crate::{model::choice::Target, run::Prompt};
 
-pub fn add_options(options: &mut Fields, target: &Target, quirks: &Quirks, prompt: &Prompt) {
+pub fn add_options(request: &Request, options: &mut Fields) {
+    let Request { target, quirks, .. } = request;
     options
         .entry("stream_options")
         .or_insert(json!({"include_usage": true}));
@@ -20,17 +20,27 @@ pub fn add_options(options: &mut Fields, target: &Target, quirks: &Quirks, promp
         options.retain(|name, _| name != "max_tokens" && name != "max_completion_tokens");
         options.insert(quirks.limit_name().into(), limit.into());
     }
-    if quirks.tools_exclude_reasoning && !prompt.tools.is_empty() {
+    if quirks.tools_exclude_reasoning && !request.tools.is_empty() {
         options.insert("reasoning_effort".into(), "none".into());
+    }
+    // Claude caches nothing unasked, and OpenRouter passes the request on.
+    if target.provider == "openrouter"
+        && target.model.contains("claude")
+        && request.may_be_continued()
+    {
+        options
+            .entry("cache_control")
+            .or_insert(json!({"type": "ephemeral"}));
     }
 }
 
-pub fn add_prompt(body: &mut Fields, prompt: &Prompt, turns: Vec<Turn>, quirks: &Quirks) {
+pub fn add_prompt(request: &Request, body: &mut Fields) {
+    let Request { prompt, quirks, .. } = request;
     let mut messages = Vec::new();
     if !prompt.system.is_empty() {
         messages.push(json!({"role": "system", "content": prompt.system}));
     }
-    for turn in turns {
+    for turn in request.turns() {
         match turn {
             Turn::User(text) => {
                 if quirks.no_user_after_tool
@@ -50,8 +60,8 @@ pub fn add_prompt(body: &mut Fields, prompt: &Prompt, turns: Vec<Turn>, quirks: 
         }
     }
     body.insert("messages".into(), messages.into());
-    if !prompt.tools.is_empty() {
-        let tools = prompt.tools.iter().map(|tool| {
+    if !request.tools.is_empty() {
+        let tools = request.tools.iter().map(|tool| {
             let function =
                 json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters});
             json!({"type": "function", "function": function})

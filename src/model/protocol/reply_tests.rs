@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{
     config::Protocol::{Anthropic, Openai},
-    model::tests::events,
-    run::ToolSpec,
+    model::{Delta, tests::events},
+    run::{Prompt, ToolSpec},
 };
 
 /// Gives the reply in brief and all that was ever shown.
@@ -19,7 +19,7 @@ fn decode(protocol: Protocol, body: &[u8], size: usize) -> (Result<String, Cause
         tools: vec![tool],
         ..Prompt::default()
     };
-    let (mut decoder, mut shown) = (Decoder::new(protocol), String::new());
+    let (mut decoder, mut shown) = (decoder_for(protocol), String::new());
     let mut watch = |delta: Delta| {
         shown.push_str(if let Delta::Text(text) = delta {
             text
@@ -92,6 +92,45 @@ fn text_is_told_from_reasoning_and_written_calls() {
             Err(Cause::Empty),
         ),
         ("f(x=1)", Err(Cause::Empty)),
+        ("<thought>HIDDEN</thought>Seven.", Ok("Seven.")),
+        (
+            "<thinking>HIDDEN</think>HIDDEN</thinking>\nSeven.",
+            Ok("Seven."),
+        ),
+        ("<reasoning>HIDDEN</reasoning>Seven.", Ok("Seven.")),
+        (
+            "<a><reasoning>b\n</reasoning></a>",
+            Ok("<a><reasoning>b\n</reasoning></a>"),
+        ),
+        (
+            "Let me look. <tool_call>{\"name\":\"f\"}</tool_call>",
+            Err(Cause::Empty),
+        ),
+        (
+            "我来查一下。<function=f></function> 请稍等",
+            Err(Cause::Empty),
+        ),
+        (
+            "Let me look: {\"name\": \"f\", \"arguments\": {\"a\": [1]}}",
+            Err(Cause::Empty),
+        ),
+        (
+            "Let me look.\n```json\n{\"name\":\"f\",\"arguments\":{}}\n```",
+            Err(Cause::Empty),
+        ),
+        ("Let me look.\nf(x=1)", Err(Cause::Empty)),
+        (
+            "Calls go in <tool_call> and </tool_call>",
+            Ok("Calls go in <tool_call> and </tool_call>"),
+        ),
+        (
+            "Write `<tool_call>{\"name\":\"f\"}`",
+            Ok("Write `<tool_call>{\"name\":\"f\"}`"),
+        ),
+        (
+            "Here: {\"name\":\"g\",\"arguments\":{}}",
+            Ok("Here: {\"name\":\"g\",\"arguments\":{}}"),
+        ),
         ("{\"name\":\"report\"}", Ok("{\"name\":\"report\"}")),
     ] {
         check(Openai, &by_character(text), expected);
@@ -217,6 +256,102 @@ fn anthropic_replies() {
     }
 }
 
+fn response(steps: &[(&str, Value)]) -> String {
+    let typed = steps.iter().map(|(kind, fields)| {
+        let mut event = fields.clone();
+        event["type"] = format!("response.{kind}").into();
+        event
+    });
+    events(&typed.collect::<Vec<_>>())
+}
+
+#[test]
+fn responses_replies() {
+    let message = |id, text| json!({"type": "message", "id": id, "content": [{"type": "output_text", "text": text}]});
+    let call =
+        json!({"type": "function_call", "call_id": "a", "name": "f", "arguments": "{\"x\":1}"});
+    let begun = response(&[
+        ("reasoning_summary_text.delta", json!({"delta": "HIDDEN"})),
+        ("output_item.added", json!({"item": message("m", "")})),
+        ("output_text.delta", json!({"delta": "好"})),
+        ("audio.delta", json!({"delta": {}})),
+        ("output_item.done", json!({"item": message("m", "好")})),
+    ]);
+    let torn_call = response(&[
+        (
+            "output_item.added",
+            json!({"output_index": 1, "item": call}),
+        ),
+        (
+            "function_call_arguments.delta",
+            json!({"output_index": 1, "delta": "{"}),
+        ),
+    ]);
+    let item =
+        |item: &Value| response(&[("output_item.done", json!({"output_index": 1, "item": item}))]);
+    let completed = response(&[("completed", json!({"response": {"error": null}}))]);
+    let incomplete = |reason| {
+        response(&[(
+            "incomplete",
+            json!({"response": {"incomplete_details": {"reason": reason}}}),
+        )])
+    };
+    let failed = |code| response(&[("failed", json!({"response": {"error": {"code": code}}}))]);
+    let whole = json!({"status": "completed", "error": null, "output": [message("m", "a"), call]});
+    for (parts, expected) in [
+        (vec![&begun, &completed], Ok("好")),
+        (
+            vec![&begun, &item(&message("n", "b")), &completed],
+            Ok("好\n\nb"),
+        ),
+        (
+            vec![&begun, &torn_call, &item(&call), &completed],
+            Ok("好[a f{\"x\":1}]"),
+        ),
+        (vec![&item(&call), &completed], Ok("[a f{\"x\":1}]")),
+        (vec![&begun, &item(&call)], Err(Cause::CutOff)),
+        (vec![&begun, &"data: [DONE]\n\n".into()], Err(Cause::CutOff)),
+        (vec![&begun, &incomplete("max_output_tokens")], Ok("好…")),
+        (vec![&incomplete("max_output_tokens")], Err(Cause::Empty)),
+        (
+            vec![&begun, &torn_call, &incomplete("max_output_tokens")],
+            Err(Cause::CutOff),
+        ),
+        (
+            vec![&begun, &incomplete("content_filter")],
+            Err(Cause::Filtered),
+        ),
+        (vec![&begun, &incomplete("other")], Err(Cause::CutOff)),
+        (
+            vec![
+                &response(&[("refusal.delta", json!({"delta": "no"}))]),
+                &completed,
+            ],
+            Err(Cause::Filtered),
+        ),
+        (
+            vec![&begun, &failed("server_error")],
+            Err(Cause::Unavailable),
+        ),
+        (vec![&failed("rate_limit_exceeded")], Err(Cause::RateLimit)),
+        (vec![&failed("invalid_prompt")], Err(Cause::Rejected)),
+        (
+            vec![&events(&[
+                json!({"type": "error", "code": "context_length_exceeded"}),
+            ])],
+            Err(Cause::ContextOverflow),
+        ),
+        (vec![&whole.to_string()], Ok("a[a f{\"x\":1}]")),
+        (
+            vec![&json!({"error": {"code": 429}}).to_string()],
+            Err(Cause::RateLimit),
+        ),
+    ] {
+        let body: String = parts.into_iter().map(String::as_str).collect();
+        check(Protocol::Responses, &body, expected);
+    }
+}
+
 #[test]
 fn sizes_are_limited() {
     let text = |bytes| chunks([json!({"content": "x".repeat(bytes)})], "stop");
@@ -228,7 +363,7 @@ fn sizes_are_limited() {
     let call =
         json!({"index": 0, "function": {"name": "f", "arguments": "x".repeat((4 << 20) + 1)}});
     let body = chunks([json!({"tool_calls": [call]})], "tool_calls");
-    let fault = Decoder::new(Openai)
+    let fault = decoder_for(Openai)
         .feed(body.as_bytes(), &mut |_| {})
         .unwrap_err();
     assert!(
@@ -254,7 +389,7 @@ proptest! {
 
     #[test]
     fn text_does_not_depend_on_its_pieces(
-        parts in prop::collection::vec(select(&["<think>", "</think>", "<", "</th", "`", "\n", " ", "字"][..]), 0..12),
+        parts in prop::collection::vec(select(&["<think>", "</think>", "<", "<thought>", "</thought>", "</th", "`", "\n", " ", "字"][..]), 0..12),
     ) {
         let [whole, split] = [chunks([json!({"content": parts.concat()})], "stop"), by_character(&parts.concat())];
         prop_assert_eq!(decode(Openai, whole.as_bytes(), 7).0, decode(Openai, split.as_bytes(), 7).0);

@@ -1,27 +1,30 @@
-//! A response's bytes in, a reply out. Nothing here does I/O or reads a clock.
+//! Cuts a response into events, and keeps a watcher up to date with the text.
 
-mod anthropic;
-mod draft;
-mod openai;
-mod think;
-mod written_call;
+use std::num::NonZeroUsize;
 
-use std::{borrow::Cow, num::NonZeroUsize};
-
-use serde::Deserialize;
 use sse_core::{SseDecoder, SseEvent};
 
-use self::draft::Draft;
-use super::{Delta, OnDelta, fault::Fault};
+use super::draft::Draft;
 use crate::{
-    config::{Price, Protocol},
+    config::Price,
+    model::{
+        delta::{Delta, OnDelta},
+        fault::{Fault, WEB_PAGE},
+        protocol::kept::Kept,
+    },
     run::{Cause, Prompt, Reply, Usage},
 };
+
+/// The data of the last event in Chat Completions. Relays add it to the other protocols.
+pub const DONE: &str = "[DONE]";
+
+/// Adds one event to the draft. It is given a JSON object, which may be a whole reply, or [`DONE`].
+pub type EventReader = fn(&str, &mut Draft) -> Result<(), Fault>;
 
 const STREAM_BYTES: NonZeroUsize = NonZeroUsize::new(16 << 20).unwrap();
 
 pub struct Decoder {
-    protocol: Protocol,
+    read_event: EventReader,
     framing: Framing,
     received: usize,
     draft: Draft,
@@ -37,31 +40,18 @@ enum Framing {
     Whole(Vec<u8>),
 }
 
-/// A JSON string that is copied only if it has escapes.
-#[derive(Deserialize)]
-struct Str<'a>(#[serde(borrow)] Cow<'a, str>);
-
-fn text<'a>(field: &'a Option<Str>) -> &'a str {
-    field.as_ref().map_or("", |field| &field.0)
-}
-
-fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Fault> {
-    // serde's own message could quote the model's reasoning.
-    serde_json::from_str(json)
-        .map_err(|_| Fault::new(Cause::CutOff, "the reply has broken or unexpected JSON"))
-}
-
 fn stream_too_large() -> Fault {
     Fault::new(Cause::TooLarge, "the stream is over the limit of 16 MiB")
 }
 
 impl Decoder {
-    pub fn new(protocol: Protocol) -> Self {
+    /// `kept` is what the reply must remember of its request.
+    pub fn new(read_event: EventReader, kept: Kept) -> Self {
         Self {
-            protocol,
+            read_event,
             framing: Framing::Unknown,
             received: 0,
-            draft: Draft::default(),
+            draft: Draft::new(kept),
             shown: 0,
         }
     }
@@ -69,6 +59,11 @@ impl Decoder {
     /// The model has said why it stopped. Its usage may yet follow.
     pub fn has_finished(&self) -> bool {
         self.draft.stop.is_some()
+    }
+
+    /// The model thinks, and may send nothing until it is done.
+    pub fn is_thinking(&self) -> bool {
+        self.draft.is_thinking
     }
 
     /// The end marker has come.
@@ -98,21 +93,16 @@ impl Decoder {
                 .or_else(|fault| if finished { Ok(()) } else { Err(fault) });
         };
         let body = String::from_utf8_lossy(body);
-        match self.protocol {
-            _ if body.starts_with('[') => Err(Fault::reported(None, &body)),
-            Protocol::Openai | Protocol::Responses => openai::event(&body, &mut self.draft),
-            Protocol::Anthropic => anthropic::event(&body, &mut self.draft),
-        }?;
+        if body.starts_with('[') {
+            return Err(Fault::reported(None, &body));
+        }
+        (self.read_event)(&body, &mut self.draft)?;
         self.draft.end();
         Ok(())
     }
 
     pub fn usage(&self, prompt: &Prompt, price: Option<Price>) -> Usage {
-        let usage = self.draft.usage(prompt);
-        Usage {
-            cost: price.map(|price| price.of(usage.input_tokens, usage.output_tokens)),
-            ..usage
-        }
+        self.draft.usage(prompt, price)
     }
 
     /// The reply, if it counts as one. Its `model` is left to the caller.
@@ -155,10 +145,7 @@ impl Decoder {
                 self.framing = match bytes[start] {
                     b'{' | b'[' => Framing::Whole(Vec::new()),
                     b'<' => {
-                        return Err(Fault::new(
-                            Cause::Rejected,
-                            "the reply is a web page; check `api_base`",
-                        ));
+                        return Err(Fault::new(Cause::Rejected, WEB_PAGE));
                     }
                     _ => Framing::Events(SseDecoder::with_limit(STREAM_BYTES)),
                 };
@@ -175,17 +162,13 @@ impl Decoder {
                     let SseEvent::Message(event) = event.map_err(|_| stream_too_large())? else {
                         continue;
                     };
-                    match (event.data.trim(), self.protocol) {
-                        (data, _) if event.event == "error" => {
-                            return Err(Fault::reported(None, data));
-                        }
-                        ("[DONE]", _) => self.draft.end(),
-                        // Some relays keep the connection alive with words of their own.
-                        (data, _) if !data.starts_with('{') => {}
-                        (data, Protocol::Openai | Protocol::Responses) => {
-                            openai::event(data, &mut self.draft)?
-                        }
-                        (data, Protocol::Anthropic) => anthropic::event(data, &mut self.draft)?,
+                    let data = event.data.trim();
+                    if event.event == "error" {
+                        return Err(Fault::reported(None, data));
+                    }
+                    // Some relays keep the connection alive with words of their own.
+                    if data == DONE || data.starts_with('{') {
+                        (self.read_event)(data, &mut self.draft)?;
                     }
                 }
             }
@@ -193,6 +176,3 @@ impl Decoder {
         Ok(())
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::{kept::Kept, tools::Toolset};
 use crate::{
-    model::{choice::Target, kept::Kept},
+    model::choice::Target,
     run::{Message, Prompt, ToolCall},
 };
 
@@ -13,6 +14,21 @@ use crate::{
 pub enum Turn<'a> {
     User(String),
     Assistant(Said<'a>),
+}
+
+impl Turn<'_> {
+    pub fn kept(&self) -> Option<&Kept> {
+        match self {
+            Self::User(_) => None,
+            Self::Assistant(said) => Some(&said.kept),
+        }
+    }
+
+    pub fn forget_sealed_reasoning(&mut self) {
+        if let Self::Assistant(said) = self {
+            said.kept.forget_sealed_reasoning();
+        }
+    }
 }
 
 pub struct Said<'a> {
@@ -26,12 +42,12 @@ pub struct Answered<'a> {
     pub id: String,
     pub name: String,
     /// The JSON of an object.
-    pub arguments: &'a str,
+    pub arguments: String,
     pub input: Value,
     pub result: &'a str,
 }
 
-pub fn turns<'a>(prompt: &'a Prompt, target: &Target) -> Vec<Turn<'a>> {
+pub fn turns<'a>(prompt: &'a Prompt, target: &Target, tools: &Toolset) -> Vec<Turn<'a>> {
     let mut turns = Vec::new();
     let mut ids = Ids::default();
     let mut messages = prompt.messages.iter().peekable();
@@ -45,7 +61,11 @@ pub fn turns<'a>(prompt: &'a Prompt, target: &Target) -> Vec<Turn<'a>> {
                             Some(Message::ToolResult(result)) => result,
                             _ => "",
                         };
-                    answered(call, ids.take(&call.id, reply.model == target.name), result)
+                    answered(
+                        tools.as_shown(call),
+                        ids.take(&call.id, reply.model == target.name),
+                        result,
+                    )
                 });
                 let text = if reply.calls.is_empty() {
                     or_empty(&reply.text)
@@ -89,10 +109,10 @@ fn or_empty(text: &str) -> &str {
 }
 
 /// A model may have written any name and any arguments. Its result has already told it what was wrong.
-fn answered<'a>(call: &'a ToolCall, id: String, result: &'a str) -> Answered<'a> {
+fn answered(call: ToolCall, id: String, result: &str) -> Answered<'_> {
     let (arguments, input) = match serde_json::from_str(&call.arguments) {
-        Ok(input @ Value::Object(_)) => (call.arguments.as_str(), input),
-        _ => ("{}", Value::Object(Default::default())),
+        Ok(input @ Value::Object(_)) => (call.arguments, input),
+        _ => ("{}".into(), Value::Object(Default::default())),
     };
     let valid = |c: char| {
         if c.is_ascii_alphanumeric() || c == '-' {

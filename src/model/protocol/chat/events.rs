@@ -3,12 +3,10 @@
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::{
-    Str,
-    draft::{Draft, PendingCall},
-    parse, text,
+use crate::model::{
+    fault::Fault,
+    protocol::reply::{DONE, Draft, PendingCall, Str, parse, text},
 };
-use crate::model::fault::Fault;
 
 #[derive(Deserialize)]
 struct Chunk<'a> {
@@ -35,6 +33,9 @@ struct Tokens {
     prompt_tokens: Option<u64>,
     completion_tokens: Option<u64>,
     total_tokens: Option<u64>,
+    prompt_tokens_details: Option<Value>,
+    /// DeepSeek's word for `cached_tokens`.
+    prompt_cache_hit_tokens: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -75,7 +76,11 @@ struct Function<'a> {
     arguments: Option<&'a RawValue>,
 }
 
-pub fn event(json: &str, draft: &mut Draft) -> Result<(), Fault> {
+pub fn read(json: &str, draft: &mut Draft) -> Result<(), Fault> {
+    if json == DONE {
+        draft.end();
+        return Ok(());
+    }
     let chunk: Chunk = parse(json)?;
     count(chunk.usage, draft);
     if chunk.error.is_some() || text(&chunk.object) == "error" {
@@ -112,8 +117,17 @@ fn count(tokens: Option<Tokens>, draft: &mut Draft) {
         .total_tokens
         .zip(tokens.prompt_tokens)
         .map(|(all, input)| all.saturating_sub(input));
-    draft.input_tokens = tokens.prompt_tokens.or(draft.input_tokens);
-    draft.output_tokens = tokens.completion_tokens.max(rest).or(draft.output_tokens);
+    let counted = &mut draft.tokens;
+    counted.input = tokens.prompt_tokens.or(counted.input);
+    counted.output = tokens.completion_tokens.max(rest).or(counted.output);
+    let details = tokens.prompt_tokens_details.unwrap_or_default();
+    let cached = details["cached_tokens"]
+        .as_u64()
+        .max(tokens.prompt_cache_hit_tokens);
+    counted.cached = cached.unwrap_or(counted.cached);
+    counted.cache_write = details["cache_write_tokens"]
+        .as_u64()
+        .unwrap_or(counted.cache_write);
 }
 
 fn add(piece: Piece, draft: &mut Draft) -> Result<(), Fault> {

@@ -3,11 +3,12 @@
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::{think::ThinkFilter, written_call::is_written_call};
+use super::{think::ThinkFilter, tokens::Tokens, written_call::is_written_call};
 use crate::{
+    config::Price,
     model::{
-        fault::Fault,
-        kept::{Block, Kept},
+        fault::{Fault, Recourse},
+        protocol::kept::{Item, Kept},
     },
     run::{Cause, Prompt, Reply, ToolCall, Usage, estimate_tokens},
 };
@@ -16,6 +17,8 @@ const OUTPUT_BYTES: usize = 1 << 20;
 /// Arguments are JSON, so an output of the full size takes more room in them.
 const ARGUMENT_BYTES: usize = 4 << 20;
 const MOST_CALLS: usize = 1000;
+/// Room for reasoning and a message before each call.
+const MOST_ITEMS: usize = 4 * MOST_CALLS;
 
 #[derive(Default)]
 pub struct Draft {
@@ -24,8 +27,9 @@ pub struct Draft {
     pub kept: Kept,
     pub stop: Option<Stop>,
     pub ended: bool,
-    pub input_tokens: Option<u64>,
-    pub output_tokens: Option<u64>,
+    pub tokens: Tokens,
+    /// The model has said that it thinks, which it may do in silence.
+    pub is_thinking: bool,
     /// Grows with all that the model writes.
     pub progress: usize,
     /// The same, with a byte of ASCII as 1 and any other character as 4, for an estimate.
@@ -50,6 +54,34 @@ pub enum Stop {
 }
 
 impl Draft {
+    /// `kept` is what the reply must remember of its request.
+    pub fn new(kept: Kept) -> Self {
+        Self {
+            kept,
+            ..Self::default()
+        }
+    }
+
+    pub fn begin_thinking(&mut self) {
+        self.progress += 1;
+        self.is_thinking = true;
+    }
+
+    pub fn end_thinking(&mut self) {
+        self.progress += usize::from(self.is_thinking);
+        self.is_thinking = false;
+    }
+
+    pub fn keep_item(&mut self, item: Item) -> Result<(), Fault> {
+        if self.kept.items.len() == MOST_ITEMS {
+            return Err(Fault::new(
+                Cause::TooLarge,
+                "the reply is over the limit of 4000 items",
+            ));
+        }
+        self.kept.items.push(item);
+        Ok(())
+    }
     /// Notes something that the model wrote, shown or not.
     pub fn wrote(&mut self, piece: &str) {
         self.progress += piece.len();
@@ -62,6 +94,9 @@ impl Draft {
 
     pub fn add_text(&mut self, piece: &str) -> Result<(), Fault> {
         self.wrote(piece);
+        if !piece.is_empty() {
+            self.end_thinking();
+        }
         self.text.push(piece);
         self.check_size()
     }
@@ -75,6 +110,7 @@ impl Draft {
             ));
         }
         self.progress += 1;
+        self.end_thinking();
         self.calls.push(PendingCall {
             index,
             ..PendingCall::default()
@@ -105,7 +141,7 @@ impl Draft {
         }
     }
 
-    /// Takes either protocol's word for it. A plain stop never overrides a worse one.
+    /// Takes the word of Chat Completions or Messages for it.
     pub fn stopped(&mut self, reason: &str) {
         let stop = match reason {
             "" => return,
@@ -117,6 +153,12 @@ impl Draft {
             }
             _ => Stop::Done,
         };
+        self.stop_with(stop);
+    }
+
+    /// A plain stop never overrides a worse one.
+    pub fn stop_with(&mut self, stop: Stop) {
+        self.end_thinking();
         if matches!(self.stop, None | Some(Stop::Done)) {
             self.progress += usize::from(self.stop.is_none());
             self.stop = Some(stop);
@@ -129,18 +171,20 @@ impl Draft {
     }
 
     /// An attempt that the model never began costs only what the provider reported.
-    pub fn usage(&self, prompt: &Prompt) -> Usage {
-        let began = self.quarter_tokens > 0 || self.stop.is_some();
-        let input = self.input_tokens.filter(|&tokens| tokens > 0);
+    pub fn usage(&self, prompt: &Prompt, price: Option<Price>) -> Usage {
+        let began = self.quarter_tokens > 0 || self.stop.is_some() || self.is_thinking;
+        let input = self.tokens.input.filter(|&tokens| tokens > 0);
         let output = self
-            .output_tokens
+            .tokens
+            .output
             .filter(|&tokens| tokens > 0 || self.quarter_tokens == 0);
-        Usage {
+        let usage = Usage {
             input_tokens: input.unwrap_or_else(|| if began { prompt.estimate_tokens() } else { 0 }),
             output_tokens: output.unwrap_or(self.quarter_tokens.div_ceil(4)),
-            cost: None,
             estimated: began && (input.is_none() || output.is_none()),
-        }
+            ..Usage::default()
+        };
+        self.tokens.bill(usage, price)
     }
 
     pub fn reply(&mut self, prompt: &Prompt, origin: &str) -> Result<Reply, Fault> {
@@ -157,11 +201,6 @@ impl Draft {
                 .map(|call| call.signature.take())
                 .collect();
         }
-        // Text and then calls is the order that a request falls back on.
-        let usual = |pair: &[Block]| matches!(pair, [Block::Text(_) | Block::Call, Block::Call]);
-        if kept.blocks.windows(2).all(usual) {
-            kept.blocks.clear();
-        }
         let calls =
             self.calls
                 .drain(..)
@@ -177,7 +216,7 @@ impl Draft {
         let reasoning = if calls.is_empty() && prompt.tools.is_empty() {
             None
         } else {
-            kept.seal(origin)
+            kept.into_reasoning(origin)
         };
         Ok(Reply {
             text: self.text.visible().into(),
@@ -199,14 +238,18 @@ impl Draft {
             Some(Stop::Broken) => (Cause::CutOff, "the provider broke off the reply"),
             Some(Stop::Refused) => (Cause::Filtered, "the model or its content filter refused"),
             Some(Stop::ContextFull) => (Cause::ContextOverflow, "the reply ran out of context"),
-            Some(Stop::Length) if nothing => (
-                Cause::Empty,
-                "`max_tokens` was spent before any text; raise it",
-            ),
-            Some(Stop::Length) if self.calls.iter().any(torn) => (
-                Cause::CutOff,
-                "`max_tokens` was spent inside a tool call; raise it",
-            ),
+            Some(Stop::Length) if nothing => {
+                return Err(spent(
+                    Cause::Empty,
+                    "`max_tokens` was spent before any text; raise it",
+                ));
+            }
+            Some(Stop::Length) if self.calls.iter().any(torn) => {
+                return Err(spent(
+                    Cause::CutOff,
+                    "`max_tokens` was spent inside a tool call; raise it",
+                ));
+            }
             _ if nothing => (Cause::Empty, "the reply is empty"),
             _ if self.calls.is_empty() && is_written_call(text, &prompt.tools) => (
                 Cause::Empty,
@@ -215,5 +258,13 @@ impl Draft {
             Some(stop) => return Ok(stop == Stop::Length && self.calls.is_empty()),
         };
         Err(Fault::new(cause, message))
+    }
+}
+
+/// The same request would be paid for in full again, and most likely end in the same way.
+fn spent(cause: Cause, message: &str) -> Fault {
+    Fault {
+        recourse: Recourse::None,
+        ..Fault::new(cause, message)
     }
 }

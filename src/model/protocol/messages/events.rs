@@ -3,8 +3,13 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Str, draft::Draft, parse, text};
-use crate::model::{fault::Fault, kept::Block};
+use crate::model::{
+    fault::Fault,
+    protocol::{
+        kept::Block,
+        reply::{DONE, Draft, Str, parse, text},
+    },
+};
 
 #[derive(Deserialize)]
 struct Event<'a> {
@@ -40,24 +45,47 @@ struct Tokens {
 }
 
 impl Tokens {
-    fn input(&self) -> Option<u64> {
+    /// Notes the input, which the protocol counts in three parts. A later count replaces an earlier one.
+    fn count_input(&self, draft: &mut Draft) {
+        let counted = &mut draft.tokens;
+        let plain_so_far = counted.input.map(|all| {
+            all.saturating_sub(counted.cached)
+                .saturating_sub(counted.cache_write)
+        });
         let parts = [
             self.input_tokens,
-            self.cache_creation_input_tokens,
             self.cache_read_input_tokens,
+            self.cache_creation_input_tokens,
         ];
-        parts.into_iter().flatten().reduce(u64::saturating_add)
+        // Some servers fill in zeros where they do not repeat the count.
+        if parts.iter().flatten().all(|&tokens| tokens == 0) {
+            return;
+        }
+        counted.cached = self.cache_read_input_tokens.unwrap_or(counted.cached);
+        counted.cache_write = self
+            .cache_creation_input_tokens
+            .unwrap_or(counted.cache_write);
+        let plain = self.input_tokens.or(plain_so_far).unwrap_or(0);
+        counted.input = Some(
+            plain
+                .saturating_add(counted.cached)
+                .saturating_add(counted.cache_write),
+        );
     }
 }
 
-pub fn event(json: &str, draft: &mut Draft) -> Result<(), Fault> {
+pub fn read(json: &str, draft: &mut Draft) -> Result<(), Fault> {
+    if json == DONE {
+        draft.end();
+        return Ok(());
+    }
     let event: Event = parse(json)?;
     if event.error.is_some() || text(&event.kind) == "error" {
         return Err(Fault::reported(None, json));
     }
     if let Some(tokens) = &event.usage {
-        draft.input_tokens = draft.input_tokens.max(tokens.input());
-        draft.output_tokens = tokens.output_tokens.or(draft.output_tokens);
+        tokens.count_input(draft);
+        draft.tokens.output = tokens.output_tokens.or(draft.tokens.output);
     }
     let piece = event.delta.unwrap_or_default();
     match text(&event.kind) {
@@ -66,12 +94,15 @@ pub fn event(json: &str, draft: &mut Draft) -> Result<(), Fault> {
             let tokens = event
                 .message
                 .and_then(|message| Tokens::deserialize(&message["usage"]).ok());
-            draft.input_tokens = tokens.and_then(|tokens| tokens.input());
+            if let Some(tokens) = tokens {
+                tokens.count_input(draft);
+            }
         }
         "content_block_start" => {
             start(event.index, event.content_block.unwrap_or_default(), draft)?
         }
         "content_block_delta" => add(event.index, &piece, draft)?,
+        "content_block_stop" => draft.end_thinking(),
         "message_delta" => draft.stopped(text(&piece.stop_reason)),
         "message_stop" => draft.end(),
         "message" | "" => {
@@ -98,7 +129,8 @@ fn start(index: Option<i64>, block: Value, draft: &mut Draft) -> Result<(), Faul
             draft.kept.blocks.push(Block::Call);
             let place = draft.add_call(index)?;
             let call = &mut draft.calls[place].call;
-            (call.id, call.name) = (field("id").into(), field("name").into());
+            call.id = field("id").into();
+            call.name = field("name").into();
             if block["input"]
                 .as_object()
                 .is_some_and(|input| !input.is_empty())
@@ -107,7 +139,7 @@ fn start(index: Option<i64>, block: Value, draft: &mut Draft) -> Result<(), Faul
             }
         }
         "thinking" | "redacted_thinking" => {
-            draft.progress += 1;
+            draft.begin_thinking();
             draft.wrote(field("thinking"));
             draft.kept.blocks.push(Block::Thinking(block));
         }
