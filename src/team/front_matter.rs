@@ -2,26 +2,30 @@
 
 use serde_json::{Map, Value};
 
+/// Words that open a line of an example dialogue, and are no keys within a description.
+const DIALOGUE: [&str; 6] = [
+    "user",
+    "assistant",
+    "context",
+    "commentary",
+    "example",
+    "examples",
+];
+
 /// The fields between the two `---` lines at the top, if there are any, and the text after them.
+///
+/// Much front matter is not quite YAML, so each field is read by itself, and one that is not YAML is its text.
 pub fn front_matter(text: &str) -> Result<(Map<String, Value>, &str), String> {
     let text = text.trim_start_matches('\u{feff}');
     let Some(("", rest)) = split_at_rule(text.trim_start()) else {
         return Ok((Map::new(), text));
     };
     let (yaml, body) = split_at_rule(rest).ok_or("the front matter has no closing `---` line")?;
-    let fields = serde_saphyr::from_str(yaml)
-        .or_else(|error| serde_saphyr::from_str(&quote_colons(yaml)).map_err(|_| error))
-        .map_err(|error| {
-            format!(
-                "the front matter is not valid YAML: {}",
-                error.without_snippet()
-            )
-        })?;
-    match fields {
-        Value::Object(fields) => Ok((fields, body)),
-        Value::Null => Ok((Map::new(), body)),
-        _ => Err("the front matter must be `key: value` lines".into()),
+    let mut fields = Map::new();
+    for entry in entries(yaml)? {
+        fields.insert(entry.key.into(), entry.value()?);
     }
+    Ok((fields, body))
 }
 
 /// The text before and after the first `---` line.
@@ -36,21 +40,63 @@ fn split_at_rule(text: &str) -> Option<(&str, &str)> {
     None
 }
 
-/// `description: Use when: asked` is not YAML, but many skills are written so.
-fn quote_colons(yaml: &str) -> String {
-    let quote = |line: &str| match line.trim_end().split_once(": ") {
-        Some((key, value))
-            if !key.starts_with([' ', '\t', '#'])
-                && (value.contains(": ") || value.ends_with(':'))
-                && !value
-                    .trim_start()
-                    .starts_with(['"', '\'', '[', '{', '|', '>']) =>
-        {
-            format!("{key}: {}\n", Value::from(value.trim()))
+/// One field: its key, and all that stands between its colon and the next key.
+struct Entry<'a> {
+    key: &'a str,
+    written: String,
+}
+
+impl Entry<'_> {
+    fn value(&self) -> Result<Value, String> {
+        let yaml = serde_saphyr::from_str::<Map<String, Value>>(&format!("value:{}", self.written));
+        let text = self.written.trim();
+        let is_unclosed_list = text.starts_with('[') && !text.contains(']');
+        match yaml {
+            Ok(mut field) if field.len() == 1 => Ok(field.remove("value").unwrap_or_default()),
+            _ if is_unclosed_list => Err(format!(
+                "the front matter is not valid YAML: `{}` has no closing `]`",
+                self.key
+            )),
+            _ => Ok(text.trim_start_matches(['|', '>']).trim_start().into()),
         }
-        _ => format!("{line}\n"),
-    };
-    yaml.lines().map(quote).collect()
+    }
+
+    fn goes_on_with(&self, key: &str) -> bool {
+        let is_within_example = self.written.rfind("<example>") > self.written.rfind("</example>");
+        self.key == "description"
+            && (is_within_example || DIALOGUE.contains(&key.to_lowercase().as_str()))
+    }
+}
+
+fn entries(yaml: &str) -> Result<Vec<Entry<'_>>, String> {
+    let mut entries: Vec<Entry> = Vec::new();
+    for line in yaml.lines() {
+        let opened = split_key(line)
+            .filter(|(key, _)| !entries.last().is_some_and(|last| last.goes_on_with(key)));
+        if let Some((key, rest)) = opened {
+            entries.push(Entry {
+                key,
+                written: format!("{rest}\n"),
+            });
+        } else if let Some(last) = entries.last_mut() {
+            last.written.extend([line, "\n"]);
+        } else if !line.trim().is_empty() && !line.trim_start().starts_with('#') {
+            return Err("the front matter must be `key: value` lines".into());
+        }
+    }
+    Ok(entries)
+}
+
+/// The key that opens an unindented line, and what follows its colon.
+fn split_key(line: &str) -> Option<(&str, &str)> {
+    let (key, rest) = line.split_once(':')?;
+    let key = key.trim_end().trim_matches(['"', '\'']);
+    let is_word = key.starts_with(char::is_alphanumeric)
+        && key
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    let is_value = rest.is_empty() || rest.starts_with([' ', '\t']);
+    (is_word && is_value).then_some((key, rest))
 }
 
 #[cfg(test)]
@@ -79,6 +125,21 @@ mod tests {
                 "a\n---\nb",
             ),
             ("---\n---\nBody", json!({}), "Body"),
+            (
+                "---\nargument-hint: [file] [tone]\ntools:\n- Read\n---\n",
+                json!({"argument-hint": "[file] [tone]", "tools": ["Read"]}),
+                "",
+            ),
+            (
+                "---\ndescription: Files.\nuser: \"go\"\nassistant: \"ok\"\nmodel: x\n---\n",
+                json!({"description": "Files.\nuser: \"go\"\nassistant: \"ok\"", "model": "x"}),
+                "",
+            ),
+            (
+                "---\ndescription: See:\n<example>\nname: b\n</example>\nname: a\n---\n",
+                json!({"description": "See:\n<example>\nname: b\n</example>", "name": "a"}),
+                "",
+            ),
             ("Body\n---\nMore", json!({}), "Body\n---\nMore"),
         ] {
             let (found, rest) = front_matter(text).unwrap();

@@ -1,24 +1,29 @@
-//! Teams from files: JSON, TOML, a folder of them, or a skill folder. All or nothing.
+//! Teams from files, in our own formats and in other tools'. All or nothing.
 
+mod agent_files;
 mod countbot;
-mod skill;
+mod crewai;
+mod files;
+mod found;
+mod page;
 #[cfg(test)]
 mod tests;
 
-use std::{
-    collections::HashMap,
-    fmt::Display,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{collections::HashMap, fmt::Display, path::Path};
 
 use serde_json::Value;
 
+use self::{
+    files::{ImportError, clean, files_in, has_extension, read},
+    found::Found,
+};
 use super::{
     Member, Mode, RunLimits, Team, closest, fold,
     json::{self, fields},
 };
 
+const FORMATS: &str = "these can be imported: teams as JSON (also CountBot's) or TOML, a folder of those, \
+    a skill folder, a Claude Code plugin folder, an agent's Markdown file, and CrewAI's agents.yaml with its tasks.yaml";
 /// What the API adds to a team when it returns one.
 const READ_ONLY: [&str; 4] = ["id", "use_custom_model", "created_at", "updated_at"];
 
@@ -31,31 +36,18 @@ pub struct Imported {
     pub notes: Vec<String>,
 }
 
-/// Why a whole import is refused.
-#[derive(Debug, thiserror::Error)]
-#[error("{file}: {cause}")]
-pub struct ImportError {
-    pub file: String,
-    /// Names the team and the member, where it is about one.
-    pub cause: String,
-}
-
-impl ImportError {
-    fn new(file: &Path, cause: impl Display) -> Self {
-        Self {
-            file: file.display().to_string(),
-            cause: cause.to_string(),
-        }
-    }
-}
-
-/// Reads a file, a skill folder, or every `.json` and `.toml` file of a folder.
+/// Reads a file or a folder in any of the [`FORMATS`].
 pub fn import(path: &Path) -> Result<Imported, ImportError> {
     let mut batch = Batch::default();
+    let path = bundle_of(path);
     if path.join("SKILL.md").is_file() {
-        skill::add(&mut batch, path)?;
-    } else if let Some(folder) = path.parent().filter(|_| path.ends_with("SKILL.md")) {
-        skill::add(&mut batch, &Path::new(".").join(folder))?;
+        batch.add(agent_files::skill(path)?, path)?;
+    } else if path.join(agent_files::MANIFEST).is_file() {
+        batch.add(agent_files::plugin(path)?, path)?;
+    } else if let Some(folder) = crewai::folder_of(path) {
+        batch.add(crewai::crew(&folder)?, path)?;
+    } else if path.join("agents").is_dir() && !page::pages_in(path, "agents")?.is_empty() {
+        batch.add(agent_files::plugin(path)?, path)?;
     } else if path.is_dir() {
         for file in files_in(path, &["json", "toml"])? {
             batch.add_text(&read(&file)?, &file)?;
@@ -64,6 +56,21 @@ pub fn import(path: &Path) -> Result<Imported, ImportError> {
         batch.add_text(&read(path)?, path)?;
     }
     batch.finish(path)
+}
+
+/// A skill's `SKILL.md` and a plugin's manifest stand for their folders.
+fn bundle_of(path: &Path) -> &Path {
+    let levels_up = if path.ends_with("SKILL.md") {
+        1
+    } else if path.ends_with(agent_files::MANIFEST) {
+        2
+    } else {
+        return path;
+    };
+    let folder = path.ancestors().nth(levels_up);
+    folder
+        .filter(|folder| *folder != Path::new(""))
+        .unwrap_or(Path::new("."))
 }
 
 /// `file_name` is for messages. Unless it ends in `.json` or `.toml`, the text tells which it is.
@@ -84,16 +91,19 @@ struct Batch {
 impl Batch {
     fn add_text(&mut self, text: &str, file: &Path) -> Result<(), ImportError> {
         let text = clean(text);
-        let is_json =
-            has_extension(file, "json") || !has_extension(file, "toml") && looks_like_json(&text);
+        let is_toml =
+            has_extension(file, "toml") || !has_extension(file, "json") && looks_like_toml(&text);
+        let is_json = !is_toml && (has_extension(file, "json") || looks_like_json(&text));
+        if !is_toml && !is_json {
+            return match agent_files::lone_agent(&text, file)? {
+                Some(found) => self.add(found, file),
+                None => Ok(()),
+            };
+        }
         let document = if is_json {
-            serde_json::from_str(&text).map_err(|error| format!("not valid JSON: {error}"))
+            parse_json(&text)
         } else {
-            toml::from_str(&text).map_err(|error| {
-                let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-                let line = 1 + before.filter(|&byte| byte == b'\n').count();
-                format!("not valid TOML: {} at line {line}", error.message())
-            })
+            parse_toml(&text)
         };
         let teams = teams_in(document.map_err(|cause| ImportError::new(file, cause))?);
         for (index, value) in teams.into_iter().enumerate() {
@@ -128,6 +138,13 @@ impl Batch {
         Ok(())
     }
 
+    fn add(&mut self, found: Found, file: &Path) -> Result<(), ImportError> {
+        let label = format!("team `{:.80}`", found.team.name);
+        self.admit(&found.team, &label, file)?;
+        self.push(found.team, found.notes, &label);
+        Ok(())
+    }
+
     /// Validates the team and reserves its names.
     fn admit(&mut self, team: &Team, label: &str, file: &Path) -> Result<(), ImportError> {
         let refuse = |cause: &dyn Display| ImportError::new(file, format!("{label}: {cause}"));
@@ -155,10 +172,7 @@ impl Batch {
 
     fn finish(mut self, path: &Path) -> Result<Imported, ImportError> {
         if self.imported.teams.is_empty() {
-            return Err(ImportError::new(
-                path,
-                "no team found; expected JSON, TOML or a folder with SKILL.md",
-            ));
+            return Err(ImportError::new(path, format!("no team found; {FORMATS}")));
         }
         if self.from_countbot {
             self.imported.notes.push(countbot::FOR_EVERY_TEAM.into());
@@ -179,6 +193,30 @@ fn teams_in(document: Value) -> Vec<Value> {
         Value::Object(top) if top.is_empty() => Vec::new(),
         team => vec![team],
     }
+}
+
+fn parse_json(text: &str) -> Result<Value, String> {
+    serde_json::from_str(text).map_err(|error| format!("not valid JSON: {error}"))
+}
+
+fn parse_toml(text: &str) -> Result<Value, String> {
+    toml::from_str(text).map_err(|error| {
+        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+        let line = 1 + before.filter(|&byte| byte == b'\n').count();
+        format!("not valid TOML: {} at line {line}", error.message())
+    })
+}
+
+/// Its first line that is no comment opens a table or sets a key.
+fn looks_like_toml(text: &str) -> bool {
+    let mut lines = text.lines().map(str::trim);
+    let first = lines
+        .find(|line| !line.is_empty() && !line.starts_with('#'))
+        .unwrap_or_default();
+    let sets_key = first
+        .split_once('=')
+        .is_some_and(|(key, _)| !key.trim().contains([' ', ':', '<']));
+    !looks_like_json(text) && (first.starts_with('[') || sets_key)
 }
 
 /// TOML may open with `[[teams]]`, which is no JSON list.
@@ -219,37 +257,4 @@ fn unknown_key(team: &Team, path: &str) -> Option<String> {
     Some(format!(
         "{owner}the unknown key `{key:.80}` is ignored{hint}"
     ))
-}
-
-/// The same text whichever editor saved it.
-fn clean(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
-}
-
-fn read(file: &Path) -> Result<String, ImportError> {
-    fs::read_to_string(file).map_err(|error| ImportError::new(file, error))
-}
-
-fn has_extension(file: &Path, extension: &str) -> bool {
-    file.extension()
-        .is_some_and(|found| found.eq_ignore_ascii_case(extension))
-}
-
-/// By name, without hidden files such as macOS's `._team.json`.
-fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, ImportError> {
-    let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let mut files: Vec<_> = (entries
-        .map_err(|error| ImportError::new(folder, error))?
-        .iter())
-    .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
-    .map(|entry| entry.path())
-    .filter(|file| {
-        !file.is_dir()
-            && extensions
-                .iter()
-                .any(|extension| has_extension(file, extension))
-    })
-    .collect();
-    files.sort();
-    Ok(files)
 }

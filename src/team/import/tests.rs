@@ -1,5 +1,7 @@
 //! Team files and folders as people save them.
 
+use std::fs;
+
 use serde_json::json;
 
 use super::*;
@@ -180,4 +182,129 @@ fn a_skill_folder_becomes_a_mesh_team() {
             .file
             .ends_with("scout.md")
     );
+}
+
+#[test]
+fn a_plugin_becomes_a_mesh_and_one_of_its_agents_a_team_of_one() {
+    let folder = folder_with(&[
+        (
+            ".claude-plugin/plugin.json",
+            r#"{"name": "docs", "agents": ["./agents/editor.md", "./more"]}"#,
+        ),
+        (
+            "agents/editor.md",
+            "---\nname: editor\ndescription: Edits.\nuser: \"fix: it\"\nuser: \"again\"\n---\nEdit",
+        ),
+        ("more/checker.md", "Check"),
+        ("hooks/hooks.json", "{}"),
+    ]);
+    for path in [folder.path(), &folder.path().join(agent_files::MANIFEST)] {
+        let Imported { teams, notes } = import(path).unwrap();
+        let ids: Vec<_> = teams[0].agents.iter().map(|member| &member.id).collect();
+        assert_eq!(
+            (teams[0].name.as_str(), teams[0].mode),
+            ("docs", Mode::Mesh)
+        );
+        assert_eq!(ids, ["editor", "checker"]);
+        assert!(notes.iter().any(|note| note.contains("hooks")), "{notes:?}");
+    }
+    let lone = import(&folder.path().join("agents/editor.md"))
+        .unwrap()
+        .teams;
+    assert_eq!(lone[0].name, "editor");
+    assert_eq!(lone[0].agents[0].system_prompt.as_deref(), Some("Edit"));
+
+    fs::write(
+        folder.path().join(agent_files::MANIFEST),
+        r#"{"agents": "../x"}"#,
+    )
+    .unwrap();
+    assert!(
+        import(folder.path())
+            .unwrap_err()
+            .cause
+            .contains("leads out")
+    );
+}
+
+#[test]
+fn a_crews_tasks_become_members_in_their_order() {
+    let agents = "\u{feff}writer:\r\n  role: >\r\n    {topic} Writer\r\n  goal: Write\r\n  backstory: Terse.\r\n  llm: x\r\nidle:\r\n  role: Idle\r\n";
+    let tasks = "z:\n  description: Draft {topic}\n  expected_output: A page\n  agent: writer\na:\n  description: Polish\n  agent: writer\n  human_input: true\n";
+    let folder = folder_with(&[
+        ("press/config/agents.yaml", agents),
+        ("press/config/tasks.yaml", tasks),
+    ]);
+    for path in [
+        "press",
+        "press/config",
+        "press/config/agents.yaml",
+        "press/config/tasks.yaml",
+    ] {
+        let Imported { teams, notes } = import(&folder.path().join(path)).unwrap();
+        let [draft, polish] = &teams[0].agents[..] else {
+            panic!("{teams:?}")
+        };
+        assert_eq!(
+            (teams[0].name.as_str(), teams[0].mode),
+            ("press", Mode::Pipeline)
+        );
+        assert_eq!((draft.id.as_str(), draft.role.as_str()), ("z", "Writer"));
+        assert_eq!(
+            draft.task,
+            "Draft {topic}\n\nExpected output: A page\n\nThe goal says what is meant by {topic}."
+        );
+        assert!(polish.approval && polish.system_prompt.as_ref().unwrap().contains("Terse."));
+        assert!(
+            notes[0].contains("`idle` has no task") && notes[1].ends_with("llm"),
+            "{notes:?}"
+        );
+    }
+
+    let tasks_file = folder.path().join("press/config/tasks.yaml");
+    fs::write(
+        &tasks_file,
+        format!("{tasks}c:\n  description: Title\n  context: [z]\n"),
+    )
+    .unwrap();
+    let graph = import(&tasks_file).unwrap().teams.remove(0);
+    let dependencies: Vec<_> = graph
+        .agents
+        .iter()
+        .map(|member| member.depends_on.join(","))
+        .collect();
+    assert_eq!(graph.mode, Mode::Graph);
+    assert_eq!(dependencies, ["", "z", "z"]);
+
+    fs::write(&tasks_file, "a:\n  description: x\n  agent: nobody\n").unwrap();
+    assert!(
+        import(&tasks_file)
+            .unwrap_err()
+            .cause
+            .contains("`nobody` is not in agents.yaml")
+    );
+    fs::remove_file(&tasks_file).unwrap();
+    assert!(
+        import(&folder.path().join("press"))
+            .unwrap_err()
+            .cause
+            .contains("no tasks.yaml")
+    );
+}
+
+#[test]
+fn what_holds_no_team_gets_the_list_of_formats() {
+    for (file, text) in [
+        ("notes.txt", "Monday: a = b\n"),
+        ("README.md", "# Title\n\nWords"),
+        ("ci.yml", "jobs:\n  a: 1"),
+        ("-", ""),
+    ] {
+        let cause = import_text(text, file).unwrap_err().cause;
+        assert!(cause.ends_with(FORMATS), "{file}: {cause}");
+    }
+    let folder = folder_with(&[]);
+    let file = folder.path().join("gbk.json");
+    fs::write(&file, b"{\"name\": \"\xc6\xc0\"}").unwrap();
+    assert!(import(&file).unwrap_err().cause.contains("not UTF-8"));
 }

@@ -1,74 +1,14 @@
-//! A skill folder as a mesh team: each file of `agents/` is a member, and the file in `commands/` leads.
+//! An agent, a command or a skill as coding assistants write them: Markdown with front matter.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::{Batch, ImportError, clean, files_in, read};
-use crate::team::{MAIN, Member, Mode, Team, front_matter};
+use super::files::{ImportError, clean, files_in, read};
+use crate::team::{Member, front_matter};
 
-pub fn add(batch: &mut Batch, folder: &Path) -> Result<(), ImportError> {
-    let skill = Page::read(&folder.join("SKILL.md"))?;
-    let name = match skill.text("name") {
-        Some(name) => name,
-        None => {
-            let whole = folder
-                .canonicalize()
-                .map_err(|error| ImportError::new(folder, error))?;
-            whole
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into()
-        }
-    };
-    let agents = pages_in(folder, "agents")?;
-    let commands = pages_in(folder, "commands")?;
-    if agents.is_empty() {
-        return Err(ImportError::new(
-            folder,
-            "has no agents/*.md, so it is a plain skill: put it in `skills_dir`",
-        ));
-    }
-
-    let mut notes = Vec::new();
-    let command = commands
-        .iter()
-        .find(|file| stem(file) == name)
-        .or(commands.first());
-    if let Some(command) = command.filter(|_| commands.len() > 1) {
-        notes.push(format!(
-            "of its {} commands, only `{}` is used, as the lead",
-            commands.len(),
-            stem(command)
-        ));
-    }
-    let command = command.map(|file| Page::read(file)).transpose()?;
-    let lead = Some(command.as_ref().unwrap_or(&skill)).filter(|page| !page.body.is_empty());
-    let mut members: Vec<_> = lead
-        .iter()
-        .map(|page| page.member(MAIN.into(), &mut notes))
-        .collect();
-    for file in &agents {
-        let page = Page::read(file)?;
-        members.push(page.member(page.text("name").unwrap_or_else(|| stem(file)), &mut notes));
-    }
-    if members.iter().all(|member| member.tools.is_empty()) {
-        notes.push("no member can use files or the web until its `tools` name them".into());
-    }
-
-    let label = format!("team `{name:.80}`");
-    let team = Team {
-        description: skill.text("description"),
-        lead: lead.map(|_| MAIN.into()),
-        ..Team::new(name, Mode::Mesh, members)
-    };
-    batch.admit(&team, &label, folder)?;
-    batch.push(team, notes, &label);
-    Ok(())
-}
-
-fn pages_in(folder: &Path, part: &str) -> Result<Vec<PathBuf>, ImportError> {
+/// The Markdown files of `folder/part`, which need not exist.
+pub fn pages_in(folder: &Path, part: &str) -> Result<Vec<PathBuf>, ImportError> {
     let folder = folder.join(part);
     let mut files = if folder.is_dir() {
         files_in(&folder, &["md"])?
@@ -79,7 +19,8 @@ fn pages_in(folder: &Path, part: &str) -> Result<Vec<PathBuf>, ImportError> {
     Ok(files)
 }
 
-fn stem(file: &Path) -> String {
+/// The file's name without its extension.
+pub fn stem(file: &Path) -> String {
     file.file_stem()
         .unwrap_or_default()
         .to_string_lossy()
@@ -87,14 +28,19 @@ fn stem(file: &Path) -> String {
 }
 
 /// A Markdown file with front matter.
-struct Page {
+pub struct Page {
     fields: Map<String, Value>,
-    body: String,
+    pub body: String,
 }
 
 impl Page {
-    fn read(file: &Path) -> Result<Self, ImportError> {
-        let text = clean(&read(file)?);
+    pub fn read(file: &Path) -> Result<Self, ImportError> {
+        Self::parse(&read(file)?, file)
+    }
+
+    /// `file` is for messages.
+    pub fn parse(text: &str, file: &Path) -> Result<Self, ImportError> {
+        let text = clean(text);
         let (fields, body) = front_matter(&text).map_err(|cause| ImportError::new(file, cause))?;
         Ok(Self {
             fields,
@@ -102,11 +48,13 @@ impl Page {
         })
     }
 
-    fn text(&self, key: &str) -> Option<String> {
+    /// A field that holds text and is not blank.
+    pub fn text(&self, key: &str) -> Option<String> {
         Some(self.fields.get(key)?.as_str()?.trim().to_owned()).filter(|text| !text.is_empty())
     }
 
-    fn member(&self, id: String, notes: &mut Vec<String>) -> Member {
+    /// The member that this page describes. What cannot be carried over is added to `notes`.
+    pub fn member(&self, id: String, notes: &mut Vec<String>) -> Member {
         let mut tools = Vec::new();
         let mut missing = Vec::new();
         for name in self.tool_names() {
@@ -168,6 +116,7 @@ fn our_tools(name: &str) -> Option<Vec<String>> {
         "edit" | "multiedit" | "replaceinfile" => &["read_file", "write_file"],
         "glob" | "ls" | "listfiles" | "listdir" => &["list_files"],
         "webfetch" => &["web_fetch"],
+        "websearch" => &["web_search"],
         "askuser" | "askuserquestion" => &["ask_user"],
         // The mesh brings these itself.
         "task" | "sendmessage" | "teamcreate" | "teamdelete" => &[],
