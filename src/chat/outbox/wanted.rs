@@ -27,7 +27,7 @@ pub struct Wanted {
 }
 
 impl Wanted {
-    /// `is_driven` says that the run goes on by itself.
+    /// `is_driven` says that a driver is at work on the run.
     pub fn of_run(
         run: &Run,
         drafts: &BTreeMap<AgentId, Arc<str>>,
@@ -39,9 +39,12 @@ impl Wanted {
             Kind::Assistant => run.updated_at,
             Kind::Team | Kind::FollowUp => run.created_at,
         };
+        // A new run is stored before its driver starts. The driver tells the chat only once, perhaps
+        // before its first event, so a run that was settled in between would not be looked at again.
+        let is_at_rest = !is_driven && !run.status().is_moving();
         Self {
             posts: view::view(run, drafts, now),
-            final_at: (!is_driven).then_some(run.events),
+            final_at: is_at_rest.then_some(run.events),
             keeps_others: false,
             goes_first: run.open_questions().next().is_some(),
             in_line_since: Some(in_line_since),
@@ -70,5 +73,26 @@ impl Wanted {
             keeps_others: true,
             ..Self::default()
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        run::tests::{Sim, team},
+        team::Mode,
+    };
+
+    #[test]
+    fn a_run_whose_driver_has_yet_to_start_is_not_final() {
+        let final_at =
+            |sim: &Sim| Wanted::of_run(&sim.run, &BTreeMap::new(), false, sim.now).final_at;
+        let mut sim = Sim::new(team(Mode::Pipeline, json!(["a"]), json!({})));
+        assert_eq!(final_at(&sim), None);
+        sim.play("finish");
+        assert_eq!(final_at(&sim), Some(sim.run.events));
     }
 }
