@@ -91,37 +91,19 @@ impl ModelChange {
             max_tokens: self.max_tokens.filter(|&tokens| tokens != 0),
             api_base: given(self.api_base),
             api_key: given(self.api_key).map(Secret::new),
+            key_bound_to: None,
             unused: Map::from_iter(
                 unused
                     .into_iter()
                     .filter_map(|(key, value)| Some((key.into(), value?))),
             ),
         };
-        let Some(mask) = new
-            .api_key
-            .as_ref()
-            .filter(|key| key.is_mask())
-            .map(Secret::expose)
-        else {
-            return Ok(new);
-        };
-        let destination = |choice| {
-            let choice = models.in_effect(Some(choice));
-            (choice.provider, choice.api_base)
-        };
-        let kept = old
-            .filter(|old| destination(old) == destination(&new))
-            .and_then(|old| old.api_key.clone());
-        match kept.filter(|key| key.masked() == mask) {
-            Some(key) => Ok(ModelChoice {
-                api_key: Some(key),
-                ..new
-            }),
-            None => Err(Error::bad_value(
-                &["body", "api_key"],
-                "this mask stands for no key that is stored for this provider and `api_base`; send the key itself",
-            )),
-        }
+        models.replace(old, new).map_err(|_| {
+Error::bad_value(
+&["body", "api_key"],
+"this mask stands for no key that is stored for this provider and `api_base`; send the key itself",
+)
+})
     }
 }
 

@@ -154,17 +154,14 @@ impl ManageTeam {
         if new == MemberModel::default() {
             return Ok(None);
         }
-        let kept = old
-            .filter(|old| new.provider.is_none() || old.provider == new.provider)
-            .unwrap_or_default();
-        let choice = ModelChoice {
-            provider: new.provider.or(kept.provider.clone()),
-            model: new.model.or(kept.model.clone()),
-            temperature: new.temperature.or(kept.temperature),
-            max_tokens: new.max_tokens.or(kept.max_tokens),
-            ..kept
-        };
         let models = &self.services.models;
+        let mut choice = old.unwrap_or_default();
+        if let Some(provider) = new.provider {
+            choice = models.with_provider(choice, provider);
+        }
+        choice.model = new.model.or(choice.model);
+        choice.temperature = new.temperature.or(choice.temperature);
+        choice.max_tokens = new.max_tokens.or(choice.max_tokens);
         if models.check_usable(Some(&choice)).is_err() {
             let ready = models.ready_providers().join(", ");
             return Err(format!("that model is not set up. Providers: {ready}."));

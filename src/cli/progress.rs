@@ -12,7 +12,6 @@ use sse_core::{SseDecoder, SseEvent, SseStream};
 use super::{
     client::{self, Client},
     output::{self, one_line},
-    run::Step,
 };
 use crate::run::{Entry, Status, StepStatus};
 
@@ -24,6 +23,14 @@ pub enum Event {
     Text(Text),
     Status(Standing),
     End(Standing),
+}
+
+/// One member's part of a run, as the API gives it.
+#[derive(Deserialize)]
+pub struct Step {
+    pub id: String,
+    pub status: StepStatus,
+    pub error: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -12,12 +12,12 @@ use serde_json::{Value, json};
 use super::{
     client::Client,
     output::{self, Output, harmless, note},
-    progress::Progress,
+    progress::{Progress, Step},
     signals::Signals,
 };
 use crate::{
     gateway::HOW_TO_ADD_A_MODEL,
-    run::{Status, StepStatus, Usage},
+    run::{Status, Usage},
 };
 
 const NEEDS_A_PERSON: u8 = 3;
@@ -37,13 +37,6 @@ pub struct Run {
     questions: Vec<Question>,
     paused_at_limit: Option<String>,
     files: Vec<String>,
-}
-
-#[derive(Deserialize)]
-pub struct Step {
-    pub id: String,
-    pub status: StepStatus,
-    pub error: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -122,7 +122,12 @@ impl Driver {
 
     fn carry_out(
         &mut self,
-        SignedOrder { by, order, request }: SignedOrder,
+        SignedOrder {
+            by,
+            order,
+            request,
+            models,
+        }: SignedOrder,
     ) -> Result<(), NotObeyed> {
         if request
             .as_ref()
@@ -133,6 +138,9 @@ impl Driver {
         let events = obey(&self.run, &by, order, &*self.engine).map_err(NotObeyed::Refused)?;
         for event in events {
             self.record_for(event, request.clone());
+        }
+        if let Some(models) = models {
+            self.record(Event::ModelsChanged(Arc::new(models)));
         }
         Ok(())
     }

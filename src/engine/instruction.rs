@@ -3,7 +3,7 @@
 use tokio::sync::oneshot;
 
 use crate::{
-    run::{Order, Refusal},
+    run::{Order, Refusal, RunModels},
     store::StoreError,
 };
 
@@ -23,6 +23,8 @@ pub struct SignedOrder {
     pub order: Order,
     /// A second order with this key changes nothing.
     pub request: Option<String>,
+    /// The model settings to go on with if the order is obeyed, where they have changed.
+    pub models: Option<RunModels>,
 }
 
 /// Why a driver did not take an order.

@@ -88,7 +88,7 @@ impl Gateway {
             sweep(&store, config.keep_days).await;
             store = store.shrink().await?;
         }
-        let models = Arc::new(Models::new(&config));
+        let models = Arc::new(models(&config, &store, role).await?);
         let (announce, mut news) = mpsc::channel(WAITING_NEWS);
         let toolbox = Arc::new(Toolbox::new(&config)?);
         let engine = Engine::new(
@@ -283,6 +283,21 @@ pub fn token(config: &Config) -> Result<Secret> {
         Ok(Secret::new(token))
     };
     read_or_make().with_context(|| format!("the API token in {}", path.display()))
+}
+
+/// The first start binds the keys that 0.1 stored to the addresses that are then in effect.
+async fn models(config: &Config, store: &Store, role: Role) -> Result<Models> {
+    let mut models = Models::new(config);
+    if let Some(first) = store.first_addresses().await? {
+        models.key_rule.set_first_addresses(first);
+        return Ok(models);
+    }
+    // A command may be run from a shell that lacks the server's variables.
+    if role == Role::Server || !models.is_dry_run(Layers::default()) {
+        let present = models.key_rule.present_addresses();
+        store.save_first_addresses(present.clone()).await?;
+    }
+    Ok(models)
 }
 
 fn log_model(models: &Models) {

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// What an address means when neither its layer nor `[model]` names a provider.
-const ANY_SERVER: &str = "custom_openai";
+pub const ANY_SERVER: &str = "custom_openai";
 /// For a dry run, and for a provider that is not known.
 const DEFAULT_CONTEXT_TOKENS: u64 = 128_000;
 
@@ -71,7 +71,8 @@ pub struct Target<'a> {
     pub needs_responses: bool,
 }
 
-fn given(value: &Option<String>) -> Option<&str> {
+/// A value that is absent or blank is inherited.
+pub fn given(value: &Option<String>) -> Option<&str> {
     value
         .as_deref()
         .map(str::trim)
@@ -127,6 +128,14 @@ impl<'a> Choice<'a> {
             max_tokens: limits.into_iter().flatten().find(|&limit| limit > 0),
             own_base: same_run.and_then(|run| given(&run.api_base)),
             own_key: same_run.and_then(|run| given_key(&run.api_key)),
+        }
+    }
+
+    /// Leaves the call to the provider's own key.
+    pub fn without_own_key(self) -> Self {
+        Self {
+            own_key: None,
+            ..self
         }
     }
 

@@ -11,6 +11,7 @@ mod delta;
 mod exchange;
 mod fault;
 
+mod keys;
 mod learning;
 mod protocol;
 mod redact;
@@ -39,6 +40,7 @@ pub use self::{
     call::{Outcome, Patience},
     choice::Layers,
     delta::{Delta, OnDelta},
+    keys::{KeyNotKept, KeyRule},
 };
 use crate::{
     config::{self, Config, DRY_RUN, Provider},
@@ -63,6 +65,8 @@ pub struct Models {
     first_pause: Duration,
     /// How many attempts a provider has refused as too many.
     pub rate_limits: AtomicU64,
+    /// Where a team's or a session's own key may go.
+    pub key_rule: KeyRule,
 }
 
 impl Models {
@@ -79,6 +83,7 @@ impl Models {
         });
         Self {
             slots: slots.collect(),
+            key_rule: KeyRule::new(&default, &providers),
             default,
             providers,
             clients: Mutex::default(),
@@ -186,8 +191,14 @@ impl Models {
     }
 
     fn choose<'a>(&'a self, layers: Layers<'a>) -> Choice<'a> {
-        self.learning
-            .inform(Choice::new(&self.default, &self.providers, layers))
+        let mut choice = Choice::new(&self.default, &self.providers, layers);
+        if layers
+            .run
+            .is_some_and(|layer| !self.key_rule.may_send_key(layer))
+        {
+            choice = choice.without_own_key();
+        }
+        self.learning.inform(choice)
     }
 
     fn server(&self, choice: &Choice) -> Option<Server> {

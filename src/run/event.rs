@@ -6,7 +6,8 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentId, Brief, Delay, Earlier, Failure, Limit, Reply, Seat, Source, Spec, ToolRef, Usage,
+    AgentId, Brief, Delay, Earlier, Failure, Limit, Reply, RunModels, Seat, Source, Spec, ToolRef,
+    Usage,
 };
 
 /// An event as it is stored.
@@ -133,6 +134,8 @@ pub enum Event {
         revived: Vec<AgentId>,
         replaced: Vec<AgentId>,
     },
+    /// A retry found other model settings than the run had.
+    ModelsChanged(Arc<RunModels>),
     Stopped {
         by: String,
         /// Of the calls that it cut off.

@@ -6,8 +6,8 @@ use chrono::{DateTime, Utc};
 
 use super::{
     About, Agent, AgentId, Answer, Brief, Event, Kind, Limit, Mail, MailKind, Party, Phase,
-    Purpose, Question, Record, Reply, Run, RunId, Seat, Spec, Spent, State, ToolRef, ToolState,
-    Turn,
+    Purpose, Question, Record, Reply, Run, RunId, RunModels, Seat, Spec, Spent, State, ToolRef,
+    ToolState, Turn,
     agent::{Call, Said},
     state::Halt,
 };
@@ -186,6 +186,9 @@ impl Run {
             Event::Retried {
                 revived, replaced, ..
             } => self.retry(revived, replaced)?,
+            Event::ModelsChanged(models) => {
+                Arc::make_mut(&mut self.spec).set_models(RunModels::clone(models));
+            }
             Event::Stopped { .. } => self.halt(Phase::Stopped),
             Event::Ended {
                 answer,

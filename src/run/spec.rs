@@ -1,4 +1,4 @@
-//! What a run starts with. It never changes afterwards.
+//! What a run starts with. Only its model settings change afterwards, at a retry.
 
 use std::{collections::BTreeMap, fmt, str::FromStr, sync::Arc};
 
@@ -8,7 +8,7 @@ use teamgate_adapters::Place;
 use super::Earlier;
 use crate::{
     config::Language,
-    team::{ModelChoice, RunLimits, Team},
+    team::{MemberModel, ModelChoice, RunLimits, Team},
 };
 
 pub const MAX_GOAL_BYTES: usize = 2 << 20;
@@ -61,10 +61,47 @@ pub struct Spec {
     pub files: BTreeMap<String, Arc<str>>,
     /// The team's layer, or else the session's.
     pub model: Option<ModelChoice>,
+    /// `None` for a run that 0.1 started.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model_source: Option<ModelSource>,
     pub limits: RunLimits,
     pub origin: Origin,
     /// The session that remembers the goal and the answer.
     pub session: Option<String>,
+}
+
+impl Spec {
+    /// The run's layer of model settings, and each member's.
+    pub fn models(&self) -> RunModels {
+        let members = self.team.agents.iter().map(|member| member.model.clone());
+        RunModels {
+            run: self.model.clone(),
+            members: members.collect(),
+        }
+    }
+
+    /// Replaces what [`Self::models`] gives.
+    pub fn set_models(&mut self, models: RunModels) {
+        self.model = models.run;
+        for (member, model) in self.team.agents.iter_mut().zip(models.members) {
+            member.model = model;
+        }
+    }
+}
+
+/// The ids of the stored team and the session whose model settings a run uses.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ModelSource {
+    pub team: Option<String>,
+    pub session: Option<String>,
+}
+
+/// All the model settings that a run has of its own.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RunModels {
+    pub run: Option<ModelChoice>,
+    /// In the order of the team's members.
+    pub members: Vec<Option<MemberModel>>,
 }
 
 /// The last two are teams of one, with no card and no place in the list of runs.

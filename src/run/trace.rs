@@ -79,6 +79,7 @@ impl Run {
             Event::Recalled { .. }
             | Event::ToolWaits { .. }
             | Event::Delayed { .. }
+            | Event::ModelsChanged(_)
             | Event::Refitted { .. } => return None,
             Event::Created(spec) => new(K::Created)
                 .from(&spec.origin.name)

@@ -47,11 +47,18 @@ impl Services {
         engine: Arc<Engine>,
     ) -> Self {
         let usage = Spending::new(config.clone(), store.clone());
+        let model_settings = ModelSettings::new(config.clone(), models.clone());
         Self {
             access: Access::new(config.clone(), store.clone()),
-            models: ModelSettings::new(config.clone(), models.clone()),
+            models: model_settings.clone(),
             operations: Operations::new(config.clone(), store.clone(), models, engine.clone()),
-            runs: Runs::new(config.clone(), store.clone(), engine, usage.clone()),
+            runs: Runs::new(
+                config.clone(),
+                store.clone(),
+                engine,
+                usage.clone(),
+                model_settings,
+            ),
             sessions: Sessions::new(store.clone()),
             teams: Teams::new(store),
             usage,

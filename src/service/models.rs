@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     config::Config,
-    model::{Layers, Models},
+    model::{KeyNotKept, Layers, Models},
     run::Failure,
     team::ModelChoice,
 };
@@ -34,6 +34,26 @@ impl ModelSettings {
             Some(model) => format!("{provider}/{model}"),
             None => provider,
         }
+    }
+
+    /// `new`, ready to be stored in place of `old`, with its key bound to its provider and address.
+    /// The old key's mask stands for that key, and is refused where the edit would take it elsewhere.
+    pub fn replace(
+        &self,
+        old: Option<&ModelChoice>,
+        new: ModelChoice,
+    ) -> Result<ModelChoice, KeyNotKept> {
+        self.models.key_rule.replace(old, new)
+    }
+
+    /// The layer with this provider. A model, an address and a key that were another's are dropped.
+    pub fn with_provider(&self, layer: ModelChoice, provider: String) -> ModelChoice {
+        self.models.key_rule.with_provider(layer, provider)
+    }
+
+    /// Whether the layer has a key that is not sent, because its calls go elsewhere by now.
+    pub fn withholds_key(&self, layer: &ModelChoice) -> bool {
+        layer.api_key.is_some() && !self.models.key_rule.may_send_key(layer)
     }
 
     /// Says what a call would lack, without making one.

@@ -14,6 +14,7 @@ use super::{
     receipts::ReceiptStore,
     runs::RunStore,
     sessions::SessionStore,
+    settings::SettingsStore,
     teams::{StoredTeam, TeamError, TeamStore},
     transcript::TranscriptStore,
     usage::UsageStore,
@@ -38,6 +39,7 @@ pub trait Backend:
     + OutboxStore
     + AccessStore
     + ChannelStore
+    + SettingsStore
     + Send
     + Sync
 {

@@ -19,6 +19,7 @@ mod outbox;
 mod receipts;
 mod runs;
 mod sessions;
+mod settings;
 mod sled;
 mod teams;
 mod transcript;

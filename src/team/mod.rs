@@ -21,7 +21,7 @@ pub use import::{import, import_text};
 pub use invalid::{Invalid, PathPart};
 pub use json::from_json;
 pub use limits::{RunLimits, TeamLimits};
-pub use model::{MemberModel, ModelChoice};
+pub use model::{Destination, MemberModel, ModelChoice, ProviderAddresses};
 pub use names::{Names, closest, fold, wildcard_matches};
 
 /// The name by which any agent reaches the lead.

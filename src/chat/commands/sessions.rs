@@ -142,13 +142,9 @@ impl CommandContext<'_> {
                 };
             }
         };
-        // A key and an address belong to the provider that they were given for.
         ModelChoice {
-            provider: Some(spelled(provider)),
             model: model.map(String::from),
-            api_base: None,
-            api_key: None,
-            ..old
+            ..self.services.models.with_provider(old, spelled(provider))
         }
     }
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     config::Language,
     secret::Secret,
+    service::ModelSettings,
     team::{Condition, Invalid, Member, MemberModel, ModelChoice, PathPart, Team, fold},
 };
 
@@ -160,12 +161,15 @@ impl SubmittedForm {
     }
 
     /// The team's own model. Its key is never in the form: the mask stands for the stored one.
-    pub fn model(&self, stored: Option<&ModelChoice>) -> Result<Option<ModelChoice>, Flaw> {
+    pub fn model(
+        &self,
+        stored: Option<&ModelChoice>,
+        models: &ModelSettings,
+    ) -> Result<Option<ModelChoice>, Flaw> {
         if self.get("use_custom_model").is_none_or(str::is_empty) {
             return Ok(None);
         }
-        let old = stored.cloned().unwrap_or_default();
-        let mut new = old.clone();
+        let mut new = stored.cloned().unwrap_or_default();
         self.word("model.provider", &mut new.provider);
         self.word("model.model", &mut new.model);
         self.word("model.api_base", &mut new.api_base);
@@ -192,22 +196,19 @@ impl SubmittedForm {
                 ),
             ));
         }
-        let address = |model: &ModelChoice| {
-            [&model.api_base, &model.provider].map(|part| part.clone().unwrap_or_default())
+        let key = match self.get("model.api_key") {
+            Some(typed) => typed.trim().to_owned(),
+            None => new.api_key.map(|key| key.masked()).unwrap_or_default(),
         };
-        match self.get("model.api_key").map(|key| Secret::new(key.trim())) {
-            Some(key) if key.expose().is_empty() => new.api_key = None,
-            Some(key) if !key.is_mask() => new.api_key = Some(key),
-            _ if old.api_key.is_some() && address(&old) != address(&new) => {
-                let why = (
-                    "This key was given for another address. Enter a key, or clear it.",
-                    "此密钥属于另一个地址，请重新输入或清空。",
-                );
-                return Err(self.flaw("model.api_key", why));
-            }
-            _ => {}
-        }
-        Ok(Some(new))
+        new.api_key = (!key.is_empty()).then(|| Secret::new(key));
+        let why = (
+            "This key was given for another address. Enter a key, or clear it.",
+            "此密钥属于另一个地址，请重新输入或清空。",
+        );
+        let replaced = models.replace(stored, new);
+        replaced
+            .map(Some)
+            .map_err(|_| self.flaw("model.api_key", why))
     }
 }
 

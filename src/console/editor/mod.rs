@@ -95,7 +95,7 @@ pub async fn submit(
         team.validate()?;
         Ok(StoredTeam {
             team,
-            model: typed.model(stored.model.as_ref())?,
+            model: typed.model(stored.model.as_ref(), &visit.services().models)?,
             ..stored.clone()
         })
     });

@@ -4,6 +4,8 @@ use super::draft::{EditedTeam, Flaw, SubmittedForm};
 use crate::{
     config::Language,
     secret::Secret,
+    service::tests::wire,
+    store::Store,
     team::{ModelChoice, Team},
 };
 
@@ -147,8 +149,10 @@ fn a_flaw_names_its_field_and_changes_nothing() {
     );
 }
 
-#[test]
-fn a_stored_key_is_kept_only_for_its_address() {
+#[tokio::test]
+async fn a_stored_key_is_kept_only_for_its_address() {
+    let folder = tempfile::tempdir().unwrap();
+    let (services, _news) = wire(&Store::open(folder.path()).unwrap());
     let stored = ModelChoice {
         api_base: Some("https://a.test".into()),
         api_key: Some(Secret::new("old")),
@@ -171,7 +175,8 @@ fn a_stored_key_is_kept_only_for_its_address() {
         ("model.api_key=", Ok(None)),
         ("model.api_base=b.test", Err("model.api_base")),
     ] {
-        let model = typed(&format!("use_custom_model=on&{form}")).model(Some(&stored));
+        let model =
+            typed(&format!("use_custom_model=on&{form}")).model(Some(&stored), &services.models);
         let key = model
             .map(|model| model.unwrap().api_key)
             .map_err(|flaw| flaw.field);

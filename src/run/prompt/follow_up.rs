@@ -60,6 +60,7 @@ pub fn follow_up(run: &Run, until: Source, question: Arc<str>, origin: Origin) -
         history,
         files,
         model,
+        model_source: run.spec.model_source.clone(),
         limits,
         origin,
         session: None,

@@ -47,6 +47,7 @@ pub fn spec(team: Team) -> Spec {
         history: Vec::new(),
         files: Default::default(),
         model: None,
+        model_source: None,
         origin: Origin::operator(Language::En),
         session: None,
     }

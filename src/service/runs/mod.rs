@@ -1,6 +1,7 @@
 //! Runs: the one way to start one, the one way to give it an order, and reading them.
 
 mod order;
+mod present_models;
 mod start;
 
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use std::sync::Arc;
 pub use order::OrderError;
 pub use start::{Request, StartError, Work, Workflow};
 
-use super::{Spending, access};
+use super::{ModelSettings, Spending, access};
 use crate::{
     config::Config,
     engine::{Engine, Watch},
@@ -26,6 +27,7 @@ pub struct Runs {
     store: Store,
     engine: Arc<Engine>,
     spending: Spending,
+    models: ModelSettings,
 }
 
 impl Runs {
@@ -34,12 +36,14 @@ impl Runs {
         store: Store,
         engine: Arc<Engine>,
         spending: Spending,
+        models: ModelSettings,
     ) -> Self {
         Self {
             config,
             store,
             engine,
             spending,
+            models,
         }
     }
 

@@ -40,6 +40,7 @@ impl From<NotObeyed> for OrderError {
 
 impl Runs {
     /// Returns once the order is stored. One with the same `request` as an earlier one changes nothing.
+    /// A retry goes on with the keys and models that are set at that moment.
     pub async fn order(
         &self,
         id: RunId,
@@ -69,10 +70,16 @@ impl Runs {
                 .check_allowance::<OrderError>(&run.spec.origin)
                 .await?;
         }
+        let mut models = None;
+        if matches!(order, Order::Retry { .. }) {
+            let present = self.present_models(&run.spec).await?;
+            models = (present != run.spec.models()).then_some(present);
+        }
         let signed = SignedOrder {
             by: by.name.clone(),
             order,
             request,
+            models,
         };
         self.engine.order(&watch, signed).await?;
         Ok(watch.run())

@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::Runs;
+use super::{Runs, present_models::INLINE_TEAM};
 use crate::{
     engine::Watch,
-    run::{Kind, MAX_GOAL_BYTES, Origin, Run, Source, Spec, follow_up},
+    run::{Kind, MAX_GOAL_BYTES, ModelSource, Origin, Run, Source, Spec, follow_up},
     service::AllowanceSpent,
     store::{Session, StoreError, StoredTeam},
     team::{Invalid, Member, Mode, Team},
@@ -105,6 +105,16 @@ impl Runs {
         }
         let spec = self.spec_for(work, &request).await?;
         self.check_may_start(&spec).await?;
+        if spec
+            .model
+            .as_ref()
+            .is_some_and(|layer| self.models.withholds_key(layer))
+        {
+            tracing::warn!(
+                team = spec.team.name,
+                "the team's or session's own key is not sent: it was saved for another provider or address"
+            );
+        }
         Ok(self.engine.start(spec, request.key).await?)
     }
 
@@ -117,6 +127,7 @@ impl Runs {
                 if spec.model.is_none() {
                     spec.model = turn.spec.model.clone();
                 }
+                spec.model_source.get_or_insert_default().session = turn.spec.session.clone();
                 spec.session = None;
                 spec
             }
@@ -127,7 +138,12 @@ impl Runs {
                 about,
                 result,
                 question,
-            } => follow_up(about, result, question.into(), request.origin.clone()),
+            } => {
+                let mut spec = follow_up(about, result, question.into(), request.origin.clone());
+                spec.model_source = Some(self.model_source(&about.spec).await?);
+                spec.set_models(self.present_models(&spec).await?);
+                spec
+            }
         })
     }
 
@@ -165,6 +181,7 @@ impl Runs {
     /// A team's own model settings take the place of the session's.
     fn stored_team_spec(&self, stored: StoredTeam, goal: String, request: &Request) -> Spec {
         let mut spec = self.plain_spec(Kind::Team, stored.team, goal, request);
+        spec.model_source.get_or_insert_default().team = Some(stored.id);
         if stored.model.is_some() {
             spec.model = stored.model;
         }
@@ -181,6 +198,10 @@ impl Runs {
             history: Vec::new(),
             files: Default::default(),
             model: session.and_then(|session| session.model.clone()),
+            model_source: Some(ModelSource {
+                team: None,
+                session: session.map(|session| session.id.clone()),
+            }),
             origin: request.origin.clone(),
             session: session.map(|session| session.id.clone()),
         }
@@ -212,7 +233,7 @@ fn inline_team(mut agents: Vec<Member>, mode: Option<Mode>) -> Result<Team, Star
         member.tools.clear();
         member.model = None;
     }
-    let team = Team::new("inline", mode.ok_or(StartError::NoMode)?, agents);
+    let team = Team::new(INLINE_TEAM, mode.ok_or(StartError::NoMode)?, agents);
     team.validate()?;
     Ok(team)
 }

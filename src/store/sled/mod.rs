@@ -16,6 +16,7 @@ mod outbox;
 mod receipts;
 mod runs;
 mod sessions;
+mod settings;
 mod table;
 mod teams;
 #[cfg(test)]

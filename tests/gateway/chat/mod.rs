@@ -22,6 +22,7 @@ mod commands;
 mod connection;
 mod crashes;
 mod delivery;
+mod keys;
 mod naming;
 mod person;
 mod providers;
