@@ -10,12 +10,15 @@ use tracing::Instrument;
 use super::{
     Engine, Watch, action,
     admission::Admission,
-    exchange::{exchange_of, read_history},
+    exchange::exchange_of,
     instruction::{Done, Instruction, NotObeyed, SignedOrder},
     log::log_event,
 };
 use crate::{
-    run::{AgentId, Cause, Delay, Event, Failure, Phase, Record, Run, Status, next, obey, refit},
+    run::{
+        AgentId, Cause, Delay, Event, Failure, Phase, Record, Run, Status, next, obey, refit,
+        withhold,
+    },
     store::StoreError,
 };
 
@@ -151,7 +154,7 @@ impl Driver {
             return;
         }
         if self.run.needs_history() {
-            match read_history(&self.engine.store, &self.run).await {
+            match self.engine.store.read_history(&self.run).await {
                 Ok(history) => self.record(history),
                 Err(damage @ StoreError::Damaged { .. }) => self.fail(damage.to_string()),
                 Err(outage) => {
@@ -317,7 +320,8 @@ impl Driver {
         while let Ok((agent, delay)) = self.delays.try_recv() {
             self.record_delay(agent, delay);
         }
-        let remedy = refit(&self.run, &outcome, &*self.engine);
+        let remedy =
+            refit(&self.run, &outcome, &*self.engine).or_else(|| withhold(&self.run, &outcome));
         self.record(outcome);
         if let Some(remedy) = remedy {
             self.record(remedy);

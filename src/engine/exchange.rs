@@ -1,55 +1,60 @@
-//! What a turn reads of its session, and what a run that has ended adds to it.
+//! What a run that has ended adds to its session.
 
 use std::sync::Arc;
 
 use crate::{
-    run::{Cause, Earlier, Event, Kind, Phase, Run},
-    store::{Exchange, Result, Store},
+    config::Language,
+    run::{Cause, Kind, Phase, Run},
+    store::{Exchange, TeamAnswer},
 };
 
-const RECALLED_MESSAGES: usize = 200;
-
-/// The session as it stands when the turn starts, so with the answers to all earlier messages.
-pub async fn read_history(store: &Store, run: &Run) -> Result<Event> {
-    let id = run.spec.session.as_deref().unwrap_or_default();
-    let session = store.session(id).await?.unwrap_or_default();
-    let messages = store.messages(id, 0, RECALLED_MESSAGES).await?;
-    // Without a summary before it, a prompt has to start with the user's words.
-    let messages = messages
-        .into_iter()
-        .filter(|message| message.id > session.summarised_through)
-        .skip_while(|message| session.summary.is_none() && !message.by_user)
-        .map(|message| Earlier {
-            id: message.id,
-            by_user: message.by_user,
-            text: message.text,
-        })
-        .collect();
-    Ok(Event::Recalled {
-        summary: session.summary,
-        messages,
-    })
+/// `None` for a run that has not ended, has no session or leaves nothing in it.
+pub fn exchange_of(run: &Run) -> Option<Exchange> {
+    let session = run.spec.session.clone()?;
+    if run.spec.kind == Kind::Assistant {
+        // A message that a filter refused would spoil every later turn.
+        (run.has_ended() && !was_filtered(run)).then(|| of_turn(run, session))
+    } else {
+        (run.phase == Phase::Done).then(|| of_team(run, session))
+    }
 }
 
-/// What an ended run adds to its session. A message that a filter refused would spoil every later turn.
-pub fn exchange_of(run: &Run) -> Option<Exchange> {
-    let filtered = run
-        .agents
-        .iter()
-        .filter_map(|agent| agent.failure())
-        .any(|failure| failure.cause == Cause::Filtered);
-    let is_turn = run.spec.kind == Kind::Assistant;
-    let kept = run.phase == Phase::Done || is_turn && run.has_ended() && !filtered;
-    let summary = run.agents.first().and_then(|agent| agent.summary.clone());
-    Some(Exchange {
-        session: run.spec.session.clone().filter(|_| kept)?,
-        run: run.id,
-        asked: if is_turn {
-            run.spec.goal.clone()
-        } else {
-            format!("@{} {}", run.team().name, run.spec.goal).into()
-        },
-        answer: run.answer_text().map(Arc::from),
-        summary: summary.zip(run.summarised_through).filter(|_| is_turn),
-    })
+fn was_filtered(run: &Run) -> bool {
+    let mut failures = run.agents.iter().filter_map(|agent| agent.failure());
+    failures.any(|failure| failure.cause == Cause::Filtered)
+}
+
+fn of_turn(run: &Run, session: String) -> Exchange {
+    let answer = run.answer_text().filter(|text| !text.trim().is_empty());
+    Exchange {
+        asked: Some(run.spec.goal.clone()),
+        answer: answer.map(Arc::from),
+        summary: run.new_summary(),
+        withheld: run.withheld_for_good(),
+        ..Exchange::empty(session, run.id)
+    }
+}
+
+fn of_team(run: &Run, session: String) -> Exchange {
+    let mut exchange = Exchange::empty(session, run.id);
+    // What the person said to the assistant is in the exchange of its turn.
+    if run.spec.parent.is_none() {
+        exchange.asked = Some(format!("@{} {}", run.team().name, run.spec.goal).into());
+    }
+    if !run.answer.is_empty() {
+        exchange.answer = Some(expiry_note(run).into());
+        exchange.answer_of = Some(TeamAnswer {
+            run: run.id,
+            sources: run.answer.clone(),
+        });
+    }
+    exchange
+}
+
+fn expiry_note(run: &Run) -> String {
+    let id = run.id;
+    match run.spec.origin.language {
+        Language::En => format!("(Run {id} has expired, and its answer is no longer kept.)"),
+        Language::Zh => format!("（运行 {id} 已过期，其回答不再保留。）"),
+    }
 }

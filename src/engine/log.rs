@@ -19,6 +19,12 @@ pub fn log_event(run: &Run, event: &Event) {
                 failure.detail
             );
         }
+        Event::Withheld { scope, .. } => {
+            tracing::info!(
+                ?scope,
+                "tries again without history that a filter may object to"
+            );
+        }
         Event::Paused(_) | Event::Stopped { .. } | Event::Ended { .. } => {
             let tokens = run.spent.usage.tokens();
             tracing::info!(calls = run.spent.calls, tokens, "{:?}", run.phase);

@@ -53,6 +53,7 @@ pub struct ToolRef {
 pub struct Earlier {
     pub id: u64,
     pub by_user: bool,
+    /// Empty for one that is left out.
     pub text: Arc<str>,
 }
 

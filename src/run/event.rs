@@ -6,8 +6,8 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentId, Brief, Delay, Earlier, Failure, Limit, Reply, RunModels, Seat, Source, Spec, ToolRef,
-    Usage,
+    AgentId, Brief, Delay, Earlier, Failure, History, HistoryExtent, Limit, Reply, RunModels, Seat,
+    Source, Spec, ToolRef, Usage, Withholding,
 };
 
 /// An event as it is stored.
@@ -27,10 +27,22 @@ pub enum Event {
     Created(Arc<Spec>),
     Queued,
     Started,
-    /// The session that an assistant's turn goes on with.
+    /// The session that an assistant's turn goes on with. Its texts stay in the session, from where
+    /// the store fills them in.
+    HistoryRead {
+        extent: HistoryExtent,
+        #[serde(skip)]
+        history: History,
+    },
+    /// The same with a copy of the texts, as format 1 stored it.
     Recalled {
         summary: Option<Arc<str>>,
         messages: Vec<Earlier>,
+    },
+    /// A filter refused the agent's prompt. It goes on without this part of its history.
+    Withheld {
+        agent: AgentId,
+        scope: Withholding,
     },
     /// The new agent's id is the number of agents before it.
     Spawned {

@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, sync::Arc};
 use chrono::{DateTime, Utc};
 
 use super::{
-    About, Agent, AgentId, Answer, Brief, Event, Kind, Limit, Mail, MailKind, Party, Phase,
-    Purpose, Question, Record, Reply, Run, RunId, RunModels, Seat, Spec, Spent, State, ToolRef,
-    ToolState, Turn,
+    About, Agent, AgentId, Answer, Brief, Event, History, Kind, Limit, Mail, MailKind, Party,
+    Phase, Purpose, Question, Record, Reply, Run, RunId, RunModels, Seat, Spec, Spent, State,
+    ToolRef, ToolState, Turn,
     agent::{Call, Said},
     state::Halt,
 };
@@ -47,7 +47,8 @@ impl Run {
             halts: Vec::new(),
             spent: Spent::default(),
             granted_at: Spent::default(),
-            recalled: None,
+            history: None,
+            withheld: Default::default(),
             summarised_through: None,
             seated: BTreeMap::new(),
             roster: None,
@@ -73,9 +74,16 @@ impl Run {
             Event::Created(_) => return None,
             Event::Queued => self.phase = Phase::Queued,
             Event::Started => self.phase = Phase::Running,
-            Event::Recalled { summary, messages } => {
-                self.recalled = Some((summary.clone(), messages.clone()))
+            Event::HistoryRead { extent, history } => {
+                self.history = Some(history.padded_to(*extent))
             }
+            Event::Recalled { summary, messages } => {
+                self.history = Some(History {
+                    summary: summary.clone(),
+                    messages: messages.clone(),
+                });
+            }
+            Event::Withheld { agent, scope } => self.leave_out(*agent, *scope)?,
             Event::Spawned {
                 name,
                 seat,
@@ -223,14 +231,10 @@ impl Run {
                 .insert(self.spec.team.agents.get(index)?.id.clone(), id);
         }
         let mut agent = Agent::new(id, name, seat, by, brief);
-        let (summary, earlier) = self
-            .recalled
-            .clone()
-            .unwrap_or_else(|| (None, self.spec.history.clone()));
-        agent.summary = summary;
-        agent
-            .transcript
-            .splice(0..0, earlier.into_iter().map(Turn::Earlier));
+        agent.begin_with(self.history.clone().unwrap_or_else(|| History {
+            summary: None,
+            messages: self.spec.history.clone(),
+        }));
         self.agents.push(agent);
         Some(id)
     }
@@ -417,6 +421,7 @@ impl Run {
             // It may have another model now.
             agent.context_tokens = None;
             agent.refits = 0;
+            self.restore_history(id);
         }
         self.phase = Phase::Running;
         self.failure = None;

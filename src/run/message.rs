@@ -3,7 +3,7 @@
 use std::{ops::AddAssign, sync::Arc};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::config::Price;
 
@@ -62,16 +62,6 @@ pub struct ToolCall {
     pub name: String,
     /// As the model wrote them, so they may not be JSON.
     pub arguments: String,
-}
-
-impl ToolCall {
-    /// For a tool without parameters, models write nothing, `null` or `{}`.
-    pub fn argument_object(&self) -> serde_json::Result<Map<String, Value>> {
-        match self.arguments.trim() {
-            "" | "null" => Ok(Map::new()),
-            text => serde_json::from_str(text),
-        }
-    }
 }
 
 /// What a provider wants back with a reply. Nothing but that provider's protocol reads it.

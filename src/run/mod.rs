@@ -7,6 +7,7 @@ mod budget;
 mod event;
 mod fit;
 mod fold;
+mod history;
 mod message;
 mod next;
 mod order;
@@ -26,6 +27,7 @@ pub use arguments::{Arguments, check_arguments, read_arguments, typed_arguments}
 pub use budget::{Limit, Spent};
 pub use event::{About, Answer, Event, Mail, MailKind, Party, Purpose, Question, Record, Wait};
 pub use fit::{excerpt, shorten};
+pub use history::{History, HistoryExtent, NewSummary, Withheld, Withholding, withhold};
 pub use message::*;
 pub use next::{Surroundings, next};
 pub use order::{Order, Refusal, Response, obey};

@@ -99,28 +99,24 @@ impl Run {
         }
     }
 
-    /// Several outputs stand under their authors' names.
+    /// `None` while it has no answer.
     pub fn answer_text(&self) -> Option<String> {
-        match self.answer[..] {
-            [] => None,
-            [only] => Some(self.reply(only).text.to_string()),
-            _ => {
-                let section = |&source: &Source| {
-                    format!(
-                        "## {}\n\n{}",
-                        self.label(&self.agents[source.agent]),
-                        self.reply(source).text
-                    )
-                };
-                Some(
-                    self.answer
-                        .iter()
-                        .map(section)
-                        .collect::<Vec<_>>()
-                        .join("\n\n"),
-                )
+        self.text_of(&self.answer)
+    }
+
+    /// The replies as one text, in which several stand under their authors' names. `None` if there
+    /// are none, or the run lacks one.
+    pub fn text_of(&self, sources: &[Source]) -> Option<String> {
+        let mut sections = Vec::new();
+        for source in sources {
+            let agent = self.agents.get(source.agent)?;
+            let text = &agent.said.get(source.reply)?.reply.text;
+            if sources.len() == 1 {
+                return Some(text.to_string());
             }
+            sections.push(format!("## {}\n\n{text}", self.label(agent)));
         }
+        (!sections.is_empty()).then(|| sections.join("\n\n"))
     }
 
     /// Why it failed, for the operator. It may quote a provider, so it never goes to a chat.

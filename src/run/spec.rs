@@ -68,6 +68,9 @@ pub struct Spec {
     pub origin: Origin,
     /// The session that remembers the goal and the answer.
     pub session: Option<String>,
+    /// The assistant's turn that started it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<RunId>,
 }
 
 impl Spec {

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Agent, AgentId, Answer, Earlier, Failure, Kind, Limit, Question, Reply, RunId, Seat, Source,
-    Spec, Spent, ToolCall, ToolRef, ToolState,
+    Agent, AgentId, Answer, Failure, History, Kind, Limit, Question, Reply, RunId, Seat, Source,
+    Spec, Spent, ToolCall, ToolRef, ToolState, Withheld,
 };
 use crate::team::{MAIN, Member, Show, Team};
 
@@ -39,9 +39,11 @@ pub struct Run {
     pub spent: Spent,
     /// What was spent when the limits were last granted.
     pub(super) granted_at: Spent,
-    pub(super) recalled: Option<(Option<Arc<str>>, Vec<Earlier>)>,
+    /// What an assistant's turn has read of its session.
+    pub(super) history: Option<History>,
+    pub(super) withheld: Withheld,
     /// The last earlier message that a summary has taken in.
-    pub summarised_through: Option<u64>,
+    pub(super) summarised_through: Option<u64>,
     /// The latest agent of each member, by the member's id.
     pub(super) seated: BTreeMap<String, AgentId>,
     pub(super) roster: Option<String>,
@@ -136,11 +138,6 @@ impl Run {
     /// Whether one of its events was caused by this request.
     pub fn has_obeyed(&self, request: &str) -> bool {
         self.obeyed.contains(request)
-    }
-
-    /// An assistant's turn that has yet to be given its session's history.
-    pub fn needs_history(&self) -> bool {
-        self.spec.kind == Kind::Assistant && self.recalled.is_none() && self.agents.is_empty()
     }
 
     /// The agents that no retry has replaced.

@@ -76,7 +76,9 @@ impl Run {
         };
         let passed_over = |kind, member: &usize| new(kind).to(&self.team().agents[*member].id);
         Some(match &record.event {
-            Event::Recalled { .. }
+            Event::HistoryRead { .. }
+            | Event::Recalled { .. }
+            | Event::Withheld { .. }
             | Event::ToolWaits { .. }
             | Event::Delayed { .. }
             | Event::ModelsChanged(_)

@@ -41,6 +41,11 @@ impl Store {
         Self(backend)
     }
 
+    /// For a method of the handle that adds to the backend's of the same name.
+    pub(super) fn backend(&self) -> &dyn Backend {
+        &*self.0
+    }
+
     /// See [`Backend::shrink`]. It does nothing while a clone of the handle exists.
     pub async fn shrink(self) -> Result<Self> {
         Ok(Self(self.0.shrink().await?))

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::{error::Result, receipts::Receipt};
 use crate::{
-    run::{RunId, excerpt},
+    run::{NewSummary, RunId, Source, Withheld, excerpt},
     team::ModelChoice,
 };
 
@@ -26,6 +26,9 @@ pub struct Session {
     pub summary_updated_at: Option<DateTime<Utc>>,
     /// The last message that `summary` stands for.
     pub summarised_through: u64,
+    /// The last message that stays out of the history, because it was asked for before a clearing.
+    #[serde(default)]
+    pub cleared_through: u64,
     pub model: Option<ModelChoice>,
     pub persona: Option<Map<String, Value>>,
 }
@@ -49,6 +52,14 @@ impl Session {
         self.summary = None;
         self.summary_updated_at = None;
         self.summarised_through = latest_message;
+        self.cleared_through = latest_message;
+    }
+
+    /// Whether a message that arrives with this id would be taken for summarised, though it is not.
+    pub(super) fn has_passed(&self, message: u64) -> bool {
+        self.summary_updated_at.is_some()
+            && self.cleared_through < message
+            && message <= self.summarised_through
     }
 }
 
@@ -56,22 +67,55 @@ impl Session {
 pub struct SessionMessage {
     pub id: u64,
     pub by_user: bool,
+    /// With `answer_of`, what is stored here is the note to show once that run has expired.
     pub text: Arc<str>,
     pub created_at: DateTime<Utc>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer_of: Option<TeamAnswer>,
+    /// A content filter objected, so no model is sent it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub withheld: bool,
+}
+
+/// Where a team's answer stands in its run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TeamAnswer {
+    pub run: RunId,
+    pub sources: Vec<Source>,
 }
 
 /// What a run adds to its session.
+///
+/// Its summary is taken only if the session holds just the messages that it was made of. Its
+/// messages have the ids of [`Exchange::message_ids`], unless the session's summary has passed
+/// those: then they take the ids of a new run's number, and so come last.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Exchange {
     pub session: String,
     pub run: RunId,
-    pub asked: Arc<str>,
+    pub asked: Option<Arc<str>>,
     pub answer: Option<Arc<str>>,
-    /// A new summary, and the last message that it stands for.
-    pub summary: Option<(Arc<str>, u64)>,
+    /// See [`SessionMessage::text`].
+    pub answer_of: Option<TeamAnswer>,
+    pub summary: Option<NewSummary>,
+    /// What later turns are not to be sent.
+    pub withheld: Withheld,
 }
 
 impl Exchange {
+    /// One that adds nothing.
+    pub fn empty(session: String, run: RunId) -> Self {
+        Self {
+            session,
+            run,
+            asked: None,
+            answer: None,
+            answer_of: None,
+            summary: None,
+            withheld: Withheld::default(),
+        }
+    }
+
     /// The ids of the question and the answer. They follow from the run, so they are known before it ends.
     pub fn message_ids(run: RunId) -> (u64, u64) {
         (run.0 * 2, run.0 * 2 + 1)
@@ -79,34 +123,41 @@ impl Exchange {
 
     /// Names a session that has no name, and gives it the new summary.
     pub(super) fn apply_to(&self, session: &mut Session) {
-        if session.name.is_empty() {
-            session.name = excerpt(&self.asked, NAME_CHARS);
+        if session.name.is_empty()
+            && let Some(asked) = &self.asked
+        {
+            session.name = excerpt(asked, NAME_CHARS);
         }
-        if let Some((summary, through)) = &self.summary {
-            session.summary = Some(summary.clone());
-            session.summarised_through = *through;
+        if self.withheld.summary {
+            session.summary = None;
+        }
+        if let Some(summary) = &self.summary {
+            session.summary = Some(summary.text.clone());
+            session.summarised_through = summary.through;
             session.summary_updated_at = Some(session.updated_at);
         }
     }
 
-    /// The question, and the answer if there is one.
+    /// The question and the answer, where there is one.
     pub(super) fn into_messages(self, created_at: DateTime<Utc>) -> Vec<SessionMessage> {
         let (question_id, answer_id) = Self::message_ids(self.run);
-        let mut messages = vec![SessionMessage {
+        let question = self.asked.map(|text| SessionMessage {
             id: question_id,
             by_user: true,
-            text: self.asked,
+            text,
             created_at,
-        }];
-        if let Some(text) = self.answer {
-            messages.push(SessionMessage {
-                id: answer_id,
-                by_user: false,
-                text,
-                created_at,
-            });
-        }
-        messages
+            answer_of: None,
+            withheld: false,
+        });
+        let answer = self.answer.map(|text| SessionMessage {
+            id: answer_id,
+            by_user: false,
+            text,
+            created_at,
+            answer_of: self.answer_of,
+            withheld: false,
+        });
+        question.into_iter().chain(answer).collect()
     }
 }
 
@@ -163,6 +214,14 @@ pub trait SessionStore {
         session: &str,
         offset: usize,
         limit: usize,
+    ) -> Result<Vec<SessionMessage>>;
+
+    /// The messages with ids above `after` and up to `through`, the oldest first.
+    async fn messages_between(
+        &self,
+        session: &str,
+        after: u64,
+        through: u64,
     ) -> Result<Vec<SessionMessage>>;
 
     /// Removes its messages, their summary and its transcript. Whether there was such a session.

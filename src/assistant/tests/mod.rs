@@ -1,5 +1,6 @@
 //! The assistant on a real engine and store, with each of the model's replies given by the test.
 
+mod history;
 mod tools;
 
 use serde_json::json;
@@ -32,6 +33,30 @@ async fn ask_as(rig: &Rig, message: &str, owner: bool) -> Watch {
 
 async fn ask(rig: &Rig, message: &str) -> Watch {
     ask_as(rig, message, false).await
+}
+
+/// Plays one whole turn, and returns the request that it made.
+async fn converse(rig: &mut Rig, message: &str, answer: &str) -> String {
+    let mut turn = ask(rig, message).await;
+    let call = rig.call(&[message]).await;
+    let request = call.text.clone();
+    call.say(answer);
+    assert_eq!(at_rest(&mut turn).await.status(), Status::Done);
+    request
+}
+
+async fn said(rig: &Rig) -> Vec<String> {
+    let id = session(rig).await.id;
+    let messages = rig
+        .services
+        .sessions
+        .messages(&id, 0, usize::MAX)
+        .await
+        .unwrap();
+    messages
+        .iter()
+        .map(|message| message.text.to_string())
+        .collect()
 }
 
 /// Starts a turn that runs a team of one, `solo`, on the goal `TEAMGOAL`. Returns the turn, the

@@ -127,6 +127,8 @@ async fn it_may_say_nothing_after_its_team_whose_answer_the_session_keeps() {
     call.say("RESULT");
     rig.call(&["Run r2 is done"]).await.say("");
     assert_eq!(at_rest(&mut turn).await.status(), Status::Done);
+    assert_eq!(said(&rig).await, ["go", "RESULT"]);
+    assert!(converse(&mut rig, "shorter", "ok").await.contains("RESULT"));
 }
 
 #[tokio::test]

@@ -101,5 +101,3 @@ fn unwrap(object: Arguments, schema: &Value) -> Arguments {
         object
     }
 }
-
-const _: fn(&super::ToolCall) -> serde_json::Result<Arguments> = super::ToolCall::argument_object;

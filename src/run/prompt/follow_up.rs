@@ -64,5 +64,6 @@ pub fn follow_up(run: &Run, until: Source, question: Arc<str>, origin: Origin) -
         limits,
         origin,
         session: None,
+        parent: None,
     }
 }

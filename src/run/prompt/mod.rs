@@ -13,7 +13,7 @@ use self::{
     system::{system, with_date},
     writer::{Writer, summary_text},
 };
-use super::{Agent, Kind, ModelFacts, Prompt, Purpose, Run, ToolSpec, fit, tools};
+use super::{Agent, Kind, Message, ModelFacts, Prompt, Purpose, Run, ToolSpec, fit, tools};
 
 /// A session is sent anew with every message, so it is summarised long before a large context is full.
 const ASSISTANT_HISTORY_TOKENS: u64 = 32_000;
@@ -91,6 +91,13 @@ fn turn_prompt(run: &Run, agent: &Agent, cap: u64) -> (Prompt, Vec<u64>) {
     }
     for turn in &agent.transcript {
         writer.turn(turn);
+    }
+    if let Some(Message::Assistant(_)) = writer.messages.first() {
+        // Providers want the user to speak first.
+        writer.messages.insert(
+            0,
+            Message::User("(The conversation so far follows.)".into()),
+        );
     }
     if agent.call.is_none() {
         for mail in &agent.unread {

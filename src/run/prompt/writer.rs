@@ -52,9 +52,24 @@ impl<'a> Writer<'a> {
     }
 
     fn earlier(&mut self, earlier: &Earlier) {
+        if earlier.text.is_empty() {
+            // A question with no answer after it would be answered again.
+            if !earlier.by_user && matches!(self.messages.last(), Some(Message::User(_))) {
+                self.earlier_answer("(This answer is left out.)".into());
+            }
+            return;
+        }
         let text = self.input(&earlier.text);
         if earlier.by_user {
             self.user(text);
+        } else {
+            self.earlier_answer(text);
+        }
+    }
+
+    fn earlier_answer(&mut self, text: String) {
+        if let Some(Message::Assistant(last)) = self.messages.last_mut() {
+            Arc::make_mut(last).text = format!("{}\n\n{text}", last.text).into();
         } else {
             let reply = Reply {
                 text: text.into(),

@@ -316,7 +316,7 @@ fn whatever_happens_a_run_ends_or_waits_for_a_person() {
     assert_eq!(
         kinds.len(),
         28,
-        "every kind of event but Queued and Recalled is played"
+        "every kind of event is played but Queued and those of a turn's history"
     );
 }
 

@@ -50,6 +50,7 @@ pub fn spec(team: Team) -> Spec {
         model_source: None,
         origin: Origin::operator(Language::En),
         session: None,
+        parent: None,
     }
 }
 

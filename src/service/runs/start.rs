@@ -21,8 +21,8 @@ pub enum Work<'a> {
     },
     /// A stored team by its name, or inline agents.
     Workflow(Workflow),
-    /// A workflow that the assistant starts in `turn`. It has the model of the turn's session, and only the turn
-    /// tells that session what came of it.
+    /// A workflow that the assistant starts in `turn`. It has the turn's model, and the turn's session learns its
+    /// answer.
     Delegated { workflow: Workflow, turn: &'a Run },
     /// One turn of the assistant in the request's session. A session's turns run one after another.
     Turn {
@@ -128,7 +128,8 @@ impl Runs {
                     spec.model = turn.spec.model.clone();
                 }
                 spec.model_source.get_or_insert_default().session = turn.spec.session.clone();
-                spec.session = None;
+                spec.session = turn.spec.session.clone();
+                spec.parent = Some(turn.id);
                 spec
             }
             Work::Turn { assistant, message } => {
@@ -204,6 +205,7 @@ impl Runs {
             }),
             origin: request.origin.clone(),
             session: session.map(|session| session.id.clone()),
+            parent: None,
         }
     }
 

@@ -1,7 +1,10 @@
 //! The contract of `SessionStore` and `TranscriptStore`.
 
 use super::samples::{append, created_run, in_room};
-use crate::store::{Exchange, Line, Session, Store};
+use crate::{
+    run::NewSummary,
+    store::{Exchange, Line, Session, Store},
+};
 
 pub async fn a_place_has_its_own_sessions(store: Store) {
     let (first, same) =
@@ -40,11 +43,14 @@ pub async fn a_place_has_its_own_sessions(store: Store) {
 async fn add_exchange(store: &Store, session: &Session, asked: &str, summary_through: Option<u64>) {
     let sim = created_run(store, in_room(), None).await;
     let exchange = Exchange {
-        session: session.id.clone(),
-        run: sim.run.id,
-        asked: asked.into(),
+        asked: Some(asked.into()),
         answer: Some(format!("re: {asked}").into()),
-        summary: summary_through.map(|through| ("SUMMARY".into(), through)),
+        summary: summary_through.map(|through| NewSummary {
+            text: "SUMMARY".into(),
+            through,
+            messages: 1,
+        }),
+        ..Exchange::empty(session.id.clone(), sim.run.id)
     };
     for _ in 0..2 {
         append(store, &sim, 1, Some(exchange.clone()))

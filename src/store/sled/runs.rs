@@ -171,7 +171,7 @@ impl RunStore for SledStore {
 
 #[cfg(test)]
 impl SledStore {
-    fn fail_if_asked(&self) -> Result<()> {
+    pub(super) fn fail_if_asked(&self) -> Result<()> {
         let mut failures = self.failing_event_reads.lock();
         if *failures == 0 {
             return Ok(());

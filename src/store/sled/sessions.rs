@@ -6,10 +6,10 @@ use chrono::Utc;
 use super::{
     database::SledStore,
     keys,
-    table::{Table, Tx},
+    table::{END, Reader, Table, Tx},
 };
 use crate::{
-    run::RunId,
+    run::{NewSummary, RunId},
     store::{
         error::{Result, unless_damaged},
         receipts::Receipt,
@@ -108,6 +108,19 @@ impl SessionStore for SledStore {
         self.scan(move |db| db.latest(&prefix, offset, limit)).await
     }
 
+    async fn messages_between(
+        &self,
+        session: &str,
+        after: u64,
+        through: u64,
+    ) -> Result<Vec<SessionMessage>> {
+        #[cfg(test)]
+        self.fail_if_asked()?;
+        let session = session.to_owned();
+        self.scan(move |db| messages_between(db, &session, after, through))
+            .await
+    }
+
     async fn clear_session(&self, id: &str, receipt: Option<Receipt>) -> Result<bool> {
         let id = id.to_owned();
         self.write_for(receipt, move |tx| {
@@ -148,11 +161,15 @@ fn update(tx: &mut Tx, id: &str, change: impl FnOnce(&mut Session)) -> Result<Op
     let Some(mut session) = tx.get::<Session>(&keys::session(id))? else {
         return Ok(None);
     };
-    tx.remove(&keys::recent_session(&session));
-    session.updated_at = Utc::now();
-    change(&mut session);
-    put(tx, &session);
+    change_and_put(tx, &mut session, change);
     Ok(Some(session))
+}
+
+fn change_and_put(tx: &mut Tx, session: &mut Session, change: impl FnOnce(&mut Session)) {
+    tx.remove(&keys::recent_session(session));
+    session.updated_at = Utc::now();
+    change(session);
+    put(tx, session);
 }
 
 fn put(tx: &mut Tx, session: &Session) {
@@ -165,20 +182,55 @@ fn remove_contents(tx: &mut Tx, id: &str) -> Result<()> {
     tx.remove_under(&keys::transcript(id))
 }
 
+fn messages_between(
+    db: &Reader,
+    session: &str,
+    after: u64,
+    through: u64,
+) -> Result<Vec<SessionMessage>> {
+    let later =
+        db.between::<SessionMessage>(&keys::messages(session), &keys::padded(after + 1), END);
+    let mut messages = Vec::new();
+    for entry in later.filter_map(unless_damaged) {
+        let (_, message) = entry?;
+        if message.id > through {
+            break;
+        }
+        messages.push(message);
+    }
+    Ok(messages)
+}
+
 /// A session that is gone or damaged gets nothing, and does not keep the run from being stored.
 pub fn add_exchange(tx: &mut Tx, mut exchange: Exchange) -> Result<()> {
-    // A summary of messages that have been cleared meanwhile would bring them back.
-    if let Some((_, through)) = exchange.summary
-        && !tx.has(&keys::message(&exchange.session, through))?
+    let Some(mut session) = tx.get_readable::<Session>(&keys::session(&exchange.session))? else {
+        return Ok(());
+    };
+    if let Some(summary) = &exchange.summary
+        && !is_up_to_date(tx, &session, summary)?
     {
         exchange.summary = None;
     }
-    let updated = update(tx, &exchange.session, |session| exchange.apply_to(session));
-    let Some(session) = unless_damaged(updated).unwrap_or(Ok(None))? else {
-        return Ok(());
-    };
+    change_and_put(tx, &mut session, |session| exchange.apply_to(session));
+    for &id in &exchange.withheld.messages {
+        let key = keys::message(&session.id, id);
+        if let Some(mut message) = tx.get_readable::<SessionMessage>(&key)? {
+            message.withheld = true;
+            tx.put(&key, &message);
+        }
+    }
+    let (question_id, _) = Exchange::message_ids(exchange.run);
+    if session.has_passed(question_id) {
+        exchange.run = RunId(tx.count(keys::RUN_COUNTER)?);
+    }
     for message in exchange.into_messages(session.updated_at) {
         tx.put(&keys::message(&session.id, message.id), &message);
     }
     Ok(())
+}
+
+/// An outdated summary would bring back a message that was deleted meanwhile, or hide one that came.
+fn is_up_to_date(db: &Reader, session: &Session, summary: &NewSummary) -> Result<bool> {
+    let covered = messages_between(db, &session.id, session.summarised_through, summary.through)?;
+    Ok(covered.len() == summary.messages)
 }
