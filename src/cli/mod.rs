@@ -5,6 +5,7 @@ mod chat;
 mod client;
 mod doctor;
 mod log;
+mod models;
 mod output;
 mod progress;
 mod run;
@@ -57,7 +58,12 @@ enum Command {
     /// Manage teams
     #[command(subcommand)]
     Team(Box<team::Command>),
-    /// Check the configuration, store, model, channels and tools, and say how to fix each
+    /// List models with their context and prices
+    Models {
+        /// Only this provider's. A local server is asked for its own list.
+        provider: Option<String>,
+    },
+    /// Check the configuration, store, models, channels and tools, and say how to fix each
     Doctor,
     /// Write the whole store to a file, also while serving
     Backup {
@@ -134,6 +140,9 @@ async fn execute(
                 team::execute(*command, input, client, output).await
             })
             .await?;
+        }
+        Command::Models { provider } => {
+            models::list(&*config()?, provider.as_deref(), output).await?
         }
         Command::Doctor => doctor::examine(config(), output).await?,
         Command::Backup { file } => {

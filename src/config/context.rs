@@ -19,7 +19,6 @@ impl ContextTokens {
     }
 
     /// Those that have a number of their own.
-    #[allow(dead_code)]
     pub fn models(&self) -> impl Iterator<Item = &str> {
         self.0
             .keys()

@@ -87,7 +87,7 @@ pub const KNOWN: &[Known] = &[
     known("doubao", "https://ark.cn-beijing.volces.com/api/v3", &["ARK_API_KEY"], DOUBAO, 128_000),
     known("volcengine", "https://ark.cn-beijing.volces.com/api/v3", &["ARK_API_KEY"], DOUBAO, 128_000),
     known("siliconflow", "https://api.siliconflow.cn/v1", &["SILICONFLOW_API_KEY"],
-        &["deepseek-ai/DeepSeek-V4-Flash", "deepseek-ai/DeepSeek-V3"], 64_000),
+        &["deepseek-ai/DeepSeek-V4-Flash"], 64_000),
     known("groq", "https://api.groq.com/openai/v1", &["GROQ_API_KEY"],
         &["openai/gpt-oss-120b", "qwen/qwen3.8-27b"], 128_000),
     known("mistral", "https://api.mistral.ai/v1", &["MISTRAL_API_KEY"],

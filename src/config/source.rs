@@ -25,6 +25,8 @@ impl<'a> Source<'a> {
             let line = text.lines().nth(line_at(text, at) - 1).unwrap_or_default();
             let hint = if line.contains(['“', '”', '＝', '，', '\u{3000}']) {
                 " (the line holds curly quotes or full-width marks)"
+            } else if line.contains('\u{a0}') {
+                " (the line holds a no-break space)"
             } else {
                 ""
             };

@@ -24,7 +24,8 @@ export async function provider(replies) {
   let release;
   const released = new Promise((resolve) => (release = resolve));
   const calls = [];
-  const server = await listen(async (_, body, response) => {
+  const server = await listen(async (url, body, response) => {
+    if (url.endsWith("/models")) return response.writeHead(404).end();
     const who = Object.keys(replies).find((part) => body.messages[0].content.includes(part));
     const reply = replies[who] ?? ["Noted."];
     calls.push(who);

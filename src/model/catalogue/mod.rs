@@ -1,7 +1,5 @@
 //! The built-in table of hosted models, which `scripts/catalogue.py` writes.
 
-#![allow(dead_code)]
-
 use std::{collections::BTreeMap, str::FromStr, sync::LazyLock};
 
 use chrono::NaiveDate;
@@ -130,3 +128,6 @@ fn cell<T: FromStr>(text: &str) -> Option<T> {
     );
     value
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,7 +1,5 @@
 //! What this process has found out about models: from their servers, and from their refusals.
 
-#![allow(dead_code)]
-
 mod overflow;
 mod server;
 
@@ -196,3 +194,6 @@ impl Learning {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

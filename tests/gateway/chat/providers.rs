@@ -1,5 +1,7 @@
 //! Providers that are down, busy, or not what the configuration says.
 
+mod catalogue;
+
 use std::sync::{
     Arc,
     atomic::{AtomicBool, Ordering::SeqCst},

@@ -1,72 +1,30 @@
 //! `teamgate doctor`: checks each part, and says how to fix it. It takes no message and adds nothing to the store.
 
-use std::{sync::Arc, time::Duration};
+mod check;
+mod models;
+mod teams;
+
+use std::sync::Arc;
 
 use anyhow::Result;
 use futures_util::future::join_all;
-use serde::Serialize;
 use serde_json::json;
 use teamgate_adapters::Finding;
 
+use self::{
+    check::{Check, Status},
+    teams::TeamInUse,
+};
 use super::{
     client::Client,
     output::{Output, verdict, word},
 };
 use crate::{
-    config::{self, Config, DRY_RUN},
-    gateway::{self, Found, HOW_TO_ADD_A_MODEL},
-    model::{Layers, Models},
-    run::Cause,
+    config::{self, Config},
+    gateway::{self, Found},
     store::{Store, StoreError},
-    team::ModelChoice,
     tools::Toolbox,
 };
-
-/// A local model may have to be loaded first, so silence for this long is only a warning.
-const MODEL_PATIENCE: Duration = Duration::from_secs(30);
-
-#[derive(Serialize)]
-struct Check {
-    name: String,
-    status: Status,
-    detail: String,
-    fix: Option<String>,
-}
-
-#[derive(PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Status {
-    Ok,
-    Warning,
-    Failed,
-}
-
-impl Check {
-    fn ok(name: &str, detail: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            status: Status::Ok,
-            detail: detail.into(),
-            fix: None,
-        }
-    }
-
-    fn warning(name: &str, Finding { problem, fix }: Finding) -> Self {
-        Self {
-            name: name.into(),
-            status: Status::Warning,
-            detail: problem,
-            fix: Some(fix),
-        }
-    }
-
-    fn failed(name: &str, finding: Finding) -> Self {
-        Self {
-            status: Status::Failed,
-            ..Self::warning(name, finding)
-        }
-    }
-}
 
 pub async fn examine(config: Result<Arc<Config>>, output: Output) -> Result<()> {
     let checks = match config {
@@ -115,19 +73,17 @@ async fn check_all(config: &Config) -> Vec<Check> {
             .iter()
             .map(|(name, settings)| channel(name, settings)),
     );
-    let (store, model, channels, tools) = tokio::join!(
-        store_and_port(config),
-        model(config),
-        channels,
-        tools(config)
-    );
+    let store_and_models = async {
+        let mut teams = Vec::new();
+        let mut checks = store_and_port(config, &mut teams).await;
+        checks.extend(models::check(config, &teams).await);
+        checks
+    };
+    let (store_and_models, channels, tools) =
+        tokio::join!(store_and_models, channels, tools(config));
     let mut checks = vec![Check::ok("config", "it is valid")];
-    checks.extend(
-        store
-            .into_iter()
-            .chain(model)
-            .chain(channels.into_iter().flatten()),
-    );
+    checks.extend(store_and_models);
+    checks.extend(channels.into_iter().flatten());
     if config.channels.is_empty() {
         checks.push(Check::ok(
             "channels",
@@ -138,7 +94,8 @@ async fn check_all(config: &Config) -> Vec<Check> {
     checks
 }
 
-async fn store_and_port(config: &Config) -> Vec<Check> {
+/// Fills `teams` where they can be read.
+async fn store_and_port(config: &Config, teams: &mut Vec<TeamInUse>) -> Vec<Check> {
     let folder = config.data_dir.display();
     let unusable = |error: StoreError| {
         let fix = "check that this user can write to data_dir and that its disk has room, or restore a backup";
@@ -151,13 +108,13 @@ async fn store_and_port(config: &Config) -> Vec<Check> {
                     "store",
                     format!("{folder}, held by process {}", note.process),
                 );
-                return vec![held, server(config, note.address).await];
+                return vec![held, server(config, note.address, teams).await];
             }
             Ok(Found::Held(note, _)) => Ok(format!(
                 "{folder}, held by a command (process {})",
                 note.process
             )),
-            Ok(Found::Store(store)) => contents(&store)
+            Ok(Found::Store(store)) => contents(&store, teams)
                 .await
                 .map(|contents| format!("{folder} ({contents})")),
             Err(error) => Err(error),
@@ -192,21 +149,26 @@ async fn store_and_port(config: &Config) -> Vec<Check> {
     ]
 }
 
-async fn contents(store: &Store) -> Result<String, StoreError> {
+async fn contents(store: &Store, teams: &mut Vec<TeamInUse>) -> Result<String, StoreError> {
     // This fails after an interrupted restore.
     store.is_new().await?;
+    teams.extend(store.teams().await?.into_iter().map(TeamInUse::from));
     Ok(format!(
         "teams: {}, runs under way: {}",
-        store.teams().await?.len(),
+        teams.len(),
         store.open_runs().await?.len()
     ))
 }
 
-async fn server(config: &Config, address: std::net::SocketAddr) -> Check {
+async fn server(
+    config: &Config,
+    address: std::net::SocketAddr,
+    teams: &mut Vec<TeamInUse>,
+) -> Check {
     let health = async {
         let client = Client::new(address, gateway::token(config)?)?;
         // Unlike health, this needs the token.
-        client.get::<serde::de::IgnoredAny>(&["runs"]).await?;
+        teams.extend(teams::from_gateway(&client).await?);
         client.get::<serde_json::Value>(&["health"]).await
     };
     match health.await {
@@ -218,73 +180,6 @@ async fn server(config: &Config, address: std::net::SocketAddr) -> Check {
             Finding::new(format!("http://{address} is degraded"), "see its log"),
         ),
         Err(error) => Check::failed("http", Finding::new(format!("{error:#}"), "see its log")),
-    }
-}
-
-async fn model(config: &Config) -> Vec<Check> {
-    let models = Models::new(config);
-    let mut checks = vec![
-        match tokio::time::timeout(MODEL_PATIENCE, models.probe()).await {
-            Ok(Ok(name)) if name == DRY_RUN => Check::warning(
-                "model",
-                Finding::new(
-                    "none is set up, so every run is a dry run",
-                    HOW_TO_ADD_A_MODEL,
-                ),
-            ),
-            Ok(Ok(name)) => Check::ok("model", format!("{name} answers")),
-            // A small `max_tokens` can be spent on reasoning, which still proves the address and the key.
-            Ok(Err(failure))
-                if matches!(
-                    failure.cause,
-                    Cause::RateLimit | Cause::CutOff | Cause::Empty
-                ) =>
-            {
-                Check::warning("model", Finding::new(failure.detail, remedy(failure.cause)))
-            }
-            Ok(Err(failure)) => {
-                Check::failed("model", Finding::new(failure.detail, remedy(failure.cause)))
-            }
-            Err(_) => Check::warning(
-                "model",
-                Finding::new(
-                    format!("no answer in {MODEL_PATIENCE:?}"),
-                    remedy(Cause::Timeout),
-                ),
-            ),
-        },
-    ];
-    for (provider, model) in config.model.fallback.iter().cloned() {
-        let choice = ModelChoice {
-            provider: Some(provider),
-            model,
-            ..ModelChoice::default()
-        };
-        if let Err(failure) = models.usable(Layers {
-            run: Some(&choice),
-            member: None,
-        }) {
-            checks.push(Check::warning(
-                "model.fallback",
-                Finding::new(failure.detail, "mend it, or take it out"),
-            ));
-        }
-    }
-    checks
-}
-
-fn remedy(cause: Cause) -> &'static str {
-    match cause {
-        Cause::Auth => "check the provider's key: its `api_key`, or else its variable",
-        Cause::Quota => "add credit at the provider",
-        Cause::RateLimit => "try again later, or lower the provider's `max_concurrent`",
-        Cause::Unavailable | Cause::Timeout => {
-            "check that it is up, and the provider's `api_base` and `proxy`"
-        }
-        Cause::CutOff | Cause::Empty => "raise `max_tokens`, or choose another model",
-        _ => {
-            "check `provider` and `model` under [model], and the provider's `protocol`, `api_base` and key"
-        }
     }
 }
 

@@ -1,1 +1,0 @@
-//! What an operator asks about models: which there are, and whether one works.

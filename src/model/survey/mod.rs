@@ -1,0 +1,9 @@
+//! What an operator asks about models: which there are, and whether one works.
+
+mod listing;
+mod trial;
+
+pub use self::{
+    listing::{Listed, Listing},
+    trial::Verdict,
+};
