@@ -17,6 +17,7 @@ pub mod tests;
 use std::sync::Arc;
 
 use chrono::Utc;
+use futures_util::future::join_all;
 pub use instruction::{NotObeyed, SignedOrder};
 pub use live::{Progress, Watch};
 pub use meters::Meters;
@@ -120,6 +121,24 @@ impl Engine {
     /// Whether the run calls no model for this seat, because none is configured.
     pub fn is_dry_run(&self, run: &Run, seat: Seat) -> bool {
         self.models.is_dry_run(layers(run, seat))
+    }
+
+    /// Asks the servers of the run's models for their context, where that is due.
+    async fn learn_models(&self, run: &Run) {
+        let team_layer = run.spec.model.as_ref();
+        let mut inquiries = vec![self.models.learn(Layers {
+            run: team_layer,
+            member: None,
+        })];
+        for member in &run.team().agents {
+            if member.model.is_some() {
+                inquiries.push(self.models.learn(Layers {
+                    run: team_layer,
+                    member: member.model.as_ref(),
+                }));
+            }
+        }
+        join_all(inquiries).await;
     }
 
     /// Hands the run's driver an order, or just starts it, and waits for what follows to be stored.

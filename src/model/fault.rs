@@ -167,7 +167,11 @@ impl Fault {
             .iter()
             .filter_map(|path| text(error.pointer(path)?))
             .collect();
-        let clues = format!("{message} {}", labels.join(" ")).to_lowercase();
+        let mut clues = format!("{message} {}", labels.join(" ")).to_lowercase();
+        // llama.cpp states its context in a field.
+        if let Some(context) = error["n_ctx"].as_u64() {
+            clues += &format!(" n_ctx {context}");
+        }
         let code = text(&error["code"]).unwrap_or_default();
         let status_in_code = code.parse().ok().filter(|code| (400..600).contains(code));
         let cause = match code.as_str() {

@@ -411,10 +411,11 @@ async fn a_key_stays_with_its_address_and_out_of_failures() {
         rig.call(Some(&run)).await.result.unwrap();
         run.api_key = Some(Secret::new("own"));
         rig.call(Some(&run)).await.result.unwrap();
-        assert_eq!(
-            rig.models.probe().await.unwrap_err().detail,
-            "main/m: HTTP 401: bad key [secret]."
-        );
+        let verdict = rig.models.try_out(Layers::default()).await;
+        let survey::Verdict::Fails(failure) = verdict else {
+            panic!("{verdict:?}")
+        };
+        assert_eq!(failure.detail, "main/m: HTTP 401: bad key [secret].");
         assert_eq!(rig.seen(|it| it.key.clone()), ["", "own", "spare-key", KEY]);
     }
 }
@@ -439,6 +440,7 @@ async fn a_stream_left_open_is_closed() {
             () = began.notified() => assert_eq!(rig.models.slots["main"].available_permits(), 1),
         }
         second_closed.await.unwrap_err();
-        assert_eq!(rig.models.probe().await.unwrap(), "main/m");
+        let verdict = rig.models.try_out(Layers::default()).await;
+        assert!(matches!(verdict, survey::Verdict::Answers), "{verdict:?}");
     }
 }

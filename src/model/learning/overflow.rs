@@ -108,4 +108,12 @@ mod tests {
             assert_eq!(stated_limit(&fault.clues), limit, "{message}");
         }
     }
+
+    #[test]
+    fn llama_cpp_states_it_in_a_field() {
+        let error =
+            json!({"type": "exceed_context_size_error", "n_prompt_tokens": 2500, "n_ctx": 2048});
+        let fault = Fault::reported(Some(400), &json!({"error": error}).to_string());
+        assert_eq!(stated_limit(&fault.clues), Some(2048));
+    }
 }

@@ -104,8 +104,10 @@ pub struct Model {
 impl Model {
     pub async fn start() -> Self {
         let stage = Shared::default();
-        let (url, _task) =
-            serve(|_| Router::new().fallback(answer).with_state(stage.clone())).await;
+        let (url, _task) = serve(|_| {
+            Router::new().fallback_service(axum::routing::post(answer).with_state(stage.clone()))
+        })
+        .await;
         Self { url, stage, _task }
     }
 
