@@ -44,7 +44,7 @@ pub use self::{
 };
 use crate::{
     config::{self, Config, DRY_RUN, Provider},
-    run::{Failure, Message, ModelFacts, Prompt},
+    run::{Failure, ModelFacts, Prompt},
     team::ModelChoice,
 };
 
@@ -98,7 +98,6 @@ impl Models {
 
     /// Asks the model's server for its context where that is due, so that [`Self::facts`] has it.
     /// It waits two seconds at most, and usually not at all.
-    #[allow(dead_code)]
     pub async fn learn(&self, layers: Layers<'_>) {
         let choice = self.choose(layers);
         if Server::is_worth_asking(&choice) {
@@ -166,28 +165,6 @@ impl Models {
         Call::new(self, layers, prompt, patience, on_delta)
             .run()
             .await
-    }
-
-    /// One tiny call to the default model, with no retry or fallback. Gives `provider/model`.
-    pub async fn probe(&self) -> Result<String, Failure> {
-        let choice = self.choose(Layers::default());
-        if choice.provider == DRY_RUN {
-            return Ok(DRY_RUN.into());
-        }
-        let messages = vec![Message::User("Reply with the word OK.".into())];
-        let prompt = Prompt {
-            messages,
-            ..Prompt::default()
-        };
-        let mut ignore = |_: Delta| {};
-        let call = Call::new(
-            self,
-            Layers::default(),
-            &prompt,
-            Patience::default(),
-            &mut ignore,
-        );
-        Ok(call.once(choice).await?.model)
     }
 
     fn choose<'a>(&'a self, layers: Layers<'a>) -> Choice<'a> {

@@ -16,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::*;
 use crate::{
     config::{Price, Protocol},
-    run::{Cause, Usage},
+    run::{Message, Cause, Usage},
     secret::Secret,
 };
 
