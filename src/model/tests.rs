@@ -16,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::*;
 use crate::{
     config::{Price, Protocol},
-    run::{Message, Cause, Usage},
+    run::{Cause, Message, Usage},
     secret::Secret,
 };
 
