@@ -9,7 +9,10 @@ use std::{
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Map, Value};
 
-use super::{ChannelKind, ContextTokens, Price, Protocol, Tools};
+use super::{
+    Assistant, ChannelKind, ContextTokens, Price, Protocol, Tools, chats::RuleTable,
+    hooks::HookTable, search::SearchTable,
+};
 use crate::secret::Secret;
 
 #[derive(Default, Deserialize)]
@@ -27,6 +30,11 @@ pub struct File {
     pub limits: LimitsTable,
     pub tools: Tools,
     pub mcp: BTreeMap<String, McpTable>,
+    pub instructions: Option<String>,
+    pub assistant: Assistant,
+    pub chats: BTreeMap<String, RuleTable>,
+    pub search: SearchTable,
+    pub hooks: BTreeMap<String, HookTable>,
 }
 
 #[derive(Default, Deserialize)]
@@ -44,6 +52,7 @@ pub struct HttpTable {
     pub listen: Option<String>,
     pub token: Option<String>,
     pub trust_loopback: bool,
+    pub ask_in_stream: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,6 +64,8 @@ pub struct ModelTable {
     pub max_tokens: Option<u32>,
     pub fallback: Vec<String>,
     pub patience: Option<TimeOrZero>,
+    pub vision: Option<String>,
+    pub transcribe: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -96,6 +107,8 @@ pub struct LimitsTable {
     pub rounds: Option<u32>,
     pub agents: Option<u32>,
     pub daily_tokens: Option<NonZeroU64>,
+    pub daily_cost: Option<f64>,
+    pub monthly_cost: Option<f64>,
     pub runs_per_chat: Option<NonZeroUsize>,
     pub runs: Option<NonZeroUsize>,
 }
@@ -103,12 +116,28 @@ pub struct LimitsTable {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct McpTable {
+    #[serde(rename = "type")]
+    pub kind: Option<McpKind>,
     pub command: Option<String>,
     pub args: Vec<Secret>,
     pub env: BTreeMap<String, Secret>,
     pub url: Option<String>,
     pub headers: BTreeMap<String, String>,
     pub timeout: Option<Time>,
+}
+
+/// The `type` that other MCP clients' settings have. `command` or `url` says the same.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum McpKind {
+    Stdio,
+    #[serde(
+        alias = "streamable-http",
+        alias = "streamable_http",
+        alias = "streamableHttp"
+    )]
+    Http,
+    Sse,
 }
 
 /// A count of things at once. It is capped so that it can size a semaphore or a queue.

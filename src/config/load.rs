@@ -9,10 +9,10 @@ use anyhow::{Context, Result, anyhow};
 use chrono_tz::{TZ_VARIANTS, Tz};
 
 use super::{
-    Config, Http, Language, Limits, channels,
+    Config, Http, Language, Limits, Tools, channels, chats,
     file::{HttpTable, LanguageChoice, LimitsTable, at_once},
-    mcp, providers,
-    source::{Env, Source, filled},
+    hooks, mcp, providers, search,
+    source::{Env, PROXY, Source, filled},
 };
 use crate::{
     secret::Secret,
@@ -57,6 +57,7 @@ impl Config {
             _ => folder.join(path),
         };
         let (providers, model) = providers::read(&source, file.providers, file.model)?;
+        chats::check(&source, &file.chats, &providers)?;
         Ok(Self {
             data_dir: locate(filled(file.data_dir).as_deref().unwrap_or("data")),
             skills_dir: locate(filled(file.skills_dir).as_deref().unwrap_or("skills")),
@@ -72,7 +73,12 @@ impl Config {
             providers,
             channels: channels::read(&source, file.channels)?,
             limits: limits(&source, file.limits)?,
-            tools: file.tools,
+            tools: tools(&source, file.tools)?,
+            instructions: filled(file.instructions),
+            assistant: file.assistant,
+            chats: file.chats,
+            search: search::read(&source, file.search)?,
+            hooks: hooks::read(&source, file.hooks)?,
             mcp: mcp::read(&source, file.mcp, folder, &locate)?,
         })
     }
@@ -118,6 +124,16 @@ fn http(source: &Source, table: HttpTable) -> Result<Http> {
             .token(&["http", "token"], table.token)?
             .map(Secret::new),
         trust_loopback: table.trust_loopback,
+        ask_in_stream: table.ask_in_stream,
+    })
+}
+
+fn tools(source: &Source, table: Tools) -> Result<Tools> {
+    let proxy = table.proxy.as_ref().map(|proxy| proxy.expose().to_owned());
+    let proxy = source.url(&["tools", "proxy"], proxy, PROXY)?;
+    Ok(Tools {
+        proxy: proxy.map(Secret::new),
+        ..table
     })
 }
 
@@ -147,6 +163,8 @@ fn limits(source: &Source, table: LimitsTable) -> Result<Limits> {
     Ok(Limits {
         run: run.over(RunLimits::default()),
         daily_tokens: table.daily_tokens.map_or(5_000_000, NonZeroU64::get),
+        daily_cost: source.money(&["limits", "daily_cost"], table.daily_cost)?,
+        monthly_cost: source.money(&["limits", "monthly_cost"], table.monthly_cost)?,
         runs_per_chat: at_once(table.runs_per_chat, 3),
         runs: at_once(table.runs, 1000),
     })

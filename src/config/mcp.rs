@@ -10,7 +10,7 @@ use reqwest::header::HeaderName;
 
 use super::{
     McpServer, McpTransport,
-    file::{McpTable, Time},
+    file::{McpKind, McpTable, Time},
     source::{Source, WEB, filled},
 };
 use crate::secret::Secret;
@@ -25,6 +25,20 @@ pub fn read(
         let refuse = |rule| Err(source.error(&["mcp", &name], rule));
         if name.trim().is_empty() || name.contains(['.', '*']) {
             return refuse("needs a name without `.` or `*`, as its tools are called `NAME.tool`");
+        }
+        match table.kind {
+            Some(McpKind::Sse) => {
+                return refuse(
+                    "has `type = \"sse\"`, which is not supported; use the server's Streamable HTTP address",
+                );
+            }
+            Some(McpKind::Stdio) if table.command.is_none() => {
+                return refuse("has `type = \"stdio\"`, so it needs a `command`");
+            }
+            Some(McpKind::Http) if table.url.is_none() => {
+                return refuse("has `type = \"http\"`, so it needs a `url`");
+            }
+            _ => {}
         }
         let transport = match (
             filled(table.command),

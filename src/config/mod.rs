@@ -1,14 +1,18 @@
 //! The settings, as the rest of the program reads them: defaults filled in, variables read, paths made absolute.
 
 mod channels;
+mod chats;
 mod context;
 mod file;
+mod hooks;
 mod known;
+mod live;
 mod load;
 mod mcp;
 mod price;
 mod protocol;
 mod providers;
+mod search;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -18,7 +22,17 @@ use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, time::Duration}
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
-pub use self::{context::ContextTokens, known::Standing, price::Price, protocol::Protocol};
+pub use self::{
+    chats::{Approver, ChatRules, Mentions, split_address},
+    context::ContextTokens,
+    hooks::Hook,
+    known::Standing,
+    live::Settings,
+    price::Price,
+    protocol::Protocol,
+    providers::ModelName,
+    search::{Search, SearchProvider},
+};
 use crate::{
     secret::Secret,
     team::{RunLimits, wildcard_matches},
@@ -42,6 +56,14 @@ pub struct Config {
     pub limits: Limits,
     pub tools: Tools,
     pub mcp: BTreeMap<String, McpServer>,
+    /// Told to the assistant and to every member, in every chat.
+    pub instructions: Option<String>,
+    pub assistant: Assistant,
+    /// By address. [`Config::rules`] reads them.
+    chats: BTreeMap<String, chats::RuleTable>,
+    /// `None`: `web_search` is not offered.
+    pub search: Option<Search>,
+    pub hooks: BTreeMap<String, Hook>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +89,8 @@ pub struct Http {
     /// `None`: the one that is kept in `data_dir`.
     pub token: Option<Secret>,
     pub trust_loopback: bool,
+    /// A team's question comes back to a streaming `/v1` client as the assistant's message.
+    pub ask_in_stream: bool,
 }
 
 /// The provider that calls nothing. It is the default only when no model is configured at all.
@@ -84,6 +108,10 @@ pub struct Model {
     pub fallback: Vec<(String, Option<String>)>,
     /// How long a run keeps trying through a passing fault. Zero: not at all.
     pub patience: Duration,
+    /// Describes images for models that cannot see.
+    pub vision: Option<ModelName>,
+    /// Turns speech into text.
+    pub transcribe: Option<ModelName>,
 }
 
 #[derive(Debug, Clone)]
@@ -133,6 +161,9 @@ pub enum ChannelKind {
 pub struct Limits {
     pub run: RunLimits,
     pub daily_tokens: u64,
+    /// For the whole gateway, by the days and months of `timezone`.
+    pub daily_cost: Option<f64>,
+    pub monthly_cost: Option<f64>,
     pub runs_per_chat: usize,
     pub runs: usize,
 }
@@ -142,6 +173,28 @@ pub struct Limits {
 pub struct Tools {
     pub approve: Vec<String>,
     pub allow_hosts: Vec<String>,
+    /// For `web_fetch`.
+    pub proxy: Option<Secret>,
+}
+
+/// The `[assistant]` table.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Assistant {
+    /// Beside those that start and manage teams. A chat's `tools` replaces the list.
+    pub tools: Vec<String>,
+    pub enable_skills: bool,
+    pub instructions: Option<String>,
+}
+
+impl Default for Assistant {
+    fn default() -> Self {
+        Self {
+            tools: vec!["web_fetch".into(), "web_search".into()],
+            enable_skills: true,
+            instructions: None,
+        }
+    }
 }
 
 impl Tools {

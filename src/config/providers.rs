@@ -175,7 +175,13 @@ fn choose(
         }
         choice => check(choice),
     });
+    let helper = |key, named: Option<String>| {
+        let name = filled(named).map(|named| model_name(providers, &named));
+        name.transpose().map_err(|rule| refuse(key, rule))
+    };
     Ok(Model {
+        vision: helper("vision", table.vision)?,
+        transcribe: helper("transcribe", table.transcribe)?,
         provider,
         model,
         temperature: table.temperature,
@@ -187,6 +193,27 @@ fn choose(
             .patience
             .map_or(Duration::from_mins(15), |time| time.0),
     })
+}
+
+/// What `provider/model` names.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ModelName {
+    pub provider: String,
+    /// `None`: the provider's default.
+    pub model: Option<String>,
+}
+
+impl ModelName {
+    pub(super) fn split(named: &str) -> Self {
+        let (provider, model) = split(named);
+        Self { provider, model }
+    }
+}
+
+/// Reads `provider/model`. An error is the rule that it breaks.
+pub(super) fn model_name(providers: &Providers, named: &str) -> Result<ModelName, String> {
+    usable(providers, split(named))?;
+    Ok(ModelName::split(named))
 }
 
 /// Provider and model.
