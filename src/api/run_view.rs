@@ -5,6 +5,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
+    chat,
+    config::Language,
     run::{About, Limit, Phase, Question, Run, RunId, Status, StepStatus, Summary},
     service::Runs,
     team::Mode,
@@ -32,7 +34,7 @@ struct RunUsage {
     /// The part of `input_tokens` that providers read from their caches.
     cached_tokens: u64,
     output_tokens: u64,
-    /// Null unless the configuration has prices.
+    /// Null where no call had a price.
     cost: Option<f64>,
     /// A provider did not report all of it.
     estimated: bool,
@@ -44,6 +46,9 @@ pub struct StepHead {
     pub id: String,
     pub member: String,
     pub status: StepStatus,
+    /// What its model call waits for, in words, while it does. A list of runs leaves it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waits_for: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -126,30 +131,51 @@ impl From<Summary> for ListedRun {
             steps: summary
                 .steps
                 .into_iter()
-                .map(|(id, member, status)| StepHead { id, member, status })
+                .map(|(id, member, status)| StepHead {
+                    id,
+                    member,
+                    status,
+                    waits_for: None,
+                })
                 .collect(),
         }
     }
 }
 
+/// The run's steps as they stand, without their outputs.
 pub fn step_heads(run: &Run) -> Vec<StepHead> {
-    ListedRun::from(run.summary()).steps
+    let mut heads = Vec::new();
+    for step in run.steps() {
+        let delay = step.agent.and_then(|agent| agent.delay.as_ref());
+        heads.push(StepHead {
+            id: run.step_name(&step).into(),
+            member: run.seat_name(step.seat).into(),
+            status: step.status,
+            waits_for: delay.map(|delay| chat::delay(delay, Language::En)),
+        });
+    }
+    heads
 }
 
 impl RunView {
+    /// All that the API tells of one run.
     pub fn of(run: &Run, runs: &Runs) -> Self {
-        let (ListedRun { head, steps: heads }, steps) = (run.summary().into(), run.steps());
-        let detailed = heads.into_iter().zip(&steps).map(|(head, step)| Step {
-            head,
-            output: step
-                .agent
-                .and_then(|agent| agent.result())
-                .map(|result| run.reply(result).text.to_string()),
-            error: step
-                .agent
-                .and_then(|agent| agent.failure())
-                .map(|failure| failure.detail.clone()),
-        });
+        let head = ListedRun::from(run.summary()).head;
+        let steps = run.steps();
+        let detailed = step_heads(run)
+            .into_iter()
+            .zip(&steps)
+            .map(|(head, step)| Step {
+                head,
+                output: step
+                    .agent
+                    .and_then(|agent| agent.result())
+                    .map(|result| run.reply(result).text.to_string()),
+                error: step
+                    .agent
+                    .and_then(|agent| agent.failure())
+                    .map(|failure| failure.detail.clone()),
+            });
         let questions = run.open_questions().map(|(id, question)| OpenQuestion {
             id,
             member: run.agents[question.agent].name.clone(),

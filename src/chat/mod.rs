@@ -26,7 +26,7 @@ pub use commands::Outcome;
 pub use details::details;
 pub use local::Local;
 pub use teamgate_adapters::markdown;
-pub use texts::{cause, language, menu};
+pub use texts::{cause, delay, language, menu};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;

@@ -31,6 +31,7 @@ pub struct Step {
     pub id: String,
     pub status: StepStatus,
     pub error: Option<String>,
+    pub waits_for: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -92,9 +93,9 @@ impl Progress {
                     if status == Status::Queued {
                         self.report(id, "queued");
                     }
-                    steps
-                        .iter()
-                        .for_each(|step| self.update(step, status.is_moving()));
+                    for step in &steps {
+                        self.update(step, status.is_moving());
+                    }
                     if !status.is_moving() {
                         return Ok(());
                     }
@@ -118,7 +119,9 @@ impl Progress {
             }
             self.working.insert(step.id.clone(), (line, String::new()));
         }
-        if step.status != StepStatus::Pending
+        if let Some(wait) = &step.waits_for {
+            self.report(&step.id, &one_line(wait));
+        } else if step.status != StepStatus::Pending
             && (step.status != StepStatus::Running || self.screen.is_hidden())
         {
             self.report(&step.id, &step.status.to_string());

@@ -1,5 +1,6 @@
 //! The gateway's own words, in English and Chinese. They are Markdown, so a caller escapes what it puts in.
 
+mod declare;
 mod table;
 
 use teamgate_adapters::{MenuEntry, markdown::escape};

@@ -1,21 +1,6 @@
 //! Each text in both languages, side by side. The compiler checks that both use every argument.
 
-use std::fmt::Display;
-
-use crate::config::Language;
-
-macro_rules! texts {
-    ($($name:ident($($argument:ident),*) $english:literal $chinese:literal)*) => {
-        impl Language {
-            $(pub(in crate::chat) fn $name(self, $($argument: impl Display),*) -> String {
-                match self {
-                    Self::En => format!($english, $($argument = $argument),*),
-                    Self::Zh => format!($chinese, $($argument = $argument),*),
-                }
-            })*
-        }
-    };
-}
+use super::declare::texts;
 
 // Teams and help.
 texts! {

@@ -67,7 +67,12 @@ impl<'a> Call<'a> {
             .get(&self.agent)
             .filter(|_| self.end.is_none())
             .map(|draft| draft.text.as_str());
-        memo.part(format!("call-{}", self.number), (self.end.is_some(), draft), || html! {
+        let delay = run.agents[self.agent]
+            .delay
+            .as_ref()
+            .filter(|_| self.end.is_none());
+        let wait = delay.map(|delay| chat::delay(delay, visit.language));
+        memo.part(format!("call-{}", self.number), (self.end.is_some(), draft, &wait), || html! {
             details.call open[self.end.is_none()] {
                 summary.line {
                     strong { (run.label(&run.agents[self.agent])) }
@@ -100,7 +105,10 @@ impl<'a> Call<'a> {
                         Some(_) => p.muted {
                             (visit.t("It was cut off before it had replied.", "尚未回复就被中断了。"))
                         },
-                        None => .writing { (markdown(draft.unwrap_or_default())) },
+                        None => {
+                            @if let Some(wait) = &wait { p.notice { (wait) } }
+                            .writing { (markdown(draft.unwrap_or_default())) }
+                        },
                     }
                 }
             }
