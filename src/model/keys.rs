@@ -82,7 +82,8 @@ impl KeyRule {
         let bound = self.binding(old);
         let is_its_mask = old.api_key.as_ref().map(Secret::masked).as_deref() == Some(key.expose());
         let stays_or_returns = leads_to == destination(old, &self.present) || leads_to == bound;
-        if !is_its_mask || !stays_or_returns {
+        let has_same_api_base = given(&new.api_base) == given(&old.api_base);
+        if !(is_its_mask && has_same_api_base && stays_or_returns) {
             return Err(KeyNotKept);
         }
         new.api_key = old.api_key.clone();
@@ -216,6 +217,11 @@ mod tests {
             (
                 "a",
                 json!({"api_key": "****", "api_base": "http://own"}),
+                Err(KeyNotKept),
+            ),
+            (
+                "a",
+                json!({"api_key": "****", "api_base": "http://a"}),
                 Err(KeyNotKept),
             ),
             ("a", json!({"api_key": "****abcd"}), Err(KeyNotKept)),
