@@ -184,11 +184,9 @@ fn expand_all(value: &mut Spanned<DeValue>, source: &str, env: Env) -> Result<()
     }
 }
 
-/// Replaces each `${VAR}`. `$${` stands for `${`.
+/// Replaces each `${NAME}` and `${NAME:-default}`. `$${` stands for `${`.
 fn expand(mut text: &str, env: Env) -> Result<String, String> {
-    let is_name = |name: &str| {
-        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
+    const HOW: &str = "write a variable as `${NAME}` or `${NAME:-default}`, or `$${` for the two characters themselves";
     let mut expanded = String::new();
     while let Some((before, rest)) = text.split_once("${") {
         expanded += before;
@@ -197,14 +195,69 @@ fn expand(mut text: &str, env: Env) -> Result<String, String> {
             text = rest;
             continue;
         }
-        let Some((name, after)) = rest.split_once('}').filter(|(name, _)| is_name(name)) else {
-            return Err(
-                "write a variable as `${NAME}`, or `$${` for the two characters themselves".into(),
-            );
+        let (inside, after) = split_at_closing_brace(rest).ok_or(HOW)?;
+        let (name, default) = match inside.split_once(":-") {
+            Some((name, default)) => (name, Some(default)),
+            None => (inside, None),
         };
-        expanded +=
-            &env(name).ok_or_else(|| format!("the environment variable {name} is not set"))?;
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            return Err(HOW.into());
+        }
+        expanded += &match (env(name), default) {
+            // As in a shell, the default also stands in for an empty value.
+            (Some(value), Some(default)) if value.is_empty() => expand(default, env)?,
+            (Some(value), _) => value,
+            (None, Some(default)) => expand(default, env)?,
+            (None, None) => return Err(format!("the environment variable {name} is not set")),
+        };
         text = after;
     }
     Ok(expanded + text)
+}
+
+/// What stands before and after the `}` that closes a brace opened before `text`.
+fn split_at_closing_brace(text: &str) -> Option<(&str, &str)> {
+    let mut open = 1;
+    for (at, brace) in text.match_indices(['{', '}']) {
+        open += if brace == "{" { 1 } else { -1 };
+        if open == 0 {
+            return Some((&text[..at], &text[at + 1..]));
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_default_stands_in_for_a_variable_that_is_unset_or_empty() {
+        let env = |name: &str| match name {
+            "SET" => Some("${value}".to_owned()),
+            "EMPTY" => Some(String::new()),
+            _ => None,
+        };
+        for (text, expected) in [
+            ("${SET:-${UNSET}}", "${value}"),
+            ("a${UNSET:-http://host:1/:-}b", "ahttp://host:1/:-b"),
+            ("${EMPTY:-x}${EMPTY}${UNSET:-}", "x"),
+            ("${UNSET:-${SET}/bin}", "${value}/bin"),
+            (r#"${UNSET:-{"a":1}}"#, r#"{"a":1}"#),
+            ("$${UNSET:-x}", "${UNSET:-x}"),
+        ] {
+            assert_eq!(expand(text, &env).as_deref(), Ok(expected), "{text}");
+        }
+        for text in [
+            "${UNSET:-SECRET",
+            "${:-SECRET}",
+            "${UNSET-SECRET}",
+            "${UNSET:-${NOPE}}",
+        ] {
+            assert!(
+                !expand(text, &env).unwrap_err().contains("SECRET"),
+                "{text}"
+            );
+        }
+    }
 }

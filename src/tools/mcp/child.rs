@@ -27,6 +27,8 @@ use crate::{finding::Finding, secret::Secret};
 const GRACE: Duration = Duration::from_millis(500);
 const MAX_LINE_BYTES: usize = 16 << 10;
 const LINES_KEPT: usize = 5;
+/// What launchers such as `npx` need. The gateway's other variables may hold keys.
+const INHERITED: [&str; 2] = ["PATH", "HOME"];
 
 /// Dropping it ends the process, and whatever that has started.
 pub struct Child {
@@ -51,8 +53,12 @@ impl Child {
             .args(args.iter().map(Secret::expose))
             .current_dir(folder)
             .kill_on_drop(true);
+        let inherited = INHERITED
+            .iter()
+            .filter_map(|name| Some((name, env::var_os(name)?)));
         command
             .env_clear()
+            .envs(inherited)
             .envs(env.iter().map(|(key, value)| (key, value.expose())));
         command
             .stdin(Stdio::piped())
@@ -101,7 +107,7 @@ impl Child {
     }
 }
 
-/// `Command` would search the child's `PATH`, which is empty unless `env` sets it.
+/// `Command` would search only the child's `PATH`, which `env` may have narrowed.
 fn locate(program: &Path) -> PathBuf {
     which::which(program).unwrap_or(program.into())
 }

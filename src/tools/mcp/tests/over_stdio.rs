@@ -103,12 +103,17 @@ async fn a_call_passes_grant_arguments_approval_and_the_crash_rule_in_that_order
 }
 
 #[tokio::test]
-async fn a_dead_server_is_started_again_with_only_its_own_environment() {
+async fn a_dead_server_is_started_again_with_only_its_env_and_path_and_home() {
     let (toolbox, folder) = rig("sh", &["server.sh"]);
     assert_has(&call(&toolbox, "s__die", "").await, "outcome is unknown");
     assert_eq!(
         call(&toolbox, "s__env", "").await,
-        format!("key={KEY} inherited=")
+        format!(
+            "key={KEY} inherited={}",
+            ["PATH", "HOME"]
+                .map(|name| std::env::var(name).unwrap_or_default())
+                .concat()
+        )
     );
     assert_eq!(
         (

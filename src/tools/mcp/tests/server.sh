@@ -17,7 +17,7 @@ while read -r line; do
     *'"cursor"'*) reply '"result":{"tools":['"$env,$post"']}' ;;
     *tools/list*) reply '"result":{"nextCursor":"2","tools":['"$(tool die),$(tool fail),$(tool hang),$(tool slow)"']}' ;;
     *'"ping"'*) reply '"result":{}' ;;
-    *'"env"'*) say "key=$KEY inherited=$HOME$CARGO_PKG_NAME" ;;
+    *'"env"'*) say "key=$KEY inherited=$PATH$HOME$CARGO_PKG_NAME" ;;
     *'"post"'*) say posted ;;
     *'"fail"'*) say "bad key $KEY" true ;;
     *'"die"'*) exit 1 ;;
