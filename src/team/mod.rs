@@ -10,6 +10,7 @@ mod json;
 mod limits;
 mod model;
 mod names;
+mod starters;
 #[cfg(test)]
 mod tests;
 mod validate;
@@ -23,20 +24,7 @@ pub use json::from_json;
 pub use limits::{RunLimits, TeamLimits};
 pub use model::{Destination, MemberModel, ModelChoice, ProviderAddresses};
 pub use names::{Names, closest, fold, wildcard_matches};
+pub use starters::{first_starters, starters};
 
 /// The name by which any agent reaches the lead.
 pub const MAIN: &str = "main";
-
-/// The teams that a new store starts with.
-pub fn starters() -> Vec<Team> {
-    [
-        include_str!("../../teams/dev-review.toml"),
-        include_str!("../../teams/release-check.toml"),
-        include_str!("../../teams/council.toml"),
-        include_str!("../../teams/research.toml"),
-        include_str!("../../teams/support.toml"),
-        include_str!("../../teams/article.toml"),
-    ]
-    .map(|text| toml::from_str(text).expect("a test reads every starter team"))
-    .into()
-}
