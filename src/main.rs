@@ -10,6 +10,7 @@ mod console;
 mod engine;
 mod finding;
 mod gateway;
+mod identity;
 mod model;
 mod net;
 mod run;

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Error, Result};
-use crate::team::from_json;
+use crate::{identity::RequestId, team::from_json};
 
 pub const MAX_BODY_BYTES: usize = 4 << 20;
 /// Many clients read no reply until they have sent everything, so this much is read and dropped.
@@ -110,7 +110,7 @@ impl<T: DeserializeOwned + Send, S: Sync + Send> FromRequestParts<S> for Path<T>
 }
 
 /// The `Idempotency-Key`, set apart from the keys that chats and assistants make.
-pub struct RequestKey(pub Option<String>);
+pub struct RequestKey(pub Option<RequestId>);
 
 impl<S: Sync> FromRequestParts<S> for RequestKey {
     type Rejection = Error;
@@ -126,8 +126,6 @@ impl<S: Sync> FromRequestParts<S> for RequestKey {
                 "it may have at most 255 bytes",
             ));
         }
-        Ok(Self(key.map(|key| {
-            format!("api/{}", key.as_bytes().escape_ascii())
-        })))
+        Ok(Self(key.map(|key| RequestId::of_api_call(key.as_bytes()))))
     }
 }

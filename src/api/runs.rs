@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     engine::Watch,
+    identity::SessionId,
     run::{Order, Response, RunId, Status, Summary},
     service::{Request, Work, Workflow},
     team::{fold, from_json},
@@ -50,7 +51,8 @@ struct NewRun {
     #[serde(flatten)]
     workflow: Workflow,
     /// Gives the run its model settings, and remembers the goal and the answer.
-    session_id: Option<String>,
+    #[schema(value_type = Option<String>)]
+    session_id: Option<SessionId>,
 }
 
 #[derive(Deserialize, IntoParams)]

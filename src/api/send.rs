@@ -19,6 +19,7 @@ use crate::{
     chat::Outcome,
     command::{AT, SLASH},
     engine::{Progress, Watch},
+    identity::SessionId,
     run::{Kind, Run, Source},
     store::Exchange,
     team::Show,
@@ -32,7 +33,8 @@ pub fn routes() -> Routes {
 
 #[derive(Deserialize, ToSchema)]
 struct NewMessage {
-    session_id: String,
+    #[schema(value_type = String)]
+    session_id: SessionId,
     /// For the assistant, or a command such as `/team NAME TASK`.
     message: String,
     /// Must be empty.

@@ -13,7 +13,7 @@ use super::{
     model_block::{ModelChange, ModelInEffect},
     persona::Persona,
 };
-use crate::store::Session;
+use crate::{identity::SessionId, store::Session};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -31,7 +31,8 @@ pub fn routes() -> Routes {
 #[derive(Serialize, ToSchema)]
 #[schema(as = Session)]
 struct SessionView {
-    id: String,
+    #[schema(value_type = String)]
+    id: SessionId,
     name: String,
     created_at: DateTime<Utc>,
     updated_at: DateTime<Utc>,
@@ -65,7 +66,8 @@ impl From<Session> for SessionView {
 #[derive(Default, Serialize, ToSchema)]
 struct Message {
     id: u64,
-    session_id: String,
+    #[schema(value_type = String)]
+    session_id: SessionId,
     /// `user` or `assistant`.
     role: &'static str,
     content: String,
@@ -106,7 +108,8 @@ struct SessionConfigChange {
 
 #[derive(Serialize, ToSchema)]
 struct SessionConfig {
-    session_id: String,
+    #[schema(value_type = String)]
+    session_id: SessionId,
     use_custom_config: bool,
     model_config: ModelInEffect,
     persona_config: Persona,
@@ -123,12 +126,13 @@ struct SessionDefaults {
 struct Success {
     success: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    session_id: Option<String>,
+    #[schema(value_type = Option<String>)]
+    session_id: Option<SessionId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<&'static str>,
 }
 
-fn success(session_id: Option<String>, message: Option<&'static str>) -> Json<Success> {
+fn success(session_id: Option<SessionId>, message: Option<&'static str>) -> Json<Success> {
     Json(Success {
         success: true,
         session_id,
@@ -136,11 +140,11 @@ fn success(session_id: Option<String>, message: Option<&'static str>) -> Json<Su
     })
 }
 
-fn missing(id: &str) -> Error {
+fn missing(id: &SessionId) -> Error {
     Error::not_found(format!("Session '{id}' not found"))
 }
 
-pub async fn find(app: &App, id: &str) -> Result<Session> {
+pub async fn find(app: &App, id: &SessionId) -> Result<Session> {
     app.services
         .sessions
         .get(id)
@@ -150,7 +154,7 @@ pub async fn find(app: &App, id: &str) -> Result<Session> {
 
 async fn update(
     app: &App,
-    id: &str,
+    id: &SessionId,
     change: impl FnOnce(&mut Session) + Send + 'static,
 ) -> Result<Session> {
     app.services
@@ -184,17 +188,20 @@ async fn create_session(
 }
 
 /// One session.
-#[utoipa::path(get, path = "/api/chat/sessions/{id}", responses((status = OK, body = SessionView)))]
-async fn get_session(State(app): State<App>, Path(id): Path<String>) -> Result<Json<SessionView>> {
+#[utoipa::path(get, path = "/api/chat/sessions/{id}", params(("id" = String, Path)), responses((status = OK, body = SessionView)))]
+async fn get_session(
+    State(app): State<App>,
+    Path(id): Path<SessionId>,
+) -> Result<Json<SessionView>> {
     Ok(Json(find(&app, &id).await?.into()))
 }
 
 /// Renames a session.
-#[utoipa::path(put, path = "/api/chat/sessions/{id}", request_body = SessionName,
+#[utoipa::path(put, path = "/api/chat/sessions/{id}", params(("id" = String, Path)), request_body = SessionName,
     responses((status = OK, body = SessionView)))]
 async fn rename_session(
     State(app): State<App>,
-    Path(id): Path<String>,
+    Path(id): Path<SessionId>,
     Body(new): Body<SessionName>,
 ) -> Result<Json<SessionView>> {
     Ok(Json(
@@ -205,8 +212,11 @@ async fn rename_session(
 }
 
 /// Deletes a session with its messages.
-#[utoipa::path(delete, path = "/api/chat/sessions/{id}", responses((status = OK, body = Success)))]
-async fn delete_session(State(app): State<App>, Path(id): Path<String>) -> Result<Json<Success>> {
+#[utoipa::path(delete, path = "/api/chat/sessions/{id}", params(("id" = String, Path)), responses((status = OK, body = Success)))]
+async fn delete_session(
+    State(app): State<App>,
+    Path(id): Path<SessionId>,
+) -> Result<Json<Success>> {
     app.services
         .sessions
         .delete(&id)
@@ -216,11 +226,11 @@ async fn delete_session(State(app): State<App>, Path(id): Path<String>) -> Resul
 }
 
 /// A session's messages, the oldest first. `limit` and `offset` count from the newest.
-#[utoipa::path(get, path = "/api/chat/sessions/{id}/messages", params(Page),
+#[utoipa::path(get, path = "/api/chat/sessions/{id}/messages", params(("id" = String, Path), Page),
     responses((status = OK, body = [Message])))]
 async fn list_messages(
     State(app): State<App>,
-    Path(id): Path<String>,
+    Path(id): Path<SessionId>,
     Query(page): Query<Page>,
 ) -> Result<Json<Vec<Message>>> {
     find(&app, &id).await?;
@@ -245,8 +255,11 @@ async fn list_messages(
 }
 
 /// Deletes all of a session's messages.
-#[utoipa::path(delete, path = "/api/chat/sessions/{id}/messages", responses((status = OK, body = Success)))]
-async fn clear_messages(State(app): State<App>, Path(id): Path<String>) -> Result<Json<Success>> {
+#[utoipa::path(delete, path = "/api/chat/sessions/{id}/messages", params(("id" = String, Path)), responses((status = OK, body = Success)))]
+async fn clear_messages(
+    State(app): State<App>,
+    Path(id): Path<SessionId>,
+) -> Result<Json<Success>> {
     let cleared = app.services.sessions.clear(&id, None).await?;
     cleared
         .then(|| success(None, Some("Messages cleared")))
@@ -254,11 +267,11 @@ async fn clear_messages(State(app): State<App>, Path(id): Path<String>) -> Resul
 }
 
 /// Deletes one message.
-#[utoipa::path(delete, path = "/api/chat/sessions/{id}/messages/{message_id}", params(("message_id" = u64, Path)),
+#[utoipa::path(delete, path = "/api/chat/sessions/{id}/messages/{message_id}", params(("id" = String, Path), ("message_id" = u64, Path)),
     responses((status = OK, body = Success)))]
 async fn delete_message(
     State(app): State<App>,
-    Path((id, message)): Path<(String, u64)>,
+    Path((id, message)): Path<(SessionId, u64)>,
 ) -> Result<Json<Success>> {
     find(&app, &id).await?;
     if app.services.sessions.delete_message(&id, message).await? {
@@ -269,10 +282,10 @@ async fn delete_message(
 }
 
 /// The model settings and the persona in effect for a session.
-#[utoipa::path(get, path = "/api/chat/sessions/{id}/config", responses((status = OK, body = SessionConfig)))]
+#[utoipa::path(get, path = "/api/chat/sessions/{id}/config", params(("id" = String, Path)), responses((status = OK, body = SessionConfig)))]
 async fn get_session_config(
     State(app): State<App>,
-    Path(id): Path<String>,
+    Path(id): Path<SessionId>,
 ) -> Result<Json<SessionConfig>> {
     let session = find(&app, &id).await?;
     let models = &app.services.models;
@@ -289,11 +302,11 @@ async fn get_session_config(
 }
 
 /// Replaces each block that is given, and keeps the other.
-#[utoipa::path(put, path = "/api/chat/sessions/{id}/config", request_body = SessionConfigChange,
+#[utoipa::path(put, path = "/api/chat/sessions/{id}/config", params(("id" = String, Path)), request_body = SessionConfigChange,
     responses((status = OK, body = Success)))]
 async fn set_session_config(
     State(app): State<App>,
-    Path(id): Path<String>,
+    Path(id): Path<SessionId>,
     Body(change): Body<SessionConfigChange>,
 ) -> Result<Json<Success>> {
     let old = find(&app, &id).await?.model;
@@ -336,10 +349,10 @@ fn first_given<B, T>(
 }
 
 /// Drops a session's own model settings and persona.
-#[utoipa::path(delete, path = "/api/chat/sessions/{id}/config", responses((status = OK, body = Success)))]
+#[utoipa::path(delete, path = "/api/chat/sessions/{id}/config", params(("id" = String, Path)), responses((status = OK, body = Success)))]
 async fn reset_session_config(
     State(app): State<App>,
-    Path(id): Path<String>,
+    Path(id): Path<SessionId>,
 ) -> Result<Json<Success>> {
     update(&app, &id, |session| {
         session.model = None;

@@ -8,6 +8,7 @@ use tokio::sync::RwLock;
 use super::schema;
 use crate::{
     engine::Watch,
+    identity::RequestId,
     run::{
         Agent, Arguments, Order, Refusal, Run, Status, ToolCall, ToolSpec, ToolState, excerpt,
         typed_arguments,
@@ -141,7 +142,7 @@ impl Delegation {
         let stop_key = stop_key(context);
         if team.status() == Status::Stopped && team.has_obeyed(&stop_key) {
             let retry = Order::Retry { member: None };
-            let key = Some(format!("{stop_key}/retry"));
+            let key = Some(stop_key.step("retry"));
             let retried = self.runs.order(team.id, context.origin(), retry, key).await;
             retried.map_err(|error| error.to_string())?;
         }
@@ -149,13 +150,13 @@ impl Delegation {
     }
 }
 
-fn start_key(Context { run, tool }: Context<'_>) -> String {
-    format!("turn/{}/{}/{}", run.id, tool.reply, tool.call)
+fn start_key(Context { run, tool }: Context<'_>) -> RequestId {
+    RequestId::of_tool_call(run.id, tool.reply, tool.call)
 }
 
 /// Names the turn's latest stop.
-fn stop_key(context: Context<'_>) -> String {
-    format!("{}/stop/{}", start_key(context), context.run.halts.len())
+fn stop_key(context: Context<'_>) -> RequestId {
+    start_key(context).step(&format!("stop/{}", context.run.halts.len()))
 }
 
 struct WorkflowRun {

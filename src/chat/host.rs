@@ -8,10 +8,10 @@ use teamgate_adapters::{
 };
 use tracing::Instrument;
 
-use super::{Bot, reception::Reception, tasks::Tasks, texts};
+use super::{Bot, input::place, reception::Reception, tasks::Tasks, texts};
 use crate::{
     service::{Services, Standing},
-    store::{Store, StoreError},
+    store::{Store, StoreError, past_outages},
 };
 
 /// What one bot's adapter calls.
@@ -55,29 +55,35 @@ impl Host for ChannelHost {
     }
 
     async fn complete(&self, place: &Place, sender: &str, typed: &str) -> Vec<String> {
-        match (
-            self.services
-                .access
-                .standing(&self.bot.name, place, sender)
-                .await,
-            self.services.teams.names().await,
-        ) {
-            (Ok(Standing::Owner | Standing::Admitted), Ok(names)) => names.complete(typed),
-            _ => Vec::new(),
-        }
+        let completing = async {
+            let access = &self.services.access;
+            let standing = access
+                .standing(&self.bot.name, &place::from_channel(place), sender)
+                .await?;
+            if standing == Standing::Stranger {
+                return Ok(Vec::new());
+            }
+            Ok(self.services.teams.names().await?.complete(typed))
+        };
+        completing.await.unwrap_or_else(|error: StoreError| {
+            tracing::error!("no team is suggested: {error}");
+            Vec::new()
+        })
     }
 
     async fn recall(&self, key: &str) -> Option<String> {
-        let recalled = self.store.recall(&self.bot.name, key).await;
-        recalled
-            .inspect_err(|error| tracing::error!("{error}"))
-            .ok()
-            .flatten()
+        // An adapter that took an outage for "no note" would write over its note.
+        past_outages(|| self.store.note(&self.bot.name, key))
+            .await
+            .unwrap_or_else(|damage| {
+                tracing::error!("{damage}");
+                None
+            })
     }
 
     async fn remember(&self, key: &str, value: String) -> Result<(), NotStored> {
         self.store
-            .remember(&self.bot.name, key, value)
+            .save_note(&self.bot.name, key, value)
             .await
             .map_err(not_stored)
     }

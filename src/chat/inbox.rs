@@ -16,15 +16,16 @@ use tracing::Instrument;
 use super::{
     Bot,
     commands::{Commands, Reply},
-    input::{address_of, command_in, is_stop, language_of, request_key},
+    input::{address_of, command_in, is_stop, language_of, request_key, stored::Input},
     outbox::Outbox,
     paste,
     tasks::Tasks,
 };
 use crate::{
+    identity::ChatId,
     run::{Address, MAX_GOAL_BYTES},
     service::Services,
-    store::{Input, Notice, Result, Store, StoreError},
+    store::{Notice, Result, Store, StoreError, past_outages},
 };
 
 const PASTE_WAIT: Duration = Duration::from_millis(1500);
@@ -41,7 +42,13 @@ pub struct Inbox {
     outbox: Arc<Outbox>,
     tasks: Tasks,
     /// A chat is here while its task runs. The rate limits of senders and platforms bound each queue.
-    queues: Mutex<HashMap<String, VecDeque<Input>>>,
+    queues: Mutex<HashMap<ChatId, VecDeque<Input>>>,
+}
+
+/// Which queue input belongs to, and whether it goes past that queue.
+struct Route {
+    room: ChatId,
+    is_urgent: bool,
 }
 
 impl Inbox {
@@ -63,17 +70,12 @@ impl Inbox {
     }
 
     /// Puts stored input at the end of its chat's queue. Only a stop goes past it.
+    /// It waits out an outage, as nothing else would take the input up before the next start.
     pub async fn enqueue(self: &Arc<Self>, bot: Arc<Bot>, input: Input) -> Result<()> {
-        let room = address_of(&self.services, &bot, &input.incoming)
-            .await?
-            .room;
-        let command = command_in(&self.services, &input.incoming).await?;
-        // With nothing to stop, it means a request that is still ahead of it.
-        let is_urgent =
-            is_stop(&input.incoming, command.as_ref()) && self.has_open_run(&room).await?;
+        let Route { room, is_urgent } = past_outages(|| self.route(&bot, &input.incoming)).await?;
 
         let inbox = self.clone();
-        let span = tracing::info_span!(parent: None, "chat", id = room);
+        let span = tracing::info_span!(parent: None, "chat", id = %room);
         let mut queues = self.queues.lock();
         match queues.get_mut(&room) {
             Some(_) if is_urgent => {
@@ -114,19 +116,27 @@ impl Inbox {
         Ok(())
     }
 
-    async fn has_open_run(&self, room: &str) -> Result<bool> {
+    async fn route(&self, bot: &Bot, incoming: &Incoming) -> Result<Route> {
+        let room = address_of(&self.services, bot, incoming).await?.room;
+        let command = command_in(&self.services, incoming).await?;
+        // With nothing to stop, it means a request that is still ahead of it.
+        let is_urgent = is_stop(incoming, command.as_ref()) && self.has_open_run(&room).await?;
+        Ok(Route { room, is_urgent })
+    }
+
+    async fn has_open_run(&self, room: &ChatId) -> Result<bool> {
         let recent = self.services.runs.recent(Some(room)).await?;
         Ok(recent.iter().any(|run| !run.status.has_ended()))
     }
 
-    async fn work_off(self: Arc<Self>, bot: Arc<Bot>, room: String) {
+    async fn work_off(self: Arc<Self>, bot: Arc<Bot>, room: ChatId) {
         while let Some(first) = self.next_input(&room) {
             let (numbers, incoming) = self.gather(&bot, &room, first).await;
             self.handle(&bot, numbers, incoming).await;
         }
     }
 
-    fn next_input(&self, room: &str) -> Option<Input> {
+    fn next_input(&self, room: &ChatId) -> Option<Input> {
         let mut queues = self.queues.lock();
         let next = queues.get_mut(room)?.pop_front();
         if next.is_none() {
@@ -136,7 +146,7 @@ impl Inbox {
     }
 
     /// Joins the parts of a paste or an album into one message. Gives their numbers too.
-    async fn gather(&self, bot: &Bot, room: &str, first: Input) -> (Vec<u64>, Incoming) {
+    async fn gather(&self, bot: &Bot, room: &ChatId, first: Input) -> (Vec<u64>, Incoming) {
         let mut numbers = vec![first.number];
         let mut whole = first.incoming.clone();
         let mut last = first.incoming;
@@ -159,7 +169,7 @@ impl Inbox {
     }
 
     /// Waits a little for the part that follows `last`, and takes it out of the queue.
-    async fn next_part(&self, room: &str, last: &Incoming) -> Option<Input> {
+    async fn next_part(&self, room: &ChatId, last: &Incoming) -> Option<Input> {
         if !matches!(&last.body, Body::Written(written) if written.may_continue) {
             return None;
         }
@@ -169,7 +179,9 @@ impl Inbox {
                 sleep(PASTE_POLL).await;
                 continue;
             };
-            let command = command_in(&self.services, &next.incoming).await.ok()?;
+            let command = past_outages(|| command_in(&self.services, &next.incoming)).await;
+            // The part stays in the queue, and meets the same error when its turn comes.
+            let command = command.ok()?;
             if !paste::continues(last, &next.incoming, command.as_ref()) {
                 return None;
             }
@@ -182,7 +194,7 @@ impl Inbox {
         None
     }
 
-    fn next_from(&self, room: &str, sender: &str) -> Option<Input> {
+    fn next_from(&self, room: &ChatId, sender: &str) -> Option<Input> {
         let queues = self.queues.lock();
         queues
             .get(room)?

@@ -1,11 +1,15 @@
 //! What several parts need to read from one piece of input: its command, its language and where it is answered.
 
+pub mod place;
+pub mod stored;
+
 use teamgate_adapters::{Body, Incoming};
 
 use super::{Bot, texts, view::Press};
 use crate::{
     command::{Command, Verb, parse},
     config::Language,
+    identity::RequestId,
     run::{Address, Order},
     service::Services,
     store::Result,
@@ -62,11 +66,15 @@ pub fn language_of(services: &Services, incoming: &Incoming) -> Language {
 pub async fn address_of(services: &Services, bot: &Bot, incoming: &Incoming) -> Result<Address> {
     services
         .access
-        .address(&bot.name, &incoming.place, incoming.message.clone())
+        .address(
+            &bot.name,
+            &place::from_channel(&incoming.place),
+            incoming.message.clone(),
+        )
         .await
 }
 
 /// Names the input in whatever it changes, so that a replay changes nothing.
-pub fn request_key(channel: &str, incoming: &Incoming) -> String {
-    format!("chat/{channel}/{}", incoming.id)
+pub fn request_key(channel: &str, incoming: &Incoming) -> RequestId {
+    RequestId::of_input(channel, &incoming.id)
 }

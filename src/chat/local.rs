@@ -16,10 +16,11 @@ use teamgate_adapters::{
 };
 use tokio::sync::watch;
 
-use super::Bot;
+use super::{Bot, input::stored::unfinished_inputs};
 use crate::{
     command::SLASH,
     config::Language,
+    identity::{ChatId, ConversationId, SessionId},
     run::excerpt,
     service::Sessions,
     store::{Line, Session, Store, StoreError, Target},
@@ -66,23 +67,27 @@ impl Local {
         Bot::local(self.name, self.clone())
     }
 
-    /// Under this name the store keeps its sessions and what it is owed.
-    pub fn room(&self) -> String {
-        format!("{}:{}", self.name, self.chat)
+    /// The chat as a whole has one list of sessions, and each session is a topic of it.
+    pub fn conversation(&self) -> ConversationId {
+        ConversationId::new(&self.room(), None)
+    }
+
+    fn room(&self) -> ChatId {
+        ChatId::new(self.name, self.chat)
     }
 
     /// The session that it is in.
     pub async fn session(&self) -> Result<Session, StoreError> {
-        self.sessions.current(&self.room()).await
+        self.sessions.current(&self.conversation()).await
     }
 
     /// A session's latest lines, the oldest first.
-    pub async fn lines(&self, session: &str, limit: usize) -> Result<Vec<Line>, StoreError> {
+    pub async fn lines(&self, session: &SessionId, limit: usize) -> Result<Vec<Line>, StoreError> {
         self.store.lines(session, limit).await
     }
 
     /// One line, if it is in this session.
-    pub async fn line(&self, session: &str, id: u64) -> Result<Option<Line>, StoreError> {
+    pub async fn line(&self, session: &SessionId, id: u64) -> Result<Option<Line>, StoreError> {
         self.store.line(session, id).await
     }
 
@@ -106,9 +111,7 @@ impl Local {
     /// Nothing that was written waits to be acted on, and nothing more will be posted unasked.
     pub async fn is_at_rest(&self) -> Result<bool, StoreError> {
         // In this order, because input becomes what is due.
-        Ok(self
-            .store
-            .inputs()
+        Ok(unfinished_inputs(&self.store)
             .await?
             .iter()
             .all(|input| input.channel != self.name)
@@ -168,7 +171,7 @@ impl Local {
     /// The operator presses a button of a line.
     pub async fn press(
         &self,
-        session: &str,
+        session: &SessionId,
         line: u64,
         data: String,
         language: Option<Language>,
@@ -179,7 +182,7 @@ impl Local {
 
     async fn hand_over(
         &self,
-        session: &str,
+        session: &SessionId,
         line: u64,
         body: Body,
         language: Option<Language>,
@@ -197,7 +200,7 @@ impl Local {
             id: unique(),
             place: Place {
                 chat: self.chat.into(),
-                topic: Some(session.into()),
+                topic: Some(session.key().into()),
                 server: None,
                 private: true,
             },
@@ -218,9 +221,9 @@ impl Local {
     }
 
     /// A post whose session has been deleted has no topic, and goes to the current one.
-    async fn session_of(&self, place: &Place) -> Result<String, SendError> {
+    async fn session_of(&self, place: &Place) -> Result<SessionId, SendError> {
         match &place.topic {
-            Some(session) => Ok(session.clone()),
+            Some(session) => Ok(SessionId::named(session)),
             None => Ok(self.session().await.map_err(later)?.id),
         }
     }

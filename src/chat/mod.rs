@@ -38,7 +38,7 @@ use self::{
 use crate::{
     run::Address,
     service::{Services, StartError},
-    store::{Due, Result, Session, Store, Undelivered},
+    store::{Due, Result, Session, Store, Undelivered, past_outages},
 };
 
 /// Joins the parts, and is all that the rest of the gateway sees of them.
@@ -90,7 +90,7 @@ impl Chat {
         mut news: mpsc::Receiver<Address>,
         closing: CancellationToken,
     ) {
-        if let Err(error) = self.resume().await {
+        if let Some(Err(error)) = closing.run_until_cancelled(self.resume()).await {
             tracing::error!("stored messages are not resumed: {error}");
         }
         for bot in self.bots.values() {
@@ -114,7 +114,10 @@ impl Chat {
         let mut states = Vec::new();
         for bot in self.bots.values().filter(|bot| !bot.is_local) {
             let admitted = access.admissions(&bot.name).await;
-            let admitted = admitted.unwrap_or_else(|_| access.configured(&bot.name));
+            let admitted = admitted.unwrap_or_else(|error| {
+                tracing::warn!("only the configured admissions are shown: {error}");
+                access.configured(&bot.name)
+            });
             states.push(bot.state(admitted, self.pairing.code(&bot.name).await));
         }
         states
@@ -133,7 +136,7 @@ impl Chat {
     /// Takes up what was acknowledged or owed when the gateway went down.
     async fn resume(&self) -> Result<()> {
         self.reception.resume(&self.bots).await?;
-        for due in self.owed().await? {
+        for due in past_outages(|| self.owed()).await? {
             self.outbox.deliver(&due.address);
         }
         Ok(())

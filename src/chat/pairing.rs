@@ -6,7 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use parking_lot::Mutex;
 use teamgate_adapters::{Incoming, markdown::escape};
 
-use super::input::request_key;
+use super::input::{place, request_key};
 use crate::{
     config::Language,
     service::Access,
@@ -172,7 +172,7 @@ impl Pairing {
         Ok(Stranger {
             id: sender.id.clone(),
             name: sender.name.clone(),
-            place: incoming.place.clone(),
+            place: place::from_channel(&incoming.place),
             asked_at: Utc::now(),
             ..self.access.stranger(channel, &sender.id).await?
         })

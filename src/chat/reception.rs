@@ -8,12 +8,15 @@ use teamgate_adapters::{Body, Incoming, Reception as Receipt};
 use super::{
     bot::{Bot, Bots},
     inbox::Inbox,
-    input::{address_of, command_in, language_of, pairing_code},
+    input::{
+        address_of, command_in, language_of, pairing_code, place,
+        stored::{store_input, unfinished_inputs},
+    },
     senders::{REQUESTS_A_MINUTE, Senders, Verdict},
 };
 use crate::{
     service::{Services, Standing},
-    store::{Result, Store},
+    store::{Result, Store, past_outages},
 };
 
 /// The way into the inbox, for every bot.
@@ -43,7 +46,11 @@ impl Reception {
         }
         let command = command_in(&self.services, &incoming).await?;
         let standing = access
-            .standing(&bot.name, &incoming.place, &incoming.sender.id)
+            .standing(
+                &bot.name,
+                &place::from_channel(&incoming.place),
+                &incoming.sender.id,
+            )
             .await?;
         let is_admitted = standing != Standing::Stranger;
         let verdict = self
@@ -71,7 +78,7 @@ impl Reception {
             }
             Verdict::TooFast { .. } | Verdict::Store => {}
         }
-        match self.store.store_input(bot.name.clone(), incoming).await? {
+        match store_input(&self.store, &bot.name, incoming).await? {
             Some(input) => self.inbox.enqueue(bot.clone(), input).await?,
             None => tracing::info!("ignored: it was delivered before"),
         }
@@ -85,7 +92,7 @@ impl Reception {
 
     /// Hands the inbox what these bots had acknowledged, but not finished, when the gateway went down.
     pub async fn resume(&self, bots: &Bots) -> Result<()> {
-        for input in self.store.inputs().await? {
+        for input in past_outages(|| unfinished_inputs(&self.store)).await? {
             if let Some(bot) = bots.get(&input.channel) {
                 self.senders.lock().expect_more(&bot.name, &input.incoming);
                 self.inbox.enqueue(bot.clone(), input).await?;

@@ -18,6 +18,7 @@ use super::{
 };
 use crate::{
     chat::{self, Local},
+    identity::SessionId,
     run::excerpt,
     store::{Line, Session, Target},
     team::Team,
@@ -95,7 +96,11 @@ impl Live for Page {
 
 async fn sessions(visit: &Visit, current: &Session) -> Result<Markup, Problem> {
     let mut sessions = Vec::new();
-    let ids = visit.services().sessions.ids_in(&web(visit).room()).await?;
+    let ids = visit
+        .services()
+        .sessions
+        .ids_in(&web(visit).conversation())
+        .await?;
     for id in ids.iter().rev() {
         if sessions.len() < SESSIONS || *id == current.id {
             sessions.extend(visit.services().sessions.get(id).await?);
@@ -264,35 +269,39 @@ pub async fn new_session(visit: Visit) -> Answer {
         visit
             .services()
             .sessions
-            .start_in(&web.room(), String::new(), None)
+            .start_in(&web.conversation(), String::new(), None)
             .await?;
     }
     done()
 }
 
-pub async fn switch_session(visit: Visit, Path(id): Path<String>) -> Answer {
+pub async fn switch_session(visit: Visit, Path(id): Path<SessionId>) -> Answer {
     check_is_own(&visit, &id).await?;
     visit
         .services()
         .sessions
-        .switch(&web(&visit).room(), id, None)
+        .switch(&web(&visit).conversation(), id, None)
         .await?;
     done()
 }
 
-pub async fn delete_session(visit: Visit, Path(id): Path<String>) -> Answer {
+pub async fn delete_session(visit: Visit, Path(id): Path<SessionId>) -> Answer {
     check_is_own(&visit, &id).await?;
     visit
         .services()
         .sessions
-        .delete_in(&web(&visit).room(), &id)
+        .delete_in(&web(&visit).conversation(), &id)
         .await?;
     done()
 }
 
 /// Refuses a session that is not the web chat's.
-async fn check_is_own(visit: &Visit, id: &String) -> Result<(), Problem> {
-    let own = visit.services().sessions.ids_in(&web(visit).room()).await?;
+async fn check_is_own(visit: &Visit, id: &SessionId) -> Result<(), Problem> {
+    let own = visit
+        .services()
+        .sessions
+        .ids_in(&web(visit).conversation())
+        .await?;
     if own.contains(id) {
         Ok(())
     } else {

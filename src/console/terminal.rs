@@ -9,6 +9,7 @@ use super::Console;
 use crate::{
     api::{App, Error, Result},
     config::Language,
+    identity::SessionId,
     store::{Line, Session, Target},
 };
 
@@ -20,7 +21,7 @@ pub struct Turn {
     pub act: Option<Act>,
     pub language: Option<Language>,
     /// Those that the terminal has been in. The current one is always read.
-    pub sessions: Vec<String>,
+    pub sessions: Vec<SessionId>,
     /// Earlier lines are sent only while they have buttons. `None` asks for no others.
     pub from: Option<u64>,
 }
@@ -35,7 +36,7 @@ pub enum Act {
 /// What there is to see after a [`Turn`].
 #[derive(Serialize, Deserialize)]
 pub struct Screen {
-    pub session: String,
+    pub session: SessionId,
     pub posts: Vec<Post>,
     /// No line so far has this id or a later one.
     pub end: u64,
@@ -127,7 +128,11 @@ async fn turn(
     Ok(Json(screen))
 }
 
-async fn session_with_line(console: &Console, sessions: &[String], line: u64) -> Result<Session> {
+async fn session_with_line(
+    console: &Console,
+    sessions: &[SessionId],
+    line: u64,
+) -> Result<Session> {
     for id in sessions {
         if console.terminal.line(id, line).await?.is_some()
             && let Some(session) = console.api.services.sessions.get(id).await?

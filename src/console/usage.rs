@@ -85,7 +85,7 @@ pub async fn page(
         .map(|tally| (&tally.person, &tally.person_name))
         .collect();
     let person = |tally: &Tally| match names[&tally.person] {
-        name if tally.person.ends_with(name) => tally.person.clone(),
+        name if tally.person.to_string().ends_with(name) => tally.person.to_string(),
         name => format!("{name} ({})", tally.person),
     };
     let tables = [

@@ -13,8 +13,9 @@ use maud::Markup;
 use super::Console;
 use crate::{
     config::Language,
+    identity::PersonId,
     run::Origin,
-    service::{OrderError, Services, StartError},
+    service::{OrderError, Services, StartError, WEB_CHANNEL},
     store::{StoreError, TeamError},
 };
 
@@ -69,7 +70,7 @@ impl Visit {
     /// The same person as in the web chat.
     pub fn origin(&self) -> Origin {
         Origin {
-            person: "web:console".into(),
+            person: PersonId::new(WEB_CHANNEL, "console"),
             name: "console".into(),
             ..Origin::operator(self.language)
         }

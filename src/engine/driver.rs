@@ -15,6 +15,7 @@ use super::{
     log::log_event,
 };
 use crate::{
+    identity::RequestId,
     run::{
         AgentId, Cause, Delay, Event, Failure, Phase, Record, Run, Status, next, obey, refit,
         withhold,
@@ -206,7 +207,11 @@ impl Driver {
                 // Before the end is stored, so that a kill cannot leave their work without an owner.
                 action::stop_tools(&self.engine, &run).await;
             }
-            self.store(&run, &records).await?;
+            match self.store(&run, &records).await {
+                Ok(()) => {}
+                Err(StoreError::Conflict { .. }) => return self.catch_up().await,
+                Err(_) => return ControlFlow::Break(()),
+            }
             self.engine.meters.count(&run, &records);
             self.watch.publish(&run, &records);
             for record in records.iter() {
@@ -222,8 +227,8 @@ impl Driver {
         ControlFlow::Continue(())
     }
 
-    /// Tries until it works. Breaks if the gateway closes first.
-    async fn store(&mut self, run: &Arc<Run>, records: &Arc<[Record]>) -> ControlFlow<()> {
+    /// Tries until it works, unless there is a conflict or the gateway closes.
+    async fn store(&mut self, run: &Arc<Run>, records: &Arc<[Record]>) -> Result<(), StoreError> {
         let exchange = exchange_of(run);
         while let Err(error) = self
             .engine
@@ -231,9 +236,12 @@ impl Driver {
             .append(run.clone(), records.clone(), exchange.clone())
             .await
         {
-            tracing::error!("waits, as its events cannot be stored: {error}");
+            tracing::error!("its events are not stored: {error}");
             if let Some(done) = self.waiting.take() {
-                let _ = done.send(Err(NotObeyed::Store(error)));
+                let _ = done.send(Err(NotObeyed::Store(error.clone())));
+            }
+            if matches!(error, StoreError::Conflict { .. }) {
+                return Err(error);
             }
             if self
                 .engine
@@ -242,10 +250,31 @@ impl Driver {
                 .await
                 .is_none()
             {
-                return ControlFlow::Break(());
+                return Err(error);
             }
         }
-        ControlFlow::Continue(())
+        Ok(())
+    }
+
+    /// After a conflict, drops what was decided here and goes on from what is stored.
+    async fn catch_up(&mut self) -> ControlFlow<()> {
+        self.actions.shutdown().await;
+        let id = self.run.id;
+        let store = &self.engine.store;
+        self.run = match self.engine.past_outages(|| store.run(id)).await {
+            Ok(Some(stored)) => stored,
+            Ok(None) => return ControlFlow::Break(()),
+            Err(error) => {
+                tracing::error!("is left for the next start: {error}");
+                return ControlFlow::Break(());
+            }
+        };
+        self.watch.publish(&Arc::new(self.run.clone()), &[]);
+        if self.run.in_flight() {
+            self.record(Event::Interrupted { crashed: true });
+        }
+        self.decide().await;
+        Box::pin(self.commit()).await
     }
 
     async fn announce(&mut self) {
@@ -332,7 +361,7 @@ impl Driver {
         self.record_for(event, None);
     }
 
-    fn record_for(&mut self, event: Event, request: Option<String>) {
+    fn record_for(&mut self, event: Event, request: Option<RequestId>) {
         let record = Record {
             at: Utc::now(),
             event,

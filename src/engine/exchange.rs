@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     config::Language,
+    identity::SessionId,
     run::{Cause, Kind, Phase, Run},
     store::{Exchange, TeamAnswer},
 };
@@ -24,7 +25,7 @@ fn was_filtered(run: &Run) -> bool {
     failures.any(|failure| failure.cause == Cause::Filtered)
 }
 
-fn of_turn(run: &Run, session: String) -> Exchange {
+fn of_turn(run: &Run, session: SessionId) -> Exchange {
     let answer = run.answer_text().filter(|text| !text.trim().is_empty());
     Exchange {
         asked: Some(run.spec.goal.clone()),
@@ -35,7 +36,7 @@ fn of_turn(run: &Run, session: String) -> Exchange {
     }
 }
 
-fn of_team(run: &Run, session: String) -> Exchange {
+fn of_team(run: &Run, session: SessionId) -> Exchange {
     let mut exchange = Exchange::empty(session, run.id);
     // What the person said to the assistant is in the exchange of its turn.
     if run.spec.parent.is_none() {

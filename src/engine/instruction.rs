@@ -3,6 +3,7 @@
 use tokio::sync::oneshot;
 
 use crate::{
+    identity::RequestId,
     run::{Order, Refusal, RunModels},
     store::StoreError,
 };
@@ -22,7 +23,7 @@ pub struct SignedOrder {
     pub by: String,
     pub order: Order,
     /// A second order with this key changes nothing.
-    pub request: Option<String>,
+    pub request: Option<RequestId>,
     /// The model settings to go on with if the order is obeyed, where they have changed.
     pub models: Option<RunModels>,
 }

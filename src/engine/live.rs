@@ -38,7 +38,8 @@ type Runs = Mutex<HashMap<RunId, Weak<Live>>>;
 #[derive(Default)]
 pub struct Registry {
     runs: Arc<Runs>,
-    loading: tokio::sync::Mutex<()>,
+    /// A lock for each run that is being read from the store.
+    loading: Mutex<HashMap<RunId, Weak<tokio::sync::Mutex<()>>>>,
 }
 
 struct Live {
@@ -65,7 +66,7 @@ impl Registry {
             return Ok(Some(watch));
         }
         // While this is held no driver can start for the run, so what is loaded is current.
-        let _loading = self.loading.lock().await;
+        let _loading = self.lock_for_loading(id).lock_owned().await;
         if let Some(watch) = self.find(id) {
             return Ok(Some(watch));
         }
@@ -84,6 +85,19 @@ impl Registry {
             self.runs.lock().insert(id, Arc::downgrade(&live));
             Watch::of(live)
         }))
+    }
+
+    fn lock_for_loading(&self, id: RunId) -> Arc<tokio::sync::Mutex<()>> {
+        let mut loading = self.loading.lock();
+        if let Some(lock) = loading.get(&id).and_then(Weak::upgrade) {
+            return lock;
+        }
+        if loading.len() == loading.capacity() {
+            loading.retain(|_, lock| lock.strong_count() > 0);
+        }
+        let lock = Arc::default();
+        loading.insert(id, Arc::downgrade(&lock));
+        lock
     }
 
     fn find(&self, id: RunId) -> Option<Watch> {

@@ -8,7 +8,7 @@ pub fn log_event(run: &Run, event: &Event) {
         Event::Started => {
             tracing::info!(
                 team = run.team().name,
-                by = run.spec.origin.person,
+                by = %run.spec.origin.person,
                 "started"
             );
         }

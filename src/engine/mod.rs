@@ -10,6 +10,7 @@ mod live;
 mod log;
 mod meters;
 mod queue;
+mod recovery;
 mod start;
 #[cfg(test)]
 pub mod tests;
@@ -71,25 +72,6 @@ impl Engine {
             store,
             news,
         }))
-    }
-
-    /// Goes on with every run that was under way, in their order. One that cannot be read fails alone.
-    pub async fn recover(self: &Arc<Self>) -> Result<(), StoreError> {
-        for id in self.store.open_runs().await? {
-            match self.watch(id).await {
-                Ok(Some(watch)) => drop(self.instruct(&watch, None).await),
-                Ok(None) => {
-                    self.store
-                        .abandon(id, "its events are missing".into())
-                        .await?
-                }
-                Err(error) => {
-                    tracing::error!(run = %id, "cannot be recovered: {error}");
-                    self.store.abandon(id, error.to_string()).await?;
-                }
-            }
-        }
-        Ok(())
     }
 
     /// Follows a run, whether or not it is under way.

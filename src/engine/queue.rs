@@ -10,6 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{
     config::Limits,
+    identity::{ChatId, SessionId},
     run::{Kind, Spec},
 };
 
@@ -18,9 +19,16 @@ const MAX_QUEUED: usize = 10_000;
 
 pub struct Queue {
     all: Arc<Semaphore>,
-    lanes: Mutex<HashMap<String, Weak<Semaphore>>>,
+    lanes: Mutex<HashMap<Lane, Weak<Semaphore>>>,
     runs: usize,
     runs_per_chat: usize,
+}
+
+/// Whose runs wait for one another.
+#[derive(PartialEq, Eq, Hash)]
+enum Lane {
+    Chat(ChatId),
+    Session(SessionId),
 }
 
 /// The right to work, until it is dropped.
@@ -66,18 +74,20 @@ impl Queue {
 
     fn lane(&self, spec: &Spec) -> Option<(Arc<Semaphore>, usize)> {
         let (name, width) = match spec.kind {
-            Kind::Assistant => (spec.session.as_deref()?, 1),
-            Kind::Team | Kind::FollowUp => (spec.origin.room()?, self.runs_per_chat),
+            Kind::Assistant => (Lane::Session(spec.session.clone()?), 1),
+            Kind::Team | Kind::FollowUp => {
+                (Lane::Chat(spec.origin.room()?.clone()), self.runs_per_chat)
+            }
         };
         let mut lanes = self.lanes.lock();
-        if let Some(lane) = lanes.get(name).and_then(Weak::upgrade) {
+        if let Some(lane) = lanes.get(&name).and_then(Weak::upgrade) {
             return Some((lane, width));
         }
         if lanes.len() == lanes.capacity() {
             lanes.retain(|_, lane| lane.strong_count() > 0);
         }
         let lane = gate(width);
-        lanes.insert(name.into(), Arc::downgrade(&lane));
+        lanes.insert(name, Arc::downgrade(&lane));
         Some((lane, width))
     }
 }

@@ -4,21 +4,26 @@ use std::sync::Arc;
 
 use super::{Engine, Watch};
 use crate::{
+    identity::RequestId,
     run::{RunId, Spec},
     store::{Created, Result, StoreError},
 };
 
 impl Engine {
     /// Returns once the run is stored. A second start with the same `request` gets the run of the first.
-    pub async fn start(self: &Arc<Self>, spec: Spec, request: Option<String>) -> Result<Watch> {
+    pub async fn start(self: &Arc<Self>, spec: Spec, request: Option<RequestId>) -> Result<Watch> {
         // A task of its own, so that a run that is stored is also driven when the caller hangs up.
         let engine = self.clone();
         let starting = self.drivers.spawn(async move {
-            let watch = match engine.store.create_run(spec, request).await? {
-                // Read anew, as an order may already have moved it on.
-                Created::New(run) => engine.watch_stored(run.id).await?,
+            let id = match engine.store.create_run(spec, request).await? {
+                Created::New(run) => run.id,
                 Created::Earlier(id) => return engine.watch_stored(id).await,
             };
+            // Read anew, as an order may already have moved it on.
+            let watch = engine
+                .watch_stored(id)
+                .await
+                .inspect_err(|_| engine.resume_later(id))?;
             // The run is stored. If its next events cannot be, its driver keeps trying.
             let _ = engine.instruct(&watch, None).await;
             Ok(watch)

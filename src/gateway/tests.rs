@@ -232,3 +232,32 @@ async fn only_static_files_are_open_and_all_carries_the_policy() {
         );
     }
 }
+
+#[tokio::test]
+async fn health_is_degraded_once_the_stores_writer_has_died() {
+    let (_folder, store) = store();
+    let site = Site::start(&store, "the-token").await;
+    let health = async || {
+        let response = site.ask("/api/health", &[], None).await;
+        response.json::<serde_json::Value>().await.unwrap()
+    };
+    assert_eq!(health().await["status"], "ok");
+
+    let kill = store.update_admissions(
+        "bot",
+        |_| -> bool { panic!("the test kills the writer") },
+        None,
+    );
+    kill.await.unwrap_err();
+    // This fails only once the thread has let go of its queue.
+    store.sign_out(String::new()).await.unwrap_err();
+    let health = health().await;
+    assert_eq!(health["status"], "degraded");
+    assert!(
+        health["reason"]
+            .as_str()
+            .unwrap()
+            .contains("writer has stopped")
+    );
+    assert!(store.needs_restart().await);
+}

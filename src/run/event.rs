@@ -9,6 +9,7 @@ use super::{
     AgentId, Brief, Delay, Earlier, Failure, History, HistoryExtent, Limit, Reply, RunModels, Seat,
     Source, Spec, ToolRef, Usage, Withholding,
 };
+use crate::identity::RequestId;
 
 /// An event as it is stored.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -17,7 +18,7 @@ pub struct Record {
     pub event: Event,
     /// The request that caused it, which is obeyed once however often it is delivered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub request: Option<String>,
+    pub request: Option<RequestId>,
 }
 
 /// `Called` and `ToolStarted` are the two actions: the engine stores them, then does what they say.

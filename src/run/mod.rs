@@ -34,9 +34,8 @@ pub use order::{Order, Refusal, Response, obey};
 pub use prompt::{follow_up, prompt, prompt_with_tools};
 pub use refit::refit;
 pub use report::{Step, StepStatus, Summary};
-pub use spec::{Address, Kind, MAX_GOAL_BYTES, ModelSource, Origin, RunId, RunModels, Spec};
+pub use spec::{Address, Kind, MAX_GOAL_BYTES, ModelSource, Origin, Place, RunId, RunModels, Spec};
 pub use state::{Halt, Phase, Run, Status};
-pub use teamgate_adapters::Place;
 pub use tools::{tool, unknown_tool};
 pub use trace::{Entry, EntryKind};
 

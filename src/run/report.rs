@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Agent, Kind, Phase, Run, RunId, Seat, Source, State, Status, Usage, excerpt};
-use crate::team::Mode;
+use crate::{
+    identity::{ChatId, PersonId},
+    team::Mode,
+};
 
 const LISTED_GOAL_CHARS: usize = 500;
 
@@ -46,9 +49,9 @@ pub struct Summary {
     pub steps: Vec<(String, String, StepStatus)>,
     pub calls: u64,
     pub usage: Usage,
-    pub person: String,
+    pub person: PersonId,
     pub person_name: String,
-    pub room: Option<String>,
+    pub room: Option<ChatId>,
     pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
 }
@@ -156,7 +159,7 @@ impl Run {
             usage: self.spent.usage,
             person: origin.person.clone(),
             person_name: origin.name.clone(),
-            room: origin.room().map(String::from),
+            room: origin.room().cloned(),
             created_at: self.created_at,
             updated_at: self.updated_at,
         }

@@ -3,11 +3,11 @@
 use std::{collections::BTreeMap, fmt, str::FromStr, sync::Arc};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
-use teamgate_adapters::Place;
 
 use super::Earlier;
 use crate::{
     config::Language,
+    identity::{ChatId, PersonId, SessionId},
     team::{MemberModel, ModelChoice, RunLimits, Team},
 };
 
@@ -67,7 +67,7 @@ pub struct Spec {
     pub limits: RunLimits,
     pub origin: Origin,
     /// The session that remembers the goal and the answer.
-    pub session: Option<String>,
+    pub session: Option<SessionId>,
     /// The assistant's turn that started it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<RunId>,
@@ -96,7 +96,7 @@ impl Spec {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModelSource {
     pub team: Option<String>,
-    pub session: Option<String>,
+    pub session: Option<SessionId>,
 }
 
 /// All the model settings that a run has of its own.
@@ -120,8 +120,7 @@ pub enum Kind {
 /// Who asked, and where the results go.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
-    /// Unique across channels, such as `telegram:1001`.
-    pub person: String,
+    pub person: PersonId,
     pub name: String,
     pub owner: bool,
     pub language: Language,
@@ -133,7 +132,7 @@ impl Origin {
     /// Whoever holds the API token.
     pub fn operator(language: Language) -> Self {
         Self {
-            person: "api".into(),
+            person: PersonId::operator(),
             name: "api".into(),
             owner: true,
             language,
@@ -141,17 +140,28 @@ impl Origin {
         }
     }
 
-    pub fn room(&self) -> Option<&str> {
-        self.address.as_ref().map(|address| address.room.as_str())
+    pub fn room(&self) -> Option<&ChatId> {
+        self.address.as_ref().map(|address| &address.room)
     }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Address {
     pub channel: String,
-    /// Names the chat across channels, and stays the same when the platform gives the chat a new id.
-    pub room: String,
+    pub room: ChatId,
     pub place: Place,
     /// The message that asked.
     pub request: Option<String>,
+}
+
+/// Where a message stands, in its platform's ids. A channel has a type of its own for this, so that
+/// a change to an adapter cannot change what is stored.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Place {
+    pub chat: String,
+    /// A forum topic or a thread inside `chat`.
+    pub topic: Option<String>,
+    /// The server that `chat` belongs to.
+    pub server: Option<String>,
+    pub private: bool,
 }

@@ -14,7 +14,10 @@ use super::{
     Agent, AgentId, Answer, Failure, History, Kind, Limit, Question, Reply, RunId, Seat, Source,
     Spec, Spent, ToolCall, ToolRef, ToolState, Withheld,
 };
-use crate::team::{MAIN, Member, Show, Team};
+use crate::{
+    identity::RequestId,
+    team::{MAIN, Member, Show, Team},
+};
 
 const DEFAULT_MAX_TURNS: u32 = 25;
 
@@ -52,7 +55,7 @@ pub struct Run {
     pub(super) rounds: BTreeMap<(AgentId, AgentId), u32>,
     /// Crashes since the last finished call.
     pub(super) crashes: u32,
-    pub(super) obeyed: BTreeSet<String>,
+    pub(super) obeyed: BTreeSet<RequestId>,
     /// The providers that have replied to it.
     pub providers_heard: BTreeSet<String>,
 }
@@ -136,7 +139,7 @@ impl Run {
     }
 
     /// Whether one of its events was caused by this request.
-    pub fn has_obeyed(&self, request: &str) -> bool {
+    pub fn has_obeyed(&self, request: &RequestId) -> bool {
         self.obeyed.contains(request)
     }
 

@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 
 use crate::{
     config::Config,
+    identity::ChatId,
     run::{Address, Origin, Place, Summary},
     store::{Admissions, Receipt, Result, Store, Stranger},
 };
@@ -201,7 +202,7 @@ impl Access {
         let first_id = former_id.as_ref().unwrap_or(&place.chat);
         Ok(Address {
             channel: channel.into(),
-            room: format!("{channel}:{first_id}"),
+            room: ChatId::new(channel, first_id),
             place: place.clone(),
             request: message,
         })
@@ -220,7 +221,7 @@ fn is_operators(channel: &str) -> bool {
 /// A chat sees its own runs only. The operator sees all.
 pub(super) fn may_see(by: &Origin, run: &Summary) -> bool {
     match &by.address {
-        Some(address) if !is_operators(&address.channel) => run.room.as_deref() == by.room(),
+        Some(address) if !is_operators(&address.channel) => run.room.as_ref() == by.room(),
         _ => true,
     }
 }

@@ -1,11 +1,12 @@
 //! Conversations with the assistant, and which of them a chat is in.
 
 use crate::{
+    identity::{ConversationId, SessionId},
     store::{Receipt, Result, Session, SessionMessage, Store},
     team::ModelChoice,
 };
 
-/// The service for sessions. A `place` is a chat, or one topic of it, and has one current session.
+/// The service for sessions. A conversation has one current session.
 ///
 /// A `receipt` is stored in the same write as the change.
 #[derive(Clone)]
@@ -19,61 +20,66 @@ impl Sessions {
     }
 
     /// By its id.
-    pub async fn get(&self, id: &str) -> Result<Option<Session>> {
+    pub async fn get(&self, id: &SessionId) -> Result<Option<Session>> {
         self.store.session(id).await
     }
 
-    /// The sessions of every place and of none, the latest updated first.
+    /// The sessions of every conversation and of none, the latest updated first.
     pub async fn all(&self, offset: usize, limit: usize) -> Result<Vec<Session>> {
         self.store.sessions(offset, limit).await
     }
 
-    /// The session that a place is in, which is created on first use.
-    pub async fn current(&self, place: &str) -> Result<Session> {
-        self.store.session_at(place).await
+    /// The session that a conversation is in, which is created on first use.
+    pub async fn current(&self, conversation: &ConversationId) -> Result<Session> {
+        self.store.session_at(conversation).await
     }
 
-    /// The ids of a place's sessions, the oldest first. Some may have been deleted.
-    pub async fn ids_in(&self, place: &str) -> Result<Vec<String>> {
-        Ok(self.store.chat_sessions(place).await?.all)
+    /// The ids of a conversation's sessions, the oldest first. Some may have been deleted.
+    pub async fn ids_in(&self, conversation: &ConversationId) -> Result<Vec<SessionId>> {
+        Ok(self.store.chat_sessions(conversation).await?.all)
     }
 
-    /// A place's sessions, the oldest first, so that each keeps its number.
-    pub async fn all_in(&self, place: &str) -> Result<Vec<Session>> {
+    /// A conversation's sessions, the oldest first, so that each keeps its number.
+    pub async fn all_in(&self, conversation: &ConversationId) -> Result<Vec<Session>> {
         let mut sessions = Vec::new();
-        for id in self.ids_in(place).await? {
+        for id in self.ids_in(conversation).await? {
             sessions.extend(self.get(&id).await?);
         }
         Ok(sessions)
     }
 
-    /// Starts a session that belongs to no place.
+    /// Starts a session that belongs to no conversation.
     pub async fn create(&self, name: String) -> Result<Session> {
         self.store.create_session(name, None, None).await
     }
 
-    /// Starts a session and makes it the place's current one.
+    /// Starts a session and makes it the conversation's current one.
     pub async fn start_in(
         &self,
-        place: &str,
+        conversation: &ConversationId,
         name: String,
         receipt: Option<Receipt>,
     ) -> Result<()> {
         self.store
-            .create_session(name, Some(place.into()), receipt)
+            .create_session(name, Some(conversation.clone()), receipt)
             .await?;
         Ok(())
     }
 
-    /// Makes one of the place's sessions its current one.
-    pub async fn switch(&self, place: &str, id: String, receipt: Option<Receipt>) -> Result<()> {
-        self.store.switch_session(place, id, receipt).await
+    /// Makes one of the conversation's sessions its current one.
+    pub async fn switch(
+        &self,
+        conversation: &ConversationId,
+        id: SessionId,
+        receipt: Option<Receipt>,
+    ) -> Result<()> {
+        self.store.switch_session(conversation, id, receipt).await
     }
 
     /// Changes a session's name, model settings or persona. `None` if there is no such session.
     pub async fn update(
         &self,
-        id: &str,
+        id: &SessionId,
         change: impl FnOnce(&mut Session) + Send + 'static,
     ) -> Result<Option<Session>> {
         self.store.update_session(id, change).await
@@ -82,7 +88,7 @@ impl Sessions {
     /// Replaces or drops a session's own model settings.
     pub async fn set_model(
         &self,
-        id: &str,
+        id: &SessionId,
         model: Option<ModelChoice>,
         receipt: Option<Receipt>,
     ) -> Result<()> {
@@ -96,7 +102,7 @@ impl Sessions {
     /// Replaces or drops the tone of a session's persona, and keeps the rest of it.
     pub async fn set_tone(
         &self,
-        id: &str,
+        id: &SessionId,
         tone: Option<String>,
         receipt: Option<Receipt>,
     ) -> Result<()> {
@@ -114,16 +120,16 @@ impl Sessions {
     }
 
     /// Deletes a session with its messages. Whether there was one.
-    pub async fn delete(&self, id: &str) -> Result<bool> {
+    pub async fn delete(&self, id: &SessionId) -> Result<bool> {
         self.store.delete_session(id).await
     }
 
-    /// Deletes one of a place's sessions. A place that was in it goes on in its latest other one.
-    pub async fn delete_in(&self, place: &str, id: &str) -> Result<()> {
-        if self.current(place).await?.id == id {
-            for other in self.ids_in(place).await?.into_iter().rev() {
-                if other != id && self.get(&other).await?.is_some() {
-                    self.switch(place, other, None).await?;
+    /// Deletes one of a conversation's sessions. If it was the current one, the latest other takes its place.
+    pub async fn delete_in(&self, conversation: &ConversationId, id: &SessionId) -> Result<()> {
+        if self.current(conversation).await?.id == *id {
+            for other in self.ids_in(conversation).await?.into_iter().rev() {
+                if other != *id && self.get(&other).await?.is_some() {
+                    self.switch(conversation, other, None).await?;
                     break;
                 }
             }
@@ -135,7 +141,7 @@ impl Sessions {
     /// The newest `limit` messages after skipping `offset` from the end, the oldest first.
     pub async fn messages(
         &self,
-        id: &str,
+        id: &SessionId,
         offset: usize,
         limit: usize,
     ) -> Result<Vec<SessionMessage>> {
@@ -143,12 +149,12 @@ impl Sessions {
     }
 
     /// Whether there was such a message.
-    pub async fn delete_message(&self, id: &str, message: u64) -> Result<bool> {
+    pub async fn delete_message(&self, id: &SessionId, message: u64) -> Result<bool> {
         self.store.delete_message(id, message).await
     }
 
     /// Forgets every message, and their summary. Whether there was such a session.
-    pub async fn clear(&self, id: &str, receipt: Option<Receipt>) -> Result<bool> {
+    pub async fn clear(&self, id: &SessionId, receipt: Option<Receipt>) -> Result<bool> {
         self.store.clear_session(id, receipt).await
     }
 }

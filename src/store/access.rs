@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use teamgate_adapters::Place;
 
 use super::{error::Result, receipts::Receipt};
+use crate::run::Place;
 
 /// Those admitted from a chat or the console, beside the ones in the configuration.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -16,8 +16,8 @@ pub trait ChannelStore {
     async fn former_id(&self, channel: &str, chat: &str) -> Result<Option<String>>;
 
     /// The channel's note of this name.
-    async fn recall(&self, channel: &str, name: &str) -> Result<Option<String>>;
+    async fn note(&self, channel: &str, name: &str) -> Result<Option<String>>;
 
     /// Replaces the channel's note of this name.
-    async fn remember(&self, channel: &str, name: &str, value: String) -> Result<()>;
+    async fn save_note(&self, channel: &str, name: &str, value: String) -> Result<()>;
 }

@@ -15,6 +15,7 @@ use super::{
     teams::{StoredTeam, TeamError},
 };
 use crate::{
+    identity::SessionId,
     run::{Record, Run, RunId, Summary},
     team::{Invalid, Team, fold},
 };
@@ -111,7 +112,7 @@ impl Store {
     /// Changes a session in one step. `None` if there is no such session.
     pub async fn update_session(
         &self,
-        id: &str,
+        id: &SessionId,
         change: impl FnOnce(&mut Session) + Send + 'static,
     ) -> Result<Option<Session>> {
         self.change_session(id, Box::new(change), None).await

@@ -6,12 +6,15 @@ use super::{
     handle::Store,
     sessions::{Exchange, SessionMessage},
 };
-use crate::run::{Earlier, Event, History, HistoryExtent, Kind, Record, Run, RunId};
+use crate::{
+    identity::SessionId,
+    run::{Earlier, Event, History, HistoryExtent, Kind, Record, Run, RunId},
+};
 
 impl Store {
     /// The event that gives a turn its session as it stands. A session that is gone is empty.
     pub async fn read_history(&self, turn: &Run) -> Result<Event> {
-        let session_id = turn.spec.session.as_deref().unwrap_or_default();
+        let session_id = &turn.spec.session.clone().unwrap_or_default();
         let session = self.session(session_id).await?.unwrap_or_default();
         let after = session.summarised_through;
         let messages = self
@@ -65,7 +68,7 @@ impl Store {
     /// teams' answers that they refer to.
     pub async fn messages(
         &self,
-        session: &str,
+        session: &SessionId,
         offset: usize,
         limit: usize,
     ) -> Result<Vec<SessionMessage>> {
@@ -79,7 +82,7 @@ impl Store {
     /// The messages as the model of `turn` is to read them.
     async fn earlier_messages(
         &self,
-        session: &str,
+        session: &SessionId,
         turn: RunId,
         after: u64,
         through: u64,

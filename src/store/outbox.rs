@@ -5,10 +5,12 @@ use std::{collections::BTreeMap, sync::Arc};
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use teamgate_adapters::Place;
 
 use super::error::Result;
-use crate::run::{Address, Run, RunId, Source};
+use crate::{
+    identity::ChatId,
+    run::{Address, Place, Run, RunId, Source},
+};
 
 pub const MAX_NOTICES_IN_A_CHAT: usize = 200;
 
@@ -164,7 +166,7 @@ pub struct Undelivered {
 pub trait OutboxStore {
     /// What one chat is owed, or with `None` all chats. In a chat, notices come before runs, and
     /// the older before the newer.
-    async fn due(&self, room: Option<&str>) -> Result<Vec<Due>>;
+    async fn due(&self, room: Option<&ChatId>) -> Result<Vec<Due>>;
 
     /// Empty if nothing has been sent.
     async fn delivery(&self, subject: Subject) -> Result<Delivery>;
@@ -183,7 +185,7 @@ pub trait OutboxStore {
 
     /// The chat has all that follows from the subject's first `events` events. A run that has more
     /// stays due. A notice's delivery is forgotten.
-    async fn settle(&self, room: &str, subject: Subject, events: usize) -> Result<()>;
+    async fn settle(&self, room: &ChatId, subject: Subject, events: usize) -> Result<()>;
 
     /// Notes that the subject's posts were given up, for the console to list.
     async fn note_undelivered(

@@ -5,12 +5,12 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use super::error::Result;
-use crate::run::RunId;
+use crate::{identity::RequestId, run::RunId};
 
 /// Handed to a write, to say which request it is made for.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Receipt {
-    pub request: String,
+    pub request: RequestId,
     /// What the sender is told of the change.
     pub reply: String,
 }
@@ -28,5 +28,5 @@ pub enum Effect {
 #[async_trait]
 pub trait ReceiptStore {
     /// `None` if the request has changed nothing within `KEEP_RECEIPTS`.
-    async fn effect_of(&self, request: &str) -> Result<Option<Effect>>;
+    async fn effect_of(&self, request: &RequestId) -> Result<Option<Effect>>;
 }

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::{error::Result, sessions::Exchange};
-use crate::run::{Event, Record, Run, RunId, Spec, Status, Summary};
+use crate::{
+    identity::{ChatId, RequestId},
+    run::{Event, Record, Run, RunId, Spec, Status, Summary},
+};
 
 pub enum Created {
     New(Box<Run>),
@@ -18,10 +21,10 @@ pub type RunFilter = Box<dyn for<'a> Fn(&'a Summary) -> bool + Send>;
 #[async_trait]
 pub trait RunStore {
     /// Stores a run's first event under the next id, unless `request` has already started a run.
-    async fn create_run(&self, spec: Spec, request: Option<String>) -> Result<Created>;
+    async fn create_run(&self, spec: Spec, request: Option<RequestId>) -> Result<Created>;
 
     /// The run that `request` has started.
-    async fn run_for_request(&self, request: &str) -> Result<Option<RunId>>;
+    async fn run_for_request(&self, request: &RequestId) -> Result<Option<RunId>>;
 
     /// Appends the `records` that `run` has just folded. The same write counts their usage, marks
     /// the run as due in its chat, and adds `exchange` to its session.
@@ -54,7 +57,7 @@ pub trait RunStore {
     ) -> Result<Vec<Summary>>;
 
     /// A chat's latest runs of every kind, the newest first.
-    async fn runs_in(&self, room: &str, limit: usize) -> Result<Vec<Summary>>;
+    async fn runs_in(&self, room: &ChatId, limit: usize) -> Result<Vec<Summary>>;
 
     /// The runs that go on by themselves, the oldest first.
     async fn open_runs(&self) -> Result<Vec<RunId>>;

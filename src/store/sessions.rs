@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use super::{error::Result, receipts::Receipt};
 use crate::{
+    identity::{ConversationId, SessionId},
     run::{NewSummary, RunId, Source, Withheld, excerpt},
     team::ModelChoice,
 };
@@ -17,7 +18,7 @@ const NAME_CHARS: usize = 40;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Session {
-    pub id: String,
+    pub id: SessionId,
     /// When empty, its first message names it.
     pub name: String,
     pub created_at: DateTime<Utc>,
@@ -37,7 +38,7 @@ impl Session {
     pub(super) fn new(name: String) -> Self {
         let now = Utc::now();
         Self {
-            id: uuid::Uuid::new_v4().to_string(),
+            id: SessionId::random(),
             name,
             created_at: now,
             updated_at: now,
@@ -91,7 +92,7 @@ pub struct TeamAnswer {
 /// those: then they take the ids of a new run's number, and so come last.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Exchange {
-    pub session: String,
+    pub session: SessionId,
     pub run: RunId,
     pub asked: Option<Arc<str>>,
     pub answer: Option<Arc<str>>,
@@ -104,7 +105,7 @@ pub struct Exchange {
 
 impl Exchange {
     /// One that adds nothing.
-    pub fn empty(session: String, run: RunId) -> Self {
+    pub fn empty(session: SessionId, run: RunId) -> Self {
         Self {
             session,
             run,
@@ -164,35 +165,39 @@ impl Exchange {
 /// The sessions of one chat and topic, the oldest first.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ChatSessions {
-    pub all: Vec<String>,
-    pub current: Option<String>,
+    pub all: Vec<SessionId>,
+    pub current: Option<SessionId>,
 }
 
 pub type SessionChange = Box<dyn for<'a> FnOnce(&'a mut Session) + Send>;
 
-/// A `place` is a chat, or a topic in one.
+/// A conversation has a list of sessions, and is in one of them.
 #[async_trait]
 pub trait SessionStore {
-    /// With `place`, the session becomes that place's current one.
+    /// With `conversation`, the session becomes that conversation's current one.
     async fn create_session(
         &self,
         name: String,
-        place: Option<String>,
+        conversation: Option<ConversationId>,
         receipt: Option<Receipt>,
     ) -> Result<Session>;
 
-    /// The place's current session. If it has none that can be read, one is created.
-    async fn session_at(&self, place: &str) -> Result<Session>;
+    /// The conversation's current session. If it has none that can be read, one is created.
+    async fn session_at(&self, conversation: &ConversationId) -> Result<Session>;
 
     /// It may name sessions that have been deleted.
-    async fn chat_sessions(&self, place: &str) -> Result<ChatSessions>;
+    async fn chat_sessions(&self, conversation: &ConversationId) -> Result<ChatSessions>;
 
-    /// Makes the session the place's current one.
-    async fn switch_session(&self, place: &str, id: String, receipt: Option<Receipt>)
-    -> Result<()>;
+    /// Makes the session the conversation's current one.
+    async fn switch_session(
+        &self,
+        conversation: &ConversationId,
+        id: SessionId,
+        receipt: Option<Receipt>,
+    ) -> Result<()>;
 
     /// `None` if there is no such session.
-    async fn session(&self, id: &str) -> Result<Option<Session>>;
+    async fn session(&self, id: &SessionId) -> Result<Option<Session>>;
 
     /// The latest updated first.
     async fn sessions(&self, offset: usize, limit: usize) -> Result<Vec<Session>>;
@@ -200,18 +205,18 @@ pub trait SessionStore {
     /// Sets `updated_at` and makes the change in one step. `None` if there is no such session.
     async fn change_session(
         &self,
-        id: &str,
+        id: &SessionId,
         change: SessionChange,
         receipt: Option<Receipt>,
     ) -> Result<Option<Session>>;
 
     /// Removes it with its messages and its transcript. Whether there was such a session.
-    async fn delete_session(&self, id: &str) -> Result<bool>;
+    async fn delete_session(&self, id: &SessionId) -> Result<bool>;
 
     /// The newest `limit` messages after skipping `offset` from the end, the oldest first.
     async fn messages(
         &self,
-        session: &str,
+        session: &SessionId,
         offset: usize,
         limit: usize,
     ) -> Result<Vec<SessionMessage>>;
@@ -219,14 +224,14 @@ pub trait SessionStore {
     /// The messages with ids above `after` and up to `through`, the oldest first.
     async fn messages_between(
         &self,
-        session: &str,
+        session: &SessionId,
         after: u64,
         through: u64,
     ) -> Result<Vec<SessionMessage>>;
 
     /// Removes its messages, their summary and its transcript. Whether there was such a session.
-    async fn clear_session(&self, id: &str, receipt: Option<Receipt>) -> Result<bool>;
+    async fn clear_session(&self, id: &SessionId, receipt: Option<Receipt>) -> Result<bool>;
 
     /// Whether there was such a message.
-    async fn delete_message(&self, session: &str, id: u64) -> Result<bool>;
+    async fn delete_message(&self, session: &SessionId, id: u64) -> Result<bool>;
 }

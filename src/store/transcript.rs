@@ -7,6 +7,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::error::Result;
+use crate::identity::SessionId;
 
 /// One message on the screen.
 #[derive(Debug, Clone, Default, PartialEq, Hash, Serialize, Deserialize)]
@@ -29,20 +30,20 @@ pub struct Line {
 pub trait TranscriptStore {
     /// Gives the line its id and time, or returns the one that was added with this `nonce`.
     /// `None` if the session is gone.
-    async fn add_line(&self, session: &str, nonce: &str, line: Line) -> Result<Option<Line>>;
+    async fn add_line(&self, session: &SessionId, nonce: &str, line: Line) -> Result<Option<Line>>;
 
     /// Replaces the text, buttons and file. Whether there was such a line.
-    async fn edit_line(&self, session: &str, id: u64, new: Line) -> Result<bool>;
+    async fn edit_line(&self, session: &SessionId, id: u64, new: Line) -> Result<bool>;
 
     /// Removes the line, if there is one.
-    async fn remove_line(&self, session: &str, id: u64) -> Result<()>;
+    async fn remove_line(&self, session: &SessionId, id: u64) -> Result<()>;
 
     /// `None` if this session has no such line.
-    async fn line(&self, session: &str, id: u64) -> Result<Option<Line>>;
+    async fn line(&self, session: &SessionId, id: u64) -> Result<Option<Line>>;
 
     /// An id above that of every line so far, and not above that of any later one.
     async fn next_line(&self) -> Result<u64>;
 
     /// The newest `limit` lines, the oldest first.
-    async fn lines(&self, session: &str, limit: usize) -> Result<Vec<Line>>;
+    async fn lines(&self, session: &SessionId, limit: usize) -> Result<Vec<Line>>;
 }

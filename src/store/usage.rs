@@ -5,12 +5,15 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::error::Result;
-use crate::run::{Event, Record, Run, Usage};
+use crate::{
+    identity::PersonId,
+    run::{Event, Record, Run, Usage},
+};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     pub day: NaiveDate,
-    pub person: String,
+    pub person: PersonId,
     pub person_name: String,
     pub team: String,
     pub calls: u64,
@@ -42,7 +45,7 @@ impl Tally {
 #[async_trait]
 pub trait UsageStore {
     /// One person's tallies of one day, one for each team.
-    async fn usage_of(&self, person: &str, day: NaiveDate) -> Result<Vec<Tally>>;
+    async fn usage_of(&self, person: &PersonId, day: NaiveDate) -> Result<Vec<Tally>>;
 
     /// Everyone's tallies from `first` on, by day.
     async fn usage_since(&self, first: NaiveDate) -> Result<Vec<Tally>>;

@@ -16,7 +16,7 @@ use crate::{
 };
 
 async fn session(rig: &Rig) -> Session {
-    rig.services.sessions.current("room").await.unwrap()
+    rig.services.sessions.current(&"room".into()).await.unwrap()
 }
 
 async fn ask_as(rig: &Rig, message: &str, owner: bool) -> Watch {

@@ -3,7 +3,7 @@
 use teamgate_adapters::markdown::escape;
 
 use super::context::{CommandContext, Via};
-use crate::{command::Verb, service::Admit, store::Result, team::fold};
+use crate::{chat::input::place, command::Verb, service::Admit, store::Result, team::fold};
 
 impl CommandContext<'_> {
     pub(super) fn ids(&self) -> String {
@@ -41,7 +41,9 @@ impl CommandContext<'_> {
             return Ok(self.language.owners_only());
         }
         let access = &self.services.access;
-        let here = access.chat_ids(&bot.name, &incoming.place).await?;
+        let here = access
+            .chat_ids(&bot.name, &place::from_channel(&incoming.place))
+            .await?;
         let who = match fold(id) {
             id if id.is_empty() && !incoming.place.private => {
                 Admit::Chat(incoming.place.chat.clone())

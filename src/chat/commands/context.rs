@@ -8,6 +8,7 @@ use crate::{
     chat::{Bot, goal, input::request_key, pairing::Pairing},
     config::Language,
     engine::Watch,
+    identity::{ConversationId, RequestId, SessionId},
     run::{Origin, RunId},
     service::{Request, Services, StartError, Work},
     store::{Receipt, Result, Session, Target},
@@ -52,7 +53,7 @@ pub struct CommandContext<'a> {
     pub replies: Vec<Reply>,
     pub started: Option<Result<Watch, StartError>>,
     /// The session, where the request names it.
-    named_session: Option<String>,
+    named_session: Option<SessionId>,
 }
 
 impl<'a> CommandContext<'a> {
@@ -60,7 +61,7 @@ impl<'a> CommandContext<'a> {
         services: &'a Services,
         pairing: &'a Pairing,
         origin: Origin,
-        named_session: Option<String>,
+        named_session: Option<SessionId>,
     ) -> Self {
         Self {
             services,
@@ -90,7 +91,7 @@ impl<'a> CommandContext<'a> {
     }
 
     /// Names the input in whatever it changes, so that a replay changes nothing.
-    pub fn key(&self) -> Option<String> {
+    pub fn key(&self) -> Option<RequestId> {
         let via = self.via?;
         Some(request_key(&via.bot.name, via.incoming))
     }
@@ -104,12 +105,14 @@ impl<'a> CommandContext<'a> {
     }
 
     /// Whose sessions these are: a chat and topic's, or on a local channel the whole chat's.
-    pub fn place(&self) -> Option<String> {
+    pub fn conversation(&self) -> Option<ConversationId> {
         let address = self.origin.address.as_ref()?;
-        Some(match &address.place.topic {
-            Some(topic) if self.named_session.is_none() => format!("{}/{topic}", address.room),
-            _ => address.room.clone(),
-        })
+        let topic = address
+            .place
+            .topic
+            .as_deref()
+            .filter(|_| self.named_session.is_none());
+        Some(ConversationId::new(&address.room, topic))
     }
 
     /// `None` if the session that the request names has been deleted.
@@ -117,8 +120,13 @@ impl<'a> CommandContext<'a> {
         if let Some(id) = &self.named_session {
             return self.services.sessions.get(id).await;
         }
-        match self.place() {
-            Some(place) => self.services.sessions.current(&place).await.map(Some),
+        match self.conversation() {
+            Some(conversation) => self
+                .services
+                .sessions
+                .current(&conversation)
+                .await
+                .map(Some),
             None => Ok(None),
         }
     }

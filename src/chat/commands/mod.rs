@@ -25,6 +25,7 @@ use super::{
 use crate::{
     command::parse,
     engine::Watch,
+    identity::{PersonId, SessionId},
     run::{Address, Origin, excerpt},
     service::{Services, Standing, StartError},
     store::{Effect, Result, Session, Target},
@@ -76,7 +77,7 @@ impl Commands {
         let standing = self
             .services
             .access
-            .standing(&bot.name, &incoming.place, &sender.id)
+            .standing(&bot.name, &address.place, &sender.id)
             .await?;
         if standing == Standing::Stranger {
             let code = pairing_code(command.as_ref());
@@ -87,14 +88,19 @@ impl Commands {
             return Ok(reply.into_iter().map(Reply::from).collect());
         }
 
-        let session = address.place.topic.clone().filter(|_| bot.is_local);
+        let session = address
+            .place
+            .topic
+            .clone()
+            .filter(|_| bot.is_local)
+            .map(SessionId::named);
         let name = if sender.name.is_empty() {
             &sender.id
         } else {
             &sender.name
         };
         let origin = Origin {
-            person: format!("{}:{}", bot.name, sender.id),
+            person: PersonId::new(&bot.name, &sender.id),
             name: excerpt(name, NAME_CHARS),
             owner: standing == Standing::Owner,
             language,

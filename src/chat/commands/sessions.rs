@@ -19,24 +19,24 @@ fn is_reset(words: &str) -> bool {
 
 impl CommandContext<'_> {
     pub(super) async fn new_session(&self, name: &str) -> Result<String> {
-        let Some(place) = self.place() else {
+        let Some(conversation) = self.conversation() else {
             return Ok(self.language.needs_a_chat());
         };
         let reply = self.language.session_started();
         let name = excerpt(name, NAME_CHARS);
         self.services
             .sessions
-            .start_in(&place, name, self.receipt(&reply))
+            .start_in(&conversation, name, self.receipt(&reply))
             .await?;
         Ok(reply)
     }
 
     pub(super) async fn list_sessions(&self) -> Result<String> {
-        let Some(place) = self.place() else {
+        let Some(conversation) = self.conversation() else {
             return Ok(self.language.needs_a_chat());
         };
         let current = self.session().await?.map(|session| session.id);
-        let sessions = self.services.sessions.all_in(&place).await?;
+        let sessions = self.services.sessions.all_in(&conversation).await?;
         let line = |(index, session): (usize, &Session)| {
             let mark = if Some(&session.id) == current.as_ref() {
                 " ◀"
@@ -60,10 +60,10 @@ impl CommandContext<'_> {
     }
 
     pub(super) async fn switch_session(&self, number: &str) -> Result<String> {
-        let Some(place) = self.place() else {
+        let Some(conversation) = self.conversation() else {
             return Ok(self.language.needs_a_chat());
         };
-        let sessions = self.services.sessions.all_in(&place).await?;
+        let sessions = self.services.sessions.all_in(&conversation).await?;
         let index = fold(number)
             .parse::<usize>()
             .ok()
@@ -74,7 +74,7 @@ impl CommandContext<'_> {
         let reply = self.language.switched(self.name_of(session));
         self.services
             .sessions
-            .switch(&place, session.id.clone(), self.receipt(&reply))
+            .switch(&conversation, session.id.clone(), self.receipt(&reply))
             .await?;
         Ok(reply)
     }

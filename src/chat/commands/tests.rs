@@ -129,8 +129,8 @@ async fn a_replayed_change_gets_its_reply_and_undoes_nothing_that_came_after() {
     let state = async || {
         let sessions = &scene.services.sessions;
         (
-            sessions.current(ROOM).await.unwrap(),
-            sessions.all_in(ROOM).await.unwrap(),
+            sessions.current(&ROOM.into()).await.unwrap(),
+            sessions.all_in(&ROOM.into()).await.unwrap(),
             scene.services.access.admissions(CHANNEL).await.unwrap(),
         )
     };

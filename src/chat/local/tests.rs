@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::Local;
 use crate::{
     chat::Chat,
+    identity::SessionId,
     service::tests::wire,
     store::{Line, Store, StoredTeam},
     team::{Member, Mode, Team},
@@ -22,7 +23,7 @@ async fn open() -> (TempDir, Arc<Local>, Place) {
     let chat = Chat::new(services, store, vec![local.bot()]);
     tokio::spawn(chat.serve(news, CancellationToken::new()));
     let place = Place {
-        topic: Some(local.session().await.unwrap().id),
+        topic: Some(local.session().await.unwrap().id.to_string()),
         ..Place::default()
     };
     (folder, local, place)
@@ -104,7 +105,7 @@ async fn sends_once_edits_and_deletes() {
 #[tokio::test]
 async fn lines_go_with_their_session() {
     let (_folder, local, place) = open().await;
-    let session = place.topic.as_deref().unwrap();
+    let session = &SessionId::named(place.topic.clone().unwrap());
     local.send(&place, &message("one", "n1")).await.unwrap();
     local.store.clear_session(session, None).await.unwrap();
     assert_eq!(lines(&local).await, []);

@@ -21,7 +21,8 @@ use super::{
     source::{Source, Sources},
 };
 use crate::{
-    chat::Bot,
+    chat::{Bot, input::place},
+    identity::ChatId,
     run::Address,
     store::{Result, Store, Subject},
 };
@@ -34,7 +35,7 @@ pub struct Courier {
     sources: Arc<Sources>,
     store: Store,
     bot: Arc<Bot>,
-    room: String,
+    room: ChatId,
     /// Rings when the store has something new for the chat.
     bell: watch::Receiver<()>,
     queue: ChatQueue,
@@ -56,7 +57,7 @@ impl Courier {
         bell: watch::Receiver<()>,
     ) -> Self {
         let mut courier = Self {
-            queue: ChatQueue::new(bot.channel.limits(&address.place)),
+            queue: ChatQueue::new(bot.channel.limits(&place::for_channel(&address.place))),
             sources,
             store,
             bot,
@@ -126,7 +127,7 @@ impl Courier {
         let mut bot_pacer = self.bot.pacer.lock();
         let next = self.queue.next(&Situation {
             wanted: &wanted,
-            limits_at: &|place| self.bot.channel.limits(place),
+            limits_at: &|place| self.bot.channel.limits(&place::for_channel(place)),
             bot_pacer: &bot_pacer,
             bot_rates,
             now: Instant::now(),
@@ -187,20 +188,21 @@ impl Courier {
                 let time = TimeDelta::from_std(time).ok();
                 let until = time.and_then(|time| Utc::now().checked_add_signed(time));
                 let until = until.unwrap_or_default().to_rfc3339();
-                store.remember(channel, &self.wait_note(), until).await
+                store.save_note(channel, &self.wait_note(), until).await
             }
         }
     }
 
     /// What is left of the last wait. If it cannot be read, the platform asks for it again.
     async fn stored_wait(&self) -> Option<Duration> {
-        let note = self.store.recall(&self.bot.name, &self.wait_note()).await;
-        let until: DateTime<Utc> = note.ok()??.parse().ok()?;
+        let note = self.store.note(&self.bot.name, &self.wait_note()).await;
+        let note = note.inspect_err(|error| tracing::warn!("{error}")).ok()??;
+        let until: DateTime<Utc> = note.parse().ok()?;
         (until - Utc::now()).to_std().ok()
     }
 
     fn wait_note(&self) -> String {
-        format!("wait/{}", self.room)
+        format!("wait/{}", self.room.key())
     }
 
     /// Sleeps until then, or until what is wanted may have changed.
@@ -217,7 +219,7 @@ impl Courier {
 }
 
 async fn call(channel: &dyn Channel, request: &Request) -> Outcome {
-    let place = &request.place;
+    let place = &place::for_channel(&request.place);
     match &request.action {
         Action::Send { message, .. } => channel.send(place, message).await.map(Success::Sent),
         Action::Edit { id, message, .. } => {
@@ -230,7 +232,7 @@ async fn call(channel: &dyn Channel, request: &Request) -> Outcome {
         }
         Action::OpenThread { under, title } => {
             let thread = channel.open_thread(place, under, title).await?;
-            Ok(Success::ThreadOpened(thread))
+            Ok(Success::ThreadOpened(place::from_channel(&thread)))
         }
     }
 }

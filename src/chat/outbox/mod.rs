@@ -28,6 +28,7 @@ use tracing::Instrument;
 use self::{courier::Courier, source::Sources};
 use super::{Bot, bot::Bots, tasks::Tasks};
 use crate::{
+    identity::ChatId,
     run::Address,
     service::Services,
     store::{Result, Store, Target},
@@ -40,7 +41,7 @@ pub struct Outbox {
     bots: Arc<Bots>,
     tasks: Tasks,
     /// A chat is here while its courier runs, with the bell that tells it of news.
-    bells: Mutex<HashMap<String, watch::Sender<()>>>,
+    bells: Mutex<HashMap<ChatId, watch::Sender<()>>>,
 }
 
 impl Outbox {
@@ -67,7 +68,7 @@ impl Outbox {
         let mut bells = self.bells.lock();
         let bell = bells.entry(address.room.clone()).or_insert_with(|| {
             let bell = watch::Sender::new(());
-            let span = tracing::info_span!(parent: None, "chat", id = address.room);
+            let span = tracing::info_span!(parent: None, "chat", id = %address.room);
             let courier = self
                 .clone()
                 .run_courier(bot.clone(), address.clone(), bell.subscribe());

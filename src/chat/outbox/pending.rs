@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use teamgate_adapters::{Limits, Outgoing, Place};
+use teamgate_adapters::{Limits, Outgoing};
 use tokio::time::Instant;
 
 use super::{
@@ -16,7 +16,7 @@ use super::{
 use crate::{
     chat::view::{CARD, Post, Urgency},
     config::Language,
-    run::Address,
+    run::{Address, Place},
     store::{Delivery, Posted, Sent, Subject, Thread},
 };
 
@@ -261,7 +261,7 @@ impl PendingDelivery {
             "{:?} {:?} {} {page} {}",
             self.subject, self.address.request, post.key, posted.sends
         );
-        let hash = fingerprint::of_texts(&[&self.address.room, &send]);
+        let hash = fingerprint::of_texts(&[self.address.room.key(), &send]);
         format!("{hash:016x}")
     }
 }

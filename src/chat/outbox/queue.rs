@@ -7,7 +7,7 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
-use teamgate_adapters::{Limits, Place, Rate};
+use teamgate_adapters::{Limits, Rate};
 use tokio::time::Instant;
 
 use super::{
@@ -19,6 +19,7 @@ use super::{
 };
 use crate::{
     chat::view::{CLOCK_STEP, Urgency},
+    run::Place,
     store::Subject,
 };
 

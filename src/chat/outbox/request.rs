@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use teamgate_adapters::{Outgoing, Place, SendError};
+use teamgate_adapters::{Outgoing, SendError};
 
 use crate::{
     chat::view::{Post, Urgency},
-    run::Address,
+    run::{Address, Place},
     store::{Delivery, Sent, Subject, Target},
 };
 

@@ -239,7 +239,7 @@ mod tests {
     fn show(scroll: &mut Scroll, posts: &[Post]) -> String {
         let end = posts.last().map_or(1, |post| post.line.id + 1);
         let screen = Screen {
-            session: String::new(),
+            session: Default::default(),
             posts: posts.into(),
             end,
             at_rest: false,

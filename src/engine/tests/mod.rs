@@ -1,3 +1,4 @@
+mod outages;
 pub mod rig;
 
 use chrono::Utc;

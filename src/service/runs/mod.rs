@@ -13,6 +13,7 @@ use super::{ModelSettings, Spending, access};
 use crate::{
     config::Config,
     engine::{Engine, Watch},
+    identity::{ChatId, RequestId},
     run::{ModelFacts, Origin, Record, Run, RunId, Seat, Status, Summary, Surroundings},
     store::{Result, Store},
 };
@@ -75,7 +76,7 @@ impl Runs {
     }
 
     /// A chat's latest runs of every kind, the newest first. With `None`, the teams' runs that no chat shows.
-    pub async fn recent(&self, room: Option<&str>) -> Result<Vec<Summary>> {
+    pub async fn recent(&self, room: Option<&ChatId>) -> Result<Vec<Summary>> {
         match room {
             Some(room) => self.store.runs_in(room, RECENT_RUNS).await,
             None => self.list(None, RECENT_RUNS, |run| run.room.is_none()).await,
@@ -88,7 +89,7 @@ impl Runs {
     }
 
     /// The run that the request with this key has started.
-    pub async fn started_by(&self, request: &str) -> Result<Option<RunId>> {
+    pub async fn started_by(&self, request: &RequestId) -> Result<Option<RunId>> {
         self.store.run_for_request(request).await
     }
 

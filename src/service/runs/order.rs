@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Runs;
 use crate::{
     engine::{NotObeyed, SignedOrder},
+    identity::RequestId,
     run::{Order, Origin, Refusal, Run, RunId},
     service::{AllowanceSpent, access},
     store::StoreError,
@@ -46,7 +47,7 @@ impl Runs {
         id: RunId,
         by: &Origin,
         order: Order,
-        request: Option<String>,
+        request: Option<RequestId>,
     ) -> Result<Arc<Run>, OrderError> {
         let summary = self
             .visible_to(by, id)

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use super::{Runs, present_models::INLINE_TEAM};
 use crate::{
     engine::Watch,
+    identity::RequestId,
     run::{Kind, MAX_GOAL_BYTES, ModelSource, Origin, Run, Source, Spec, follow_up},
     service::AllowanceSpent,
     store::{Session, StoreError, StoredTeam},
@@ -44,7 +45,7 @@ pub struct Request {
     /// Gives the run its model, and remembers the goal and the answer.
     pub session: Option<Session>,
     /// A second request with this key gets the run of the first.
-    pub key: Option<String>,
+    pub key: Option<RequestId>,
 }
 
 /// The arguments of `workflow_run`.

@@ -2,31 +2,27 @@
 
 use chrono::{TimeDelta, Utc};
 
-use super::samples::{in_room, incoming, notice, stored_run};
+use super::samples::{in_room, input, notice, room, stored_run};
 use crate::store::{
     Admissions, Delivery, Sent, Store, Stranger, Subject, Target, outbox::MAX_NOTICES_IN_A_CHAT,
 };
 
 pub async fn input_is_taken_once(store: Store) {
-    let incoming = incoming();
-    let take = async |channel: &str| {
-        store
-            .store_input(channel.into(), incoming.clone())
-            .await
-            .unwrap()
-    };
+    let take = async |channel: &str| store.store_input(input(channel, "7")).await.unwrap();
     let first = take("bot").await.unwrap();
     let second = take("other").await.unwrap();
-    assert_eq!(
-        store.inputs().await.unwrap(),
-        [first.clone(), second.clone()]
-    );
+    let waiting = store.inputs().await.unwrap();
+    let numbers: Vec<_> = waiting.iter().map(|input| input.number).collect();
+    assert_eq!(numbers, [first, second]);
+    assert_eq!(waiting[0].channel, "bot");
+    assert_eq!(waiting[0].incoming, input("bot", "7").incoming);
+
     store
-        .finish_inputs(vec![first.number], vec![notice()])
+        .finish_inputs(vec![first], vec![notice()])
         .await
         .unwrap();
     assert_eq!(take("bot").await, None);
-    assert_eq!(store.inputs().await.unwrap(), [second]);
+    assert_eq!(store.inputs().await.unwrap(), waiting[1..]);
     assert_eq!(store.due(None).await.unwrap()[0].notice, Some(notice()));
 }
 
@@ -53,8 +49,8 @@ pub async fn a_chat_is_owed_its_posts_until_they_are_settled(store: Store) {
         (of_notice, 0, &[of_run]),
         (of_run, run.events, &[]),
     ] {
-        store.settle("room", settled, events).await.unwrap();
-        let due = store.due(Some("room")).await.unwrap();
+        store.settle(&room(), settled, events).await.unwrap();
+        let due = store.due(Some(&room())).await.unwrap();
         let subjects: Vec<_> = due.iter().map(|due| due.subject).collect();
         assert_eq!(subjects, left);
     }
@@ -112,9 +108,9 @@ pub async fn a_channel_keeps_its_own_people_and_notes(store: Store) {
     assert_eq!(store.former_id("bot", "new").await.unwrap().unwrap(), "old");
     assert_eq!(store.moved_to("other", "old").await.unwrap(), None);
 
-    store.remember("bot", "offset", "7".into()).await.unwrap();
-    assert_eq!(store.recall("bot", "offset").await.unwrap().unwrap(), "7");
-    assert_eq!(store.recall("other", "offset").await.unwrap(), None);
+    store.save_note("bot", "offset", "7".into()).await.unwrap();
+    assert_eq!(store.note("bot", "offset").await.unwrap().unwrap(), "7");
+    assert_eq!(store.note("other", "offset").await.unwrap(), None);
 }
 
 pub async fn a_sign_in_ends_with_its_time_or_a_sign_out(store: Store) {
@@ -151,26 +147,32 @@ pub async fn ids_that_differ_share_nothing(store: Store) {
             };
             store.save_stranger(id, stranger, None).await.unwrap();
             store
-                .remember(id, last, format!("{id} {last}"))
+                .save_note(id, last, format!("{id} {last}"))
                 .await
                 .unwrap();
-            let mut input = incoming();
-            input.id = last.into();
-            assert!(store.store_input(id.into(), input).await.unwrap().is_some());
+            assert!(store.store_input(input(id, last)).await.unwrap().is_some());
         }
     }
     for (id, run) in SIMILAR_IDS.into_iter().zip(&runs) {
-        assert_eq!(store.runs_in(id, 99).await.unwrap(), [run.summary()]);
-        assert_eq!(store.due(Some(id)).await.unwrap().len(), 1);
-        assert_eq!(store.run_for_request(id).await.unwrap(), Some(run.id));
-        let tallies = store.usage_of(id, run.updated_at.date_naive()).await;
+        assert_eq!(
+            store.runs_in(&id.into(), 99).await.unwrap(),
+            [run.summary()]
+        );
+        assert_eq!(store.due(Some(&id.into())).await.unwrap().len(), 1);
+        assert_eq!(
+            store.run_for_request(&id.into()).await.unwrap(),
+            Some(run.id)
+        );
+        let tallies = store
+            .usage_of(&id.into(), run.updated_at.date_naive())
+            .await;
         assert_eq!(tallies.unwrap().len(), 1);
         let strangers = store.strangers(id).await.unwrap();
         assert_eq!(strangers.len(), SIMILAR_IDS.len());
         assert!(strangers.iter().all(|stranger| stranger.name == id));
         for last in SIMILAR_IDS {
             assert_eq!(
-                store.recall(id, last).await.unwrap(),
+                store.note(id, last).await.unwrap(),
                 Some(format!("{id} {last}"))
             );
         }

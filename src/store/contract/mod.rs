@@ -21,7 +21,7 @@ macro_rules! contract_tests {
             runs::of_two_racing_appends_one_wins,
             runs::events_that_do_not_fit_are_damage,
             runs::runs_are_listed_in_pages,
-            sessions::a_place_has_its_own_sessions,
+            sessions::a_conversation_has_its_own_sessions,
             sessions::a_run_adds_its_exchange_once,
             sessions::a_line_is_added_once_and_goes_with_its_session,
             chats::input_is_taken_once,

@@ -21,7 +21,7 @@ pub async fn a_run_reads_back_from_any_record_and_is_counted_once(store: Store) 
     let again = store.create_run(in_room(), Some("k".into())).await.unwrap();
     assert!(matches!(again, Created::Earlier(id) if id == run.id));
     let tally = &store
-        .usage_of("api", run.updated_at.date_naive())
+        .usage_of(&"api".into(), run.updated_at.date_naive())
         .await
         .unwrap()[0];
     assert_eq!((tally.calls, tally.usage.tokens()), (2, 200));
@@ -34,7 +34,10 @@ pub async fn a_run_reads_back_from_any_record_and_is_counted_once(store: Store) 
         store.usage_since(day.succ_opt().unwrap()).await.unwrap(),
         []
     );
-    assert_eq!(store.run_for_request("k").await.unwrap(), Some(run.id));
+    assert_eq!(
+        store.run_for_request(&"k".into()).await.unwrap(),
+        Some(run.id)
+    );
     assert_eq!(store.run(run.id).await.unwrap(), Some(run));
 }
 
@@ -153,7 +156,7 @@ pub async fn runs_are_listed_in_pages(store: Store) {
     }
     assert_eq!(store.open_runs().await.unwrap(), [RunId(2), RunId(3)]);
     assert_eq!(
-        store.runs_in("room", 2).await.unwrap()[1].kind,
+        store.runs_in(&"room".into(), 2).await.unwrap()[1].kind,
         Kind::FollowUp
     );
 }

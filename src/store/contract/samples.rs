@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use chrono::Utc;
+use chrono::DateTime;
 use serde_json::json;
-use teamgate_adapters::{Body, Incoming};
 
 use crate::{
+    identity::ChatId,
     run::{
         Address, Spec,
         tests::{Sim, World, spec, team},
     },
-    store::{Created, Exchange, Notice, Result, Store, StoredTeam},
+    store::{Created, Exchange, NewInput, Notice, Result, Store, StoredTeam},
     team::Mode,
 };
 
@@ -25,7 +25,7 @@ pub fn named(name: &str, aliases: &[&str]) -> StoredTeam {
 
 pub fn address() -> Address {
     Address {
-        room: "room".into(),
+        room: room(),
         ..Address::default()
     }
 }
@@ -36,14 +36,16 @@ pub fn in_room() -> Spec {
     spec
 }
 
-pub fn incoming() -> Incoming {
-    Incoming {
-        id: "7".into(),
-        place: Default::default(),
-        sender: Default::default(),
-        sent_at: Utc::now(),
-        message: None,
-        body: Body::Pressed("x".into()),
+pub fn room() -> ChatId {
+    "room".into()
+}
+
+pub fn input(channel: &str, id: &str) -> NewInput {
+    NewInput {
+        channel: channel.into(),
+        id: id.into(),
+        sent_at: DateTime::UNIX_EPOCH,
+        incoming: json!({"text": "NUL \0"}),
     }
 }
 

@@ -6,23 +6,30 @@ use crate::{
     store::{Exchange, Line, Session, Store},
 };
 
-pub async fn a_place_has_its_own_sessions(store: Store) {
-    let (first, same) =
-        tokio::try_join!(store.session_at("chat"), store.session_at("chat")).unwrap();
+pub async fn a_conversation_has_its_own_sessions(store: Store) {
+    let chat = "chat".into();
+    let (first, same) = tokio::try_join!(store.session_at(&chat), store.session_at(&chat)).unwrap();
     assert_eq!(first, same);
     let second = store
         .create_session("two".into(), Some("chat".into()), None)
         .await
         .unwrap();
-    assert_eq!(store.session_at("chat").await.unwrap(), second);
+    assert_eq!(store.session_at(&"chat".into()).await.unwrap(), second);
     store
-        .switch_session("chat", first.id.clone(), None)
+        .switch_session(&"chat".into(), first.id.clone(), None)
         .await
         .unwrap();
-    assert_eq!(store.session_at("chat").await.unwrap(), first);
-    let listed = store.chat_sessions("chat").await.unwrap();
+    assert_eq!(store.session_at(&"chat".into()).await.unwrap(), first);
+    let listed = store.chat_sessions(&"chat".into()).await.unwrap();
     assert_eq!(listed.all, [first.id.clone(), second.id.clone()]);
-    assert!(store.chat_sessions("other").await.unwrap().all.is_empty());
+    assert!(
+        store
+            .chat_sessions(&"other".into())
+            .await
+            .unwrap()
+            .all
+            .is_empty()
+    );
 
     let renamed = store.update_session(&first.id, |session| session.name = "one".into());
     let renamed = renamed.await.unwrap().unwrap();
@@ -36,7 +43,7 @@ pub async fn a_place_has_its_own_sessions(store: Store) {
     assert!(store.delete_session(&first.id).await.unwrap());
     assert!(!store.delete_session(&first.id).await.unwrap());
     assert_eq!(store.update_session(&first.id, |_| {}).await.unwrap(), None);
-    assert_ne!(store.session_at("chat").await.unwrap().id, first.id);
+    assert_ne!(store.session_at(&"chat".into()).await.unwrap().id, first.id);
 }
 
 /// Stores a run that adds an exchange, twice as after an outage.

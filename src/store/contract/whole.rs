@@ -4,7 +4,7 @@ use std::fs::{self, File};
 
 use chrono::{TimeDelta, Utc};
 
-use super::samples::{address, in_room, incoming, stored_run};
+use super::samples::{address, in_room, input, stored_run};
 use crate::{
     run::tests::spec,
     store::{Delivery, Result, Sent, Store, StoreError, Stranger, Subject, Target, backup::FORMAT},
@@ -36,14 +36,17 @@ pub async fn expiry_takes_only_what_is_over(store: Store) {
         .save_stranger("bot", Stranger::default(), None)
         .await
         .unwrap();
-    store.store_input("bot".into(), incoming()).await.unwrap();
+    store.store_input(input("bot", "7")).await.unwrap();
     store.finish_inputs(vec![1], Vec::new()).await.unwrap();
     assert_eq!(
         store.expire_runs(later).await.unwrap(),
         0,
         "it has yet to be delivered"
     );
-    store.settle("room", subject, run.events).await.unwrap();
+    store
+        .settle(&"room".into(), subject, run.events)
+        .await
+        .unwrap();
     assert_eq!(store.expire_runs(run.created_at).await.unwrap(), 0);
 
     store.expire_traces(Utc::now()).await.unwrap();
@@ -58,7 +61,7 @@ pub async fn expiry_takes_only_what_is_over(store: Store) {
     assert_eq!(store.expire_runs(later).await.unwrap(), 121);
     store.expire_traces(later).await.unwrap();
     assert_eq!(store.run(run.id).await.unwrap(), None);
-    assert_eq!(store.run_for_request("k").await.unwrap(), None);
+    assert_eq!(store.run_for_request(&"k".into()).await.unwrap(), None);
     assert_eq!(store.target("bot", "", "9").await.unwrap(), None);
     assert_eq!(store.undelivered(9).await.unwrap(), []);
     assert_eq!(store.strangers("bot").await.unwrap(), []);

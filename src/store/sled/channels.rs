@@ -26,11 +26,11 @@ impl ChannelStore for SledStore {
         self.table.get(&keys::former_chat(channel, chat))
     }
 
-    async fn recall(&self, channel: &str, name: &str) -> Result<Option<String>> {
+    async fn note(&self, channel: &str, name: &str) -> Result<Option<String>> {
         self.table.get(&keys::note(channel, name))
     }
 
-    async fn remember(&self, channel: &str, name: &str, value: String) -> Result<()> {
+    async fn save_note(&self, channel: &str, name: &str, value: String) -> Result<()> {
         self.put(keys::note(channel, name), value).await
     }
 }

@@ -8,6 +8,7 @@ use super::{
     table::{END, Tx},
 };
 use crate::{
+    identity::RequestId,
     run::{RunId, Summary},
     store::{
         access::Stranger,
@@ -61,7 +62,7 @@ pub fn expire_runs(tx: &mut Tx, first: RunId, cutoff: DateTime<Utc>) -> Result<E
 }
 
 fn remove_run(tx: &mut Tx, run: &Summary) -> Result<()> {
-    if let Some(request) = tx.get_readable::<String>(&keys::request_of_run(run.id))? {
+    if let Some(request) = tx.get_readable::<RequestId>(&keys::request_of_run(run.id))? {
         tx.remove(&keys::run_of_request(&request));
     }
     if let Some(room) = &run.room {

@@ -1,36 +1,36 @@
 //! The inbox, and the ids of recent input by the day on which it was sent.
 
 use async_trait::async_trait;
-use teamgate_adapters::Incoming;
 
 use super::{database::SledStore, keys, outbox};
 use crate::store::{
     error::Result,
-    inbox::{InboxStore, Input},
+    inbox::{InboxStore, NewInput, StoredInput},
     outbox::Notice,
 };
 
 #[async_trait]
 impl InboxStore for SledStore {
-    async fn store_input(&self, channel: String, incoming: Incoming) -> Result<Option<Input>> {
-        let seen = keys::seen(incoming.sent_at.date_naive(), &channel, &incoming.id);
+    async fn store_input(&self, input: NewInput) -> Result<Option<u64>> {
+        let seen = keys::seen(input.sent_at.date_naive(), &input.channel, &input.id);
         self.write(move |tx| {
             if tx.has(&seen)? {
                 return Ok(None);
             }
-            let input = Input {
-                number: tx.count(keys::INPUT_COUNTER)?,
-                channel,
-                incoming,
+            let number = tx.count(keys::INPUT_COUNTER)?;
+            let stored = StoredInput {
+                number,
+                channel: input.channel,
+                incoming: input.incoming,
             };
             tx.put(&seen, &());
-            tx.put(&keys::input(input.number), &input);
-            Ok(Some(input))
+            tx.put(&keys::input(number), &stored);
+            Ok(Some(number))
         })
         .await
     }
 
-    async fn inputs(&self) -> Result<Vec<Input>> {
+    async fn inputs(&self) -> Result<Vec<StoredInput>> {
         self.scan(|db| db.readable(keys::INPUTS).collect()).await
     }
 

@@ -5,6 +5,7 @@
 use chrono::NaiveDate;
 
 use crate::{
+    identity::{ChatId, ConversationId, PersonId, RequestId, SessionId, escape_segment},
     run::RunId,
     store::{outbox::Subject, sessions::Session},
     team::fold,
@@ -49,7 +50,7 @@ pub fn padded(number: u64) -> String {
 pub fn prefix(kind: &str, ids: &[&str]) -> String {
     let mut prefix = kind.to_owned();
     for id in ids {
-        prefix.push_str(&id.replace('%', "%25").replace('/', "%2F"));
+        prefix.push_str(&escape_segment(id));
         prefix.push('/');
     }
     prefix
@@ -88,69 +89,69 @@ pub fn append(id: RunId, events: usize) -> String {
     appends(id) + &padded(events as u64)
 }
 
-pub fn runs_in(room: &str) -> String {
-    prefix("room/", &[room])
+pub fn runs_in(room: &ChatId) -> String {
+    prefix("room/", &[room.key()])
 }
 
-pub fn run_in(room: &str, id: RunId) -> String {
+pub fn run_in(room: &ChatId, id: RunId) -> String {
     runs_in(room) + &padded(id.0)
 }
 
-pub fn run_of_request(request: &str) -> String {
-    format!("request/{request}")
+pub fn run_of_request(request: &RequestId) -> String {
+    format!("request/{}", request.key())
 }
 
-pub fn effect(request: &str) -> String {
-    format!("{EFFECTS}{request}")
+pub fn effect(request: &RequestId) -> String {
+    format!("{EFFECTS}{}", request.key())
 }
 
 pub fn request_of_run(id: RunId) -> String {
     format!("requested/{}", padded(id.0))
 }
 
-pub fn tallies(day: NaiveDate, person: &str) -> String {
-    prefix(USAGE, &[&day.to_string(), person])
+pub fn tallies(day: NaiveDate, person: &PersonId) -> String {
+    prefix(USAGE, &[&day.to_string(), person.key()])
 }
 
-pub fn tally(day: NaiveDate, person: &str, team: &str) -> String {
+pub fn tally(day: NaiveDate, person: &PersonId, team: &str) -> String {
     tallies(day, person) + team
 }
 
-pub fn session(id: &str) -> String {
-    format!("session/{id}")
+pub fn session(id: &SessionId) -> String {
+    format!("session/{}", id.key())
 }
 
 pub fn recent_session(session: &Session) -> String {
     let updated = format!("{:020}", session.updated_at.timestamp_micros());
-    prefix(RECENT_SESSIONS, &[&updated]) + &session.id
+    prefix(RECENT_SESSIONS, &[&updated]) + session.id.key()
 }
 
-pub fn place(place: &str) -> String {
-    format!("place/{place}")
+pub fn conversation(id: &ConversationId) -> String {
+    format!("place/{}", id.key())
 }
 
-pub fn messages(session: &str) -> String {
-    prefix("message/", &[session])
+pub fn messages(session: &SessionId) -> String {
+    prefix("message/", &[session.key()])
 }
 
-pub fn message(session: &str, id: u64) -> String {
+pub fn message(session: &SessionId, id: u64) -> String {
     messages(session) + &padded(id)
 }
 
 /// A session's lines and their nonces.
-pub fn transcript(session: &str) -> String {
-    prefix("transcript/", &[session])
+pub fn transcript(session: &SessionId) -> String {
+    prefix("transcript/", &[session.key()])
 }
 
-pub fn lines(session: &str) -> String {
+pub fn lines(session: &SessionId) -> String {
     transcript(session) + "line/"
 }
 
-pub fn line(session: &str, id: u64) -> String {
+pub fn line(session: &SessionId, id: u64) -> String {
     lines(session) + &padded(id)
 }
 
-pub fn line_of_nonce(session: &str, nonce: &str) -> String {
+pub fn line_of_nonce(session: &SessionId, nonce: &str) -> String {
     transcript(session) + "nonce/" + nonce
 }
 
@@ -169,15 +170,15 @@ fn subject(subject: Subject) -> String {
     }
 }
 
-pub fn dues(room: &str) -> String {
-    prefix(DUE, &[room])
+pub fn dues(room: &ChatId) -> String {
+    prefix(DUE, &[room.key()])
 }
 
-pub fn due_notices(room: &str) -> String {
+pub fn due_notices(room: &ChatId) -> String {
     dues(room) + "n"
 }
 
-pub fn due(room: &str, about: Subject) -> String {
+pub fn due(room: &ChatId, about: Subject) -> String {
     dues(room) + &subject(about)
 }
 

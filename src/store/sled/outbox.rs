@@ -5,6 +5,7 @@ use chrono::Utc;
 
 use super::{database::SledStore, keys, table::Tx};
 use crate::{
+    identity::ChatId,
     run::{Address, RunId},
     store::{
         error::Result,
@@ -17,7 +18,7 @@ use crate::{
 
 #[async_trait]
 impl OutboxStore for SledStore {
-    async fn due(&self, room: Option<&str>) -> Result<Vec<Due>> {
+    async fn due(&self, room: Option<&ChatId>) -> Result<Vec<Due>> {
         let prefix = match room {
             Some(room) => keys::dues(room),
             None => keys::DUE.to_owned(),
@@ -52,7 +53,7 @@ impl OutboxStore for SledStore {
         self.table.get(&keys::target(channel, chat, message))
     }
 
-    async fn settle(&self, room: &str, subject: Subject, events: usize) -> Result<()> {
+    async fn settle(&self, room: &ChatId, subject: Subject, events: usize) -> Result<()> {
         let key = keys::due(room, subject);
         self.write(move |tx| {
             let due = tx.get_readable::<Due>(&key)?;

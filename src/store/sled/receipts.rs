@@ -5,9 +5,12 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{database::SledStore, keys, table::Tx};
-use crate::store::{
-    error::{Result, unless_damaged},
-    receipts::{Effect, Receipt, ReceiptStore},
+use crate::{
+    identity::RequestId,
+    store::{
+        error::{Result, unless_damaged},
+        receipts::{Effect, Receipt, ReceiptStore},
+    },
 };
 
 #[derive(Serialize, Deserialize)]
@@ -18,7 +21,7 @@ struct DatedEffect {
 
 #[async_trait]
 impl ReceiptStore for SledStore {
-    async fn effect_of(&self, request: &str) -> Result<Option<Effect>> {
+    async fn effect_of(&self, request: &RequestId) -> Result<Option<Effect>> {
         let stored = self.table.get::<DatedEffect>(&keys::effect(request))?;
         Ok(stored.map(|dated| dated.effect))
     }
@@ -41,7 +44,7 @@ impl SledStore {
     }
 }
 
-pub fn put_effect(tx: &mut Tx, request: &str, effect: Effect) {
+pub fn put_effect(tx: &mut Tx, request: &RequestId, effect: Effect) {
     let at = Utc::now();
     tx.put(&keys::effect(request), &DatedEffect { at, effect });
 }

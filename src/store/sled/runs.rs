@@ -12,6 +12,7 @@ use super::{
     usage,
 };
 use crate::{
+    identity::{ChatId, RequestId},
     run::{Event, Kind, Record, Run, RunId, Spec, Status, Summary},
     store::{
         error::{Result, StoreError, unless_damaged},
@@ -24,7 +25,7 @@ use crate::{
 
 #[async_trait]
 impl RunStore for SledStore {
-    async fn create_run(&self, spec: Spec, request: Option<String>) -> Result<Created> {
+    async fn create_run(&self, spec: Spec, request: Option<RequestId>) -> Result<Created> {
         self.write(move |tx| {
             if let Some(request) = &request
                 && let Some(earlier) = tx.get(&keys::run_of_request(request))?
@@ -54,7 +55,7 @@ impl RunStore for SledStore {
         .await
     }
 
-    async fn run_for_request(&self, request: &str) -> Result<Option<RunId>> {
+    async fn run_for_request(&self, request: &RequestId) -> Result<Option<RunId>> {
         match self.table.get(&keys::run_of_request(request))? {
             // A read also sees what failed to reach the disk, which must not be acknowledged.
             Some(run) => self.write(move |_| Ok(Some(run))).await,
@@ -139,7 +140,7 @@ impl RunStore for SledStore {
         .await
     }
 
-    async fn runs_in(&self, room: &str, limit: usize) -> Result<Vec<Summary>> {
+    async fn runs_in(&self, room: &ChatId, limit: usize) -> Result<Vec<Summary>> {
         let prefix = keys::runs_in(room);
         self.scan(move |db| summaries(db, db.under(&prefix).rev(), limit, |_| true))
             .await

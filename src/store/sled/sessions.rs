@@ -1,4 +1,4 @@
-//! Sessions, their messages, the index by last update, and each place's list.
+//! Sessions, their messages, the index by last update, and each conversation's list.
 
 use async_trait::async_trait;
 use chrono::Utc;
@@ -9,6 +9,7 @@ use super::{
     table::{END, Reader, Table, Tx},
 };
 use crate::{
+    identity::{ConversationId, SessionId},
     run::{NewSummary, RunId},
     store::{
         error::{Result, unless_damaged},
@@ -22,48 +23,51 @@ impl SessionStore for SledStore {
     async fn create_session(
         &self,
         name: String,
-        place: Option<String>,
+        conversation: Option<ConversationId>,
         receipt: Option<Receipt>,
     ) -> Result<Session> {
-        self.write_for(receipt, move |tx| create(tx, name, place.as_deref()))
+        self.write_for(receipt, move |tx| create(tx, name, conversation.as_ref()))
             .await
     }
 
-    async fn session_at(&self, place: &str) -> Result<Session> {
-        if let Some(session) = current(&self.table, place)? {
+    async fn session_at(&self, conversation: &ConversationId) -> Result<Session> {
+        if let Some(session) = current(&self.table, conversation)? {
             return Ok(session);
         }
-        let place = place.to_owned();
-        self.write(move |tx| match current(tx, &place)? {
+        let conversation = conversation.clone();
+        self.write(move |tx| match current(tx, &conversation)? {
             Some(session) => Ok(session),
-            None => create(tx, String::new(), Some(&place)),
+            None => create(tx, String::new(), Some(&conversation)),
         })
         .await
     }
 
-    async fn chat_sessions(&self, place: &str) -> Result<ChatSessions> {
-        Ok(self.table.get(&keys::place(place))?.unwrap_or_default())
+    async fn chat_sessions(&self, conversation: &ConversationId) -> Result<ChatSessions> {
+        Ok(self
+            .table
+            .get(&keys::conversation(conversation))?
+            .unwrap_or_default())
     }
 
     async fn switch_session(
         &self,
-        place: &str,
-        id: String,
+        conversation: &ConversationId,
+        id: SessionId,
         receipt: Option<Receipt>,
     ) -> Result<()> {
-        let key = keys::place(place);
+        let key = keys::conversation(conversation);
         let switch = |sessions: &mut ChatSessions| sessions.current = Some(id);
         self.write_for(receipt, move |tx| tx.update(&key, switch))
             .await
     }
 
-    async fn session(&self, id: &str) -> Result<Option<Session>> {
+    async fn session(&self, id: &SessionId) -> Result<Option<Session>> {
         self.table.get(&keys::session(id))
     }
 
     async fn sessions(&self, offset: usize, limit: usize) -> Result<Vec<Session>> {
         self.scan(move |db| {
-            let ids: Vec<String> = db.latest(keys::RECENT_SESSIONS, offset, limit)?;
+            let ids: Vec<SessionId> = db.latest(keys::RECENT_SESSIONS, offset, limit)?;
             let mut sessions = Vec::new();
             for id in ids.iter().rev() {
                 sessions.extend(db.get_readable::<Session>(&keys::session(id))?);
@@ -75,17 +79,17 @@ impl SessionStore for SledStore {
 
     async fn change_session(
         &self,
-        id: &str,
+        id: &SessionId,
         change: SessionChange,
         receipt: Option<Receipt>,
     ) -> Result<Option<Session>> {
-        let id = id.to_owned();
+        let id = id.clone();
         self.write_for(receipt, move |tx| update(tx, &id, change))
             .await
     }
 
-    async fn delete_session(&self, id: &str) -> Result<bool> {
-        let id = id.to_owned();
+    async fn delete_session(&self, id: &SessionId) -> Result<bool> {
+        let id = id.clone();
         self.write(move |tx| {
             let Some(session) = tx.get::<Session>(&keys::session(&id))? else {
                 return Ok(false);
@@ -100,7 +104,7 @@ impl SessionStore for SledStore {
 
     async fn messages(
         &self,
-        session: &str,
+        session: &SessionId,
         offset: usize,
         limit: usize,
     ) -> Result<Vec<SessionMessage>> {
@@ -110,19 +114,19 @@ impl SessionStore for SledStore {
 
     async fn messages_between(
         &self,
-        session: &str,
+        session: &SessionId,
         after: u64,
         through: u64,
     ) -> Result<Vec<SessionMessage>> {
         #[cfg(test)]
         self.fail_if_asked()?;
-        let session = session.to_owned();
+        let session = session.clone();
         self.scan(move |db| messages_between(db, &session, after, through))
             .await
     }
 
-    async fn clear_session(&self, id: &str, receipt: Option<Receipt>) -> Result<bool> {
-        let id = id.to_owned();
+    async fn clear_session(&self, id: &SessionId, receipt: Option<Receipt>) -> Result<bool> {
+        let id = id.clone();
         self.write_for(receipt, move |tx| {
             remove_contents(tx, &id)?;
             let latest_run = RunId(tx.get(keys::RUN_COUNTER)?.unwrap_or_default());
@@ -132,32 +136,41 @@ impl SessionStore for SledStore {
         .await
     }
 
-    async fn delete_message(&self, session: &str, id: u64) -> Result<bool> {
+    async fn delete_message(&self, session: &SessionId, id: u64) -> Result<bool> {
         self.remove(keys::message(session, id)).await
     }
 }
 
-fn current(table: &Table, place: &str) -> Result<Option<Session>> {
-    let sessions: ChatSessions = table.get(&keys::place(place))?.unwrap_or_default();
+fn current(table: &Table, conversation: &ConversationId) -> Result<Option<Session>> {
+    let sessions: ChatSessions = table
+        .get(&keys::conversation(conversation))?
+        .unwrap_or_default();
     match sessions.current {
         Some(id) => table.get_readable(&keys::session(&id)),
         None => Ok(None),
     }
 }
 
-fn create(tx: &mut Tx, name: String, place: Option<&str>) -> Result<Session> {
+fn create(tx: &mut Tx, name: String, conversation: Option<&ConversationId>) -> Result<Session> {
     let session = Session::new(name);
-    if let Some(place) = place {
-        tx.update(&keys::place(place), |sessions: &mut ChatSessions| {
-            sessions.all.push(session.id.clone());
-            sessions.current = Some(session.id.clone());
-        })?;
+    if let Some(conversation) = conversation {
+        tx.update(
+            &keys::conversation(conversation),
+            |sessions: &mut ChatSessions| {
+                sessions.all.push(session.id.clone());
+                sessions.current = Some(session.id.clone());
+            },
+        )?;
     }
     put(tx, &session);
     Ok(session)
 }
 
-fn update(tx: &mut Tx, id: &str, change: impl FnOnce(&mut Session)) -> Result<Option<Session>> {
+fn update(
+    tx: &mut Tx,
+    id: &SessionId,
+    change: impl FnOnce(&mut Session),
+) -> Result<Option<Session>> {
     let Some(mut session) = tx.get::<Session>(&keys::session(id))? else {
         return Ok(None);
     };
@@ -177,14 +190,14 @@ fn put(tx: &mut Tx, session: &Session) {
     tx.put(&keys::recent_session(session), &session.id);
 }
 
-fn remove_contents(tx: &mut Tx, id: &str) -> Result<()> {
+fn remove_contents(tx: &mut Tx, id: &SessionId) -> Result<()> {
     tx.remove_under(&keys::messages(id))?;
     tx.remove_under(&keys::transcript(id))
 }
 
 fn messages_between(
     db: &Reader,
-    session: &str,
+    session: &SessionId,
     after: u64,
     through: u64,
 ) -> Result<Vec<SessionMessage>> {

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use super::{RestoreMark, SledStore, keys};
 use crate::{
+    identity::{ChatId, ConversationId, PersonId, RequestId},
     run::RunId,
     store::{
         Store, StoreError, Subject,
@@ -96,7 +97,7 @@ async fn keys_of_format_1_keep_their_meaning_whatever_a_channel_is_called() {
     let day = "2026-12-25".parse().unwrap();
     for channel in ["telegram", "eu/bot", "100%", "a:b/wait/c"] {
         let (sled, store, _folder) = open();
-        let room = format!("{channel}:12");
+        let room = ChatId::new(channel, "12");
         let wait = format!("wait/{room}");
         let mut backup = FIRST_BACKUP
             .replace("telegram", channel)
@@ -121,16 +122,30 @@ async fn keys_of_format_1_keep_their_meaning_whatever_a_channel_is_called() {
         restore(&store, &backup).await.unwrap();
 
         let kept = Some("kept".to_owned());
-        assert_eq!(store.recall(channel, &wait).await.unwrap(), kept);
-        assert_eq!(store.recall(channel, "logins").await.unwrap(), kept);
+        assert_eq!(store.note(channel, &wait).await.unwrap(), kept);
+        assert_eq!(store.note(channel, "logins").await.unwrap(), kept);
         assert_eq!(store.moved_to(channel, "12").await.unwrap(), kept);
         assert_eq!(store.former_id(channel, "12").await.unwrap(), kept);
         assert_eq!(store.runs_in(&room, 9).await.unwrap()[0].id, RunId(3));
-        assert_eq!(store.usage_of(&room, day).await.unwrap()[0].team, "a/team");
-        assert!(store.chat_sessions(&room).await.unwrap().current.is_some());
+        assert_eq!(
+            store
+                .usage_of(&PersonId::new(channel, "12"), day)
+                .await
+                .unwrap()[0]
+                .team,
+            "a/team"
+        );
+        assert!(
+            store
+                .chat_sessions(&ConversationId::new(&room, None))
+                .await
+                .unwrap()
+                .current
+                .is_some()
+        );
         let input = "500:12:3:1798234478";
         assert!(sled.table.has(&keys::seen(day, channel, input)).unwrap());
-        let request = format!("chat/{channel}/{input}");
+        let request = RequestId::of_input(channel, input);
         assert_eq!(
             store.run_for_request(&request).await.unwrap(),
             Some(RunId(3))
@@ -192,7 +207,7 @@ async fn a_damaged_record_hides_no_other() {
         .save_teams(vec![named("bad", &[]), named("good", &[])])
         .await
         .unwrap();
-    let session = store.session_at("chat").await.unwrap();
+    let session = store.session_at(&"chat".into()).await.unwrap();
     for request in ["one", "two", "three"] {
         stored_run(&store, in_room(), Some(request), "finish").await;
     }
@@ -217,17 +232,20 @@ async fn a_damaged_record_hides_no_other() {
     assert_eq!(store.runs(None, 9, |_| true).await.unwrap().len(), 2);
     assert_eq!(
         (
-            store.runs_in("room", 9).await.unwrap().len(),
+            store.runs_in(&"room".into(), 9).await.unwrap().len(),
             store.due(None).await.unwrap().len()
         ),
         (2, 2)
     );
     assert_eq!(store.usage_since(Default::default()).await.unwrap(), []);
-    assert_ne!(store.session_at("chat").await.unwrap().id, session.id);
+    assert_ne!(
+        store.session_at(&"chat".into()).await.unwrap().id,
+        session.id
+    );
 
     for id in 1..=3 {
         store
-            .settle("room", Subject::Run(RunId(id)), usize::MAX)
+            .settle(&"room".into(), Subject::Run(RunId(id)), usize::MAX)
             .await
             .unwrap();
     }

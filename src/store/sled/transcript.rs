@@ -4,16 +4,19 @@ use async_trait::async_trait;
 use chrono::Utc;
 
 use super::{database::SledStore, keys};
-use crate::store::{
-    error::Result,
-    transcript::{Line, TranscriptStore},
+use crate::{
+    identity::SessionId,
+    store::{
+        error::Result,
+        transcript::{Line, TranscriptStore},
+    },
 };
 
 #[async_trait]
 impl TranscriptStore for SledStore {
-    async fn add_line(&self, session: &str, nonce: &str, line: Line) -> Result<Option<Line>> {
+    async fn add_line(&self, session: &SessionId, nonce: &str, line: Line) -> Result<Option<Line>> {
         let nonce_key = keys::line_of_nonce(session, nonce);
-        let session = session.to_owned();
+        let session = session.clone();
         self.write(move |tx| {
             if !tx.has(&keys::session(&session))? {
                 return Ok(None);
@@ -35,7 +38,7 @@ impl TranscriptStore for SledStore {
         .await
     }
 
-    async fn edit_line(&self, session: &str, id: u64, new: Line) -> Result<bool> {
+    async fn edit_line(&self, session: &SessionId, id: u64, new: Line) -> Result<bool> {
         let key = keys::line(session, id);
         self.write(move |tx| {
             let Some(mut line) = tx.get::<Line>(&key)? else {
@@ -50,12 +53,12 @@ impl TranscriptStore for SledStore {
         .await
     }
 
-    async fn remove_line(&self, session: &str, id: u64) -> Result<()> {
+    async fn remove_line(&self, session: &SessionId, id: u64) -> Result<()> {
         self.remove(keys::line(session, id)).await?;
         Ok(())
     }
 
-    async fn line(&self, session: &str, id: u64) -> Result<Option<Line>> {
+    async fn line(&self, session: &SessionId, id: u64) -> Result<Option<Line>> {
         self.table.get(&keys::line(session, id))
     }
 
@@ -64,7 +67,7 @@ impl TranscriptStore for SledStore {
         Ok(latest + 1)
     }
 
-    async fn lines(&self, session: &str, limit: usize) -> Result<Vec<Line>> {
+    async fn lines(&self, session: &SessionId, limit: usize) -> Result<Vec<Line>> {
         let prefix = keys::lines(session);
         self.scan(move |db| db.latest(&prefix, 0, limit)).await
     }

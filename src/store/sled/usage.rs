@@ -9,6 +9,7 @@ use super::{
     table::{END, Tx},
 };
 use crate::{
+    identity::PersonId,
     run::{Record, Run},
     store::{
         error::{Result, unless_damaged},
@@ -18,7 +19,7 @@ use crate::{
 
 #[async_trait]
 impl UsageStore for SledStore {
-    async fn usage_of(&self, person: &str, day: NaiveDate) -> Result<Vec<Tally>> {
+    async fn usage_of(&self, person: &PersonId, day: NaiveDate) -> Result<Vec<Tally>> {
         let prefix = keys::tallies(day, person);
         self.scan(move |db| db.readable(&prefix).collect()).await
     }

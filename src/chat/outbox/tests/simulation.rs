@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use teamgate_adapters::{Limits, Outgoing, Place, Rate, SendError, markdown::Markup};
+use teamgate_adapters::{Limits, Outgoing, Rate, SendError, markdown::Markup};
 use tokio::time::Instant;
 
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
         view::{CARD, Post, Urgency},
     },
     config::Language,
-    run::{Address, RunId},
+    run::{Address, Place, RunId},
     store::{Delivery, Subject},
 };
 
