@@ -120,6 +120,11 @@ impl RequestId {
         Self(format!("turn/{turn}/{reply}/{call}"))
     }
 
+    /// An answer that a client of `/v1` gives to a run's question, by a digest of its text.
+    pub fn of_answer(run: impl fmt::Display, question: usize, digest: &str) -> Self {
+        Self(format!("answer/{run}/{question}/{digest}"))
+    }
+
     /// A further effect of this request. `name` is the gateway's own, and never a person's text.
     pub fn step(&self, name: &str) -> Self {
         Self(format!("{}/{name}", self.0))

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     engine::Watch,
-    run::{Order, Phase, Run, RunId, StepStatus},
+    run::{Order, Origin, Phase, Run, RunId, StepStatus},
     service::{Request, Work, Workflow},
 };
 
@@ -23,27 +23,35 @@ pub struct AttendedRun {
 }
 
 impl AttendedRun {
+    /// Starts a team as the operator.
     pub async fn start(app: &App, workflow: Workflow) -> Result<Self> {
+        let origin = app.operator(&workflow.goal);
+        Self::start_work(app, Work::Workflow(workflow), origin).await
+    }
+
+    /// Starts any work that no chat shows.
+    pub async fn start_work(app: &App, work: Work<'static>, origin: Origin) -> Result<Self> {
         let app = app.clone();
         // A task of its own, so that the run is also stopped if the caller goes while it is being stored.
         let starting = tokio::spawn(async move {
             let request = Request {
-                origin: app.operator(&workflow.goal),
+                origin,
                 session: None,
                 key: None,
             };
-            let watch = app
-                .services
-                .runs
-                .start(Work::Workflow(workflow), request)
-                .await?;
-            Ok(Self {
-                app,
-                watch,
-                reported: Vec::new(),
-            })
+            let watch = app.services.runs.start(work, request).await?;
+            Ok(Self::of(&app, watch))
         });
         starting.await.map_err(|_| Error::closing())?
+    }
+
+    /// Attends a run that exists.
+    pub fn of(app: &App, watch: Watch) -> Self {
+        Self {
+            app: app.clone(),
+            watch,
+            reported: Vec::new(),
+        }
     }
 
     pub fn run(&self) -> Arc<Run> {

@@ -1,5 +1,7 @@
 //! `/v1`: each team as a model, for any OpenAI client.
 
+mod chore;
+mod question;
 mod request;
 
 use axum::{
@@ -21,7 +23,12 @@ use super::{
     extract::{Body, Path},
     stream::{self, Events},
 };
-use crate::{run::Run, service::Workflow, store::StoredTeam, team::PathPart};
+use crate::{
+    run::Run,
+    service::{Work, Workflow},
+    store::StoredTeam,
+    team::PathPart,
+};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -139,15 +146,11 @@ async fn complete(
     State(app): State<App>,
     Body(request): Body<CompletionRequest>,
 ) -> Result<Response> {
-    let workflow = Workflow {
-        goal: request.goal()?,
-        team_name: Some(request.model.clone()),
-        ..Workflow::default()
-    };
-    let mut attended = AttendedRun::start(&app, workflow).await?;
+    let asks_in_stream = app.services.config().http.ask_in_stream;
+    let mut attended = attend(&app, &request, asks_in_stream).await?;
     if request.stream == Some(true) {
         return Ok(stream::respond(|events| {
-            stream_completion(attended, request, events)
+            stream_completion(attended, request, asks_in_stream, events)
         }));
     }
     let message = AnswerMessage {
@@ -170,9 +173,37 @@ async fn complete(
     Ok(Json(completion).into_response())
 }
 
+/// The run that replies to this request: one whose question it answers, one call for a client's chore, or the team.
+async fn attend(
+    app: &App,
+    request: &CompletionRequest,
+    asks_in_stream: bool,
+) -> Result<AttendedRun> {
+    let goal = request.goal()?;
+    if asks_in_stream && let Some(watch) = question::answer(app, request).await? {
+        return Ok(AttendedRun::of(app, watch));
+    }
+    let team_name = request.model.clone();
+    if let Some(prompt) = request.last_text().and_then(|text| chore::prompt_in(&text)) {
+        let origin = app.operator(&prompt);
+        return AttendedRun::start_work(app, Work::Chore { team_name, prompt }, origin).await;
+    }
+    let workflow = Workflow {
+        goal,
+        team_name: Some(team_name),
+        ..Workflow::default()
+    };
+    AttendedRun::start(app, workflow).await
+}
+
 /// Until a run is done, a retry, a tool call or a person can withdraw any text, and a chunk cannot be taken back.
 /// So what streams meanwhile is the steps' progress, in the field that clients show as thinking.
-async fn stream_completion(mut attended: AttendedRun, request: CompletionRequest, events: Events) {
+async fn stream_completion(
+    mut attended: AttendedRun,
+    request: CompletionRequest,
+    asks_in_stream: bool,
+    events: Events,
+) {
     let id = format!("chatcmpl-{}", attended.run().id);
     let created = attended.run().created_at.timestamp();
     let chunk = |choices: Value, usage: Option<TokenUsage>| {
@@ -191,7 +222,9 @@ async fn stream_completion(mut attended: AttendedRun, request: CompletionRequest
     while let Some(lines) = attended.progress().await {
         delta(json!({"reasoning_content": lines}), None).await;
     }
-    match attended.answer().await {
+    let outcome = attended.answer().await;
+    let asked = question::message(&attended.run()).filter(|_| asks_in_stream);
+    match asked.map_or(outcome, Ok) {
         Ok(answer) => {
             let run = attended.run();
             delta(json!({"content": answer}), None).await;

@@ -43,6 +43,20 @@ impl CompletionRequest {
             .is_some_and(|options| options.include_usage == Some(true))
     }
 
+    /// The text of the last message, if that is the user's.
+    pub fn last_text(&self) -> Option<String> {
+        self.messages.last()?.text_by("user")
+    }
+
+    /// The texts of the last two messages, if they are the assistant's and then the user's.
+    pub fn last_exchange(&self) -> Option<(String, String)> {
+        let [.., said, replied] = &self.messages[..] else {
+            return None;
+        };
+        said.text_by("assistant").zip(replied.text_by("user"))
+    }
+
+    /// The user's last message, with the others as its context.
     pub fn goal(&self) -> Result<String> {
         let refuse = |message| Error::bad_value(&["body", "messages"], message);
         if self.model.trim().is_empty() {
@@ -90,6 +104,11 @@ impl ChatMessage {
         parts
             .iter()
             .map(|part| part.as_str().or(part["text"].as_str()))
+    }
+
+    fn text_by(&self, role: &str) -> Option<String> {
+        let texts: Vec<_> = self.parts().flatten().collect();
+        (self.role == role).then(|| texts.join("\n"))
     }
 
     fn quoted(&self) -> Option<String> {

@@ -30,6 +30,8 @@ pub enum Work<'a> {
         assistant: &'a Team,
         message: String,
     },
+    /// One call on a stored team's model, with no tools and no memory, for a client's own needs such as a title.
+    Chore { team_name: String, prompt: String },
     /// The author of one result answers a question about it, remembering its work.
     FollowUp {
         about: &'a Run,
@@ -133,6 +135,14 @@ impl Runs {
                 spec.parent = Some(turn.id);
                 spec
             }
+            Work::Chore { team_name, prompt } => {
+                let mut stored = self.active_team(team_name).await?;
+                stored.team = chore_team(stored.team.name);
+                Spec {
+                    kind: Kind::FollowUp,
+                    ..self.stored_team_spec(stored, prompt, request)
+                }
+            }
             Work::Turn { assistant, message } => {
                 self.plain_spec(Kind::Assistant, assistant.clone(), message, request)
             }
@@ -228,6 +238,16 @@ impl Runs {
             self.spending.check_allowance(&spec.origin).await
         }
     }
+}
+
+/// A team of one under the name of the team that the chore is charged to.
+fn chore_team(name: String) -> Team {
+    let member = Member {
+        id: "chore".into(),
+        system_prompt: Some("Do the task, and reply in exactly the form that it asks for.".into()),
+        ..Member::default()
+    };
+    Team::new(name, Mode::Pipeline, vec![member])
 }
 
 /// Whoever makes up a team cannot give its members tools or models.
