@@ -179,7 +179,10 @@ impl From<TeamError> for Error {
     fn from(error: TeamError) -> Self {
         match error {
             TeamError::Invalid(invalid) => invalid.into(),
-            TeamError::NameTaken(_) => Self::new(StatusCode::CONFLICT, error),
+            TeamError::NameTaken(_) | TeamError::AlreadyStored(_) => {
+                Self::new(StatusCode::CONFLICT, error)
+            }
+            TeamError::WouldBeEmptied(_) => Self::bad_value(&["body", "teams"], error),
             TeamError::NotFound(_) => Self::not_found(error),
             TeamError::Store(error) => error.into(),
         }

@@ -80,7 +80,8 @@ impl PartialSchema for TeamChange {
 struct Import {
     #[schema(value_type = Vec<Team>)]
     teams: Vec<Value>,
-    /// A stored team of the same name is replaced, and keeps its id and its model settings.
+    /// A stored team of the same name is replaced, and keeps its id and its model settings. An unchanged starter team
+    /// is replaced either way.
     #[serde(default)]
     replace: bool,
 }

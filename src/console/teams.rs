@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     config::Language,
-    store::StoredTeam,
+    store::{StoredTeam, TeamError},
     team::{self, Format, Team},
 };
 
@@ -144,6 +144,13 @@ pub struct Upload {
 
 pub async fn import(visit: Visit, Form(upload): Form<Upload>) -> Answer {
     let refuse = |why: String| patch(html! { #imported role="status" { p.notice.bad { (why) } } });
+    // The browser and the form's decoder both put this character where bytes were not UTF-8.
+    if upload.text.contains(char::REPLACEMENT_CHARACTER) {
+        return refuse(visit.t(
+            "The file is not UTF-8 text, so some characters are lost. Save it as UTF-8 and choose it again.",
+            "文件不是 UTF-8 文本，部分字符已成乱码。请另存为 UTF-8 后重新选择。",
+        ).into());
+    }
     let imported = match team::import_text(&upload.text, "teams") {
         Ok(imported) => imported,
         Err(error) => return refuse(error.cause),
@@ -155,7 +162,7 @@ pub async fn import(visit: Visit, Form(upload): Form<Upload>) -> Answer {
         .await
     {
         Ok(saved) => saved.into_iter().map(|stored| stored.team.name).collect(),
-        Err(error) => return refuse(error.to_string()),
+        Err(error) => return refuse(why_not_imported(&visit, error)),
     };
     let cards = cards(&visit).await?;
     patch(html! {
@@ -165,6 +172,27 @@ pub async fn import(visit: Visit, Form(upload): Form<Upload>) -> Answer {
             @for note in imported.notes { p.notice { (note) } }
         }
     })
+}
+
+fn why_not_imported(visit: &Visit, error: TeamError) -> String {
+    match error {
+        TeamError::AlreadyStored(names) => {
+            let names = names.join(", ");
+            visit.t(
+                format!("These teams already exist: {names}. Tick “Replace teams of the same name” to replace them."),
+                format!("这些团队已存在：{names}。勾选“替换同名团队”即可替换。"),
+            )
+        }
+        TeamError::WouldBeEmptied(name) => visit.t(
+            format!("Nothing is imported, as “{name}” would be left with no members. Members go under “agents”."),
+            format!("未导入任何内容：“{name}”会失去所有成员。成员应写在“agents”下。"),
+        ),
+        TeamError::NameTaken(name) => visit.t(
+            format!("The name “{name}” is taken by another team."),
+            format!("名称“{name}”已被其他团队占用。"),
+        ),
+        other => other.to_string(),
+    }
 }
 
 #[derive(Deserialize)]

@@ -104,6 +104,10 @@ impl Gateway {
             models.clone(),
             engine.clone(),
         ));
+        // A store that cannot be written is still worth serving, with the starters that it has.
+        if let Err(error) = services.teams.update_starters().await {
+            tracing::error!("the starter teams are not brought up to date: {error}");
+        }
         let assistant_tools = AssistantTools::add_to(&toolbox, Services::clone(&services));
         let web = Local::new(
             WEB_CHANNEL,

@@ -2,7 +2,6 @@
 
 use std::{ops::Deref, path::Path, sync::Arc};
 
-use chrono::Utc;
 use tokio::sync::oneshot;
 
 use super::{
@@ -17,7 +16,7 @@ use super::{
 use crate::{
     identity::SessionId,
     run::{Record, Run, RunId, Summary},
-    team::{Invalid, Team, fold},
+    team::{Invalid, Team},
 };
 
 /// Cheap to clone. It has the methods of [`Backend`], and a few that are the same on any backend.
@@ -62,38 +61,16 @@ impl Store {
         self.initialise(teams).await
     }
 
-    /// Validates and saves all of them or none. One whose id is stored replaces that team.
-    pub async fn save_teams(&self, teams: Vec<StoredTeam>) -> Result<Vec<StoredTeam>, TeamError> {
-        for stored in &teams {
-            stored.team.validate()?;
-        }
-        self.put_teams(teams).await
-    }
-
-    /// Saves all or none. With `replace`, a stored team of the same name keeps its id and its model
-    /// settings.
-    pub async fn import_teams(
-        &self,
-        teams: Vec<Team>,
-        replace: bool,
-    ) -> Result<Vec<StoredTeam>, TeamError> {
-        let mut saved: Vec<StoredTeam> = Vec::new();
-        for team in teams {
-            let replaced = self.team_named(&team.name).await?.filter(|old| {
-                replace
-                    && fold(&old.team.name) == fold(&team.name)
-                    && saved.iter().all(|earlier| earlier.id != old.id)
-            });
-            saved.push(match replaced {
-                Some(old) => StoredTeam {
-                    team,
-                    updated_at: Utc::now(),
-                    ..old
-                },
-                None => StoredTeam::new(team),
-            });
-        }
-        self.save_teams(saved).await
+    /// Saves all of them or none, past the rules of the service.
+    #[cfg(test)]
+    pub async fn save_teams(&self, save: Vec<StoredTeam>) -> Result<Vec<StoredTeam>, TeamError> {
+        let revision = super::TeamRevision {
+            save,
+            delete: Vec::new(),
+            starters: None,
+        };
+        self.revise_teams(Vec::new(), Box::new(|_, _| Ok(revision)))
+            .await
     }
 
     /// Changes a team in one step, and saves it if it is still valid.

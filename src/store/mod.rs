@@ -23,6 +23,7 @@ mod runs;
 mod sessions;
 mod settings;
 mod sled;
+mod starters;
 mod teams;
 mod transcript;
 mod usage;
@@ -36,7 +37,8 @@ pub use outbox::{Delivery, Due, Notice, Posted, Sent, Subject, Target, Thread, U
 pub use receipts::{Effect, Receipt};
 pub use runs::Created;
 pub use sessions::{Exchange, Session, SessionMessage, TeamAnswer};
-pub use teams::{StoredTeam, TeamError};
+pub use starters::{Starter, Starters};
+pub use teams::{StoredTeam, TeamError, TeamRevision};
 pub use transcript::Line;
 pub use usage::Tally;
 

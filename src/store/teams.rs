@@ -6,7 +6,10 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::error::{Result, StoreError};
+use super::{
+    error::{Result, StoreError},
+    starters::Starters,
+};
 use crate::team::{Invalid, ModelChoice, Names, Team};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,6 +42,12 @@ pub enum TeamError {
     Invalid(#[from] Invalid),
     #[error("the name '{0}' is taken by another team")]
     NameTaken(String),
+    #[error("these teams already exist, and --replace (`replace` in the API) replaces them: {}", .0.join(", "))]
+    AlreadyStored(Vec<String>),
+    #[error(
+        "the import would leave the team '{0}' with no members, so nothing is imported; members go under `agents`"
+    )]
+    WouldBeEmptied(String),
     #[error("Agent team '{0}' not found")]
     NotFound(String),
     #[error(transparent)]
@@ -46,6 +55,21 @@ pub enum TeamError {
 }
 
 pub type TeamChange = Box<dyn for<'a> FnOnce(&'a mut StoredTeam) -> Result<(), Invalid> + Send>;
+
+/// Changes to several teams, which are made together.
+#[derive(Debug)]
+pub struct TeamRevision {
+    /// One whose id is stored replaces that team. They may take the names of each other and of the deleted ones.
+    pub save: Vec<StoredTeam>,
+    /// By their ids.
+    pub delete: Vec<String>,
+    /// `None` leaves the record as it is.
+    pub starters: Option<Starters>,
+}
+
+/// Decides on a revision, given the teams that were asked for and the record of the starters.
+pub type Reviser =
+    Box<dyn FnOnce(Vec<StoredTeam>, Option<Starters>) -> Result<TeamRevision, TeamError> + Send>;
 
 /// A backend keeps names unique, and checks nothing else about a team.
 #[async_trait]
@@ -65,8 +89,15 @@ pub trait TeamStore {
     /// The names and aliases of the active teams. It is cheap enough to ask for each message.
     async fn names(&self) -> Result<Arc<Names>>;
 
-    /// Saves all of them or none, and hands them back. One whose id is stored replaces that team.
-    async fn put_teams(&self, teams: Vec<StoredTeam>) -> Result<Vec<StoredTeam>, TeamError>;
+    /// Reads the teams that hold any of `names` and makes the revision, in one step. Hands back what it has saved.
+    async fn revise_teams(
+        &self,
+        names: Vec<String>,
+        revise: Reviser,
+    ) -> Result<Vec<StoredTeam>, TeamError>;
+
+    /// `None` until a revision has written the record.
+    async fn starters(&self) -> Result<Option<Starters>>;
 
     /// Makes the change and sets `updated_at` in one step. If `change` fails, nothing is saved.
     async fn change_team(&self, id: &str, change: TeamChange) -> Result<StoredTeam, TeamError>;

@@ -5,9 +5,9 @@ mod member;
 mod model;
 mod show;
 
-use std::{collections::HashSet, path::PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use clap::Subcommand;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -61,7 +61,7 @@ pub enum Command {
     Model(model::Command),
     /// List the built-in teams, which `create --template` copies
     Templates,
-    /// Add teams from JSON, TOML, a folder of those or a skill folder; all or nothing
+    /// Add teams from JSON, TOML, a skill, a Claude Code plugin or agent, or CrewAI's YAML; all or nothing
     Import {
         /// `-` reads standard input
         path: PathBuf,
@@ -177,23 +177,7 @@ pub async fn execute(
         Command::Member(command) => command.execute(client, output).await,
         Command::Model(command) => command.execute(input, client, output).await,
         Command::Templates => output.show(&team::starters(), || show::teams(&team::starters())),
-        Command::Import { replace, .. } => {
-            let stored: HashSet<_> = all(client)
-                .await?
-                .iter()
-                .map(|stored| fold(&stored.team.name))
-                .collect();
-            let names = input["teams"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(|team| team["name"].as_str());
-            let taken: Vec<_> = names.filter(|name| stored.contains(&fold(name))).collect();
-            ensure!(
-                replace || taken.is_empty(),
-                "these teams already exist, and --replace replaces them: {}",
-                taken.join(", ")
-            );
+        Command::Import { .. } => {
             let saved: Vec<Value> = client.post(&[TEAMS, "import"], &input).await?;
             let names: Vec<_> = saved
                 .iter()

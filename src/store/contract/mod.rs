@@ -15,7 +15,7 @@ macro_rules! contract_tests {
             teams::names_are_unique_and_a_save_is_all_or_nothing,
             teams::a_change_that_fails_saves_nothing,
             teams::a_deleted_starter_stays_deleted,
-            teams::an_import_replaces_by_name_and_never_by_alias,
+            teams::a_revision_sees_the_holders_of_names_and_lands_whole,
             runs::a_run_reads_back_from_any_record_and_is_counted_once,
             runs::an_append_on_another_event_count_is_a_conflict,
             runs::of_two_racing_appends_one_wins,

@@ -2,8 +2,8 @@
 
 use super::samples::named;
 use crate::{
-    store::{Store, StoredTeam, TeamError},
-    team::{Team, starters},
+    store::{Starters, Store, StoredTeam, TeamError, TeamRevision},
+    team::starters,
 };
 
 pub async fn names_are_unique_and_a_save_is_all_or_nothing(store: Store) {
@@ -86,17 +86,32 @@ pub async fn a_deleted_starter_stays_deleted(store: Store) {
     ));
 }
 
-pub async fn an_import_replaces_by_name_and_never_by_alias(store: Store) {
-    store.seed(starters).await.unwrap();
-    let old = store.teams().await.unwrap().remove(0);
-    let import = async |name: &str| {
-        store
-            .import_teams(vec![Team::new(name, Default::default(), Vec::new())], true)
-            .await
+pub async fn a_revision_sees_the_holders_of_names_and_lands_whole(store: Store) {
+    let teams = vec![named("old", &["alias"]), named("other", &[])];
+    let old = store.save_teams(teams).await.unwrap().remove(0);
+    let record = Starters::from([("old".to_owned(), None)]);
+    let replace_old_by = async |new: StoredTeam| {
+        let record = record.clone();
+        let revise = move |holders: Vec<StoredTeam>, _| {
+            assert_eq!(holders.len(), 1);
+            Ok(TeamRevision {
+                save: vec![new],
+                delete: vec![holders[0].id.clone()],
+                starters: Some(record),
+            })
+        };
+        let names = ["OLD", "alias", "nobody"].map(String::from).into();
+        store.revise_teams(names, Box::new(revise)).await
     };
-    assert!(matches!(
-        import(&old.team.aliases[0]).await,
-        Err(TeamError::NameTaken(_))
-    ));
-    assert_eq!(import(&old.team.name).await.unwrap()[0].id, old.id);
+
+    let clash = replace_old_by(named("alias", &["other"])).await;
+    assert!(matches!(clash, Err(TeamError::NameTaken(_))), "{clash:?}");
+    assert_eq!(store.team(&old.id).await.unwrap().as_ref(), Some(&old));
+    assert_eq!(store.starters().await.unwrap(), None);
+
+    let mut saved = replace_old_by(named("alias", &[])).await.unwrap();
+    assert_eq!(store.team_named("alias").await.unwrap(), saved.pop());
+    assert_eq!(store.team_named("old").await.unwrap(), None);
+    assert_eq!(store.team(&old.id).await.unwrap(), None);
+    assert_eq!(store.starters().await.unwrap(), Some(record));
 }

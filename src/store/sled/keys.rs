@@ -21,6 +21,7 @@ pub const NOTICE_COUNTER: &str = "meta/notices";
 pub const LINE_COUNTER: &str = "meta/lines";
 /// The bytes of the events that have been removed since the store last shrank.
 pub const FREED_BYTES: &str = "meta/freed";
+pub const STARTERS: &str = "meta/starters";
 /// Changes whenever a team does.
 pub const TEAMS_VERSION: &str = "meta/teams";
 

@@ -1,6 +1,10 @@
 //! Teams, and the index that keeps their names unique.
 
-use std::{cmp::Reverse, collections::HashMap, sync::Arc};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use chrono::Utc;
@@ -14,7 +18,8 @@ use super::{
 use crate::{
     store::{
         error::{Result, StoreError, unless_damaged},
-        teams::{StoredTeam, TeamChange, TeamError, TeamStore},
+        starters::Starters,
+        teams::{Reviser, StoredTeam, TeamChange, TeamError, TeamStore},
     },
     team::{Names, Team},
 };
@@ -83,12 +88,28 @@ impl TeamStore for SledStore {
         Ok(names)
     }
 
-    async fn put_teams(&self, teams: Vec<StoredTeam>) -> Result<Vec<StoredTeam>, TeamError> {
+    async fn revise_teams(
+        &self,
+        names: Vec<String>,
+        revise: Reviser,
+    ) -> Result<Vec<StoredTeam>, TeamError> {
         self.write(move |tx| {
-            save(tx, &teams)?;
-            Ok(teams)
+            let revision = revise(holders(tx, &names)?, tx.get_readable(keys::STARTERS)?)?;
+            if let Some(starters) = &revision.starters
+                && !tx.holds(keys::STARTERS, starters)?
+            {
+                tx.put(keys::STARTERS, starters);
+            }
+            if !revision.save.is_empty() || !revision.delete.is_empty() {
+                replace(tx, &revision.delete, &revision.save)?;
+            }
+            Ok(revision.save)
         })
         .await
+    }
+
+    async fn starters(&self) -> Result<Option<Starters>> {
+        self.table.get_readable(keys::STARTERS)
     }
 
     async fn change_team(&self, id: &str, change: TeamChange) -> Result<StoredTeam, TeamError> {
@@ -111,10 +132,7 @@ impl TeamStore for SledStore {
             if !tx.has(&keys::team(&id))? {
                 return Err(TeamError::NotFound(id));
             }
-            tx.remove(&keys::team(&id));
-            release_names(tx, &id)?;
-            note_change(tx);
-            Ok(())
+            replace(tx, &[id], &[])
         })
         .await
     }
@@ -131,8 +149,15 @@ fn active_names(db: &Reader) -> Result<Names> {
     Ok(names)
 }
 
-fn note_change(tx: &mut Tx) {
-    tx.put(keys::TEAMS_VERSION, &uuid::Uuid::new_v4().to_string());
+/// Each team that holds one of the names, once. A damaged one is left out.
+fn holders(db: &Reader, names: &[String]) -> Result<Vec<StoredTeam>> {
+    let mut ids = BTreeSet::new();
+    for name in names {
+        let entry = db.get_readable::<NameEntry>(&keys::name(name))?;
+        ids.extend(entry.map(|entry| entry.team));
+    }
+    let read = ids.iter().map(|id| db.get_readable(&keys::team(id)));
+    read.filter_map(Result::transpose).collect()
 }
 
 fn release_names(tx: &mut Tx, id: &str) -> Result<()> {
@@ -162,8 +187,20 @@ fn release_names(tx: &mut Tx, id: &str) -> Result<()> {
 
 /// The teams may take each other's old names.
 pub fn save(tx: &mut Tx, teams: &[StoredTeam]) -> Result<(), TeamError> {
-    for stored in teams {
-        release_names(tx, &stored.id)?;
+    replace(tx, &[], teams)
+}
+
+fn replace(tx: &mut Tx, deleted: &[String], teams: &[StoredTeam]) -> Result<(), TeamError> {
+    for id in deleted {
+        tx.remove(&keys::team(id));
+    }
+    let released: HashSet<_> = teams
+        .iter()
+        .map(|stored| &stored.id)
+        .chain(deleted)
+        .collect();
+    for id in &released {
+        release_names(tx, id)?;
     }
     let mut claimed = HashMap::new();
     for stored in teams {
@@ -171,7 +208,7 @@ pub fn save(tx: &mut Tx, teams: &[StoredTeam]) -> Result<(), TeamError> {
             let key = keys::name(name);
             let is_held_by_unsaved_team = tx
                 .get_readable::<NameEntry>(&key)?
-                .is_some_and(|held| teams.iter().all(|saved| saved.id != held.team));
+                .is_some_and(|held| !released.contains(&held.team));
             let is_claimed_by_other = claimed
                 .insert(key.clone(), &stored.id)
                 .is_some_and(|other| *other != stored.id);
@@ -187,6 +224,6 @@ pub fn save(tx: &mut Tx, teams: &[StoredTeam]) -> Result<(), TeamError> {
         }
         tx.put(&keys::team(&stored.id), stored);
     }
-    note_change(tx);
+    tx.put(keys::TEAMS_VERSION, &uuid::Uuid::new_v4().to_string());
     Ok(())
 }

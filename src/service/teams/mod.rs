@@ -1,13 +1,19 @@
 //! Stored teams: finding, saving, copying and deleting them.
 
+mod arrival;
+mod starters;
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 
 use chrono::Utc;
 use serde_json::Value;
 
+use self::{arrival::Holders, starters::Releases};
 use crate::{
-    store::{Result, Store, StoredTeam, TeamError},
-    team::{ModelChoice, Names, Team},
+    store::{Result, Store, StoredTeam, TeamError, TeamRevision},
+    team::{ModelChoice, Names, Team, first_starters, starters},
 };
 
 /// The service for teams. Whatever it saves is valid, and no two teams share a name or an alias.
@@ -46,13 +52,13 @@ impl Teams {
         self.store.names().await
     }
 
-    /// The first of a team's names that another team has.
+    /// The first of a team's names that another team has and would not give up.
     pub async fn first_taken_name(&self, edited: &StoredTeam) -> Result<Option<String>> {
+        let starters = self.store.starters().await?.unwrap_or_default();
         for name in edited.team.names() {
-            if self
-                .named(name)
-                .await?
-                .is_some_and(|other| other.id != edited.id)
+            if let Some(other) = self.named(name).await?
+                && other.id != edited.id
+                && !starters::gives_way(&starters, &other)
             {
                 return Ok(Some(name.into()));
             }
@@ -60,30 +66,47 @@ impl Teams {
         Ok(None)
     }
 
-    /// Adds a team, or replaces the one with its id.
+    /// Adds a team, or replaces the one with its id. An unchanged starter that came after 0.1 gives up its names.
     pub async fn save(&self, stored: StoredTeam) -> Result<StoredTeam, TeamError> {
         let stored = StoredTeam {
             updated_at: Utc::now(),
             ..stored
         };
-        self.store.save_teams(vec![stored.clone()]).await?;
-        Ok(stored)
+        self.put(stored).await
     }
 
     /// Adds a team with no model settings of its own.
     pub async fn create(&self, team: Team) -> Result<StoredTeam, TeamError> {
-        let stored = StoredTeam::new(team);
-        self.store.save_teams(vec![stored.clone()]).await?;
-        Ok(stored)
+        self.put(StoredTeam::new(team)).await
     }
 
-    /// Saves all or none. With `replace`, a stored team of the same name keeps its id and its model settings.
+    /// Saves all or none. A team replaces an unchanged starter of its name, and with `replace` any team of its name,
+    /// keeping that one's id and model settings. None may leave a stored team without members.
     pub async fn import(
         &self,
         teams: Vec<Team>,
         replace: bool,
     ) -> Result<Vec<StoredTeam>, TeamError> {
-        self.store.import_teams(teams, replace).await
+        let count = teams.len();
+        let names = teams
+            .iter()
+            .flat_map(Team::names)
+            .map(String::from)
+            .collect();
+        let mut saved = self
+            .revise(names, move |holders| holders.import(teams, replace))
+            .await?;
+        saved.truncate(count);
+        Ok(saved)
+    }
+
+    /// Brings each unchanged starter team up to date, and adds those that the store has never been offered.
+    pub async fn update_starters(&self) -> Result<(), TeamError> {
+        let releases = Releases {
+            present: starters(),
+            first: first_starters(),
+        };
+        self.update_to(releases).await
     }
 
     /// Saves a copy with the same model settings and no aliases, as `NAME-2` or the next number that is free.
@@ -123,5 +146,34 @@ impl Teams {
     /// Its runs go on, and can still be retried.
     pub async fn delete(&self, id: &str) -> Result<(), TeamError> {
         self.store.delete_team(id).await
+    }
+
+    async fn update_to(&self, releases: Releases) -> Result<(), TeamError> {
+        let names = releases.names();
+        let update = move |holders: Holders| Ok(releases.update(&holders.teams, holders.starters));
+        for stored in self.revise(names, update).await? {
+            tracing::info!(
+                team = stored.team.name,
+                "a starter team is added or brought up to date"
+            );
+        }
+        Ok(())
+    }
+
+    async fn put(&self, stored: StoredTeam) -> Result<StoredTeam, TeamError> {
+        let names = stored.team.names().map(String::from).collect();
+        let arriving = vec![stored.clone()];
+        self.revise(names, move |holders| holders.save(arriving))
+            .await?;
+        Ok(stored)
+    }
+
+    async fn revise(
+        &self,
+        names: Vec<String>,
+        decide: impl FnOnce(Holders) -> Result<TeamRevision, TeamError> + Send + 'static,
+    ) -> Result<Vec<StoredTeam>, TeamError> {
+        let decide = move |teams, starters| decide(Holders { teams, starters });
+        self.store.revise_teams(names, Box::new(decide)).await
     }
 }
