@@ -4,7 +4,7 @@
 #![doc(hidden)]
 
 mod channel;
-mod client;
+
 mod discord;
 mod incoming;
 pub mod markdown;
@@ -14,7 +14,7 @@ mod telegram;
 mod websocket;
 
 pub use channel::{Channel, Finding, Host, Limits, MenuEntry, NotStored, Rate, Reception, Status};
-pub use client::{USER_AGENT, client_for, root_cause};
+
 pub use discord::Discord;
 pub use incoming::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
 pub use network::{Network, Settings};

@@ -2,8 +2,9 @@
 
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Alignment, Event, LinkType, Options, Parser, Tag, TagEnd};
-use teamgate_adapters::markdown::{protect, restore};
 use url::Url;
+
+use crate::{chat::markdown::{protect, restore}};
 
 pub fn markdown(source: &str) -> Markup {
     html! { .prose { (PreEscaped(render(source))) } }

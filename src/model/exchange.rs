@@ -4,8 +4,7 @@ use std::{pin::pin, time::Duration};
 
 use chrono::{DateTime, Utc};
 use futures_util::{Stream, StreamExt, TryStreamExt};
-use reqwest::{Client, RequestBuilder, Response, header::HeaderMap, redirect};
-use teamgate_adapters::{USER_AGENT, client_for, root_cause};
+use reqwest::{Client, RequestBuilder, Response, header::HeaderMap};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
@@ -14,9 +13,8 @@ use super::{
     fault::{Fault, Recourse},
     protocol::Decoder,
 };
-use crate::{config::Provider, run::Cause, secret::Secret};
+use crate::{net::{client_for, root_cause}, config::Provider, run::Cause, secret::Secret};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long a model that has said that it thinks may send nothing at all.
 const SILENT_THINKING: Duration = Duration::from_mins(10);
 /// How long a finished reply waits for its usage and its end marker.
@@ -30,10 +28,6 @@ pub fn client(target: &Target) -> Result<Client, Fault> {
     let proxy = target.settings.proxy.as_ref().map(Secret::expose);
     client_for(target.url.as_str(), proxy)
         .map_err(|it| Fault::new(Cause::Misconfigured, format!("{} {}", it.problem, it.fix)))?
-        // A redirect would carry the key to an address that it was not given for.
-        .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT_TIMEOUT)
-        .user_agent(USER_AGENT)
         .build()
         .map_err(|error| network(Cause::Misconfigured, error))
 }

@@ -4,7 +4,6 @@ use std::sync::{Arc, Weak};
 
 use futures_util::future::join_all;
 use parking_lot::RwLock;
-use teamgate_adapters::Finding;
 
 use super::{
     gate::{self, ToolOutcome},
@@ -14,7 +13,7 @@ use super::{
     tool::{Context, Tool, ToolSource},
     web::WebFetch,
 };
-use crate::{
+use crate::{finding::Finding, 
     config::{self, Config},
     run::{AgentId, Run, ToolSpec},
 };

@@ -1,7 +1,8 @@
 //! One line of the doctor's report.
 
 use serde::Serialize;
-use teamgate_adapters::Finding;
+
+use crate::{finding::Finding};
 
 #[derive(Serialize)]
 pub struct Check {

@@ -9,7 +9,6 @@ use std::sync::Arc;
 use anyhow::Result;
 use futures_util::future::join_all;
 use serde_json::json;
-use teamgate_adapters::Finding;
 
 use self::{
     check::{Check, Status},
@@ -19,7 +18,7 @@ use super::{
     client::Client,
     output::{Output, verdict, word},
 };
-use crate::{
+use crate::{finding::Finding, 
     config::{self, Config},
     gateway::{self, Found},
     store::{Store, StoreError},

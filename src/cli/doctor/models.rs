@@ -4,10 +4,9 @@ use std::{collections::HashSet, time::Duration};
 
 use chrono::{NaiveDate, Utc};
 use futures_util::future::join_all;
-use teamgate_adapters::Finding;
 
 use super::{check::Check, teams::TeamInUse};
-use crate::{
+use crate::{finding::Finding, 
     config::Config,
     gateway::HOW_TO_ADD_A_MODEL,
     model::{Layers, Models, survey::Verdict},

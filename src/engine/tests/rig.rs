@@ -24,7 +24,7 @@ pub struct Rig {
     pub engine: Arc<Engine>,
     pub services: Services,
     pub store: Store,
-    _assistant_tools: Arc<AssistantTools>,
+    pub assistant_tools: Arc<AssistantTools>,
     pub news: mpsc::Receiver<Address>,
     calls: mpsc::Receiver<Call>,
     _server: AbortOnDropHandle<()>,
@@ -122,7 +122,7 @@ impl Rig {
             engine,
             services,
             store,
-            _assistant_tools: assistant_tools,
+            assistant_tools,
             news,
             calls,
             _server: AbortOnDropHandle::new(server),
@@ -138,7 +138,7 @@ impl Rig {
             wire(self.engine.config.clone(), self.store.clone(), sender);
         self.engine = engine;
         self.services = services;
-        self._assistant_tools = assistant_tools;
+        self.assistant_tools = assistant_tools;
         self.news = news;
         soon(self.engine.recover()).await.unwrap();
     }

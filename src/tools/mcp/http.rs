@@ -25,10 +25,9 @@ use rmcp::{
     },
 };
 use sse_core::{SseDecoder, SseEvent, SseStream};
-use teamgate_adapters::{Finding, USER_AGENT, client_for, root_cause};
 use tokio_util::bytes::Bytes;
 
-use crate::secret::Secret;
+use crate::{secret::Secret, finding::Finding, net::{client_for, root_cause}};
 
 const MAX_BODY_BYTES: usize = 16 << 20;
 const MAX_CALLS_AT_ONCE: usize = 256;
@@ -67,7 +66,7 @@ pub fn transport(
     // A call that fails on a stale connection could not be sent again, so none is kept.
     let client = client_for(url.expose(), None)?
         .pool_max_idle_per_host(0)
-        .user_agent(USER_AGENT)
+        
         .default_headers(defaults)
         .redirect(Policy::custom(|hop| {
             if keeps_call_and_origin(&hop) {

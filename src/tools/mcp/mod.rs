@@ -16,7 +16,6 @@ use futures_util::{
     future::{BoxFuture, Shared},
 };
 use parking_lot::{Mutex, MutexGuard};
-use teamgate_adapters::Finding;
 use tokio::{
     sync::watch,
     time::{Instant, timeout, timeout_at},
@@ -31,7 +30,7 @@ use super::{
     count,
     tool::{Context as CallContext, Tool, ToolResult},
 };
-use crate::{
+use crate::{finding::Finding, 
     config::McpServer,
     run::{Arguments, ToolSpec},
 };

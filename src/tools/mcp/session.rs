@@ -20,11 +20,10 @@ use rmcp::{
     },
 };
 use serde_json::{Map, Value};
-use teamgate_adapters::{Finding, root_cause};
 use tokio::time::timeout;
 
 use super::{Context, ListedTool, child::Child, http, tool};
-use crate::config::McpTransport;
+use crate::{config::McpTransport, finding::Finding, net::root_cause};
 
 /// A short `timeout` is meant for calls: starting an interpreter may take longer.
 const LEAST_TIME_TO_START: Duration = Duration::from_secs(10);

@@ -14,7 +14,6 @@ use std::{
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use teamgate_adapters::Finding;
 use tokio::{sync::Mutex, task::spawn_blocking, time::Instant};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -23,7 +22,7 @@ use super::{
     count,
     tool::{Context, Tool, ToolResult, schema_of},
 };
-use crate::run::{Arguments, ToolSpec, typed_arguments};
+use crate::{run::{Arguments, ToolSpec, typed_arguments}, finding::Finding};
 
 const NAME: &str = "load_skill";
 const DESCRIPTION: &str = "Load a skill: instructions for one kind of task. When a skill below fits your task, \

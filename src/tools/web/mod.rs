@@ -11,14 +11,13 @@ use std::{
 };
 
 use async_trait::async_trait;
-use reqwest::{Client, Response, header, redirect};
+use reqwest::{Response, header};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use teamgate_adapters::{USER_AGENT, root_cause};
 use url::{Host, Url};
 
 use super::tool::{Context, Tool, ToolResult, schema_of};
-use crate::run::{Arguments, ToolSpec, typed_arguments};
+use crate::{run::{Arguments, ToolSpec, typed_arguments}, net::{direct_client, root_cause}};
 
 const NAME: &str = "web_fetch";
 
@@ -110,11 +109,9 @@ impl WebFetch {
         let failed =
             |error: reqwest::Error| format!("{host} could not be reached: {}", root_cause(&error));
         // A proxy or a second look-up could lead to an address other than the checked ones.
-        let client = Client::builder()
-            .no_proxy()
+        let client = direct_client()
             .resolve_to_addrs(&host.to_string(), &addresses)
-            .redirect(redirect::Policy::none())
-            .user_agent(USER_AGENT)
+            
             .build()
             .map_err(failed)?;
         client
