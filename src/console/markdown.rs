@@ -4,7 +4,7 @@ use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Alignment, Event, LinkType, Options, Parser, Tag, TagEnd};
 use url::Url;
 
-use crate::{chat::markdown::{protect, restore}};
+use crate::chat::markdown::{protect, restore};
 
 pub fn markdown(source: &str) -> Markup {
     html! { .prose { (PreEscaped(render(source))) } }

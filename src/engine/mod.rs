@@ -29,7 +29,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use self::instruction::Instruction;
 pub use crate::assistant::team as assistant_team;
 use crate::{
-    config::Config,
+    config::Settings,
     model::{Layers, Models},
     run::{Address, ModelFacts, Run, RunId, Seat, Surroundings},
     store::{Store, StoreError},
@@ -38,7 +38,7 @@ use crate::{
 
 /// Drives every run of one gateway. It checks nobody: `service::Runs` decides who may start or order a run.
 pub struct Engine {
-    config: Arc<Config>,
+    settings: Settings,
     store: Store,
     models: Arc<Models>,
     toolbox: Arc<Toolbox>,
@@ -54,7 +54,7 @@ pub struct Engine {
 impl Engine {
     /// It drives nothing until a run is started, ordered or recovered.
     pub fn new(
-        config: Arc<Config>,
+        settings: Settings,
         store: Store,
         models: Arc<Models>,
         toolbox: Arc<Toolbox>,
@@ -65,10 +65,10 @@ impl Engine {
             toolbox,
             meters: Meters::new()?,
             live: live::Registry::default(),
-            queue: queue::Queue::new(&config.limits),
+            queue: queue::Queue::new(&settings.now().limits),
             drivers: TaskTracker::new(),
             closing: CancellationToken::new(),
-            config,
+            settings,
             store,
             news,
         }))
@@ -145,13 +145,13 @@ impl Surroundings for Engine {
     }
 
     fn today(&self) -> String {
-        let zone = self.config.timezone;
+        let zone = self.settings.now().timezone;
         let date = Utc::now().with_timezone(&zone).format("%A, %Y-%m-%d");
         format!("{date} (time zone {zone})")
     }
 
     fn needs_approval(&self, tool: &str) -> bool {
-        self.config.tools.needs_approval(tool)
+        self.settings.now().tools.needs_approval(tool)
     }
 }
 

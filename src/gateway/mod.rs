@@ -91,15 +91,16 @@ impl Gateway {
         let models = Arc::new(models(&config, &store, role).await?);
         let (announce, mut news) = mpsc::channel(WAITING_NEWS);
         let toolbox = Arc::new(Toolbox::new(&config)?);
+        let settings = config::Settings::new(config.clone());
         let engine = Engine::new(
-            config.clone(),
+            settings.clone(),
             store.clone(),
             models.clone(),
             toolbox.clone(),
             announce,
         )?;
         let services = Arc::new(Services::new(
-            config.clone(),
+            settings,
             store.clone(),
             models.clone(),
             engine.clone(),

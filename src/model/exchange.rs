@@ -13,7 +13,12 @@ use super::{
     fault::{Fault, Recourse},
     protocol::Decoder,
 };
-use crate::{net::{client_for, root_cause}, config::Provider, run::Cause, secret::Secret};
+use crate::{
+    config::Provider,
+    net::{client_for, root_cause},
+    run::Cause,
+    secret::Secret,
+};
 
 /// How long a model that has said that it thinks may send nothing at all.
 const SILENT_THINKING: Duration = Duration::from_mins(10);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 use super::Earlier;
 use crate::{
-    config::Language,
+    config::{ChatRules, Config, Language},
     identity::{ChatId, PersonId, SessionId},
     team::{MemberModel, ModelChoice, RunLimits, Team},
 };
@@ -140,6 +140,14 @@ impl Origin {
         }
     }
 
+    /// The rules of the chat that shows the run. With no chat, the defaults.
+    pub fn rules(&self, config: &Config) -> ChatRules {
+        match &self.address {
+            Some(address) => address.rules(config),
+            None => config.rules(&[]),
+        }
+    }
+
     pub fn room(&self) -> Option<&ChatId> {
         self.address.as_ref().map(|address| &address.room)
     }
@@ -164,4 +172,15 @@ pub struct Place {
     /// The server that `chat` belongs to.
     pub server: Option<String>,
     pub private: bool,
+}
+
+impl Address {
+    /// Each key from the chat's own table, else its server's, else its channel's.
+    pub fn rules(&self, config: &Config) -> ChatRules {
+        let within_channel = |id: &str| format!("{}:{id}", self.channel);
+        let mut addresses = vec![within_channel(&self.place.chat), self.room.to_string()];
+        addresses.extend(self.place.server.as_deref().map(within_channel));
+        addresses.push(within_channel("*"));
+        config.rules(&addresses)
+    }
 }

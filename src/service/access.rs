@@ -1,11 +1,9 @@
 //! Who may use a bot, and who may see a run or tell it something.
 
-use std::sync::Arc;
-
 use chrono::{DateTime, Utc};
 
 use crate::{
-    config::Config,
+    config::Settings,
     identity::ChatId,
     run::{Address, Origin, Place, Summary},
     store::{Admissions, Receipt, Result, Store, Stranger},
@@ -44,13 +42,13 @@ pub struct Revocation {
 /// A `receipt` is stored in the same write as the change.
 #[derive(Clone)]
 pub struct Access {
-    config: Arc<Config>,
+    settings: Settings,
     store: Store,
 }
 
 impl Access {
-    pub(super) fn new(config: Arc<Config>, store: Store) -> Self {
-        Self { config, store }
+    pub(super) fn new(settings: Settings, store: Store) -> Self {
+        Self { settings, store }
     }
 
     /// A person is admitted by their own id, or by any of [`Self::chat_ids`].
@@ -81,7 +79,7 @@ impl Access {
     /// Those of the configuration alone, which nobody can revoke from a chat.
     pub fn configured(&self, channel: &str) -> Admissions {
         let mut admitted = Admissions::default();
-        if let Some(settings) = self.config.channels.get(channel) {
+        if let Some(settings) = self.settings.now().channels.get(channel) {
             admitted.owners.extend(settings.owners.clone());
             admitted.users.extend(settings.allow_users.clone());
             admitted.chats.extend(settings.allow_chats.clone());

@@ -23,7 +23,12 @@ pub use sessions::Sessions;
 pub use teams::Teams;
 pub use usage::{AllowanceSpent, Spending};
 
-use crate::{config::Config, engine::Engine, model::Models, store::Store};
+use crate::{
+    config::{Config, Settings},
+    engine::Engine,
+    model::Models,
+    store::Store,
+};
 
 /// Every service, for the parts that answer requests.
 #[derive(Clone)]
@@ -35,25 +40,20 @@ pub struct Services {
     pub sessions: Sessions,
     pub teams: Teams,
     pub usage: Spending,
-    config: Arc<Config>,
+    settings: Settings,
 }
 
 impl Services {
     /// `engine` must work on the same store and models.
-    pub fn new(
-        config: Arc<Config>,
-        store: Store,
-        models: Arc<Models>,
-        engine: Arc<Engine>,
-    ) -> Self {
-        let usage = Spending::new(config.clone(), store.clone());
-        let model_settings = ModelSettings::new(config.clone(), models.clone());
+    pub fn new(settings: Settings, store: Store, models: Arc<Models>, engine: Arc<Engine>) -> Self {
+        let usage = Spending::new(settings.clone(), store.clone());
+        let model_settings = ModelSettings::new(settings.clone(), models.clone());
         Self {
-            access: Access::new(config.clone(), store.clone()),
+            access: Access::new(settings.clone(), store.clone()),
             models: model_settings.clone(),
-            operations: Operations::new(config.clone(), store.clone(), models, engine.clone()),
+            operations: Operations::new(settings.clone(), store.clone(), models, engine.clone()),
             runs: Runs::new(
-                config.clone(),
+                settings.clone(),
                 store.clone(),
                 engine,
                 usage.clone(),
@@ -62,12 +62,12 @@ impl Services {
             sessions: Sessions::new(store.clone()),
             teams: Teams::new(store),
             usage,
-            config,
+            settings,
         }
     }
 
     /// The settings in effect.
     pub fn config(&self) -> Arc<Config> {
-        self.config.clone()
+        self.settings.now()
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    config::Config,
+    config::Settings,
     model::{KeyNotKept, Layers, Models},
     run::Failure,
     team::ModelChoice,
@@ -12,13 +12,13 @@ use crate::{
 /// The service for a team's or a session's own layer of model settings. `None` stands for having none.
 #[derive(Clone)]
 pub struct ModelSettings {
-    config: Arc<Config>,
+    settings: Settings,
     models: Arc<Models>,
 }
 
 impl ModelSettings {
-    pub(super) fn new(config: Arc<Config>, models: Arc<Models>) -> Self {
-        Self { config, models }
+    pub(super) fn new(settings: Settings, models: Arc<Models>) -> Self {
+        Self { settings, models }
     }
 
     /// The values after inheritance. The address and the key are only ever the layer's own.
@@ -76,6 +76,6 @@ impl ModelSettings {
 
     /// Whether a provider has exactly this id, ready or not.
     pub fn is_provider(&self, id: &str) -> bool {
-        self.config.providers.contains_key(id)
+        self.settings.now().providers.contains_key(id)
     }
 }

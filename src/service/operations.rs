@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    config::Config,
+    config::Settings,
     engine::{Engine, Meters},
     model::Models,
     store::{Result, Store},
@@ -16,7 +16,7 @@ use crate::{
 /// The service behind `/api/health`, `/metrics` and `/api/backup`.
 #[derive(Clone)]
 pub struct Operations {
-    config: Arc<Config>,
+    settings: Settings,
     store: Store,
     models: Arc<Models>,
     engine: Arc<Engine>,
@@ -24,13 +24,13 @@ pub struct Operations {
 
 impl Operations {
     pub(super) fn new(
-        config: Arc<Config>,
+        settings: Settings,
         store: Store,
         models: Arc<Models>,
         engine: Arc<Engine>,
     ) -> Self {
         Self {
-            config,
+            settings,
             store,
             models,
             engine,
@@ -55,7 +55,7 @@ impl Operations {
     /// The whole store as JSON Lines, in a file that is read from its start and vanishes when it is closed.
     pub async fn backup(&self) -> Result<File> {
         // Writes wait for a backup, so it goes to a file and not at the pace of a client.
-        let mut file = tempfile::tempfile_in(&self.config.data_dir)?;
+        let mut file = tempfile::tempfile_in(&self.settings.now().data_dir)?;
         self.store.backup(file.try_clone()?).await?;
         file.rewind()?;
         Ok(file)

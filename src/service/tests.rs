@@ -6,7 +6,12 @@ use tokio::sync::mpsc;
 
 use super::Services;
 use crate::{
-    config::Config, engine::Engine, model::Models, run::Address, store::Store, tools::Toolbox,
+    config::{Config, Settings},
+    engine::Engine,
+    model::Models,
+    run::Address,
+    store::Store,
+    tools::Toolbox,
 };
 
 /// Services with no model set up, and the engine's news.
@@ -15,8 +20,9 @@ pub fn wire(store: &Store) -> (Arc<Services>, mpsc::Receiver<Address>) {
     let models = Arc::new(Models::new(&config));
     let (announce, news) = mpsc::channel(8);
     let toolbox = Arc::new(Toolbox::new(&config).unwrap());
+    let settings = Settings::new(config);
     let engine = Engine::new(
-        config.clone(),
+        settings.clone(),
         store.clone(),
         models.clone(),
         toolbox,
@@ -24,7 +30,7 @@ pub fn wire(store: &Store) -> (Arc<Services>, mpsc::Receiver<Address>) {
     )
     .unwrap();
     (
-        Arc::new(Services::new(config, store.clone(), models, engine)),
+        Arc::new(Services::new(settings, store.clone(), models, engine)),
         news,
     )
 }

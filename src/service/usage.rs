@@ -1,11 +1,9 @@
 //! What has been spent, and whether a person may spend more today.
 
-use std::sync::Arc;
-
 use chrono::{DateTime, Days, NaiveDate, NaiveTime, Utc};
 
 use crate::{
-    config::Config,
+    config::Settings,
     run::Origin,
     store::{Result, Store, StoreError, Tally},
 };
@@ -20,13 +18,13 @@ pub struct AllowanceSpent {
 /// The service for usage and its limits. Days are in UTC.
 #[derive(Clone)]
 pub struct Spending {
-    config: Arc<Config>,
+    settings: Settings,
     store: Store,
 }
 
 impl Spending {
-    pub(super) fn new(config: Arc<Config>, store: Store) -> Self {
-        Self { config, store }
+    pub(super) fn new(settings: Settings, store: Store) -> Self {
+        Self { settings, store }
     }
 
     /// What one person has used today, by team.
@@ -46,7 +44,7 @@ impl Spending {
         if person.owner {
             return Ok(None);
         }
-        let mut left = self.config.limits.daily_tokens;
+        let mut left = self.settings.now().limits.daily_tokens;
         for tally in self.today(person).await? {
             left = left.saturating_sub(tally.usage.tokens());
         }

@@ -13,8 +13,9 @@ use super::{
     tool::{Context, Tool, ToolSource},
     web::WebFetch,
 };
-use crate::{finding::Finding, 
+use crate::{
     config::{self, Config},
+    finding::Finding,
     run::{AgentId, Run, ToolSpec},
 };
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{finding::Finding};
+use crate::finding::Finding;
 
 #[derive(Serialize)]
 pub struct Check {

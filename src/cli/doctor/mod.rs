@@ -18,8 +18,9 @@ use super::{
     client::Client,
     output::{Output, verdict, word},
 };
-use crate::{finding::Finding, 
+use crate::{
     config::{self, Config},
+    finding::Finding,
     gateway::{self, Found},
     store::{Store, StoreError},
     tools::Toolbox,

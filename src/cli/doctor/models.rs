@@ -6,8 +6,9 @@ use chrono::{NaiveDate, Utc};
 use futures_util::future::join_all;
 
 use super::{check::Check, teams::TeamInUse};
-use crate::{finding::Finding, 
+use crate::{
     config::Config,
+    finding::Finding,
     gateway::HOW_TO_ADD_A_MODEL,
     model::{Layers, Models, survey::Verdict},
     run::{Cause, Failure},

@@ -186,7 +186,7 @@ async fn orders_that_race_a_driver_are_all_stored_and_nothing_stays_in_memory() 
     );
 
     drop(rig.services);
-drop(rig.assistant_tools);
+    drop(rig.assistant_tools);
     rig.engine.drivers.close();
     soon(rig.engine.drivers.wait()).await;
     assert_eq!(

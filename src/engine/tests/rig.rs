@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     assistant::AssistantTools,
-    config::{Config, Language},
+    config::{Config, Language, Settings},
     engine::{Engine, Watch},
     model::Models,
     run::{Address, Order, Origin, Run},
@@ -73,15 +73,16 @@ fn wire(
 ) -> (Arc<Engine>, Services, Arc<AssistantTools>) {
     let models = Arc::new(Models::new(&config));
     let toolbox = Arc::new(Toolbox::new(&config).unwrap());
+    let settings = Settings::new(config);
     let engine = Engine::new(
-        config.clone(),
+        settings.clone(),
         store.clone(),
         models.clone(),
         toolbox.clone(),
         news,
     )
     .unwrap();
-    let services = Services::new(config, store, models, engine.clone());
+    let services = Services::new(settings, store, models, engine.clone());
     let assistant_tools = AssistantTools::add_to(&toolbox, services.clone());
     (engine, services, assistant_tools)
 }
@@ -135,7 +136,7 @@ impl Rig {
         soon(self.engine.shut_down()).await;
         let (sender, news) = mpsc::channel(1);
         let (engine, services, assistant_tools) =
-            wire(self.engine.config.clone(), self.store.clone(), sender);
+            wire(self.engine.settings.now(), self.store.clone(), sender);
         self.engine = engine;
         self.services = services;
         self.assistant_tools = assistant_tools;

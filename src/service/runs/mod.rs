@@ -11,7 +11,7 @@ pub use start::{Request, StartError, Work, Workflow};
 
 use super::{ModelSettings, Spending, access};
 use crate::{
-    config::Config,
+    config::Settings,
     engine::{Engine, Watch},
     identity::{ChatId, RequestId},
     run::{ModelFacts, Origin, Record, Run, RunId, Seat, Status, Summary, Surroundings},
@@ -24,7 +24,7 @@ const RECENT_RUNS: usize = 200;
 /// The service for runs. Only it reaches the engine.
 #[derive(Clone)]
 pub struct Runs {
-    config: Arc<Config>,
+    settings: Settings,
     store: Store,
     engine: Arc<Engine>,
     spending: Spending,
@@ -33,14 +33,14 @@ pub struct Runs {
 
 impl Runs {
     pub(super) fn new(
-        config: Arc<Config>,
+        settings: Settings,
         store: Store,
         engine: Arc<Engine>,
         spending: Spending,
         models: ModelSettings,
     ) -> Self {
         Self {
-            config,
+            settings,
             store,
             engine,
             spending,

@@ -204,7 +204,7 @@ impl Runs {
         let session = request.session.as_ref();
         Spec {
             kind,
-            limits: team.limits.over(self.config.limits.run),
+            limits: team.limits.over(self.settings.now().limits.run),
             team,
             goal: goal.into(),
             history: Vec::new(),

@@ -27,7 +27,11 @@ use rmcp::{
 use sse_core::{SseDecoder, SseEvent, SseStream};
 use tokio_util::bytes::Bytes;
 
-use crate::{secret::Secret, finding::Finding, net::{client_for, root_cause}};
+use crate::{
+    finding::Finding,
+    net::{client_for, root_cause},
+    secret::Secret,
+};
 
 const MAX_BODY_BYTES: usize = 16 << 20;
 const MAX_CALLS_AT_ONCE: usize = 256;
@@ -66,7 +70,6 @@ pub fn transport(
     // A call that fails on a stale connection could not be sent again, so none is kept.
     let client = client_for(url.expose(), None)?
         .pool_max_idle_per_host(0)
-        
         .default_headers(defaults)
         .redirect(Policy::custom(|hop| {
             if keeps_call_and_origin(&hop) {

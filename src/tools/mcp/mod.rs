@@ -30,8 +30,9 @@ use super::{
     count,
     tool::{Context as CallContext, Tool, ToolResult},
 };
-use crate::{finding::Finding, 
+use crate::{
     config::McpServer,
+    finding::Finding,
     run::{Arguments, ToolSpec},
 };
 

@@ -22,7 +22,10 @@ use super::{
     count,
     tool::{Context, Tool, ToolResult, schema_of},
 };
-use crate::{run::{Arguments, ToolSpec, typed_arguments}, finding::Finding};
+use crate::{
+    finding::Finding,
+    run::{Arguments, ToolSpec, typed_arguments},
+};
 
 const NAME: &str = "load_skill";
 const DESCRIPTION: &str = "Load a skill: instructions for one kind of task. When a skill below fits your task, \

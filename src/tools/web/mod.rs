@@ -17,7 +17,10 @@ use serde::Deserialize;
 use url::{Host, Url};
 
 use super::tool::{Context, Tool, ToolResult, schema_of};
-use crate::{run::{Arguments, ToolSpec, typed_arguments}, net::{direct_client, root_cause}};
+use crate::{
+    net::{direct_client, root_cause},
+    run::{Arguments, ToolSpec, typed_arguments},
+};
 
 const NAME: &str = "web_fetch";
 
@@ -111,7 +114,6 @@ impl WebFetch {
         // A proxy or a second look-up could lead to an address other than the checked ones.
         let client = direct_client()
             .resolve_to_addrs(&host.to_string(), &addresses)
-            
             .build()
             .map_err(failed)?;
         client
