@@ -64,6 +64,8 @@ pub struct RunView {
     #[serde(flatten)]
     head: RunHead,
     answer: Option<String>,
+    /// From the last `VERDICT:` line of its members, in lower case.
+    verdict: Option<String>,
     steps: Vec<Step>,
     /// Those that are open.
     questions: Vec<OpenQuestion>,
@@ -189,6 +191,7 @@ impl RunView {
                 ..head
             },
             answer: run.answer_text(),
+            verdict: run.verdict(),
             steps: detailed.collect(),
             questions: questions.collect(),
             paused_at_limit: if let Phase::Paused(limit) = run.phase {

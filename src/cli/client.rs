@@ -23,6 +23,7 @@ pub struct Client {
     http: reqwest::Client,
     base: Url,
     token: Secret,
+    is_served: bool,
 }
 
 enum Stay {
@@ -36,7 +37,9 @@ pub async fn with_client<T>(
     role: Role,
     work: impl AsyncFnOnce(&Client) -> Result<T>,
 ) -> Result<T> {
-    let (address, token, stay) = match gateway::find(&config.data_dir).await? {
+    let found = gateway::find(&config.data_dir).await?;
+    let is_served = matches!(&found, Found::Held(note, _) if note.serving);
+    let (address, token, stay) = match found {
         Found::Held(note, _lock) => (
             note.address,
             gateway::token(&config)?,
@@ -47,7 +50,11 @@ pub async fn with_client<T>(
             (own.address, own.token.clone(), Stay::Own(own))
         }
     };
-    let outcome = work(&Client::new(address, token)?).await;
+    let client = Client {
+        is_served,
+        ..Client::new(address, token)?
+    };
+    let outcome = work(&client).await;
     if let Stay::Own(gateway) = stay {
         see_guests_out(&gateway).await?;
         gateway.close().await;
@@ -82,7 +89,13 @@ impl Client {
             http,
             base: format!("http://{address}").parse()?,
             token,
+            is_served: true,
         })
+    }
+
+    /// Whether `teamgate serve` is at the other end, and not a command's own gateway.
+    pub fn is_served(&self) -> bool {
+        self.is_served
     }
 
     /// `path` is the parts after `/api/`, each of which may hold any text.

@@ -10,6 +10,7 @@ mod output;
 mod progress;
 mod run;
 mod runs;
+mod schedule;
 mod serve;
 mod signals;
 mod team;
@@ -18,7 +19,6 @@ use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use serde_json::json;
 use tracing::level_filters::LevelFilter;
 
 use self::{client::with_client, output::Output};
@@ -47,14 +47,12 @@ enum Command {
     /// Chat in the terminal, with the assistant and the teams
     Chat,
     /// Run a team once: progress on standard error, the answer on standard output
-    Run {
-        team: String,
-        /// `-` reads it from standard input
-        #[arg(required = true)]
-        task: Vec<String>,
-    },
+    Run(run::NewRun),
     /// List runs or show one; stop, retry, continue or answer one
     Runs(runs::Runs),
+    /// List, add, change or run schedules: work and reminders that come due by the clock
+    #[command(alias = "schedules")]
+    Schedule(Box<schedule::Schedules>),
     /// Manage teams
     #[command(subcommand)]
     Team(Box<team::Command>),
@@ -118,13 +116,19 @@ async fn execute(
             })
             .await?
         }
-        Command::Run { team, task } => {
-            let (config, body) = (
-                config()?,
-                json!({"team_name": team, "goal": run::text_or_input(&task)?}),
-            );
+        Command::Run(new_run) => {
+            let config = config()?;
+            let goal = new_run.read_goal()?;
             return with_client(config, Role::Host, async |client| {
-                run::attend(client, output, &["runs"], body).await
+                new_run.execute(goal, client, output).await
+            })
+            .await;
+        }
+        Command::Schedule(schedules) => {
+            let config = config()?;
+            let goal = schedules.read_goal()?;
+            return with_client(config, schedules.role(), async |client| {
+                schedules.execute(goal, client, output).await
             })
             .await;
         }

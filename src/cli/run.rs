@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use clap::{Args, builder::NonEmptyStringValueParser};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -18,9 +19,11 @@ use super::{
 use crate::{
     gateway::HOW_TO_ADD_A_MODEL,
     run::{Status, Usage},
+    team::is_same_verdict,
 };
 
 const NEEDS_A_PERSON: u8 = 3;
+const OTHER_VERDICT: u8 = 4;
 const INTERRUPTED: u8 = 130;
 
 /// What a command reads of a run in the API.
@@ -30,6 +33,7 @@ pub struct Run {
     pub team_name: String,
     pub status: Status,
     pub answer: Option<String>,
+    verdict: Option<String>,
     error: Option<String>,
     pub steps: Vec<Step>,
     usage: Spent,
@@ -137,8 +141,66 @@ pub fn answer_to(run: &Run, text: &str) -> Value {
     json!({"question": question.id, "text": picked.map_or(text, String::as_str)})
 }
 
+/// The arguments of `teamgate run`.
+#[derive(Args)]
+pub struct NewRun {
+    team: String,
+    /// `-` reads it from standard input
+    #[arg(required = true)]
+    task: Vec<String>,
+    /// Also show the run in this chat, as /id names it
+    #[arg(long, value_name = "CHANNEL:CHAT")]
+    to: Option<String>,
+    /// A forum topic or thread of that chat
+    #[arg(long, value_name = "ID", requires = "to")]
+    topic: Option<String>,
+    /// Exit with 4 unless the run ends with this verdict, such as pass
+    #[arg(long, value_name = "VERDICT", value_parser = NonEmptyStringValueParser::new())]
+    require_verdict: Option<String>,
+}
+
+impl NewRun {
+    /// Reads standard input where it is asked for, which must not wait while the store is held.
+    pub fn read_goal(&self) -> Result<String> {
+        text_or_input(&self.task)
+    }
+
+    /// `goal` is from [`Self::read_goal`].
+    pub async fn execute(self, goal: String, client: &Client, output: Output) -> Result<ExitCode> {
+        let body = json!({"team_name": self.team, "goal": goal, "deliver_to": self.to, "topic": self.topic});
+        if self.to.is_some() {
+            note_if_unserved(client);
+        }
+        attend_for(
+            self.require_verdict.as_deref(),
+            client,
+            output,
+            &["runs"],
+            body,
+        )
+        .await
+    }
+}
+
+/// Only `teamgate serve` connects to chats and watches the clock.
+pub fn note_if_unserved(client: &Client) {
+    if !client.is_served() {
+        note("No gateway is serving, so nothing reaches a chat until `teamgate serve` runs.");
+    }
+}
+
 /// Sets a run going with a `POST` of `body` to `path`, and follows it until it ends or needs an absent person.
 pub async fn attend(
+    client: &Client,
+    output: Output,
+    path: &[&str],
+    body: Value,
+) -> Result<ExitCode> {
+    attend_for(None, client, output, path, body).await
+}
+
+async fn attend_for(
+    required_verdict: Option<&str>,
     client: &Client,
     output: Output,
     path: &[&str],
@@ -177,11 +239,27 @@ pub async fn attend(
         output.show(&whole, || harmless(answer.unwrap_or_default()))?;
     }
     Ok(match run.status {
-        Status::Done => ExitCode::SUCCESS,
+        Status::Done => {
+            required_verdict.map_or(ExitCode::SUCCESS, |required| judge(&run, required))
+        }
         _ if interrupted => INTERRUPTED.into(),
         Status::Waiting | Status::Paused => NEEDS_A_PERSON.into(),
         _ => ExitCode::FAILURE,
     })
+}
+
+/// A run without a verdict does not pass either.
+fn judge(run: &Run, required: &str) -> ExitCode {
+    match &run.verdict {
+        Some(verdict) if is_same_verdict(verdict, required) => return ExitCode::SUCCESS,
+        Some(verdict) => note(&format!(
+            "The verdict is {verdict}, and {required} is required."
+        )),
+        None => note(&format!(
+            "No member wrote a `VERDICT:` line, and {required} is required."
+        )),
+    }
+    OTHER_VERDICT.into()
 }
 
 async fn follow(client: &Client, id: &str) -> Result<()> {

@@ -21,6 +21,7 @@ mod state;
 pub mod tests;
 mod tools;
 mod trace;
+mod verdict;
 
 pub use agent::{Agent, AgentId, Brief, Earlier, Seat, Source, State, ToolRef, ToolState, Turn};
 pub use arguments::{Arguments, check_arguments, read_arguments, typed_arguments};

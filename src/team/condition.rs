@@ -2,7 +2,10 @@
 
 use regex::Regex;
 
-use super::{Condition, fold};
+use super::{
+    Condition,
+    verdict::{bare, is_same_verdict, last_verdict},
+};
 
 impl Condition {
     /// `output` is that of the tested node. A condition that validation refuses never holds.
@@ -11,11 +14,9 @@ impl Condition {
             "output_contains" => output.contains(&self.text),
             "output_not_contains" => !output.contains(&self.text),
             "output_matches" => Regex::new(&self.text).is_ok_and(|regex| regex.is_match(output)),
-            "verdict" => output
-                .lines()
-                .rev()
-                .find_map(verdict)
-                .is_some_and(|said| said == bare(&self.text)),
+            "verdict" => {
+                last_verdict(output).is_some_and(|said| is_same_verdict(&said, &self.text))
+            }
             _ => false,
         }
     }
@@ -41,22 +42,4 @@ impl Condition {
             )),
         }
     }
-}
-
-/// The `x` of a line `VERDICT: x`.
-fn verdict(line: &str) -> Option<String> {
-    let (label, value) = line.split_once([':', '：'])?;
-    let labelled = bare(label).trim_start_matches(['>', '-', ' ', '#']) == "verdict";
-    labelled
-        .then(|| bare(value))
-        .filter(|value| !value.is_empty())
-}
-
-/// Folded, and without the marks that a model puts around a word.
-fn bare(text: &str) -> String {
-    let around = [' ', '#', '.', '。', '!', '"', '“', '”', '「', '」'];
-    fold(text)
-        .replace(['*', '_', '`'], "")
-        .trim_matches(around)
-        .into()
 }

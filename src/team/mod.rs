@@ -14,6 +14,7 @@ mod starters;
 #[cfg(test)]
 mod tests;
 mod validate;
+mod verdict;
 
 pub use definition::{Condition, Member, Mode, Show, Team};
 pub use export::{Format, export};
@@ -25,6 +26,7 @@ pub use limits::{RunLimits, TeamLimits};
 pub use model::{Destination, MemberModel, ModelChoice, ProviderAddresses};
 pub use names::{Names, closest, fold, wildcard_matches};
 pub use starters::{first_starters, starters};
+pub use verdict::{is_same_verdict, last_verdict};
 
 /// The name by which any agent reaches the lead.
 pub const MAIN: &str = "main";
