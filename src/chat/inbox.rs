@@ -101,11 +101,12 @@ impl Inbox {
         address: &Address,
         replies: Vec<Reply>,
     ) -> Result<()> {
-        let notice = |Reply { text, file, about }| Notice {
+        let notice = |reply: Reply| Notice {
             address: address.clone(),
-            text: text.into(),
-            file,
-            about,
+            text: reply.text.into(),
+            file: reply.file,
+            about: reply.about,
+            is_refusal: reply.is_refusal,
         };
         let notices: Vec<_> = replies.into_iter().map(notice).collect();
         let has_news = !notices.is_empty();

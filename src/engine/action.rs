@@ -98,8 +98,9 @@ pub async fn use_tool(engine: Arc<Engine>, run: Arc<Run>, tool: ToolRef) -> Even
         ToolOutcome::NeedsApproval {
             tool: name,
             preview,
+            for_requester,
         } => {
-            return Event::Asked(Question::on_tool(tool, name, preview));
+            return Event::Asked(Question::on_tool(tool, name, preview, for_requester));
         }
         ToolOutcome::Done(result) => result,
         ToolOutcome::Unknown => {

@@ -262,11 +262,28 @@ impl Question {
         !matches!(self.about, About::Choice(_))
     }
 
+    /// It is a tool call that only an owner or an approver may approve.
+    pub fn is_for_approvers(&self) -> bool {
+        matches!(
+            self.about,
+            About::Tool {
+                for_requester: false,
+                ..
+            }
+        )
+    }
+
     /// Asks whether the tool called `name` may do what `text` says.
-    pub fn on_tool(tool: ToolRef, name: impl Into<String>, text: impl Into<Arc<str>>) -> Self {
+    pub fn on_tool(
+        tool: ToolRef,
+        name: impl Into<String>,
+        text: impl Into<Arc<str>>,
+        for_requester: bool,
+    ) -> Self {
         let about = About::Tool {
             tool,
             name: name.into(),
+            for_requester,
         };
         Self {
             agent: tool.agent,
@@ -284,7 +301,13 @@ pub enum About {
     /// Whether the agent's last reply may stand.
     Result,
     /// Whether a tool may run.
-    Tool { tool: ToolRef, name: String },
+    Tool {
+        tool: ToolRef,
+        name: String,
+        /// The requester confirms what they have asked for, and no approver is needed.
+        #[serde(default)]
+        for_requester: bool,
+    },
     /// The agent's own question, through `ask_user`.
     Choice(ToolRef),
 }

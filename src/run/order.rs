@@ -34,6 +34,17 @@ pub enum Response {
     Choose(usize),
 }
 
+impl Response {
+    /// Whether it would turn down a request for approval.
+    pub fn is_denial(&self) -> bool {
+        match self {
+            Self::Deny { .. } => true,
+            Self::Text(text) => !is_plain_yes(text),
+            Self::Approve | Self::Choose(_) => false,
+        }
+    }
+}
+
 /// Why an order does not fit the run as it stands. A refused order changes nothing.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Refusal {
@@ -125,27 +136,39 @@ fn agent_named<'a>(run: &'a Run, name: &str) -> Result<&'a Agent, Refusal> {
     })
 }
 
-fn answer(run: &Run, by: String, id: Option<usize>, response: Response) -> Result<Event, Refusal> {
-    if id
-        .and_then(|id| run.questions.get(id))
-        .is_some_and(|(_, answer)| answer.is_some())
-    {
-        return Err(Refusal::AlreadyAnswered);
+impl Run {
+    /// The open questions that a response may be meant for, the oldest first. There is at least one.
+    pub fn questions_meant(
+        &self,
+        named: Option<usize>,
+        response: &Response,
+    ) -> Result<Vec<usize>, Refusal> {
+        let named_question = named.and_then(|id| self.questions.get(id));
+        if named_question.is_some_and(|(_, answer)| answer.is_some()) {
+            return Err(Refusal::AlreadyAnswered);
+        }
+        let is_ruling = matches!(response, Response::Approve | Response::Deny { .. });
+        let (fitting, others): (Vec<_>, Vec<_>) = self
+            .open_questions()
+            .filter(|(id, _)| named.is_none_or(|named| named == *id))
+            .partition(|(_, question)| question.is_approval() == is_ruling);
+        let meant = if fitting.is_empty() { others } else { fitting };
+        if !meant.is_empty() {
+            Ok(meant.into_iter().map(|(id, _)| id).collect())
+        } else if self.has_ended() {
+            Err(Refusal::Ended)
+        } else {
+            Err(Refusal::NoQuestion)
+        }
     }
-    let is_ruling = matches!(response, Response::Approve | Response::Deny { .. });
-    let open = run
-        .open_questions()
-        .filter(|(open, _)| id.is_none_or(|id| id == *open));
-    let best_fit = open.min_by_key(|(_, question)| question.is_approval() != is_ruling);
-    let (question, asked) = best_fit.ok_or(if run.has_ended() {
-        Refusal::Ended
-    } else {
-        Refusal::NoQuestion
-    })?;
+}
+
+fn answer(run: &Run, by: String, id: Option<usize>, response: Response) -> Result<Event, Refusal> {
+    let question = run.questions_meant(id, &response)?[0];
     Ok(Event::Answered {
         question,
         by,
-        answer: interpret(asked, response)?,
+        answer: interpret(&run.questions[question].0, response)?,
     })
 }
 

@@ -13,6 +13,7 @@ use crate::{
 };
 
 pub const MAX_NOTICES_IN_A_CHAT: usize = 200;
+const MAX_MERGED_REFUSALS: usize = 5;
 
 /// What a set of posts is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -32,6 +33,9 @@ pub struct Notice {
     pub file: Option<(String, Arc<str>)>,
     /// The run that a reply to this notice means.
     pub about: Option<RunId>,
+    /// It says in one line that nothing was done. In a group, those that wait share one message.
+    #[serde(default)]
+    pub is_refusal: bool,
 }
 
 /// A subject whose posts may differ from what was sent. A run's posts follow from its events.
@@ -40,7 +44,7 @@ pub struct Due {
     pub subject: Subject,
     pub address: Address,
     pub since: DateTime<Utc>,
-    /// How many events the run had.
+    /// How many events the run had, or how many refusals were merged into the notice.
     pub events: usize,
     pub notice: Option<Notice>,
 }
@@ -65,6 +69,25 @@ impl Due {
             events: 0,
             notice: Some(notice),
         }
+    }
+
+    /// Takes `later` in, if both are refusals at one place in a group. Whether it has.
+    /// A repeat adds nothing, and neither does one past `MAX_MERGED_REFUSALS`.
+    pub(super) fn merge_refusal(&mut self, later: &Notice) -> bool {
+        let place = &later.address.place;
+        let Some(first) = self.notice.as_mut().filter(|first| first.is_refusal) else {
+            return false;
+        };
+        if !later.is_refusal || place.private || first.address.place != *place {
+            return false;
+        }
+        let has_room = first.text.lines().count() < MAX_MERGED_REFUSALS;
+        if has_room && !first.text.contains(&*later.text) {
+            first.text = format!("{}\n{}", first.text, later.text).into();
+            first.about = first.about.filter(|&run| later.about == Some(run));
+            self.events += 1;
+        }
+        true
     }
 }
 
@@ -183,8 +206,8 @@ pub trait OutboxStore {
     /// What a reply to this message of the bot means.
     async fn target(&self, channel: &str, chat: &str, message: &str) -> Result<Option<Target>>;
 
-    /// The chat has all that follows from the subject's first `events` events. A run that has more
-    /// stays due. A notice's delivery is forgotten.
+    /// The chat has all that follows from the subject's first `events` events. One that has more
+    /// stays due. A settled notice's delivery is forgotten.
     async fn settle(&self, room: &ChatId, subject: Subject, events: usize) -> Result<()>;
 
     /// Notes that the subject's posts were given up, for the console to list.

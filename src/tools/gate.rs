@@ -20,7 +20,12 @@ pub enum ToolOutcome {
     /// The tool's result, or an error worded for the model.
     Done(String),
     /// Nothing has happened. A person must first see `preview`, which is what `tool` would do.
-    NeedsApproval { tool: String, preview: String },
+    NeedsApproval {
+        tool: String,
+        preview: String,
+        /// Only the tool asks, and not `[tools] approve`, so no approver is needed.
+        for_requester: bool,
+    },
     /// The agent has no such tool.
     Unknown,
 }
@@ -58,13 +63,17 @@ pub async fn pass(tool: &dyn Tool, context: Context<'_>, rules: &config::Tools) 
             Ok(preview) => preview,
             Err(problem) => return ToolOutcome::of(Err(problem)),
         };
-        if preview.is_none() && rules.needs_approval(tool.name()) {
+        // A pattern may use the name that people know, or the one that a model sees.
+        let needs_approver =
+            rules.needs_approval(tool.name()) || rules.needs_approval(&tool.spec().name);
+        if preview.is_none() && needs_approver {
             preview = Some(Value::Object(arguments.clone()).to_string());
         }
         if let Some(preview) = preview {
             return ToolOutcome::NeedsApproval {
                 tool: tool.name().into(),
                 preview,
+                for_requester: !needs_approver,
             };
         }
     }

@@ -24,7 +24,8 @@ pub trait Tool: Send + Sync {
     /// Whether a call that a restart cut off may be made again, as that has no second effect.
     fn is_repeatable(&self) -> bool;
 
-    /// What a person must confirm before this call, whatever the settings say. It changes nothing.
+    /// What the requester must confirm before this call, whatever the settings say. It changes nothing.
+    /// If `[tools] approve` names the tool too, an owner or an approver confirms it instead.
     /// An error refuses the call before anybody is asked.
     async fn confirmation(
         &self,

@@ -20,6 +20,19 @@ pub struct Reply {
     pub text: String,
     pub file: Option<(String, Arc<str>)>,
     pub about: Option<RunId>,
+    /// See [`Notice::is_refusal`](crate::store::Notice::is_refusal).
+    pub is_refusal: bool,
+}
+
+impl Reply {
+    /// Says in one line that nothing was done.
+    pub fn refusal(text: String) -> Self {
+        Self {
+            text,
+            is_refusal: true,
+            ..Self::default()
+        }
+    }
 }
 
 impl From<String> for Reply {
@@ -85,8 +98,21 @@ impl<'a> CommandContext<'a> {
     pub fn say_about(&mut self, run: RunId, text: String) {
         self.replies.push(Reply {
             text,
-            file: None,
             about: Some(run),
+            ..Reply::default()
+        });
+    }
+
+    /// Says in one line that nothing was done. In a group it is merged with others, and goes last.
+    pub fn refuse(&mut self, text: String) {
+        self.replies.push(Reply::refusal(text));
+    }
+
+    /// A refusal to which a reply means the run.
+    pub fn refuse_about(&mut self, run: RunId, text: String) {
+        self.replies.push(Reply {
+            about: Some(run),
+            ..Reply::refusal(text)
         });
     }
 

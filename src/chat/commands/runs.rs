@@ -25,7 +25,7 @@ impl CommandContext<'_> {
             && !rest.is_empty()
             && matches!(verb, Verb::Stop | Verb::Continue | Verb::Approve)
         {
-            self.say(self.language.not_a_run(escape(&excerpt(rest, 40))));
+            self.refuse(self.language.not_a_run(escape(&excerpt(rest, 40))));
             return Ok(());
         }
         let question = match self.replied {
@@ -94,13 +94,15 @@ impl CommandContext<'_> {
         };
         match error {
             OrderError::Store(error) => return Err(error),
-            OrderError::NoSuchRun(_) => self.say(language.no_such_run(id)),
-            OrderError::NotYours => self.say_about(id, language.not_yours(id)),
+            OrderError::NoSuchRun(_) => self.refuse(language.no_such_run(id)),
+            OrderError::NotYours => self.refuse_about(id, language.not_yours(id)),
             OrderError::Refused(refusal) => {
-                self.say_about(id, texts::refusal(&refusal, id, language))
+                self.refuse_about(id, texts::refusal(&refusal, id, language))
             }
-            OrderError::Allowance(spent) => self.say_about(id, texts::allowance(&spent, language)),
-            OrderError::Busy => self.say_about(id, language.busy()),
+            OrderError::Allowance(spent) => {
+                self.refuse_about(id, texts::allowance(&spent, language))
+            }
+            OrderError::Busy => self.refuse_about(id, language.busy()),
         }
         Ok(false)
     }
@@ -109,7 +111,7 @@ impl CommandContext<'_> {
     pub(super) async fn details(&mut self, words: &str) -> Result<()> {
         let (named, rest) = split_run(words);
         if named.is_none() && !rest.is_empty() {
-            self.say(self.language.not_a_run(escape(&excerpt(rest, 40))));
+            self.refuse(self.language.not_a_run(escape(&excerpt(rest, 40))));
             return Ok(());
         }
         let Some(id) = self
@@ -130,9 +132,10 @@ impl CommandContext<'_> {
                 text: self.language.trace_of(id),
                 file: Some((format!("{id}.md"), trace.into())),
                 about: Some(id),
+                is_refusal: false,
             });
         } else {
-            self.say(self.language.no_such_run(id));
+            self.refuse(self.language.no_such_run(id));
         }
         Ok(())
     }
@@ -208,7 +211,7 @@ impl CommandContext<'_> {
             .max_by_key(|run| (fit(run), run.id))
             .or_else(|| recent.iter().max_by_key(|run| (fit(run), run.id)));
         if latest.is_none() {
-            self.say(self.language.no_runs());
+            self.refuse(self.language.no_runs());
         }
         Ok(latest.map(|run| run.id))
     }

@@ -19,6 +19,7 @@ use super::{
     queue::{ChatQueue, Next, Situation},
     request::{Action, Effect, Outcome, Request, Success},
     source::{Source, Sources},
+    wanted::Wanted,
 };
 use crate::{
     chat::{Bot, input::place},
@@ -113,6 +114,10 @@ impl Courier {
                 let (source, delivery) = self.sources.open(due).await?;
                 self.open_sources.insert(subject, source);
                 self.queue.add(delivery);
+            } else if let Some(notice) = &due.notice {
+                // Another refusal may have been merged into it.
+                let wanted = Wanted::of_notice(notice, due.events);
+                self.open_sources.insert(subject, Source::Fixed(wanted));
             }
         }
         Ok(())

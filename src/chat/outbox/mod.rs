@@ -12,6 +12,7 @@ mod outcome;
 mod pace;
 mod pending;
 mod queue;
+mod replies;
 mod request;
 mod source;
 #[cfg(test)]

@@ -14,6 +14,7 @@ use super::{
     merge,
     pace::{self, Pacer, Share},
     pending::{Owed, PendingDelivery},
+    replies::ReplyBudget,
     request::{Action, Effect, Outcome, Request},
     wanted::Wanted,
 };
@@ -54,6 +55,7 @@ pub struct ChatQueue {
     limits: Limits,
     deliveries: BTreeMap<Subject, PendingDelivery>,
     pacer: Pacer,
+    replies: ReplyBudget,
     next_progress: Option<Instant>,
     /// When each post last showed progress, so that they take turns.
     progress_shown: HashMap<(Subject, String), Instant>,
@@ -69,6 +71,7 @@ struct Candidate {
 /// The least goes first. The fields are compared in their order.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
+    is_reply_that_yields: bool,
     is_progress: bool,
     is_step_that_yields: bool,
     urgency: Urgency,
@@ -83,6 +86,7 @@ impl ChatQueue {
             limits,
             deliveries: BTreeMap::new(),
             pacer: Pacer::default(),
+            replies: ReplyBudget::default(),
             next_progress: None,
             progress_shown: HashMap::new(),
         }
@@ -103,6 +107,7 @@ impl ChatQueue {
         let now = situation.now;
         if self.deliveries.is_empty() {
             let rested_at = self.pacer.rested_at(self.limits.rates, now);
+            let rested_at = rested_at.max(self.replies.rested_at(now));
             return rested_at.map_or(Next::Done, Next::SleepUntil);
         }
 
@@ -127,13 +132,13 @@ impl ChatQueue {
             }
         }
 
-        let is_short = self.is_short(&candidates, reserved, now);
+        let is_short = self.is_short(&candidates, reserved, situation);
         if is_short && let Some(effect) = self.merge_steps(situation) {
             return Next::Store(Box::new(effect));
         }
         candidates.sort_by_cached_key(|candidate| self.rank(candidate, situation, is_short));
         for candidate in candidates {
-            match self.next_slot(&candidate.owed, reserved, situation) {
+            match self.next_slot(&candidate, reserved, situation) {
                 Some(later) => wake_at = wake_at.min(later),
                 None => return self.serve(&candidate, situation),
             }
@@ -167,15 +172,21 @@ impl ChatQueue {
         Next::Store(Box::new(Effect::Settle { subject, events }))
     }
 
-    /// Whether the budget is too small for all that is owed, leaving progress aside.
-    fn is_short(&self, candidates: &[Candidate], reserved: usize, now: Instant) -> bool {
+    /// Whether the budget is too small for all that is owed, leaving aside progress and the replies that yield.
+    fn is_short(&self, candidates: &[Candidate], reserved: usize, situation: &Situation) -> bool {
         let needed = candidates
             .iter()
             .filter(|candidate| candidate.owed.urgency != Urgency::Progress)
+            .filter(|candidate| !self.is_reply_that_yields(candidate, situation))
             .map(|candidate| candidate.owed.estimate_requests(&candidate.limits))
             .sum();
         self.pacer
-            .is_short(self.limits.rates, needed, reserved, now)
+            .is_short(self.limits.rates, needed, reserved, situation.now)
+    }
+
+    fn is_reply_that_yields(&self, candidate: &Candidate, situation: &Situation) -> bool {
+        let reply = situation.wanted[&candidate.subject].group_reply;
+        reply.is_some_and(|reply| self.replies.yields(reply, situation.now))
     }
 
     /// Merges the steps of the first run that has several waiting.
@@ -192,6 +203,7 @@ impl ChatQueue {
         let is_progress = owed.urgency == Urgency::Progress;
         let progress_shown = self.progress_shown.get(&(*subject, owed.post.key.clone()));
         Rank {
+            is_reply_that_yields: self.is_reply_that_yields(candidate, situation),
             is_progress,
             is_step_that_yields: is_short && owed.post.is_step && !is_progress,
             urgency: owed.urgency,
@@ -201,9 +213,15 @@ impl ChatQueue {
         }
     }
 
-    /// When the budgets have room for the post's next request. `None` means at once. Steps and
-    /// progress leave what is `reserved` for the ends of the runs under way.
-    fn next_slot(&self, owed: &Owed, reserved: usize, situation: &Situation) -> Option<Instant> {
+    /// When the budgets have room for the post's next request. `None` means at once. Steps, progress and
+    /// replies that yield leave what is `reserved` for the ends of the runs under way.
+    fn next_slot(
+        &self,
+        candidate: &Candidate,
+        reserved: usize,
+        situation: &Situation,
+    ) -> Option<Instant> {
+        let owed = &candidate.owed;
         let now = situation.now;
         let is_progress = owed.urgency == Urgency::Progress;
         // A step needs room for its heading and its text, and progress must not take that first.
@@ -211,22 +229,32 @@ impl ChatQueue {
             Share::Spare(reserved + 1)
         } else if owed.post.is_step {
             Share::Leaving(reserved + usize::from(!owed.is_begun))
+        } else if self.is_reply_that_yields(candidate, situation) {
+            // One more than a step leaves, so that it never takes a step's room.
+            Share::Leaving(reserved + 2)
         } else {
             Share::Whole
         };
+        let reply = situation.wanted[&candidate.subject].group_reply;
+        let reply_slot = reply.and_then(|reply| self.replies.next_slot(reply, now));
         let pause = self.next_progress.filter(|&time| is_progress && time > now);
         let chat_slot = self.pacer.next_slot(self.limits.rates, share, now);
         let bot_slot = situation
             .bot_pacer
             .next_slot(situation.bot_rates, share, now);
-        pause.max(chat_slot).max(bot_slot)
+        pause.max(reply_slot).max(chat_slot).max(bot_slot)
     }
 
     fn serve(&mut self, candidate: &Candidate, situation: &Situation) -> Next {
         let wanted = &situation.wanted[&candidate.subject];
         let delivery = self.delivery_mut(candidate.subject);
         match delivery.next_request(&candidate.owed, wanted, &candidate.limits) {
-            Some(request) => Next::Request(Box::new(request)),
+            Some(request) => {
+                if let Some(reply) = wanted.group_reply {
+                    self.replies.count(reply, situation.now);
+                }
+                Next::Request(Box::new(request))
+            }
             None => {
                 delivery.mark_complete(&candidate.owed.post);
                 Next::Store(Box::new(delivery.save()))

@@ -76,7 +76,7 @@ impl Sources {
         };
         let source = match (watch, &due.notice) {
             (Some(watch), _) => Source::Run(watch),
-            (None, Some(notice)) => Source::Fixed(Wanted::of_notice(notice)),
+            (None, Some(notice)) => Source::Fixed(Wanted::of_notice(notice, due.events)),
             (None, None) => Source::Fixed(Wanted::of_unreadable(due.subject, language)),
         };
 

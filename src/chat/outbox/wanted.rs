@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use chrono::{DateTime, Utc};
 
+use super::replies::GroupReply;
 use crate::{
     chat::view::{self, Post},
     config::Language,
@@ -21,6 +22,8 @@ pub struct Wanted {
     pub keeps_others: bool,
     /// It goes before the posts of other runs: someone waits for it, or it waits for someone.
     pub goes_first: bool,
+    /// Set for a notice in a group.
+    pub group_reply: Option<GroupReply>,
     /// Its place in the chat's line.
     pub in_line_since: Option<DateTime<Utc>>,
     pub thread_title: String,
@@ -47,16 +50,24 @@ impl Wanted {
             final_at: is_at_rest.then_some(run.events),
             keeps_others: false,
             goes_first: run.open_questions().next().is_some(),
+            group_reply: None,
             in_line_since: Some(in_line_since),
             thread_title: format!("{} · {}", excerpt(&run.team().name, 60), run.id),
         }
     }
 
-    pub fn of_notice(notice: &Notice) -> Self {
+    /// `version` counts the refusals that have been merged into it.
+    pub fn of_notice(notice: &Notice, version: usize) -> Self {
+        let reply = if notice.is_refusal {
+            GroupReply::Refusal
+        } else {
+            GroupReply::Answer
+        };
         Self {
             posts: vec![view::view_notice(notice)],
-            final_at: Some(0),
+            final_at: Some(version),
             goes_first: true,
+            group_reply: (!notice.address.place.private).then_some(reply),
             ..Self::default()
         }
     }

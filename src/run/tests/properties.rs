@@ -147,7 +147,7 @@ impl Dice {
             let tool = self.pick(&running);
             let asks = self
                 .one_in(4)
-                .then(|| Event::Asked(Question::on_tool(tool, "outside", "{}")));
+                .then(|| Event::Asked(Question::on_tool(tool, "outside", "{}", false)));
             sim.happen([asks.unwrap_or(Event::ToolReturned {
                 tool,
                 result: "page ".repeat(300).into(),

@@ -128,9 +128,15 @@ pub(super) fn advance(
             None => Some(vec![Event::ToolStarted(tool)]),
             Some(Err(mistake)) => Some(vec![using.returns(format!("Error: {mistake}"))]),
             Some(Ok(events)) if events.is_empty() => None,
-            Some(Ok(_)) if !approved && needs_approval(using, around) => Some(vec![Event::Asked(
-                Question::on_tool(tool, &using.call.name, &*using.call.arguments),
-            )]),
+            Some(Ok(_)) if !approved && needs_approval(using, around) => {
+                let ToolCall {
+                    name, arguments, ..
+                } = using.call;
+                // A member's result that a tool passes on stays the requester's to approve.
+                let for_requester = !around.needs_approval(name);
+                let question = Question::on_tool(tool, name, &**arguments, for_requester);
+                Some(vec![Event::Asked(question)])
+            }
             Some(Ok(events)) => Some(events),
         },
         ToolState::Waiting(on) => end_wait(using, on),

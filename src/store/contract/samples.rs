@@ -55,6 +55,7 @@ pub fn notice() -> Notice {
         text: "hi".into(),
         file: None,
         about: None,
+        is_refusal: false,
     }
 }
 

@@ -59,9 +59,9 @@ impl OutboxStore for SledStore {
             let due = tx.get_readable::<Due>(&key)?;
             if due.is_none_or(|due| due.events <= events) {
                 tx.remove(&key);
-            }
-            if let Subject::Notice(_) = subject {
-                tx.remove(&keys::delivery(subject));
+                if let Subject::Notice(_) = subject {
+                    tx.remove(&keys::delivery(subject));
+                }
             }
             Ok(())
         })
@@ -98,6 +98,9 @@ pub fn put_due(tx: &mut Tx, due: &Due) {
 pub fn add_notices(tx: &mut Tx, notices: Vec<Notice>) -> Result<()> {
     let mut number: u64 = tx.get(keys::NOTICE_COUNTER)?.unwrap_or_default();
     for notice in notices {
+        if notice.is_refusal && merge_refusal(tx, &notice)? {
+            continue;
+        }
         let room = &notice.address.room;
         let mut waiting = tx.raw(&keys::due_notices(room)).keys();
         if waiting
@@ -116,6 +119,18 @@ pub fn add_notices(tx: &mut Tx, notices: Vec<Notice>) -> Result<()> {
         tx.put(keys::NOTICE_COUNTER, &number);
     }
     Ok(())
+}
+
+/// Whether a refusal that waits has taken this one in.
+fn merge_refusal(tx: &mut Tx, refusal: &Notice) -> Result<bool> {
+    for waiting in tx.readable::<Due>(&keys::due_notices(&refusal.address.room)) {
+        let mut waiting = waiting?;
+        if waiting.merge_refusal(refusal) {
+            put_due(tx, &waiting);
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Removes what the run's chat has been sent, and what replies to it mean.
