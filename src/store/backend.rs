@@ -10,6 +10,7 @@ use super::{
     channels::ChannelStore,
     error::Result,
     inbox::InboxStore,
+    memories::MemoryStore,
     outbox::OutboxStore,
     receipts::ReceiptStore,
     runs::RunStore,
@@ -39,6 +40,7 @@ pub trait Backend:
     + OutboxStore
     + AccessStore
     + ChannelStore
+    + MemoryStore
     + SettingsStore
     + Send
     + Sync

@@ -1,6 +1,7 @@
 //! The tests that every backend must pass. They use only the traits.
 
 pub mod chats;
+pub mod memories;
 pub mod runs;
 pub mod samples;
 pub mod sessions;
@@ -30,6 +31,8 @@ macro_rules! contract_tests {
             chats::a_channel_keeps_its_own_people_and_notes,
             chats::a_sign_in_ends_with_its_time_or_a_sign_out,
             chats::ids_that_differ_share_nothing,
+            memories::a_chat_numbers_its_own_facts_and_never_twice,
+            memories::a_full_chat_takes_no_fact_until_one_goes,
             whole::expiry_takes_only_what_is_over,
         }
 

@@ -33,6 +33,7 @@ pub const OPEN_RUNS: &str = "open/";
 pub const UNENDED_RUNS: &str = "unended/";
 pub const USAGE: &str = "usage/";
 pub const RECENT_SESSIONS: &str = "recent/";
+pub const MEMORIES: &str = "memory/";
 pub const INPUTS: &str = "input/";
 pub const SEEN: &str = "seen/";
 pub const EFFECTS: &str = "effect/";
@@ -154,6 +155,27 @@ pub fn line(session: &SessionId, id: u64) -> String {
 
 pub fn line_of_nonce(session: &SessionId, nonce: &str) -> String {
     transcript(session) + "nonce/" + nonce
+}
+
+/// A chat's id holds a `:`, so none is like the word for the facts that hold everywhere.
+fn memory_holder(chat: Option<&ChatId>) -> &str {
+    chat.map_or("everywhere", ChatId::key)
+}
+
+pub fn memories(chat: Option<&ChatId>) -> String {
+    prefix(MEMORIES, &[memory_holder(chat)])
+}
+
+pub fn memory(chat: Option<&ChatId>, number: u64) -> String {
+    memories(chat) + &padded(number)
+}
+
+pub fn memory_state(chat: Option<&ChatId>) -> String {
+    format!("memories/{}", memory_holder(chat))
+}
+
+pub fn memory_by_id(id: &str) -> String {
+    format!("memory-id/{id}")
 }
 
 pub fn input(number: u64) -> String {

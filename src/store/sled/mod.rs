@@ -11,6 +11,7 @@ mod expiry;
 mod folder;
 mod inbox;
 mod keys;
+mod memories;
 mod migration;
 mod outbox;
 mod receipts;
