@@ -27,7 +27,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::instruction::Instruction;
-pub use crate::assistant::team as assistant_team;
+
 use crate::{
     config::Settings,
     model::{Layers, Models},

@@ -25,11 +25,15 @@ pub enum Seat {
 pub struct Brief {
     pub task: String,
     /// Outputs are named, not copied, so a long pipeline stores each once.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<Source>,
     /// What travelled with a hand-off.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<String>,
     /// Its first reply is a plan, and it waits for that to be approved.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub plan_first: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_turns: Option<u32>,
 }
 

@@ -11,6 +11,8 @@ use crate::{
 };
 
 const LISTED_GOAL_CHARS: usize = 500;
+/// A turn or a follow-up is only ever named in one line of `/status`.
+const UNLISTED_GOAL_CHARS: usize = 60;
 
 /// One line of a run's card.
 #[derive(Debug, Clone, Copy)]
@@ -142,15 +144,19 @@ impl Run {
             )
         };
         let origin = &self.spec.origin;
+        let goal_chars = match self.spec.kind {
+            Kind::Team => LISTED_GOAL_CHARS,
+            Kind::Assistant | Kind::FollowUp => UNLISTED_GOAL_CHARS,
+        };
         Summary {
             id: self.id,
             kind: self.spec.kind,
             team_name: self.team().name.clone(),
             mode: self.team().mode,
-            goal: if self.spec.goal.len() <= LISTED_GOAL_CHARS {
+            goal: if self.spec.goal.len() <= goal_chars {
                 self.spec.goal.to_string()
             } else {
-                excerpt(&self.spec.goal, LISTED_GOAL_CHARS)
+                excerpt(&self.spec.goal, goal_chars)
             },
             status: self.status(),
             error: self.error(),

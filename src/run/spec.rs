@@ -3,12 +3,13 @@
 use std::{collections::BTreeMap, fmt, str::FromStr, sync::Arc};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+use serde_json::{Value, json};
 
 use super::Earlier;
 use crate::{
     config::{ChatRules, Config, Language},
     identity::{ChatId, PersonId, SessionId},
-    team::{MemberModel, ModelChoice, RunLimits, Team},
+    team::{Member, MemberModel, ModelChoice, RunLimits, Team},
 };
 
 pub const MAX_GOAL_BYTES: usize = 2 << 20;
@@ -51,6 +52,7 @@ impl<'de> Deserialize<'de> for RunId {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Spec {
     pub kind: Kind,
+    #[serde(serialize_with = "without_member_defaults")]
     pub team: Team,
     pub goal: Arc<str>,
     /// What a follow-up remembers of the work that it is about.
@@ -71,6 +73,17 @@ pub struct Spec {
     /// The assistant's turn that started it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<RunId>,
+}
+
+/// Every turn of a session stores its team, so the members' fields that have their default are left out.
+fn without_member_defaults<S: Serializer>(team: &Team, serializer: S) -> Result<S::Ok, S::Error> {
+    let defaults = json!(Member::default());
+    let mut team = json!(team);
+    let members = team["agents"].as_array_mut().into_iter().flatten();
+    for fields in members.filter_map(Value::as_object_mut) {
+        fields.retain(|name, value| name == "id" || *value != defaults[name]);
+    }
+    team.serialize(serializer)
 }
 
 impl Spec {

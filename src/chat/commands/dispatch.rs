@@ -7,9 +7,9 @@ use teamgate_adapters::{Incoming, Written, markdown::escape};
 
 use super::context::CommandContext;
 use crate::{
+    assistant,
     chat::{input::is_stop, texts},
     command::{Command, SLASH, Verb},
-    engine::assistant_team,
     run::{Kind, Order, Response, Run, RunId, Source, excerpt},
     service::Work,
     store::{Result, Target},
@@ -136,7 +136,7 @@ impl CommandContext<'_> {
             return Ok(());
         }
         let session = self.session().await?;
-        let assistant = assistant_team(session.as_ref());
+        let assistant = assistant::team(session.as_ref());
         let work = match &replied {
             Some((run, result)) => Work::FollowUp {
                 about: run,
