@@ -61,15 +61,24 @@ pub struct Written {
     pub attachments: Vec<Attachment>,
     /// The app may have cut a long paste or an album here, so the sender's next message may belong to it.
     pub may_continue: bool,
+    /// Other people's messages that the sender passes on. Their words and files are only here.
+    #[serde(default)]
+    pub forwards: Vec<Quoted>,
+    /// For a forward, the ids of the input that it makes one task with. An adapter leaves it empty.
+    #[serde(default)]
+    pub follows: Vec<String>,
 }
 
-/// The message that another one replies to.
+/// A message that another one replies to or forwards.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Quoted {
     pub message: String,
     pub author: String,
     pub by_this_bot: bool,
     pub text: String,
+    /// `text` is only the part that the sender selected.
+    #[serde(default)]
+    pub is_selection: bool,
     pub attachments: Vec<Attachment>,
 }
 

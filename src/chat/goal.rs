@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use teamgate_adapters::{Attachment, Channel, SendError, Written, markdown::escape};
 
-use super::view::fenced;
+use super::{quotation, view::fenced};
 use crate::{
     config::Language,
     run::{MAX_GOAL_BYTES, excerpt},
@@ -28,7 +28,7 @@ enum Unread {
     Unavailable,
 }
 
-/// The task, then the quoted message if `quote` is set, then each attachment that is text.
+/// The task, then the quoted message if `quote` is set, then the forwards, then each attachment that is text.
 pub async fn compose(
     channel: &dyn Channel,
     task: String,
@@ -38,19 +38,15 @@ pub async fn compose(
 ) -> Goal {
     let quoted = written.reply_to.as_ref().filter(|_| quote);
     let mut sections = Vec::from_iter((!task.trim().is_empty()).then_some(task));
-    if let Some(quoted) = quoted.filter(|quoted| !quoted.text.trim().is_empty()) {
-        sections.push(format!(
-            "Quoted message from {}:\n{}",
-            excerpt(&quoted.author, 80),
-            fenced(&quoted.text)
-        ));
-    }
+    sections.extend(quoted.and_then(quotation::of_reply));
+    sections.extend(written.forwards.iter().filter_map(quotation::of_forward));
+    let passed_on = quoted.into_iter().chain(&written.forwards);
     let mut missing = Vec::new();
     let mut notices = Vec::new();
     for file in written
         .attachments
         .iter()
-        .chain(quoted.into_iter().flat_map(|quoted| &quoted.attachments))
+        .chain(passed_on.flat_map(|message| &message.attachments))
     {
         // The goal will be refused for its size, so the rest need not be fetched.
         if sections.iter().map(String::len).sum::<usize>() > MAX_GOAL_BYTES {

@@ -135,7 +135,7 @@ impl Local {
             author: if line.by_user { self.chat } else { BOT_NAME }.into(),
             by_this_bot: !line.by_user,
             text: line.text,
-            attachments: Vec::new(),
+            ..Quoted::default()
         });
         let line = Line {
             by_user: true,

@@ -13,6 +13,7 @@ mod local;
 mod outbox;
 mod pairing;
 mod paste;
+mod quotation;
 mod reception;
 mod senders;
 mod tasks;

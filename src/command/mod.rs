@@ -1,10 +1,13 @@
 //! The one parser: text and team names in, a command out. No I/O.
 
+mod mention;
 mod parser;
 #[cfg(test)]
 mod tests;
+mod thanks;
 
 pub use parser::parse;
+pub use thanks::is_bare_thanks;
 
 /// What opens a command. Chinese keyboards type the wide forms.
 pub const SLASH: [char; 2] = ['/', '／'];
@@ -17,31 +20,17 @@ pub enum Command {
     /// `/team`
     ListTeams,
     /// A team's name with its task, which is empty when the message holds nothing else.
-    Team {
-        id: String,
-        task: String,
-    },
-    NoSuchTeam {
-        typed: String,
-        nearest: Vec<String>,
-    },
+    Team { id: String, task: String },
+    /// `/team` with an unknown name, or a message that opens with almost a team's.
+    NoSuchTeam { typed: String, nearest: Vec<String> },
     /// `words` is all that follows the command word, trimmed.
-    Word {
-        verb: Verb,
-        words: String,
-    },
+    Word { verb: Verb, words: String },
     /// A slash command that is not ours. `addressed`: it names this bot.
-    Unknown {
-        word: String,
-        addressed: bool,
-    },
+    Unknown { word: String, addressed: bool },
     /// A command that names another bot.
     ForAnotherBot,
     /// Anything else, without a leading mention of the bot. `addressed`: it mentions this bot anywhere.
-    Talk {
-        text: String,
-        addressed: bool,
-    },
+    Talk { text: String, addressed: bool },
 }
 
 /// A command word, whichever of its spellings was typed.

@@ -4,7 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{AT, Command, SLASH, Verb};
+use super::{
+    AT, Command, SLASH, Verb,
+    mention::{is_call, near_miss},
+};
 use crate::team::{Names, fold};
 
 const SEPARATORS: [char; 4] = [':', '：', ',', '，'];
@@ -129,7 +132,9 @@ impl Parser<'_> {
         }
     }
 
-    fn mention_or_talk(&self, text: &str, mut addressed: bool) -> Command {
+    /// A message that opens with the bot's name speaks to the bot, unless a team's name comes next.
+    fn mention_or_talk(&self, text: &str, opens_with_the_bot: bool) -> Command {
+        let mut addressed = opens_with_the_bot;
         for signs in AT_OR_LITERAL
             .find_iter(text)
             .filter(|found| found.as_str().starts_with(AT))
@@ -141,12 +146,22 @@ impl Parser<'_> {
                 addressed |= !is_email(before, name, rest);
             } else if let Some((id, rest)) = self.names.leading(name)
                 && !is_email(before, name, rest)
+                && is_call(&name[..name.len() - rest.len()], rest)
+                && (!opens_with_the_bot || before.trim_start().is_empty())
             {
                 return Command::Team {
                     id: id.into(),
                     task: join(before, rest),
                 };
             }
+        }
+        if let Some(name) = text.trim_start().strip_prefix(AT)
+            && let Some(almost) = near_miss(name, self.names)
+        {
+            return Command::NoSuchTeam {
+                typed: almost.typed,
+                nearest: almost.meant,
+            };
         }
         Command::Talk {
             text: text.into(),

@@ -59,6 +59,9 @@ fn a_team_is_named_as_people_type_it() {
         ),
         ("@@＠dev go", "dev", "@@ go"),
         ("it`s for @dev", "dev", "it`s for"),
+        ("ask @dev. Now", "dev", "ask . Now"),
+        (r#"@dev {"a": 1, "b": 2}"#, "dev", r#"{"a": 1, "b": 2}"#),
+        ("@dev /etc/hosts", "dev", "/etc/hosts"),
         ("/etc/hosts @dev", "dev", "/etc/hosts"),
     ] {
         check(
@@ -91,6 +94,18 @@ fn these_are_talk() {
         "/c盘满了",
         "/c:/Users",
         "say /team dev go",
+        "@dev{vaswani2017,",
+        "@dev {vaswani2017,",
+        "npm i @dev/ui",
+        "@dev.route('/') @dev(1) @dev_x @dev-ops",
+        "@dev’s and @评审团队's reports",
+        "@评审团队/ui",
+        "@alice go",
+        "@dew go",
+        "@dav-rewiew go",
+        "@dev-review_bot go",
+        "ask @dev_review",
+        "@ dev_review",
     ] {
         check(
             text,
@@ -104,6 +119,7 @@ fn these_are_talk() {
         ("@gatebot：你好", "你好"),
         ("hi @GateBot", "hi @GateBot"),
         ("@GateBot", ""),
+        ("@GateBot shorten @dev reports", "shorten @dev reports"),
     ] {
         check(
             text,
@@ -112,6 +128,24 @@ fn these_are_talk() {
                 addressed: true,
             },
         );
+    }
+}
+
+#[test]
+fn a_near_miss_at_the_start_gets_the_name_that_it_misses() {
+    for (text, typed, meant) in [
+        ("@dev_review add a flag", "dev_review", "dev-review"),
+        ("@GateBot ＠DevReview: go", "DevReview", "dev-review"),
+        ("@dev-reviw看看", "dev-reviw", "dev-review"),
+        ("@dev-reveiw", "dev-reveiw", "dev-review"),
+        ("@check crow go", "check crow", "Check Crew"),
+        ("@d_e_v go", "d_e_v", "dev"),
+    ] {
+        let expected = Command::NoSuchTeam {
+            typed: typed.into(),
+            nearest: vec![meant.into()],
+        };
+        check(text, expected);
     }
 }
 

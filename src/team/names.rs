@@ -91,6 +91,12 @@ impl Names {
         }
     }
 
+    /// Each name as it was written, with its team's id.
+    pub fn all(&self) -> impl Iterator<Item = (&str, &str)> {
+        let entries = self.0.values();
+        entries.map(|entry| (entry.shown.as_str(), entry.id.as_str()))
+    }
+
     /// The team with the longest name that `text` starts with, and the text after that name.
     ///
     /// It reads only as far as some name still matches, so a long message costs nothing.

@@ -3,7 +3,7 @@
 use chrono::DateTime;
 use serenity::all::{Message, MessageType, User};
 
-use super::directory::Directory;
+use super::{directory::Directory, embed::with_embeds};
 use crate::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
 
 /// Some apps cut a paste near 2000 characters, where others attach it as a file.
@@ -28,17 +28,8 @@ pub fn reason_to_ignore(message: &Message) -> Option<&'static str> {
 pub fn translate(message: &Message, place: Place, directory: &Directory) -> Incoming {
     let (bot, bot_name) = directory.bot();
     let replied = message.referenced_message.as_ref().map(|replied| Quoted {
-        message: replied.id.to_string(),
-        author: shown_name(&replied.author).into(),
         by_this_bot: replied.author.id == bot,
-        text: with_names(&replied.content, &replied.mentions, directory),
-        attachments: attachments(&replied.attachments),
-    });
-    let forwarded = message.message_snapshots.first().map(|forwarded| Quoted {
-        message: message.id.to_string(),
-        text: with_names(&forwarded.content, &forwarded.mentions, directory),
-        attachments: attachments(&forwarded.attachments),
-        ..Quoted::default()
+        ..as_seen(replied, directory)
     });
     let mut sender = sender(
         &message.author,
@@ -59,11 +50,48 @@ pub fn translate(message: &Message, place: Place, directory: &Directory) -> Inco
         body: Body::Written(Written {
             text: with_names(&message.content, &message.mentions, directory),
             bot_name,
-            reply_to: replied.or(forwarded),
+            reply_to: replied,
             attachments: attachments(&message.attachments),
             may_continue: message.content.chars().count() >= NEARLY_FULL,
+            forwards: forwards(message, directory),
+            follows: Vec::new(),
         }),
     }
+}
+
+/// The message with its embeds and with what it forwards.
+fn as_seen(message: &Message, directory: &Directory) -> Quoted {
+    let text = with_embeds(&message.content, &message.embeds);
+    let mut seen = Quoted {
+        message: message.id.to_string(),
+        author: shown_name(&message.author).into(),
+        text: with_names(&text, &message.mentions, directory),
+        attachments: attachments(&message.attachments),
+        ..Quoted::default()
+    };
+    for forward in forwards(message, directory) {
+        if !seen.text.is_empty() {
+            seen.text += "\n\n";
+        }
+        seen.text += &format!("(forwarded)\n{}", forward.text);
+        seen.attachments.extend(forward.attachments);
+    }
+    seen
+}
+
+/// Discord does not say who wrote a forwarded message.
+fn forwards(message: &Message, directory: &Directory) -> Vec<Quoted> {
+    let mut forwards = Vec::new();
+    for snapshot in &message.message_snapshots {
+        let text = with_embeds(&snapshot.content, &snapshot.embeds);
+        forwards.push(Quoted {
+            message: message.id.to_string(),
+            text: with_names(&text, &snapshot.mentions, directory),
+            attachments: attachments(&snapshot.attachments),
+            ..Quoted::default()
+        });
+    }
+    forwards
 }
 
 /// The name that the person chose to be shown, or else their username.

@@ -2,6 +2,7 @@
 
 mod connection;
 mod directory;
+mod embed;
 mod intent;
 mod interaction;
 mod listener;

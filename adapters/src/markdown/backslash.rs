@@ -29,6 +29,29 @@ pub fn escape(text: &str) -> String {
     escaped
 }
 
+/// Turns the character references that [`escape`] writes back into their characters, for a reader
+/// who sees the Markdown's source.
+pub fn without_references(source: &str) -> String {
+    let mut pieces = source.split("&#");
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    let mut is_escaped = text.ends_with('\\');
+    for piece in pieces {
+        let reference = piece.split_once(';').and_then(|(number, rest)| {
+            let c = char::from(number.parse::<u8>().ok()?);
+            (c.is_ascii_punctuation() || c == ' ' || c == '\t').then_some((c, rest))
+        });
+        match reference {
+            Some((c, rest)) if !is_escaped => {
+                text.push(c);
+                text += rest;
+            }
+            _ => text.extend(["&#", piece]),
+        }
+        is_escaped = piece.ends_with('\\');
+    }
+    text
+}
+
 /// Whether a backslash outside code is one that nobody would write as an escape. The paragraph's
 /// other backslashes are then none either.
 pub fn has_literal_backslash(paragraph: &str) -> bool {

@@ -17,7 +17,7 @@ mod tests;
 
 use std::ops::Range;
 
-pub use backslash::escape;
+pub use backslash::{escape, without_references};
 pub(crate) use discord::escape as escape_for_discord;
 use document::Document;
 pub use literal::{protect, restore};

@@ -3,6 +3,7 @@
 mod api;
 mod entity;
 mod me;
+mod origin;
 mod poll;
 mod update;
 

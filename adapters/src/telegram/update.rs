@@ -8,6 +8,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use super::{
     entity::{Entity, as_typed},
     me::Me,
+    origin::Origin,
 };
 use crate::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
 
@@ -59,10 +60,37 @@ struct Message {
     text: Option<String>,
     entities: Option<Vec<Entity>>,
     caption_entities: Option<Vec<Entity>>,
-    document: Option<Document>,
     reply_to_message: Option<Box<Message>>,
+    external_reply: Option<ExternalReply>,
+    /// The part of the message replied to that the sender has selected.
+    quote: Option<TextQuote>,
+    forward_origin: Option<Origin>,
     migrate_to_chat_id: Option<i64>,
     migrate_from_chat_id: Option<i64>,
+    media_group_id: Option<IgnoredAny>,
+    forum_topic_created: Option<IgnoredAny>,
+    #[serde(flatten)]
+    media: Media,
+}
+
+/// A message in another chat or topic. Its text comes only as the reply's `quote`.
+#[derive(Deserialize)]
+struct ExternalReply {
+    #[serde(default)]
+    origin: Origin,
+    #[serde(flatten)]
+    media: Media,
+}
+
+#[derive(Deserialize)]
+struct TextQuote {
+    text: String,
+}
+
+/// What a message holds beside its text.
+#[derive(Deserialize)]
+struct Media {
+    document: Option<Document>,
     #[serde(flatten)]
     other: HashMap<String, IgnoredAny>,
 }
@@ -178,35 +206,69 @@ impl Message {
 
     fn written(&self, me: &Me) -> Result<Written, &'static str> {
         let text = self.typed_text();
-        let attachments = self.attachments();
+        let attachments = self.media.attachments();
         if text.is_empty() && attachments.is_empty() {
             return Err("a message with neither text nor attachment");
         }
-        // Whatever is written in a topic arrives as a reply to the topic's opening.
-        let replied = self
-            .reply_to_message
-            .as_ref()
-            .filter(|replied| !replied.other.contains_key("forum_topic_created"));
         let length = self
             .text
             .as_ref()
             .map_or(0, |text| text.encode_utf16().count());
-        Ok(Written {
-            text,
+        let mut written = Written {
             bot_name: me.username.clone(),
-            reply_to: replied.map(|replied| Quoted {
-                message: replied.message_id.to_string(),
-                author: replied.sender().unwrap_or_default().name,
-                by_this_bot: replied
-                    .from
-                    .as_ref()
-                    .is_some_and(|author| author.id == me.id),
-                text: replied.typed_text(),
-                attachments: replied.attachments(),
-            }),
-            attachments,
-            may_continue: length >= NEARLY_FULL || self.other.contains_key("media_group_id"),
-        })
+            reply_to: self.replied_to(me),
+            may_continue: self.media_group_id.is_some(),
+            ..Written::default()
+        };
+        if self.forward_origin.is_some() {
+            written.forwards.push(self.quoted());
+        } else {
+            written.text = text;
+            written.attachments = attachments;
+            written.may_continue |= length >= NEARLY_FULL;
+        }
+        Ok(written)
+    }
+
+    /// What the sender saw of the message that they reply to.
+    fn replied_to(&self, me: &Me) -> Option<Quoted> {
+        // Whatever is written in a topic arrives as a reply to the topic's opening.
+        let replied = self
+            .reply_to_message
+            .as_ref()
+            .filter(|replied| replied.forum_topic_created.is_none());
+        let mut quoted = match (&self.external_reply, replied) {
+            (Some(external), _) => Quoted {
+                author: external.origin.author(),
+                attachments: external.media.attachments(),
+                ..Quoted::default()
+            },
+            (None, Some(replied)) => Quoted {
+                by_this_bot: replied.from.as_ref().is_some_and(|from| from.id == me.id),
+                ..replied.quoted()
+            },
+            (None, None) => return None,
+        };
+        if let Some(selected) = &self.quote {
+            quoted.text = selected.text.clone();
+            quoted.is_selection = true;
+        }
+        Some(quoted)
+    }
+
+    /// Under the name of whoever first wrote it.
+    fn quoted(&self) -> Quoted {
+        let author = match &self.forward_origin {
+            Some(origin) => origin.author(),
+            None => self.sender().unwrap_or_default().name,
+        };
+        Quoted {
+            message: self.message_id.to_string(),
+            author,
+            text: self.typed_text(),
+            attachments: self.media.attachments(),
+            ..Quoted::default()
+        }
     }
 
     fn place(&self) -> Place {
@@ -236,6 +298,13 @@ impl Message {
         })
     }
 
+    fn typed_text(&self) -> String {
+        let entities = self.entities.iter().chain(&self.caption_entities).flatten();
+        as_typed(self.text.as_deref().unwrap_or_default(), entities)
+    }
+}
+
+impl Media {
     fn attachments(&self) -> Vec<Attachment> {
         let media = MEDIA.iter().find(|kind| self.other.contains_key(**kind));
         let media = media.map(|kind| Attachment {
@@ -248,10 +317,5 @@ impl Message {
             source: Some(document.file_id.clone()),
         });
         Vec::from_iter(media.or(document))
-    }
-
-    fn typed_text(&self) -> String {
-        let entities = self.entities.iter().chain(&self.caption_entities).flatten();
-        as_typed(self.text.as_deref().unwrap_or_default(), entities)
     }
 }
