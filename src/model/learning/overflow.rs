@@ -2,7 +2,7 @@
 
 /// What stands just before the limit. A refusal may give the prompt's size too, so the surest come first.
 const LEAD_INS: &[&str] = &[
-    "n_ctx",
+    "n_ctx ",
     "context length is",
     "context length of only",
     "context length of",

@@ -255,10 +255,13 @@ async fn a_filtered_message_does_not_stay_in_the_history() {
     let (gate, model, platform) = scene::<Telegram>(&[]).await;
     let owner = Person::in_private(&platform, OWNER);
     talk(&gate, &model, &owner, "apples").await;
-    model.script(
-        BUILT_IN,
-        [Reply::error(400, "refused by the content filtering policy")],
-    );
+    model.rule(BUILT_IN, |call: &Call| {
+        if call.was_told("forbidden fruit") {
+            Reply::error(400, "refused by the content filtering policy")
+        } else {
+            Reply::text(result_of(BUILT_IN))
+        }
+    });
     owner.say("forbidden fruit");
     owner.sees("content was refused").await;
     let call = talk(&gate, &model, &owner, "pears").await;
