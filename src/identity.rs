@@ -73,6 +73,17 @@ impl PersonId {
     pub fn operator() -> Self {
         Self("api".into())
     }
+
+    /// The webhook of this name. It has no `:`, so it is nobody on a platform.
+    pub fn hook(name: &str) -> Self {
+        Self(format!("hook/{}", escape_id(name)))
+    }
+
+    /// The id that [`Self::new`] was given. `None` for the operator and for a webhook.
+    pub fn platform_id(&self) -> Option<String> {
+        let (_channel, id) = self.0.rsplit_once(':')?;
+        Some(unescape_id(id))
+    }
 }
 
 impl ChatId {
@@ -125,6 +136,20 @@ impl RequestId {
         Self(format!("answer/{run}/{question}/{digest}"))
     }
 
+    /// A delivery to a webhook, by the id that its sender gave it.
+    pub fn of_hook_delivery(hook: &str, id: &[u8]) -> Self {
+        Self(format!(
+            "hook/{}/{}",
+            escape_segment(hook),
+            id.escape_ascii()
+        ))
+    }
+
+    /// A schedule. Each of its starts is a step of this.
+    pub fn of_schedule(schedule: impl fmt::Display) -> Self {
+        Self(format!("schedule/{schedule}"))
+    }
+
     /// A further effect of this request. `name` is the gateway's own, and never a person's text.
     pub fn step(&self, name: &str) -> Self {
         Self(format!("{}/{name}", self.0))
@@ -163,11 +188,13 @@ fn readable(key: &str) -> String {
     let Some((channel, id)) = key.rsplit_once(':') else {
         return key.to_owned();
     };
-    let id = id
-        .replace("%3A", ":")
+    format!("{channel}:{}", unescape_id(id))
+}
+
+fn unescape_id(id: &str) -> String {
+    id.replace("%3A", ":")
         .replace("%2F", "/")
-        .replace("%25", "%");
-    format!("{channel}:{id}")
+        .replace("%25", "%")
 }
 
 #[cfg(test)]

@@ -13,14 +13,17 @@ mod next;
 mod order;
 mod plan;
 mod prompt;
+mod quote;
 mod refit;
 mod report;
+mod scheduled;
 mod spec;
 mod state;
 #[cfg(test)]
 pub mod tests;
 mod tools;
 mod trace;
+mod trigger;
 mod verdict;
 
 pub use agent::{Agent, AgentId, Brief, Earlier, Seat, Source, State, ToolRef, ToolState, Turn};
@@ -33,12 +36,15 @@ pub use message::*;
 pub use next::{Surroundings, next};
 pub use order::{Order, Refusal, Response, obey};
 pub use prompt::{follow_up, prompt, prompt_with_tools};
+pub use quote::fenced;
 pub use refit::refit;
 pub use report::{Step, StepStatus, Summary};
+pub use scheduled::{NOTHING_TO_REPORT, is_nothing_to_report};
 pub use spec::{Address, Kind, MAX_GOAL_BYTES, ModelSource, Origin, Place, RunId, RunModels, Spec};
 pub use state::{Halt, Phase, Run, Status};
 pub use tools::{tool, unknown_tool};
 pub use trace::{Entry, EntryKind};
+pub use trigger::{ScheduleId, Trigger};
 
 /// Shows each of these enums as the word that the store and the API have for it.
 macro_rules! display_as_stored {

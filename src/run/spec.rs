@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::{Value, json};
 
 use super::Earlier;
+use super::trigger::Trigger;
 use crate::{
     config::{ChatRules, Config, Language},
     identity::{ChatId, PersonId, SessionId},
@@ -139,6 +140,9 @@ pub struct Origin {
     pub language: Language,
     /// `None` for a run that no chat shows.
     pub address: Option<Address>,
+    /// `None` for what a person has asked for in the chat, and for a run that no chat shows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<Trigger>,
 }
 
 impl Origin {
@@ -150,6 +154,16 @@ impl Origin {
             owner: true,
             language,
             address: None,
+            trigger: None,
+        }
+    }
+
+    /// The same caller, with the run shown in a chat where nobody has asked for it.
+    pub fn posting_to(self, address: Address) -> Self {
+        Self {
+            address: Some(address),
+            trigger: Some(Trigger::Program),
+            ..self
         }
     }
 

@@ -105,6 +105,7 @@ impl Commands {
             owner: standing == Standing::Owner,
             language,
             address: Some(address),
+            trigger: None,
         };
         let mut context = CommandContext::new(&self.services, &self.pairing, origin, session);
         context.ordered = ordered;

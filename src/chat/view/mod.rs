@@ -6,6 +6,7 @@ mod post;
 mod press;
 mod question;
 mod result;
+mod scheduled;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -20,13 +21,16 @@ use teamgate_adapters::File;
 pub use text::fenced;
 
 use crate::{
-    run::{AgentId, Kind, Run},
+    run::{AgentId, Kind, Run, Source},
     store::{Notice, Target},
 };
 
 /// The run's posts, in the order in which they should first appear. `drafts` holds the text that
 /// each agent has streamed so far.
 pub fn view(run: &Run, drafts: &BTreeMap<AgentId, Arc<str>>, now: DateTime<Utc>) -> Vec<Post> {
+    if run.schedule().is_some() {
+        return history(run).collect();
+    }
     let mut posts = Vec::new();
     if run.spec.kind == Kind::Team {
         posts.push(card::card(run, now));
@@ -66,10 +70,22 @@ pub fn view_notice(notice: &Notice) -> Post {
 
 /// Results, questions and halts, in the order of the events that they follow from.
 fn history(run: &Run) -> impl Iterator<Item = Post> {
+    let is_scheduled = run.schedule().is_some();
     let mut by_event = Vec::new();
     for agent in &run.agents {
         for (reply, said) in agent.said.iter().enumerate() {
-            if said.shown && !said.reply.text.trim().is_empty() {
+            let is_posted = if is_scheduled {
+                scheduled::posts_reply(
+                    run,
+                    Source {
+                        agent: agent.id,
+                        reply,
+                    },
+                )
+            } else {
+                said.shown
+            };
+            if is_posted && !said.reply.text.trim().is_empty() {
                 let text = said.reply.text.clone();
                 by_event.push((said.event, result::result(run, agent, reply, text)));
             }
@@ -79,6 +95,9 @@ fn history(run: &Run) -> impl Iterator<Item = Post> {
         }
     }
     for (index, halt) in run.halts.iter().enumerate() {
+        if is_scheduled && !scheduled::posts_halt(run, halt) {
+            continue;
+        }
         for post in halt::posts(run, index, halt) {
             by_event.push((halt.event, post));
         }

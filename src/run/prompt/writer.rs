@@ -3,8 +3,8 @@
 use std::{fmt::Write, sync::Arc};
 
 use crate::run::{
-    Agent, Brief, Earlier, Kind, Mail, Message, Party, Reply, Run, ToolState, Turn,
-    estimate_tokens, fit,
+    Agent, Brief, Earlier, Kind, Mail, Message, NOTHING_TO_REPORT, Party, Reply, Run, ToolState,
+    Trigger, Turn, estimate_tokens, fenced, fit,
 };
 
 /// Collects one prompt's messages, with each input cut to `cap` tokens.
@@ -29,10 +29,8 @@ impl<'a> Writer<'a> {
     }
 
     pub(super) fn turn(&mut self, turn: &Turn) {
-        let spec = &self.run.spec;
         match turn {
-            Turn::Goal if spec.kind == Kind::Team => self.user(format!("## Goal\n\n{}", spec.goal)),
-            Turn::Goal => self.user(spec.goal.to_string()),
+            Turn::Goal => self.goal(),
             Turn::Brief(brief) => self.brief(brief),
             Turn::Note(note) => self.user(format!("## Note from the user\n\n{note}")),
             Turn::Mail(mail) => self.mail(mail),
@@ -47,6 +45,30 @@ impl<'a> Writer<'a> {
                         self.messages.push(Message::ToolResult(result));
                     }
                 }
+            }
+        }
+    }
+
+    fn goal(&mut self) {
+        let spec = &self.run.spec;
+        if spec.kind == Kind::Team {
+            self.user(format!("## Goal\n\n{}", spec.goal));
+        } else {
+            self.user(spec.goal.to_string());
+        }
+        if let Some(Trigger::Schedule {
+            previous_answer, ..
+        }) = &spec.origin.trigger
+        {
+            self.user(format!(
+                "## Schedule\n\nThis work runs on a schedule, and its answer is posted in a chat. If the goal asks \
+                 only for news and there is none, the whole answer is {NOTHING_TO_REPORT}, and nothing is posted."
+            ));
+            if let Some(answer) = previous_answer {
+                let answer = fenced(&self.input(answer));
+                self.user(format!(
+                    "Its previous answer, which the chat has already read:\n{answer}"
+                ));
             }
         }
     }
