@@ -34,6 +34,11 @@ pub trait Channel: Send + Sync {
         Err(SendError::Refused("this platform has no threads".into()))
     }
 
+    /// Opens the bot's private chat with a person, and gives its id. `None` where that is the person's own id.
+    async fn open_private_chat(&self, _person: &str) -> Result<Option<String>, SendError> {
+        Ok(None)
+    }
+
     /// The bytes of a file that someone sent, refused once they pass `max_bytes`.
     async fn download(&self, _file: &Attachment, _max_bytes: u64) -> Result<Vec<u8>, SendError> {
         Err(SendError::Refused("this platform has no files".into()))

@@ -20,6 +20,9 @@ pub struct Incoming {
     /// The same whenever the platform serves this input again, and different for any other, whatever the token.
     pub id: String,
     pub place: Place,
+    /// The title of a chat that is not private, if the platform has told it.
+    #[serde(default)]
+    pub chat_title: Option<String>,
     pub sender: Sender,
     /// The platform's time for a message; for a press, when it was received.
     pub sent_at: DateTime<Utc>,

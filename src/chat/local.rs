@@ -204,6 +204,7 @@ impl Local {
                 server: None,
                 private: true,
             },
+            chat_title: None,
             sender: Sender {
                 id: self.chat.into(),
                 name: self.chat.into(),

@@ -163,6 +163,7 @@ mod tests {
         let mut incoming = Incoming {
             id: format!("{second}/{text}"),
             place: Default::default(),
+            chat_title: None,
             sender: Sender::default(),
             sent_at: DateTime::UNIX_EPOCH + TimeDelta::seconds(second),
             message: None,

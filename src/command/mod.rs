@@ -6,7 +6,7 @@ mod parser;
 mod tests;
 mod thanks;
 
-pub use parser::parse;
+pub use parser::{parse, parse_in_chat};
 pub use thanks::is_bare_thanks;
 
 /// What opens a command. Chinese keyboards type the wide forms.

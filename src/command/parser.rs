@@ -8,7 +8,10 @@ use super::{
     AT, Command, SLASH, Verb,
     mention::{is_call, near_miss},
 };
-use crate::team::{Names, fold};
+use crate::{
+    config::Mentions,
+    team::{Names, fold},
+};
 
 const SEPARATORS: [char; 4] = [':', '：', ',', '，'];
 
@@ -21,9 +24,18 @@ static AT_OR_LITERAL: LazyLock<Regex> = LazyLock::new(|| {
 
 /// `bot_name` is empty where the bot cannot be mentioned.
 pub fn parse(text: &str, bot_name: &str, names: &Names) -> Command {
+    parse_in_chat(text, bot_name, names, Mentions::Anywhere)
+}
+
+/// [`parse`], under a chat's rule on where `@NAME` counts.
+pub fn parse_in_chat(text: &str, bot_name: &str, names: &Names, mentions: Mentions) -> Command {
     let mut bot = Names::default();
     bot.insert(bot_name.trim_start_matches('@'), "");
-    let parser = Parser { bot, names };
+    let parser = Parser {
+        bot,
+        names,
+        mentions,
+    };
     // Pasted text and some keyboards put invisible marks first.
     let text = text.trim_start_matches(['\u{feff}', '\u{200b}', '\u{200e}', '\u{2060}']);
     let (text, addressed) = parser.without_leading_mentions(text);
@@ -36,6 +48,7 @@ struct Parser<'a> {
     /// The bot's name is matched as a team's is.
     bot: Names,
     names: &'a Names,
+    mentions: Mentions,
 }
 
 impl Parser<'_> {
@@ -135,6 +148,7 @@ impl Parser<'_> {
     /// A message that opens with the bot's name speaks to the bot, unless a team's name comes next.
     fn mention_or_talk(&self, text: &str, opens_with_the_bot: bool) -> Command {
         let mut addressed = opens_with_the_bot;
+        let team_must_come_first = opens_with_the_bot || self.mentions == Mentions::Start;
         for signs in AT_OR_LITERAL
             .find_iter(text)
             .filter(|found| found.as_str().starts_with(AT))
@@ -147,7 +161,7 @@ impl Parser<'_> {
             } else if let Some((id, rest)) = self.names.leading(name)
                 && !is_email(before, name, rest)
                 && is_call(&name[..name.len() - rest.len()], rest)
-                && (!opens_with_the_bot || before.trim_start().is_empty())
+                && (!team_must_come_first || before.trim_start().is_empty())
             {
                 return Command::Team {
                     id: id.into(),

@@ -63,6 +63,7 @@ fn card(visit: &Visit, StoredTeam { id, team, .. }: &StoredTeam) -> Markup {
     html! { article.card.tile id={ "team-" (id) } {
         header {
             h2 { a href={ "/teams/" (id) } { (name) } }
+            @if team.restricted { span.badge { (visit.t("Restricted", "受限")) } }
             @if !team.is_active { span.badge { (visit.t("Inactive", "已停用")) } }
             span.tag { (words::mode(team.mode, visit.language)) }
         }

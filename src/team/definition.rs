@@ -31,6 +31,9 @@ pub struct Team {
     pub lead: Option<String>,
     #[serde(default)]
     pub limits: TeamLimits,
+    /// It runs only for owners, and in chats whose `teams` names it.
+    #[serde(default)]
+    pub restricted: bool,
 }
 
 fn yes() -> bool {
@@ -52,6 +55,7 @@ impl Team {
             show: None,
             lead: None,
             limits: TeamLimits::default(),
+            restricted: false,
         }
     }
 

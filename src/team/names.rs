@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, HashSet},
     ops::Bound,
+    sync::{Arc, OnceLock},
 };
 
 use unicase::UniCase;
@@ -68,7 +69,14 @@ fn head(text: &str, chars: usize) -> &str {
 
 /// The names and aliases of the active teams.
 #[derive(Debug, Clone, Default)]
-pub struct Names(BTreeMap<String, Entry>);
+pub struct Names {
+    /// By the folded name.
+    entries: BTreeMap<String, Entry>,
+    /// The ids of the restricted teams.
+    restricted: HashSet<String>,
+    /// Worked out at its first use, as every message of a group needs it.
+    unrestricted: OnceLock<Arc<Names>>,
+}
 
 #[derive(Debug, Clone)]
 struct Entry {
@@ -81,7 +89,7 @@ impl Names {
     pub fn insert(&mut self, name: &str, id: &str) {
         let key = fold(name);
         if !key.is_empty() {
-            self.0.insert(
+            self.entries.insert(
                 key,
                 Entry {
                     shown: name.trim().into(),
@@ -93,8 +101,34 @@ impl Names {
 
     /// Each name as it was written, with its team's id.
     pub fn all(&self) -> impl Iterator<Item = (&str, &str)> {
-        let entries = self.0.values();
+        let entries = self.entries.values();
         entries.map(|entry| (entry.shown.as_str(), entry.id.as_str()))
+    }
+
+    /// Marks the team `id` as restricted.
+    pub fn restrict(&mut self, id: &str) {
+        self.restricted.insert(id.into());
+    }
+
+    /// How many of the teams are restricted.
+    pub fn restricted_teams(&self) -> usize {
+        self.restricted.len()
+    }
+
+    /// The names of the teams that are not restricted.
+    pub fn unrestricted(self: Arc<Self>) -> Arc<Self> {
+        if self.restricted.is_empty() {
+            return self;
+        }
+        let without_restricted = || {
+            let mut entries = self.entries.clone();
+            entries.retain(|_, entry| !self.restricted.contains(&entry.id));
+            Arc::new(Self {
+                entries,
+                ..Self::default()
+            })
+        };
+        self.unrestricted.get_or_init(without_restricted).clone()
     }
 
     /// The team with the longest name that `text` starts with, and the text after that name.
@@ -113,7 +147,7 @@ impl Names {
                 push_folded(&mut key, grapheme);
             }
             let mut from_key = self
-                .0
+                .entries
                 .range::<str, _>((Bound::Included(key.as_str()), Bound::Unbounded));
             let Some((name, entry)) = from_key.next().filter(|(name, _)| name.starts_with(&key))
             else {
@@ -143,7 +177,7 @@ impl Names {
                 .fold(part, f64::max)
         };
         let mut scored: Vec<_> = self
-            .0
+            .entries
             .iter()
             .map(|(name, entry)| (likeness(name), entry))
             .filter(|(score, _)| *score > 0.3)
@@ -155,8 +189,14 @@ impl Names {
     /// Up to 25 names that hold `typed`, those that start with it first.
     pub fn complete(&self, typed: &str) -> Vec<String> {
         let typed = fold(typed);
-        let starting = self.0.iter().filter(|(name, _)| name.starts_with(&typed));
-        let holding = self.0.iter().filter(|(name, _)| name.contains(&typed));
+        let starting = self
+            .entries
+            .iter()
+            .filter(|(name, _)| name.starts_with(&typed));
+        let holding = self
+            .entries
+            .iter()
+            .filter(|(name, _)| name.contains(&typed));
         one_per_team(starting.chain(holding).map(|(_, entry)| entry), 25)
     }
 }

@@ -1,4 +1,5 @@
-//! The little that must be known about the bot and its servers to read a message: parents of threads, and roles.
+//! The little that must be known about the bot and its servers to read a message: parents of threads, and the names
+//! of channels and roles.
 
 use std::{collections::HashMap, hash::Hash};
 
@@ -27,6 +28,7 @@ struct Known {
     bot_name: String,
     /// For each channel, its parent if it is a thread.
     parents: HashMap<ChannelId, Option<ChannelId>>,
+    channel_names: HashMap<String, String>,
     roles: HashMap<RoleId, String>,
 }
 
@@ -36,6 +38,7 @@ struct Channel {
     #[serde(rename = "type")]
     kind: ChannelType,
     parent_id: Option<ChannelId>,
+    name: Option<String>,
 }
 
 impl<'a> Directory<'a> {
@@ -75,7 +78,7 @@ impl<'a> Directory<'a> {
                     known.read_role(role);
                 }
             }
-            "CHANNEL_CREATE" | "THREAD_CREATE" => known.read_channel(data),
+            "CHANNEL_CREATE" | "CHANNEL_UPDATE" | "THREAD_CREATE" => known.read_channel(data),
             "GUILD_ROLE_CREATE" | "GUILD_ROLE_UPDATE" => known.read_role(&data["role"]),
             _ => {}
         }
@@ -89,13 +92,18 @@ impl<'a> Directory<'a> {
     pub async fn place(&self, id: ChannelId, server: Option<GuildId>) -> Result<Place, Failure> {
         if server.is_some() && !self.known().parents.contains_key(&id) {
             let channel: Channel = self.rest.get(Route::Channel { channel_id: id }).await?;
-            self.add_channel(id, channel.kind, channel.parent_id);
+            self.known().add_named_channel(Channel { id, ..channel });
         }
         Ok(place(
             id,
             self.known().parents.get(&id).copied().flatten(),
             server,
         ))
+    }
+
+    /// The name of the place's channel, if it is known.
+    pub fn title(&self, place: &Place) -> Option<String> {
+        self.known().channel_names.get(&place.chat).cloned()
     }
 
     /// Looks the roles up unless all are known. Without a name, a mention just stays as it was written.
@@ -130,7 +138,14 @@ pub fn place(id: ChannelId, parent: Option<ChannelId>, server: Option<GuildId>) 
 impl Known {
     fn read_channel(&mut self, channel: &Value) {
         if let Ok(channel) = Channel::deserialize(channel) {
-            self.add_channel(channel.id, channel.kind, channel.parent_id);
+            self.add_named_channel(channel);
+        }
+    }
+
+    fn add_named_channel(&mut self, channel: Channel) {
+        self.add_channel(channel.id, channel.kind, channel.parent_id);
+        if let Some(name) = channel.name {
+            insert(&mut self.channel_names, channel.id.to_string(), name);
         }
     }
 

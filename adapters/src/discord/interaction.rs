@@ -130,6 +130,7 @@ async fn run(listener: &Listener<'_>, command: &CommandInteraction) {
     let incoming = Incoming {
         id: command.id.to_string(),
         place: place.clone(),
+        chat_title: listener.directory.title(&place),
         sender: sender(&command.user, nick, Some(&command.locale)),
         sent_at: Utc::now(),
         message: None,
@@ -216,6 +217,7 @@ async fn pressed(listener: &Listener<'_>, press: &ComponentInteraction) {
     let incoming = Incoming {
         id: press.id.to_string(),
         place: place.clone(),
+        chat_title: listener.directory.title(&place),
         sender: sender(&press.user, nick, Some(&press.locale)),
         sent_at: Utc::now(),
         message: Some(press.message.id.to_string()),

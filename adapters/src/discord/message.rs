@@ -42,6 +42,7 @@ pub fn translate(message: &Message, place: Place, directory: &Directory) -> Inco
     sender.is_bot |= message.webhook_id.is_some();
     Incoming {
         id: message.id.to_string(),
+        chat_title: directory.title(&place),
         place,
         sender,
         sent_at: DateTime::from_timestamp(message.timestamp.unix_timestamp(), 0)

@@ -161,6 +161,20 @@ impl Channel for Discord {
         }
     }
 
+    async fn open_private_chat(&self, person: &str) -> Result<Option<String>, SendError> {
+        let body = json!({"recipient_id": person});
+        let opening = self
+            .rest
+            .write(Method::POST, Route::PrivateChannels, &body, None);
+        let channel = opening
+            .await
+            .map_err(|failure| failure.at(&Place::default()))?;
+        match channel["id"].as_str() {
+            Some(id) => Ok(Some(id.into())),
+            None => Err(SendError::TryAgain("an answer without an id".into())),
+        }
+    }
+
     async fn download(&self, file: &Attachment, max_bytes: u64) -> Result<Vec<u8>, SendError> {
         let url = file
             .source

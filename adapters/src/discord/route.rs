@@ -8,6 +8,7 @@ use crate::{Place, SendError, outgoing::parse_id};
 pub enum Route<'a> {
     GatewayBot,
     CurrentUser,
+    PrivateChannels,
     CurrentApplication,
     Commands {
         application_id: ApplicationId,
@@ -50,6 +51,7 @@ impl Route<'_> {
         match self {
             Self::GatewayBot => "gateway/bot".into(),
             Self::CurrentUser => "users/@me".into(),
+            Self::PrivateChannels => "users/@me/channels".into(),
             Self::CurrentApplication => "oauth2/applications/@me".into(),
             Self::Commands { application_id } => format!("applications/{application_id}/commands"),
             Self::GuildRoles { guild_id } => format!("guilds/{guild_id}/roles"),

@@ -141,6 +141,7 @@ impl Update {
                 Ok(Incoming {
                     id: format!("{}:press:{}", me.id, press.id),
                     place: message.place(),
+                    chat_title: message.chat.title.clone(),
                     sender: press.from.sender(),
                     sent_at: Utc::now(),
                     message: Some(message.message_id.to_string()),
@@ -196,6 +197,7 @@ impl Message {
                 me.id, self.chat.id, self.message_id, self.date
             ),
             place,
+            chat_title: self.chat.title.clone(),
             sender,
             sent_at: DateTime::from_timestamp(self.date, 0)
                 .ok_or("a message with an impossible date")?,

@@ -38,6 +38,7 @@ fn message(sender: &str, text: &str) -> Incoming {
             server: Some("900".into()),
             ..Place::default()
         },
+        chat_title: None,
         sender: Sender {
             id: sender.into(),
             ..Sender::default()

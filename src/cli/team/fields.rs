@@ -58,6 +58,11 @@ struct OtherFields {
     active: bool,
     #[arg(long)]
     inactive: bool,
+    /// Only owners can run it, and chats whose `teams` names it
+    #[arg(long, conflicts_with = "unrestricted")]
+    restricted: bool,
+    #[arg(long)]
+    unrestricted: bool,
 }
 
 impl TeamFields {
@@ -68,6 +73,7 @@ impl TeamFields {
         patch["cross_review"] = switch(other.cross_review, other.no_cross_review);
         patch["enable_skills"] = switch(other.enable_skills, other.disable_skills);
         patch["is_active"] = switch(other.active, other.inactive);
+        patch["restricted"] = switch(other.restricted, other.unrestricted);
         if !other.limit.is_empty() {
             patch["limits"] = Map::from_iter(other.limit.clone()).into();
         }

@@ -227,6 +227,7 @@ impl EditedTeam {
         typed.list("aliases", &mut team.aliases);
         typed.optional("description", &mut team.description);
         typed.flag("is_active", &mut team.is_active);
+        typed.flag("restricted", &mut team.restricted);
         typed.flag("cross_review", &mut team.cross_review);
         typed.flag("enable_skills", &mut team.enable_skills);
         team.mode = typed

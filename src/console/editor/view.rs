@@ -126,6 +126,7 @@ impl Editor<'_> {
             }
             .checks {
                 (self.check("is_active", ("Active", "启用"), team.is_active))
+                (self.check("restricted", ("Only for owners, and chats that name it", "仅限所有者和指定了它的聊天"), team.restricted))
                 (self.check("enable_skills", ("Members may load skills", "成员可加载技能"), team.enable_skills))
                 @if team.mode == Mode::Council {
                     (self.check(

@@ -31,6 +31,8 @@ struct NameEntry {
     /// The team's id.
     team: String,
     active: bool,
+    #[serde(default)]
+    restricted: bool,
 }
 
 #[async_trait]
@@ -144,6 +146,9 @@ fn active_names(db: &Reader) -> Result<Names> {
         let entry = entry?;
         if entry.active {
             names.insert(&entry.name, &entry.team);
+            if entry.restricted {
+                names.restrict(&entry.team);
+            }
         }
     }
     Ok(names)
@@ -219,6 +224,7 @@ fn replace(tx: &mut Tx, deleted: &[String], teams: &[StoredTeam]) -> Result<(), 
                 name: name.into(),
                 team: stored.id.clone(),
                 active: stored.team.is_active,
+                restricted: stored.team.restricted,
             };
             tx.put(&key, &entry);
         }
