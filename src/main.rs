@@ -13,6 +13,7 @@ mod gateway;
 mod identity;
 mod model;
 mod net;
+mod places;
 mod run;
 mod secret;
 mod service;

@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-const MASK: &str = "****";
+/// Stands for what is hidden.
+pub const MASK: &str = "****";
 
 /// It serialises in clear, for the store. A type that leaves the process must not hold one.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -16,6 +16,7 @@ mod run_view;
 mod runs;
 mod send;
 mod sessions;
+mod settings;
 mod stream;
 mod teams;
 
@@ -72,6 +73,7 @@ pub fn routers(app: &App, undocumented: Router<App>) -> Routers {
         .merge(openai::routes())
         .merge(metrics::routes())
         .merge(operate::routes())
+        .merge(settings::routes())
         .route_service("/mcp", mcp::service(app))
         .fallback(|| async { Error::not_found("Not Found") });
     let (open, open_document) = operate::open_routes().split_for_parts();

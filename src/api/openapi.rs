@@ -31,6 +31,7 @@ pub fn route(declared: OpenApi) -> Router<App> {
             &mut item.get,
             &mut item.post,
             &mut item.put,
+            &mut item.patch,
             &mut item.delete,
         ]
         .into_iter()

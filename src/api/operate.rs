@@ -1,13 +1,13 @@
-//! What an operator asks of the gateway as a whole: its health and a backup.
+//! What an operator asks of the gateway as a whole: its health, the doctor's checks, its models and a backup.
 
 use axum::{Json, body::Body, extract::State, http::header, response::IntoResponse};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio_util::io::ReaderStream;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{App, Result, Routes};
-use crate::store::StoreError;
+use super::{App, Error, Result, Routes, extract::Query};
+use crate::{model::survey::Listing, service::doctor::Check, store::StoreError};
 
 /// These need no token.
 pub fn open_routes() -> Routes {
@@ -15,7 +15,10 @@ pub fn open_routes() -> Routes {
 }
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(backup))
+    Routes::new()
+        .routes(routes!(backup))
+        .routes(routes!(doctor))
+        .routes(routes!(models))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -71,7 +74,7 @@ async fn health(State(app): State<App>) -> Json<Health> {
     })
 }
 
-/// The whole store as JSON Lines. It holds teams' and sessions' keys in clear.
+/// The whole store as JSON Lines. It holds the stored settings' secrets, and teams' and sessions' keys, in clear.
 #[utoipa::path(get, path = "/api/backup", responses((status = OK, content_type = "application/x-ndjson")))]
 async fn backup(State(app): State<App>) -> Result<impl IntoResponse> {
     let file = app.services.operations.backup().await?;
@@ -85,4 +88,35 @@ async fn backup(State(app): State<App>) -> Result<impl IntoResponse> {
         headers,
         Body::from_stream(ReaderStream::new(tokio::fs::File::from_std(file))),
     ))
+}
+
+#[derive(Serialize, ToSchema)]
+struct DoctorReport {
+    checks: Vec<Check>,
+}
+
+/// Tries the models, bots and tools that this gateway uses. Each model in use gets a tiny call.
+#[utoipa::path(post, path = "/api/doctor", responses((status = OK, body = DoctorReport)))]
+async fn doctor(State(app): State<App>) -> Result<Json<DoctorReport>> {
+    let (checks, bots) = tokio::join!(app.services.operations.examine(), app.chat.check_bots());
+    let mut checks = checks?;
+    checks.extend(Check::of_channels(bots));
+    Ok(Json(DoctorReport { checks }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ModelFilter {
+    /// Only this provider's. A local server is asked for its own list.
+    provider: Option<String>,
+}
+
+/// The models that can be named, with their context and prices.
+#[utoipa::path(get, path = "/api/models", operation_id = "provider_models", params(ModelFilter), responses((status = OK, body = Listing)))]
+async fn models(
+    State(app): State<App>,
+    Query(filter): Query<ModelFilter>,
+) -> Result<Json<Listing>> {
+    let listing = app.services.models.list(filter.provider.as_deref()).await;
+    Ok(Json(listing.map_err(Error::not_found)?))
 }

@@ -1,7 +1,6 @@
 //! One channel, with its settings, its health and its budget of requests.
 
 use std::{
-    collections::BTreeMap,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
@@ -12,6 +11,7 @@ use std::{
 use parking_lot::Mutex;
 use teamgate_adapters::{Channel, Finding, Rate, Status};
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use super::outbox::Pacer;
 use crate::{config, store::Admissions};
@@ -19,9 +19,6 @@ use crate::{config, store::Admissions};
 /// A channel reports at least once a minute while all is well.
 const SILENCE: Duration = Duration::from_secs(100);
 const TIME_TO_CONNECT: Duration = Duration::from_secs(30);
-
-/// Every bot that is served, by its channel's name.
-pub(super) type Bots = BTreeMap<String, Arc<Bot>>;
 
 /// One channel, as the chat serves it.
 pub struct Bot {
@@ -32,6 +29,8 @@ pub struct Bot {
     pub(super) rate: Option<Rate>,
     pub(super) pacer: Mutex<Pacer>,
     pub(super) flood_waits: AtomicU64,
+    /// Cancelled once the settings have removed or replaced it. It then begins no further request.
+    pub(super) retired: CancellationToken,
     health: Mutex<Health>,
 }
 
@@ -79,6 +78,7 @@ impl Bot {
             rate: None,
             pacer: Mutex::default(),
             flood_waits: AtomicU64::default(),
+            retired: CancellationToken::new(),
             health: Mutex::new(Health {
                 bot_name: None,
                 warnings: Vec::new(),

@@ -3,12 +3,14 @@
 //! A message passes `host`, `reception`, `inbox` and `commands` in that order, and its replies leave by `outbox`.
 
 mod bot;
+mod bots;
 mod commands;
 mod details;
 mod goal;
 mod host;
 mod inbox;
 mod input;
+mod listening;
 mod local;
 mod outbox;
 mod pairing;
@@ -20,26 +22,28 @@ mod tasks;
 mod texts;
 mod view;
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 pub use bot::{Bot, ChannelState};
 pub use commands::Outcome;
 pub use details::details;
+use futures_util::future::join_all;
 pub use local::Local;
+use parking_lot::Mutex;
 pub use teamgate_adapters::markdown;
 pub use texts::{cause, delay, language, menu};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
-use tracing::Instrument;
 
 use self::{
-    bot::Bots, commands::Commands, host::ChannelHost, inbox::Inbox, outbox::Outbox,
-    pairing::Pairing, reception::Reception, tasks::Tasks,
+    bots::Bots, commands::Commands, inbox::Inbox, outbox::Outbox, pairing::Pairing,
+    reception::Reception, tasks::Tasks,
 };
 use crate::{
+    finding::Finding,
     run::Address,
     service::{Services, StartError},
-    store::{Due, Result, Session, Store, Undelivered, past_outages},
+    store::{Due, Result, Session, Store, Undelivered},
 };
 
 /// Joins the parts, and is all that the rest of the gateway sees of them.
@@ -52,19 +56,25 @@ pub struct Chat {
     pairing: Arc<Pairing>,
     outbox: Arc<Outbox>,
     tasks: Tasks,
+    /// The channels whose stored input has been taken up. `None` until the chat serves.
+    resumed: Mutex<Option<HashSet<String>>>,
 }
 
 impl Chat {
     /// `store` is for the chat's own records: the inbox, the outbox and each channel's notes.
     pub fn new(services: Arc<Services>, store: Store, bots: Vec<Bot>) -> Arc<Self> {
-        let mut by_name = Bots::new();
+        let served = Arc::new(Bots::default());
         for bot in bots {
-            by_name.insert(bot.name.clone(), Arc::new(bot));
+            served.put(Arc::new(bot));
         }
-        let bots = Arc::new(by_name);
         let tasks = Tasks::default();
         let pairing = Arc::new(Pairing::new(services.access.clone()));
-        let outbox = Outbox::new(services.clone(), store.clone(), bots.clone(), tasks.clone());
+        let outbox = Outbox::new(
+            services.clone(),
+            store.clone(),
+            served.clone(),
+            tasks.clone(),
+        );
         let commands = Commands::new(services.clone(), pairing.clone(), outbox.clone());
         let inbox = Inbox::new(
             services.clone(),
@@ -77,7 +87,8 @@ impl Chat {
             reception: Reception::new(services.clone(), store.clone(), inbox),
             services,
             store,
-            bots,
+            bots: served,
+            resumed: Mutex::default(),
             commands,
             pairing,
             outbox,
@@ -91,12 +102,7 @@ impl Chat {
         mut news: mpsc::Receiver<Address>,
         closing: CancellationToken,
     ) {
-        if let Some(Err(error)) = closing.run_until_cancelled(self.resume()).await {
-            tracing::error!("stored messages are not resumed: {error}");
-        }
-        for bot in self.bots.values() {
-            self.listen(bot.clone());
-        }
+        self.start_bots();
         while let Some(Some(address)) = closing.run_until_cancelled(news.recv()).await {
             self.outbox.deliver(&address);
         }
@@ -113,7 +119,7 @@ impl Chat {
     pub async fn channels(&self) -> Vec<ChannelState> {
         let access = &self.services.access;
         let mut states = Vec::new();
-        for bot in self.bots.values().filter(|bot| !bot.is_local) {
+        for bot in self.bots.all().iter().filter(|bot| !bot.is_local) {
             let admitted = access.admissions(&bot.name).await;
             let admitted = admitted.unwrap_or_else(|error| {
                 tracing::warn!("only the configured admissions are shown: {error}");
@@ -124,6 +130,15 @@ impl Chat {
         states
     }
 
+    /// For `doctor`: asks each bot's platform whether it is set up right. Gives its warnings, or the fault.
+    pub async fn check_bots(&self) -> Vec<(String, Result<Vec<Finding>, Finding>)> {
+        let mut trials = Vec::new();
+        for bot in self.bots.all().into_iter().filter(|bot| !bot.is_local) {
+            trials.push(async move { (bot.name.clone(), bot.channel.check().await) });
+        }
+        join_all(trials).await
+    }
+
     /// The runs and replies of which any chat is still owed something.
     pub async fn owed(&self) -> Result<Vec<Due>> {
         self.store.due(None).await
@@ -132,33 +147,5 @@ impl Chat {
     /// The latest posts that were given up on.
     pub async fn undelivered(&self, limit: usize) -> Result<Vec<Undelivered>> {
         self.store.undelivered(limit).await
-    }
-
-    /// Takes up what was acknowledged or owed when the gateway went down.
-    async fn resume(&self) -> Result<()> {
-        self.reception.resume(&self.bots).await?;
-        for due in past_outages(|| self.owed()).await? {
-            self.outbox.deliver(&due.address);
-        }
-        Ok(())
-    }
-
-    fn listen(&self, bot: Arc<Bot>) {
-        let span = tracing::info_span!("channel", name = bot.name);
-        let host = Arc::new(ChannelHost {
-            bot: bot.clone(),
-            reception: self.reception.clone(),
-            services: self.services.clone(),
-            store: self.store.clone(),
-            tasks: self.tasks.clone(),
-        });
-        let pairing = self.pairing.clone();
-        let listening = async move {
-            if !bot.is_local {
-                pairing.offer(&bot.name).await;
-            }
-            bot.channel.listen(host).await;
-        };
-        self.tasks.spawn(listening.instrument(span));
     }
 }

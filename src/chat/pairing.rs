@@ -51,12 +51,12 @@ impl Pairing {
         }
     }
 
-    /// Makes a code and logs it, if the bot has no owner.
+    /// Makes a code and logs it, if the bot has neither an owner nor a code. One with an owner loses its code.
     pub async fn offer(&self, channel: &str) {
+        let mut codes = self.codes_of(channel).await;
         match self.access.admissions(channel).await {
-            Ok(admitted) if admitted.owners.is_empty() => {
-                self.codes_of(channel).await.renew(channel)
-            }
+            Ok(admitted) if !admitted.owners.is_empty() => *codes = Codes::default(),
+            Ok(_) if codes.current.is_none() => codes.renew(channel),
             Ok(_) => {}
             Err(error) => tracing::error!("no pairing code is offered: {error}"),
         }

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use teamgate_adapters::{Body, Incoming, Reception as Receipt};
 
 use super::{
-    bot::{Bot, Bots},
+    bot::Bot,
     inbox::Inbox,
     input::{
         address_of, command_in, language_of, pairing_code, place,
@@ -90,10 +90,10 @@ impl Reception {
         }
     }
 
-    /// Hands the inbox what these bots had acknowledged, but not finished, when the gateway went down.
-    pub async fn resume(&self, bots: &Bots) -> Result<()> {
+    /// Hands the inbox what this bot had acknowledged, but not finished, when the gateway went down.
+    pub async fn resume(&self, bot: &Arc<Bot>) -> Result<()> {
         for input in past_outages(|| unfinished_inputs(&self.store)).await? {
-            if let Some(bot) = bots.get(&input.channel) {
+            if input.channel == bot.name {
                 self.senders.lock().expect_more(&bot.name, &input.incoming);
                 self.inbox.enqueue(bot.clone(), input).await?;
             }

@@ -11,7 +11,7 @@ use super::{
     output::Output,
 };
 use crate::{
-    config::Config,
+    config::ConfigFile,
     gateway::{self, Found},
     store::RestoreMark,
 };
@@ -54,7 +54,7 @@ async fn download(client: &Client, to: &mut impl Write) -> Result<u64> {
     Ok(bytes)
 }
 
-pub async fn restore(config: &Config, path: &Path, output: Output) -> Result<()> {
+pub async fn restore(config: &ConfigFile, path: &Path, output: Output) -> Result<()> {
     let folder = config.data_dir.display().to_string();
     let restore = async {
         // Opening the store takes a moment, and a kill in it must not pass for a new store either.

@@ -1,6 +1,6 @@
 //! Every command speaks HTTP to whoever holds the store. If nobody does, it starts a gateway of its own.
 
-use std::{fs::File, net::SocketAddr, sync::Arc, time::Duration};
+use std::{fs::File, net::SocketAddr, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{output, signals::Signals};
 use crate::{
-    config::Config,
+    config::ConfigFile,
     gateway::{self, Found, Gateway, Role},
     net,
     secret::Secret,
@@ -33,20 +33,16 @@ enum Stay {
 
 /// Does `work` with a client, and then closes the gateway if it is this command's own.
 pub async fn with_client<T>(
-    config: Arc<Config>,
+    file: ConfigFile,
     role: Role,
     work: impl AsyncFnOnce(&Client) -> Result<T>,
 ) -> Result<T> {
-    let found = gateway::find(&config.data_dir).await?;
+    let found = gateway::find_to_start(&file).await?;
     let is_served = matches!(&found, Found::Held(note, _) if note.serving);
     let (address, token, stay) = match found {
-        Found::Held(note, _lock) => (
-            note.address,
-            gateway::token(&config)?,
-            Stay::Guest { _lock },
-        ),
+        Found::Held(note, _lock) => (note.address, gateway::token(&file)?, Stay::Guest { _lock }),
         Found::Store(store) => {
-            let own = Gateway::start(config, store, role).await?;
+            let own = Gateway::start(&file, store, role).await?;
             (own.address, own.token.clone(), Stay::Own(own))
         }
     };

@@ -12,17 +12,18 @@ mod run;
 mod runs;
 mod schedule;
 mod serve;
+mod settings;
 mod signals;
 mod team;
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
+use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
 use self::{client::with_client, output::Output};
-use crate::{config::Config, gateway::Role};
+use crate::{config::ConfigFile, gateway::Role};
 
 /// Each run in flight holds a connection, and many systems start a process with 1,024 files.
 const OPEN_FILES: u64 = 1 << 16;
@@ -61,6 +62,11 @@ enum Command {
         /// Only this provider's. A local server is asked for its own list.
         provider: Option<String>,
     },
+    /// Show or change settings, also while serving
+    #[command(subcommand)]
+    Config(settings::Command),
+    /// Have the running gateway read its file again
+    Reload,
     /// Check the configuration, store, models, channels and tools, and say how to fix each
     Doctor,
     /// Write the whole store to a file, also while serving
@@ -106,7 +112,7 @@ async fn execute(
         command,
     }: Arguments,
 ) -> Result<ExitCode> {
-    let config = || Config::load(config.as_deref()).map(Arc::new);
+    let config = || ConfigFile::load(config.as_deref());
     let output = Output { json };
     match command.unwrap_or(Command::Serve) {
         Command::Serve => serve::serve(config()?).await?,
@@ -146,8 +152,10 @@ async fn execute(
             .await?;
         }
         Command::Models { provider } => {
-            models::list(&*config()?, provider.as_deref(), output).await?
+            models::list(&config()?, provider.as_deref(), output).await?
         }
+        Command::Config(command) => settings::execute(command, config()?, output).await?,
+        Command::Reload => settings::reload(config()?, output).await?,
         Command::Doctor => doctor::examine(config(), output).await?,
         Command::Backup { file } => {
             with_client(config()?, Role::Brief, async |client| {
@@ -155,7 +163,7 @@ async fn execute(
             })
             .await?;
         }
-        Command::Restore { file } => backup::restore(&*config()?, &file, output).await?,
+        Command::Restore { file } => backup::restore(&config()?, &file, output).await?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "teamgate", &mut script);

@@ -1,42 +1,29 @@
 //! `teamgate models`: the models that can be named, with their context and prices.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use chrono::{NaiveDate, Utc};
-use futures_util::future::join_all;
+use reqwest::Method;
 use serde_json::json;
 
-use super::output::{Output, one_line, table};
+use super::{
+    client::{self, Client},
+    output::{Output, one_line, table},
+};
 use crate::{
-    config::{Config, Price},
+    config::{ConfigFile, Price, StoredSettings},
+    gateway::{self, Found},
     model::{
         Models, catalogue,
         survey::{Listed, Listing},
     },
-    team::closest,
 };
 
 const UNKNOWN: &str = "?";
 
-/// Lists one provider's models, or every provider's. Of the servers, only those named or in use are asked.
-pub async fn list(config: &Config, only: Option<&str>, output: Output) -> Result<()> {
-    let providers: Vec<&str> = match only {
-        Some(typed) => vec![find_provider(config, typed)?],
-        None => config.providers.keys().map(String::as_str).collect(),
-    };
-    let models = Models::new(config);
+/// Lists one provider's models, or every provider's.
+pub async fn list(file: &ConfigFile, only: Option<&str>, output: Output) -> Result<()> {
+    let all = gather(file, only).await?;
     let today = Utc::now().date_naive();
-    let listings = providers.iter().map(|provider| {
-        models.list(
-            provider,
-            today,
-            only.is_some() || models.is_in_use(provider),
-        )
-    });
-    let mut all = Listing::default();
-    for listing in join_all(listings).await {
-        all.models.extend(listing.models);
-        all.notes.extend(listing.notes);
-    }
     let document = json!({
         "catalogue": {"source": catalogue::source(), "date": catalogue::date()},
         "models": all.models,
@@ -45,15 +32,18 @@ pub async fn list(config: &Config, only: Option<&str>, output: Output) -> Result
     output.show(&document, || for_people(&all, today))
 }
 
-fn find_provider<'a>(config: &'a Config, typed: &str) -> Result<&'a str> {
-    let typed = typed.trim();
-    let ids = || config.providers.keys().map(String::as_str);
-    let exact = ids().find(|&id| id == typed);
-    if let Some(id) = exact.or_else(|| ids().find(|id| id.eq_ignore_ascii_case(typed))) {
-        return Ok(id);
-    }
-    let nearest = closest(typed, ids()).unwrap_or_default();
-    bail!("there is no provider `{typed}`; the nearest is `{nearest}`")
+/// A running gateway is asked, as its settings may differ from those that this command sees.
+async fn gather(file: &ConfigFile, only: Option<&str>) -> Result<Listing> {
+    let stored = match gateway::find_existing(&file.data_dir).await? {
+        Some(Found::Held(note, _lock)) => {
+            let client = Client::new(note.address, gateway::token(file)?)?;
+            let request = client.request(Method::GET, &["models"]);
+            return client::read(request.query(&[("provider", only)])).await;
+        }
+        Some(Found::Store(store)) => store.settings().await?,
+        None => StoredSettings::default(),
+    };
+    Ok(Models::new(&file.over(stored)?).list(only).await?)
 }
 
 fn for_people(listing: &Listing, today: NaiveDate) -> String {

@@ -17,7 +17,7 @@ use super::{
     signals::Signals,
 };
 use crate::{
-    gateway::HOW_TO_ADD_A_MODEL,
+    model::HOW_TO_ADD_A_MODEL,
     run::{Status, Usage},
     team::is_same_verdict,
 };

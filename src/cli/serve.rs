@@ -1,37 +1,49 @@
 //! `teamgate serve`.
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::Infallible, time::Duration};
 
 use anyhow::{Result, bail};
 
-use super::signals::Signals;
+use super::signals::{Hangups, Signals};
 use crate::{
-    config::Config,
+    config::ConfigFile,
     gateway::{self, Found, Gateway, Role},
+    service::SettingsService,
     store::Store,
 };
 
 const LOOK_FOR_ROOM: Duration = Duration::from_secs(2);
 
-pub async fn serve(config: Arc<Config>) -> Result<()> {
+pub async fn serve(file: ConfigFile) -> Result<()> {
     let mut signals = Signals::new()?;
+    let hangups = Hangups::new()?;
     let store = tokio::select! {
-        store = hold_store(&config) => store?,
+        store = hold_store(&file) => store?,
         () = signals.next() => return Ok(()),
     };
     let mut gateway = tokio::select! {
-        gateway = Gateway::start(config, store, Role::Server) => gateway?,
+        gateway = Gateway::start(&file, store, Role::Server) => gateway?,
         () = signals.next() => return Ok(()),
     };
     let room = room_again(gateway.store().clone());
+    let reloading = reload_at_each(hangups, gateway.settings.clone());
     let restart = tokio::select! {
         () = signals.next() => Ok(false),
         () = room => Ok(true),
+        never = reloading => match never {},
         error = gateway.failure() => Err(error),
     };
     tracing::info!("closing");
     gateway.close().await;
     if restart? { start_anew() } else { Ok(()) }
+}
+
+async fn reload_at_each(mut hangups: Hangups, settings: SettingsService) -> Infallible {
+    loop {
+        hangups.next().await;
+        // The log has the outcome.
+        settings.reload().await.ok();
+    }
 }
 
 /// Returns once a write has failed and the disk takes writes again.
@@ -56,10 +68,10 @@ fn start_anew() -> Result<()> {
 }
 
 /// Waits for a command that holds the store, but not for another server.
-async fn hold_store(config: &Config) -> Result<Store> {
+async fn hold_store(file: &ConfigFile) -> Result<Store> {
     let mut waited_for = None;
     loop {
-        let note = match gateway::find(&config.data_dir).await? {
+        let note = match gateway::find_to_start(file).await? {
             Found::Store(store) => return Ok(store),
             Found::Held(note, _) => note,
         };
@@ -69,7 +81,7 @@ async fn hold_store(config: &Config) -> Result<Store> {
                  {}; stop it, or choose another data_dir",
                 note.process,
                 note.address,
-                config.data_dir.display()
+                file.data_dir.display()
             );
         } else if waited_for.replace(note.process) != Some(note.process) {
             tracing::warn!(

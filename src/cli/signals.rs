@@ -1,4 +1,4 @@
-//! Ctrl-C and SIGTERM. From when [`Signals`] is made, neither ends the process by itself.
+//! Ctrl-C, SIGTERM and SIGHUP. From when its listener is made, none ends the process by itself.
 
 use anyhow::Result;
 
@@ -44,5 +44,30 @@ impl Signals {
     /// Waits for the next one.
     pub async fn next(&mut self) {
         self.0.recv().await;
+    }
+}
+
+/// SIGHUP, which asks a server to read its file again. Windows has none.
+pub struct Hangups {
+    #[cfg(unix)]
+    signal: tokio::signal::unix::Signal,
+}
+
+impl Hangups {
+    /// From here on it no longer ends the process.
+    pub fn new() -> Result<Self> {
+        Ok(Self {
+            #[cfg(unix)]
+            signal: tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?,
+        })
+    }
+
+    /// Waits for the next one.
+    pub async fn next(&mut self) {
+        #[cfg(unix)]
+        if self.signal.recv().await.is_some() {
+            return;
+        }
+        std::future::pending().await
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::{
-    Channel, ChannelKind,
+    Channel, ChannelKind, Key,
     file::{ChannelTable, Id, at_once},
     source::{PROXY, Source, WEB, filled},
 };
@@ -19,7 +19,7 @@ struct Platform {
     requests_per_second: usize,
 }
 
-const PLATFORMS: [Platform; 2] = [
+static PLATFORMS: [Platform; 2] = [
     Platform {
         name: "telegram",
         kind: ChannelKind::Telegram,
@@ -51,12 +51,7 @@ pub fn read(
                 "has a name that the gateway uses; choose another",
             ));
         }
-        let is_it = |platform: &&Platform| {
-            table
-                .kind
-                .map_or(platform.name == name, |kind| kind == platform.kind)
-        };
-        let Some(platform) = PLATFORMS.iter().find(is_it) else {
+        let Some(platform) = platform_of(&name, table.kind) else {
             return Err(source.error(
                 &["channels", &name],
                 r#"needs `kind = "telegram"` or `kind = "discord"`"#,
@@ -89,7 +84,41 @@ pub fn read(
     Ok(channels)
 }
 
-/// `None`: it is switched off until its token variable is set.
+/// The tokens that variables give where the file, of which these are the tables, does not.
+pub fn set_by_variables(
+    source: &Source,
+    tables: &BTreeMap<String, ChannelTable>,
+) -> Vec<(Key, &'static str)> {
+    let usual_names = PLATFORMS.iter().map(|platform| platform.name);
+    let mut keys = Vec::new();
+    for name in tables.keys().map(String::as_str).chain(usual_names) {
+        let kind = tables.get(name).and_then(|table| table.kind);
+        if let Some(platform) = platform_of(name, kind)
+            && token_from_variable(source, name, platform).is_some()
+        {
+            keys.push((Key::of(&["channels", name, "token"]), platform.variable));
+        }
+    }
+    keys
+}
+
+/// Where a table without `api_base` connects to.
+pub fn usual_address(name: &str, kind: Option<ChannelKind>) -> Option<&'static str> {
+    platform_of(name, kind).map(|platform| platform.api_base)
+}
+
+fn platform_of(name: &str, kind: Option<ChannelKind>) -> Option<&'static Platform> {
+    let mut platforms = PLATFORMS.iter();
+    platforms.find(|platform| kind.map_or(platform.name == name, |kind| kind == platform.kind))
+}
+
+/// A table that only the store has made a bot of may name any address, so it does not get the variable.
+fn token_from_variable(source: &Source, name: &str, platform: &Platform) -> Option<String> {
+    let is_meant = name == platform.name || source.is_in_file(&["channels", name, "kind"]);
+    source.variable(platform.variable).filter(|_| is_meant)
+}
+
+/// `None`: it is switched off until it has a token that it may use.
 fn channel(
     source: &Source,
     name: &str,
@@ -103,9 +132,9 @@ fn channel(
         .map(Secret::new);
     let token = match table.token {
         Some(token) => filled(Some(token)).ok_or("is empty"),
-        None => match source.variable(platform.variable) {
+        None => match token_from_variable(source, name, platform) {
             Some(token) => Ok(token),
-            None if name == platform.name => return Ok(None),
+            None if name == platform.name || source.is_withheld(&key("token")) => return Ok(None),
             None => Err("is missing"),
         },
     };

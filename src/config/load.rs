@@ -1,87 +1,54 @@
-//! Finds `config.toml` and turns it into a [`Config`].
+//! Turns what is written into a [`Config`].
 
-use std::{
-    num::NonZeroU64,
-    path::{Path, PathBuf},
-};
+use std::{num::NonZeroU64, sync::Arc};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::Result;
 use chrono_tz::{TZ_VARIANTS, Tz};
 
 use super::{
     Config, Http, Language, Limits, Tools, channels, chats,
     file::{HttpTable, LanguageChoice, LimitsTable, at_once},
-    hooks, mcp, providers, search,
-    source::{Env, PROXY, Source, filled},
+    hooks, mcp,
+    origin::Layers,
+    providers, search,
+    source::{PROXY, Source, filled},
 };
 use crate::{
     secret::Secret,
     team::{RunLimits, TeamLimits, closest},
 };
 
-impl Config {
-    /// Reads `path`, else `TEAMGATE_CONFIG`, else `./config.toml`. Only the last may be missing.
-    pub fn load(path: Option<&Path>) -> Result<Self> {
-        let env = |name: &str| std::env::var(name).ok();
-        let path = (path.map(PathBuf::from))
-            .or_else(|| {
-                std::env::var_os("TEAMGATE_CONFIG")
-                    .filter(|path| !path.is_empty())
-                    .map(PathBuf::from)
-            })
-            .or_else(|| {
-                Some(PathBuf::from("config.toml")).filter(|path| path.symlink_metadata().is_ok())
-            });
-        let Some(path) = path else {
-            let home = dirs::data_dir()
-                .context("this user has no data folder; set `data_dir` in config.toml")?;
-            return Self::parse("", &home.join("teamgate"), &env);
-        };
-        let read = || {
-            let text = std::fs::read_to_string(&path)?;
-            let absolute = std::path::absolute(&path)?;
-            Self::parse(&text, absolute.parent().unwrap_or(&absolute), &env)
-        };
-        read().map_err(|error| anyhow!("{}: {error}", path.display()))
-    }
-
-    /// Relative paths start at `folder`.
-    pub fn parse(text: &str, folder: &Path, env: Env) -> Result<Self> {
-        let source = Source::parse(text, env)?;
-        let file = source.file()?;
-        let home = source
-            .variable("HOME")
-            .or_else(|| source.variable("USERPROFILE"));
-        let locate = |path: &str| match (path.strip_prefix("~/"), &home) {
-            (Some(path), Some(home)) => Path::new(home).join(path),
-            _ => folder.join(path),
-        };
-        let (providers, model) = providers::read(&source, file.providers, file.model)?;
-        chats::check(&source, &file.chats, &providers)?;
-        Ok(Self {
-            data_dir: locate(filled(file.data_dir).as_deref().unwrap_or("data")),
-            skills_dir: locate(filled(file.skills_dir).as_deref().unwrap_or("skills")),
-            language: match file.language {
-                LanguageChoice::Auto => None,
-                LanguageChoice::En => Some(Language::En),
-                LanguageChoice::Zh => Some(Language::Zh),
-            },
-            timezone: timezone(&source, file.timezone)?,
-            keep_days: file.keep_days.unwrap_or(90),
-            http: http(&source, file.http)?,
-            model,
-            providers,
-            channels: channels::read(&source, file.channels)?,
-            limits: limits(&source, file.limits)?,
-            tools: tools(&source, file.tools)?,
-            instructions: filled(file.instructions),
-            assistant: file.assistant,
-            chats: file.chats,
-            search: search::read(&source, file.search)?,
-            hooks: hooks::read(&source, file.hooks)?,
-            mcp: mcp::read(&source, file.mcp, folder, &locate)?,
-        })
-    }
+/// `source` holds both of the `layers`.
+pub fn read(source: &Source, layers: Arc<Layers>) -> Result<Config> {
+    let file = source.file()?;
+    let folder = &layers.file.folder;
+    let locate = |path: &str| source.locate(folder, path);
+    let (providers, model) = providers::read(source, file.providers, file.model)?;
+    chats::check(source, &file.chats, &providers)?;
+    Ok(Config {
+        data_dir: layers.file.data_dir.clone(),
+        skills_dir: locate(filled(file.skills_dir).as_deref().unwrap_or("skills")),
+        language: match file.language {
+            LanguageChoice::Auto => None,
+            LanguageChoice::En => Some(Language::En),
+            LanguageChoice::Zh => Some(Language::Zh),
+        },
+        timezone: timezone(source, file.timezone)?,
+        keep_days: file.keep_days.unwrap_or(90),
+        http: http(source, file.http)?,
+        model,
+        providers,
+        channels: channels::read(source, file.channels)?,
+        limits: limits(source, file.limits)?,
+        tools: tools(source, file.tools)?,
+        instructions: filled(file.instructions),
+        assistant: file.assistant,
+        chats: file.chats,
+        search: search::read(source, file.search)?,
+        hooks: hooks::read(source, file.hooks)?,
+        mcp: mcp::read(source, file.mcp, folder, &locate)?,
+        layers,
+    })
 }
 
 /// The named zone, else that of the `TZ` variable, else the system's, else UTC.

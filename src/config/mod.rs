@@ -3,12 +3,17 @@
 mod channels;
 mod chats;
 mod context;
+mod document;
 mod file;
 mod hooks;
+mod key;
 mod known;
+mod layers;
 mod live;
 mod load;
 mod mcp;
+mod mistake;
+mod origin;
 mod price;
 mod protocol;
 mod providers;
@@ -17,7 +22,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
@@ -26,8 +31,12 @@ pub use self::{
     chats::{Approver, ChatRules, Mentions, split_address},
     context::ContextTokens,
     hooks::Hook,
+    key::Key,
     known::Standing,
+    layers::PatchError,
     live::Settings,
+    mistake::Mistake,
+    origin::{ConfigFile, Lock, StoredSettings},
     price::Price,
     protocol::Protocol,
     providers::ModelName,
@@ -64,6 +73,7 @@ pub struct Config {
     /// `None`: `web_search` is not offered.
     pub search: Option<Search>,
     pub hooks: BTreeMap<String, Hook>,
+    layers: Arc<origin::Layers>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -138,7 +148,7 @@ pub struct Provider {
     pub proxy: Option<Secret>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Channel {
     pub kind: ChannelKind,
     pub token: Secret,
@@ -150,7 +160,7 @@ pub struct Channel {
     pub proxy: Option<Secret>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ChannelKind {
     Telegram,
@@ -206,14 +216,14 @@ impl Tools {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct McpServer {
     pub transport: McpTransport,
     /// For one call.
     pub timeout: Duration,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum McpTransport {
     Stdio {
         command: PathBuf,

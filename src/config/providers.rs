@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use reqwest::Url;
 
 use super::{
-    DRY_RUN, Model, Provider,
+    DRY_RUN, Key, Model, Provider,
     file::{ModelTable, ProviderTable, Time, at_once},
     known::{KNOWN, Known, Standing, UNKNOWN},
     source::{PROXY, Source, WEB, filled},
@@ -15,15 +15,20 @@ use crate::{secret::Secret, team::closest};
 
 type Providers = BTreeMap<String, Provider>;
 
+const MODEL_VARIABLE: &str = "TEAMGATE_MODEL";
+
 pub fn read(
     source: &Source,
     mut tables: BTreeMap<String, ProviderTable>,
     model: ModelTable,
 ) -> Result<(Providers, Model)> {
-    let keyed_in_file = |known: &&Known| {
+    let keyed_in_table = |known: &&Known| {
         tables
             .get(known.id)
             .is_some_and(|t| filled(t.api_key.clone()).is_some())
+    };
+    let keyed_in_file = |known: &&Known| {
+        keyed_in_table(known) && source.is_in_file(&["providers", known.id, "api_key"])
     };
     let keyed_by_variable =
         |known: &&Known| key_from_variables(source, known.key_variables).is_some();
@@ -34,7 +39,8 @@ pub fn read(
     };
     let keyed = with_model()
         .find(keyed_in_file)
-        .or_else(|| with_model().find(keyed_by_variable));
+        .or_else(|| with_model().find(keyed_by_variable))
+        .or_else(|| with_model().find(keyed_in_table));
 
     let mut providers = Providers::new();
     for known in KNOWN {
@@ -69,6 +75,42 @@ pub fn read(
     Ok((providers, model))
 }
 
+/// The keys that variables give where the file, of which these are the tables, does not.
+pub fn set_by_variables(
+    source: &Source,
+    tables: &BTreeMap<String, ProviderTable>,
+    model: &ModelTable,
+) -> Vec<(Key, &'static str)> {
+    let mut keys = Vec::new();
+    for known in KNOWN {
+        let own_base = tables
+            .get(known.id)
+            .and_then(|table| filled(table.api_base.clone()));
+        let mut variables = key_variables(known, own_base.as_deref()).iter();
+        if let Some(&variable) = variables.find(|name| source.variable(name).is_some()) {
+            keys.push((Key::of(&["providers", known.id, "api_key"]), variable));
+        }
+    }
+    let names_no_model = filled(model.provider.clone())
+        .or(filled(model.model.clone()))
+        .is_none();
+    if names_no_model && source.variable(MODEL_VARIABLE).is_some() {
+        keys.push((Key::of(&["model", "provider"]), MODEL_VARIABLE));
+        keys.push((Key::of(&["model", "model"]), MODEL_VARIABLE));
+    }
+    keys
+}
+
+/// A variable's key was given for the usual address, so it is not read for another.
+fn key_variables(known: &Known, own_base: Option<&str>) -> &'static [&'static str] {
+    let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
+    if own_base.is_none_or(|own| origin(own) == known.api_base.and_then(origin)) {
+        known.key_variables
+    } else {
+        &[]
+    }
+}
+
 fn key_from_variables(source: &Source, variables: &[&str]) -> Option<String> {
     variables
         .iter()
@@ -78,16 +120,7 @@ fn key_from_variables(source: &Source, variables: &[&str]) -> Option<String> {
 fn provider(source: &Source, id: &str, known: &Known, table: ProviderTable) -> Result<Provider> {
     let key = |key| ["providers", id, key];
     let own_base = source.url(&key("api_base"), table.api_base, WEB)?;
-    // A key is sent only to the address that it was given for.
-    let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
-    let is_usual_address = own_base
-        .as_ref()
-        .is_none_or(|own| origin(own) == known.api_base.and_then(origin));
-    let key_variables = if is_usual_address {
-        known.key_variables
-    } else {
-        &[]
-    };
+    let key_variables = key_variables(known, own_base.as_deref());
     if table.prices.values().any(|price| {
         ![price.input, price.output]
             .iter()
@@ -156,7 +189,7 @@ fn choose(
                 choice.ok_or_else(|| refuse("model", "needs a `provider` beside it".into()))?;
             check(choice).map_err(|rule| refuse("model", rule))?
         }
-        (None, None) => match source.variable("TEAMGATE_MODEL") {
+        (None, None) => match source.variable(MODEL_VARIABLE) {
             Some(named) => check(split(&named)).map_err(|rule| {
                 anyhow!("TEAMGATE_MODEL, which is written provider/model, {rule}")
             })?,

@@ -1,9 +1,12 @@
 //! The `[search]` table, and the key variables that switch a search service on.
 
 use anyhow::Result;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::source::{PROXY, Source, WEB};
+use super::{
+    Key,
+    source::{PROXY, Source, WEB},
+};
 use crate::secret::Secret;
 
 #[derive(Default, Deserialize)]
@@ -25,7 +28,7 @@ pub struct Search {
 }
 
 /// The search services that can be named.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SearchProvider {
     Searxng,
@@ -72,7 +75,7 @@ pub fn read(source: &Source, table: SearchTable) -> Result<Option<Search>> {
     };
 
     let hosted = HOSTED.iter().find(|(hosted, ..)| *hosted == provider);
-    let Some(api_base) = own_base.as_deref().or(hosted.map(|(_, base, _)| *base)) else {
+    let Some(api_base) = own_base.as_deref().or(usual_address(provider)) else {
         return Err(source.error(&["search", "api_base"], "is needed for SearXNG"));
     };
     let api_key = own_key.or_else(|| source.variable(hosted?.2));
@@ -82,4 +85,24 @@ pub fn read(source: &Source, table: SearchTable) -> Result<Option<Search>> {
         api_key: api_key.map(Secret::new),
         proxy: proxy.map(Secret::new),
     }))
+}
+
+/// The keys that a variable gives where the file, of which this is the table, does not.
+pub fn set_by_variables(source: &Source, table: &SearchTable) -> Vec<(Key, &'static str)> {
+    let keyed = HOSTED.iter().find(|(provider, _, variable)| {
+        table.provider.is_none_or(|named| named == *provider) && source.variable(variable).is_some()
+    });
+    let Some(&(_, _, variable)) = keyed else {
+        return Vec::new();
+    };
+    vec![
+        (Key::of(&["search", "provider"]), variable),
+        (Key::of(&["search", "api_key"]), variable),
+    ]
+}
+
+/// Where a table without `api_base` sends its searches.
+pub fn usual_address(provider: SearchProvider) -> Option<&'static str> {
+    let hosted = HOSTED.iter().find(|(hosted, ..)| *hosted == provider);
+    hosted.map(|(_, address, _)| *address)
 }

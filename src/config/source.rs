@@ -1,24 +1,34 @@
-//! The text of `config.toml`: its variables, and errors that give a line but never a value.
+//! The text of `config.toml` over the stored values: its variables, and errors that give a line but never a value.
+
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
+use serde::Deserialize;
+use serde_json::Value;
 use toml::{
     Spanned,
     de::{DeTable, DeValue},
 };
 
-use super::file::File;
+use super::{file::File, key::Key, mistake::Mistake};
 use crate::team::closest;
 
-pub type Env<'a> = &'a dyn Fn(&str) -> Option<String>;
+/// Looks up an environment variable.
+pub type Env = &'static (dyn Fn(&str) -> Option<String> + Send + Sync);
 
 pub struct Source<'a> {
     text: &'a str,
+    /// The file alone.
+    own: DeTable<'a>,
+    /// The file, with the stored values beneath it.
     table: Spanned<DeTable<'a>>,
-    env: Env<'a>,
+    /// Stored secrets that are left out.
+    withheld: Vec<Key>,
+    env: Env,
 }
 
 impl<'a> Source<'a> {
-    pub fn parse(text: &'a str, env: Env<'a>) -> Result<Self> {
+    pub fn parse(text: &'a str, env: Env) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
         let mut table = DeTable::parse(text).map_err(|error| {
             let at = error.span().map_or(0, |span| span.start);
@@ -39,20 +49,77 @@ impl<'a> Source<'a> {
         for (_, value) in table.get_mut().iter_mut() {
             expand_all(value, text, env)?;
         }
-        Ok(Self { text, table, env })
+        Ok(Self {
+            text,
+            own: table.get_ref().clone(),
+            table,
+            withheld: Vec::new(),
+            env,
+        })
+    }
+
+    /// Adds the stored values, in which no variable is expanded. They must hold no key that the file sets.
+    pub fn over(mut self, stored: &'a str, withheld: Vec<Key>) -> Result<Self> {
+        let stored = DeTable::parse(stored)
+            .map_err(|error| anyhow!("the settings cannot be kept: {}", error.message()))?;
+        add_all(self.table.get_mut(), stored.into_inner());
+        self.withheld = withheld;
+        Ok(self)
     }
 
     pub fn file(&self) -> Result<File> {
         serde_path_to_error::deserialize(toml::de::Deserializer::from(self.table.clone())).map_err(
             |error| {
-                let line = line_at(self.text, error.inner().span().map_or(0, |span| span.start));
-                anyhow!(
-                    "line {line}: `{}` {}",
-                    error.path(),
-                    reword(error.inner().message())
-                )
+                let mut mistake = Mistake::at(error.path(), reword(error.inner().message()));
+                if !self.is_stored(&mistake.key.parts()) {
+                    let at = error.inner().span().map_or(0, |span| span.start);
+                    mistake.line = Some(line_at(self.text, at));
+                }
+                mistake.into()
             },
         )
+    }
+
+    /// Everything, as JSON.
+    pub fn document(&self) -> Result<Value> {
+        Value::deserialize(toml::de::Deserializer::from(self.table.clone()))
+            .map_err(|error| anyhow!("it cannot be read: {}", reword(error.message())))
+    }
+
+    /// Whether the file itself sets the key.
+    pub fn is_in_file(&self, path: &[&str]) -> bool {
+        values_along(&self.own, path).len() == path.len()
+    }
+
+    /// Whether the key is a stored secret that must not be used.
+    pub fn is_withheld(&self, path: &[&str]) -> bool {
+        self.withheld.contains(&Key::of(path))
+    }
+
+    /// The line of the key, or else of the table around it.
+    pub fn line_of(&self, path: &[&str]) -> usize {
+        let nearest = values_along(&self.own, path).pop();
+        line_at(self.text, nearest.map_or(0, |value| value.span().start))
+    }
+
+    /// A relative path starts at `folder`, and `~/` at the home folder.
+    pub fn locate(&self, folder: &Path, path: &str) -> PathBuf {
+        let home = self
+            .variable("HOME")
+            .or_else(|| self.variable("USERPROFILE"));
+        match (path.strip_prefix("~/"), home) {
+            (Some(path), Some(home)) => Path::new(&home).join(path),
+            _ => folder.join(path),
+        }
+    }
+
+    /// Whether the key, or else the table around it, comes from the store.
+    fn is_stored(&self, path: &[&str]) -> bool {
+        let in_file = values_along(&self.own, path);
+        let in_both = values_along(self.table.get_ref(), path);
+        let is_table =
+            |values: &[&Spanned<DeValue>]| values.last().map(|value| value.get_ref().is_table());
+        in_both.len() > in_file.len() || is_table(&in_both) != is_table(&in_file)
     }
 
     /// A variable's trimmed value. A blank one counts as unset.
@@ -60,20 +127,14 @@ impl<'a> Source<'a> {
         filled((self.env)(name))
     }
 
-    /// An error about the key at `path`, on its line or else that of the table around it.
+    /// A [`Mistake`] in the key at `path`.
     pub fn error(&self, path: &[&str], rule: impl std::fmt::Display) -> anyhow::Error {
-        let (mut table, mut at) = (Some(self.table.get_ref()), 0);
-        for key in path {
-            let Some(value) = table.and_then(|table| table.get(*key)) else {
-                break;
-            };
-            (table, at) = (value.get_ref().as_table(), value.span().start);
-        }
-        anyhow!(
-            "line {}: `{}` {rule}",
-            line_at(self.text, at),
-            path.join(".")
-        )
+        anyhow::Error::new(Mistake {
+            key: Key::of(path),
+            item: None,
+            rule: rule.to_string(),
+            line: (!self.is_stored(path)).then(|| self.line_of(path)),
+        })
     }
 
     /// The error does not show the URL, as it may hold a password.
@@ -121,6 +182,31 @@ pub fn filled(text: Option<String>) -> Option<String> {
         .filter(|text| !text.is_empty())
 }
 
+/// The value of each key on the path, as far as the table has them.
+fn values_along<'t, 'a>(table: &'t DeTable<'a>, path: &[&str]) -> Vec<&'t Spanned<DeValue<'a>>> {
+    let mut values = Vec::new();
+    let mut table = Some(table);
+    for key in path {
+        let Some(value) = table.and_then(|table| table.get(*key)) else {
+            break;
+        };
+        table = value.get_ref().as_table();
+        values.push(value);
+    }
+    values
+}
+
+fn add_all<'a>(table: &mut DeTable<'a>, more: DeTable<'a>) {
+    for (key, value) in more {
+        let name: &str = key.get_ref();
+        let existing = table.get_mut(name).map(Spanned::get_mut);
+        match (existing, value.get_ref()) {
+            (Some(DeValue::Table(inner)), DeValue::Table(more)) => add_all(inner, more.clone()),
+            _ => drop(table.insert(key, value)),
+        }
+    }
+}
+
 fn line_at(text: &str, offset: usize) -> usize {
     1 + text
         .bytes()
@@ -130,7 +216,7 @@ fn line_at(text: &str, offset: usize) -> usize {
 }
 
 /// serde's message quotes the value, which may be a secret. Only what was expected is kept.
-fn reword(message: &str) -> String {
+pub fn reword(message: &str) -> String {
     let Some((found, expected)) = message.rsplit_once(", expected ") else {
         return match message.strip_prefix("missing field ") {
             Some(key) => format!("needs {key}"),
@@ -233,7 +319,7 @@ mod tests {
 
     #[test]
     fn a_default_stands_in_for_a_variable_that_is_unset_or_empty() {
-        let env = |name: &str| match name {
+        let env: Env = &|name: &str| match name {
             "SET" => Some("${value}".to_owned()),
             "EMPTY" => Some(String::new()),
             _ => None,
@@ -246,7 +332,7 @@ mod tests {
             (r#"${UNSET:-{"a":1}}"#, r#"{"a":1}"#),
             ("$${UNSET:-x}", "${UNSET:-x}"),
         ] {
-            assert_eq!(expand(text, &env).as_deref(), Ok(expected), "{text}");
+            assert_eq!(expand(text, env).as_deref(), Ok(expected), "{text}");
         }
         for text in [
             "${UNSET:-SECRET",
@@ -254,10 +340,7 @@ mod tests {
             "${UNSET-SECRET}",
             "${UNSET:-${NOPE}}",
         ] {
-            assert!(
-                !expand(text, &env).unwrap_err().contains("SECRET"),
-                "{text}"
-            );
+            assert!(!expand(text, env).unwrap_err().contains("SECRET"), "{text}");
         }
     }
 }

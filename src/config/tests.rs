@@ -2,16 +2,18 @@ use std::path::Path;
 
 use super::*;
 
-/// `env` is `NAME=value;NAME=value`.
 fn parse(text: &str, env: &str) -> anyhow::Result<Config> {
-    let variable = |name: &str| {
-        Some(
-            env.split(';')
-                .find_map(|pair| pair.strip_prefix(&format!("{name}=")))?
-                .into(),
-        )
-    };
-    Config::parse(text, Path::new("/etc/gate"), &variable)
+    Config::parse(text, Path::new("/etc/gate"), variables(env))
+}
+
+/// `env` is `NAME=value;NAME=value`.
+pub fn variables(env: &str) -> source::Env {
+    let env = env.to_owned();
+    Box::leak(Box::new(move |name: &str| {
+        let mut pairs = env.split(';');
+        let value = pairs.find_map(|pair| pair.strip_prefix(&format!("{name}=")))?;
+        Some(value.into())
+    }))
 }
 
 #[test]
@@ -360,7 +362,7 @@ fn a_token_variable_switches_its_channel_on_once() {
 fn loading_names_the_file() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("gate.toml");
-    let error = || Config::load(Some(&file)).unwrap_err().to_string();
+    let error = || ConfigFile::load(Some(&file)).err().unwrap().to_string();
     assert!(error().contains("gate.toml: "));
     std::fs::write(&file, "datadir = 'x'").unwrap();
     assert!(error().contains("gate.toml: line 1"));

@@ -61,6 +61,7 @@ pub async fn call_model(
         };
         engine
             .models
+            .now()
             .call(layers(&run, agent.seat), &prompt, patience, &mut on_delta)
             .await
     };

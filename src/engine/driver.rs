@@ -164,6 +164,7 @@ impl Driver {
                 }
             }
         }
+        self.engine.learn_models(&self.run).await;
         loop {
             let events = next(&self.run, &*self.engine);
             if events.is_empty() {

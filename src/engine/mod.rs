@@ -29,8 +29,9 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use self::instruction::Instruction;
 
 use crate::{
+    config::Limits,
     config::Settings,
-    model::{Layers, Models},
+    model::{Layers, LiveModels},
     run::{Address, ModelFacts, Run, RunId, Seat, Surroundings},
     store::{Store, StoreError},
     tools::Toolbox,
@@ -40,7 +41,7 @@ use crate::{
 pub struct Engine {
     settings: Settings,
     store: Store,
-    models: Arc<Models>,
+    models: Arc<LiveModels>,
     toolbox: Arc<Toolbox>,
     meters: Meters,
     live: live::Registry,
@@ -56,7 +57,7 @@ impl Engine {
     pub fn new(
         settings: Settings,
         store: Store,
-        models: Arc<Models>,
+        models: Arc<LiveModels>,
         toolbox: Arc<Toolbox>,
         news: mpsc::Sender<Address>,
     ) -> anyhow::Result<Arc<Self>> {
@@ -88,9 +89,19 @@ impl Engine {
         self.instruct(watch, Some(order)).await
     }
 
+    /// The tools that its runs are offered.
+    pub fn toolbox(&self) -> &Toolbox {
+        &self.toolbox
+    }
+
     /// What the engine has done since the gateway started.
     pub fn meters(&self) -> &Meters {
         &self.meters
+    }
+
+    /// Applies other numbers of runs at once. No run that is at work loses its slot.
+    pub fn set_limits(&self, limits: &Limits) {
+        self.queue.set_limits(limits);
     }
 
     /// Lets every driver note that it was interrupted, and ends the tools' servers.
@@ -102,19 +113,20 @@ impl Engine {
 
     /// Whether the run calls no model for this seat, because none is configured.
     pub fn is_dry_run(&self, run: &Run, seat: Seat) -> bool {
-        self.models.is_dry_run(layers(run, seat))
+        self.models.now().is_dry_run(layers(run, seat))
     }
 
     /// Asks the servers of the run's models for their context, where that is due.
     async fn learn_models(&self, run: &Run) {
+        let models = self.models.now();
         let team_layer = run.spec.model.as_ref();
-        let mut inquiries = vec![self.models.learn(Layers {
+        let mut inquiries = vec![models.learn(Layers {
             run: team_layer,
             member: None,
         })];
         for member in &run.team().agents {
             if member.model.is_some() {
-                inquiries.push(self.models.learn(Layers {
+                inquiries.push(models.learn(Layers {
                     run: team_layer,
                     member: member.model.as_ref(),
                 }));
@@ -141,7 +153,7 @@ impl Engine {
 
 impl Surroundings for Engine {
     fn model(&self, run: &Run, seat: Seat) -> ModelFacts {
-        self.models.facts(layers(run, seat))
+        self.models.now().facts(layers(run, seat))
     }
 
     fn today(&self) -> String {

@@ -6,11 +6,11 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{
     config::Limits,
     identity::{ChatId, SessionId},
+    places::{Place, Places},
     run::{Kind, Spec},
 };
 
@@ -18,9 +18,13 @@ const MAX_QUEUED_IN_A_LANE: usize = 20;
 const MAX_QUEUED: usize = 10_000;
 
 pub struct Queue {
-    all: Arc<Semaphore>,
-    lanes: Mutex<HashMap<Lane, Weak<Semaphore>>>,
-    runs: usize,
+    all: Arc<Places>,
+    lanes: Mutex<Lanes>,
+}
+
+struct Lanes {
+    /// A lane lives for as long as a run is in it.
+    open: HashMap<Lane, Weak<Places>>,
     runs_per_chat: usize,
 }
 
@@ -33,65 +37,73 @@ enum Lane {
 
 /// The right to work, until it is dropped.
 pub struct Slot {
-    _permits: Vec<OwnedSemaphorePermit>,
+    _places: Vec<Place>,
 }
 
 impl Queue {
     pub fn new(limits: &Limits) -> Self {
-        let (runs, runs_per_chat) = (limits.runs, limits.runs_per_chat);
         Self {
-            all: gate(runs),
-            lanes: Mutex::default(),
-            runs,
-            runs_per_chat,
+            all: Places::new(limits.runs),
+            lanes: Mutex::new(Lanes {
+                open: HashMap::new(),
+                runs_per_chat: limits.runs_per_chat,
+            }),
+        }
+    }
+
+    /// They hold for the runs that already wait, too.
+    pub fn set_limits(&self, limits: &Limits) {
+        self.all.set_limit(limits.runs);
+        let mut lanes = self.lanes.lock();
+        lanes.runs_per_chat = limits.runs_per_chat;
+        for (lane, places) in &lanes.open {
+            if let (Lane::Chat(_), Some(places)) = (lane, places.upgrade()) {
+                places.set_limit(limits.runs_per_chat);
+            }
         }
     }
 
     pub fn is_full(&self, spec: &Spec) -> bool {
-        // Each run that holds or awaits a permit holds one reference, beside the one that is counted through.
-        let waiting = |gate: &Arc<Semaphore>, width: usize| {
-            (Arc::strong_count(gate) - 1).saturating_sub(width)
-        };
-        waiting(&self.all, self.runs) >= MAX_QUEUED
+        // Each run that holds or awaits a place holds one reference, beside the one that is counted through.
+        let waiting =
+            |places: &Arc<Places>| (Arc::strong_count(places) - 1).saturating_sub(places.limit());
+        waiting(&self.all) >= MAX_QUEUED
             || self
                 .lane(spec)
-                .is_some_and(|(lane, width)| waiting(&lane, width) >= MAX_QUEUED_IN_A_LANE)
+                .is_some_and(|lane| waiting(&lane) >= MAX_QUEUED_IN_A_LANE)
     }
 
     /// Its place in the queue counts from the first poll.
     pub fn slot(&self, spec: &Spec) -> impl Future<Output = Slot> + use<> {
         // An assistant may wait for a team, so it must not hold a slot that the team needs.
         let all = (spec.kind != Kind::Assistant).then(|| self.all.clone());
-        let lane = self.lane(spec).map(|(lane, _)| lane);
+        let lane = self.lane(spec);
         tokio::task::unconstrained(async move {
-            let mut permits = Vec::new();
-            for gate in [lane, all].into_iter().flatten() {
-                permits.extend(gate.acquire_owned().await);
+            let mut taken = Vec::new();
+            for places in [lane, all].into_iter().flatten() {
+                taken.push(places.take().await);
             }
-            Slot { _permits: permits }
+            Slot { _places: taken }
         })
     }
 
-    fn lane(&self, spec: &Spec) -> Option<(Arc<Semaphore>, usize)> {
-        let (name, width) = match spec.kind {
-            Kind::Assistant => (Lane::Session(spec.session.clone()?), 1),
-            Kind::Team | Kind::FollowUp => {
-                (Lane::Chat(spec.origin.room()?.clone()), self.runs_per_chat)
-            }
+    fn lane(&self, spec: &Spec) -> Option<Arc<Places>> {
+        let name = match spec.kind {
+            Kind::Assistant => Lane::Session(spec.session.clone()?),
+            Kind::Team | Kind::FollowUp => Lane::Chat(spec.origin.room()?.clone()),
         };
         let mut lanes = self.lanes.lock();
-        if let Some(lane) = lanes.get(&name).and_then(Weak::upgrade) {
-            return Some((lane, width));
+        if let Some(lane) = lanes.open.get(&name).and_then(Weak::upgrade) {
+            return Some(lane);
         }
-        if lanes.len() == lanes.capacity() {
-            lanes.retain(|_, lane| lane.strong_count() > 0);
+        if lanes.open.len() == lanes.open.capacity() {
+            lanes.open.retain(|_, lane| lane.strong_count() > 0);
         }
-        let lane = gate(width);
-        lanes.insert(name, Arc::downgrade(&lane));
-        Some((lane, width))
+        let lane = Places::new(match name {
+            Lane::Session(_) => 1,
+            Lane::Chat(_) => lanes.runs_per_chat,
+        });
+        lanes.open.insert(name, Arc::downgrade(&lane));
+        Some(lane)
     }
-}
-
-fn gate(width: usize) -> Arc<Semaphore> {
-    Arc::new(Semaphore::new(width.min(Semaphore::MAX_PERMITS)))
 }

@@ -52,6 +52,15 @@ pub async fn find(data_dir: &Path) -> Result<Found, StoreError> {
     }
 }
 
+/// As [`find`], but it makes no store. `None` where `data_dir` does not exist.
+pub async fn find_existing(data_dir: &Path) -> Result<Option<Found>, StoreError> {
+    if data_dir.exists() {
+        find(data_dir).await.map(Some)
+    } else {
+        Ok(None)
+    }
+}
+
 fn live_note(data_dir: &Path) -> Option<(Note, File)> {
     let file = File::open(data_dir.join(FILE)).ok().filter(is_locked)?;
     file.try_lock_shared().ok()?;

@@ -2,6 +2,7 @@
 
 mod holder;
 mod network;
+mod reconciler;
 mod router;
 #[cfg(test)]
 mod tests;
@@ -16,8 +17,7 @@ use std::{
 use anyhow::{Context, Result, anyhow};
 use axum::serve::ListenerExt;
 use chrono::{TimeDelta, Utc};
-pub use holder::{Found, Holder, find};
-use teamgate_adapters::{Channel, Discord, Finding, Settings, Telegram};
+pub use holder::{Found, Holder, Note, find, find_existing};
 use tokio::{
     net::{TcpListener, TcpSocket},
     sync::mpsc,
@@ -25,17 +25,19 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
+pub use self::network::connect;
+use self::reconciler::Reconciler;
 use crate::{
     api::App,
     assistant::AssistantTools,
     chat::{Bot, Chat, Local},
-    config::{self, ChannelKind, Config, DRY_RUN},
+    config::{Config, ConfigFile, Settings, StoredSettings},
     console::Console,
     engine::Engine,
-    model::{Layers, Models},
+    model::{Layers, LiveModels, Models},
     run::Address,
     secret::Secret,
-    service::{Services, TERMINAL_CHANNEL, WEB_CHANNEL},
+    service::{Services, SettingsService, TERMINAL_CHANNEL, WEB_CHANNEL},
     store::Store,
     team,
     tools::Toolbox,
@@ -47,8 +49,6 @@ const EXPIRE_EVERY: Duration = Duration::from_hours(1);
 const WAITING_NEWS: usize = 1024;
 /// Past the usual 128, a burst of clients would each wait a second for the system to connect again.
 const WAITING_CONNECTIONS: u32 = 4096;
-pub const HOW_TO_ADD_A_MODEL: &str =
-    "set a key such as OPENAI_API_KEY, or TEAMGATE_MODEL=ollama/qwen3, or [model] in config.toml";
 
 /// Why a process holds the store. Only a server resumes runs and connects channels.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,17 +63,21 @@ pub enum Role {
 pub struct Gateway {
     pub address: SocketAddr,
     pub token: Secret,
+    pub settings: SettingsService,
     store: Store,
     engine: Arc<Engine>,
     /// They are on offer for as long as they are held.
     _assistant_tools: Arc<AssistantTools>,
+    /// It follows the settings for as long as it is held.
+    _reconciler: Arc<Reconciler>,
     holder: Option<Holder>,
     closing: CancellationToken,
     tasks: JoinSet<Result<()>>,
 }
 
 impl Gateway {
-    pub async fn start(config: Arc<Config>, mut store: Store, role: Role) -> Result<Self> {
+    pub async fn start(file: &ConfigFile, mut store: Store, role: Role) -> Result<Self> {
+        let config = Arc::new(file.over(store.settings().await?)?);
         let serving = role == Role::Server;
         let listener = bind(if serving {
             config.http.listen
@@ -81,17 +85,18 @@ impl Gateway {
             (Ipv4Addr::LOCALHOST, 0).into()
         })?;
         let address = listener.local_addr()?;
-        let token = token(&config)?;
+        let token = token(file)?;
         store.seed(team::starters).await?;
         if serving {
             // Only now, while nothing else uses the store, can it be replaced by a smaller one.
             sweep(&store, config.keep_days).await;
             store = store.shrink().await?;
         }
-        let models = Arc::new(models(&config, &store, role).await?);
+        let settings = Settings::new(config.clone());
+        let models = LiveModels::new(settings.clone(), models(&config, &store, role).await?);
         let (announce, mut news) = mpsc::channel(WAITING_NEWS);
         let toolbox = Arc::new(Toolbox::new(&config)?);
-        let settings = config::Settings::new(config.clone());
+
         let engine = Engine::new(
             settings.clone(),
             store.clone(),
@@ -100,7 +105,7 @@ impl Gateway {
             announce,
         )?;
         let services = Arc::new(Services::new(
-            settings,
+            settings.clone(),
             store.clone(),
             models.clone(),
             engine.clone(),
@@ -125,15 +130,26 @@ impl Gateway {
         let bots = match role {
             Role::Server => [web.bot(), terminal.bot()]
                 .into_iter()
-                .chain(bots(&config)?)
+                .chain(platform_bots(&config)?)
                 .collect(),
             Role::Host => vec![terminal.bot()],
             Role::Brief => Vec::new(),
         };
         let chat = Chat::new(services.clone(), store.clone(), bots);
+        let reconciler = Arc::new(Reconciler {
+            role,
+            models,
+            toolbox: toolbox.clone(),
+            engine: engine.clone(),
+            chat: chat.clone(),
+        });
+        services
+            .settings
+            .set_follower(Arc::<Reconciler>::downgrade(&reconciler));
         let closing = CancellationToken::new();
         let mut tasks = JoinSet::new();
 
+        let settings_service = services.settings.clone();
         let api = App {
             services,
             chat: chat.clone(),
@@ -152,7 +168,7 @@ impl Gateway {
         tasks.spawn(async { Ok(http.await?) });
 
         if serving {
-            log_model(&models);
+            reconciler.log_start(&config);
             tracing::info!(
                 "listening on http://{address}, with data in {}",
                 config.data_dir.display()
@@ -164,7 +180,7 @@ impl Gateway {
             };
             tracing::info!("open the console: http://{host}{}", console.sign_in_path());
             toolbox.start();
-            tasks.spawn(expire(store.clone(), config.keep_days, closing.clone()));
+            tasks.spawn(expire(store.clone(), settings.clone(), closing.clone()));
         }
         let chat_closing = closing.clone();
         let recovering = engine.clone();
@@ -180,9 +196,11 @@ impl Gateway {
         Ok(Self {
             address,
             token,
+            settings: settings_service,
             store,
             engine,
             _assistant_tools: assistant_tools,
+            _reconciler: reconciler,
             holder: holder.transpose()?,
             closing,
             tasks,
@@ -221,29 +239,19 @@ impl Gateway {
     }
 }
 
-pub fn connect(channel: &config::Channel) -> Result<Arc<dyn Channel>, Finding> {
-    let settings = Settings {
-        token: channel.token.expose().into(),
-        api_base: channel.api_base.clone(),
-        network: Arc::new(network::ChannelNetwork {
-            proxy: channel.proxy.clone(),
-        }),
-    };
-    Ok(match channel.kind {
-        ChannelKind::Telegram => Arc::new(Telegram::new(settings)?),
-        ChannelKind::Discord => Arc::new(Discord::new(settings)?),
-    })
+fn platform_bots(config: &Config) -> Result<Vec<Bot>> {
+    let channels = config.channels.iter();
+    channels
+        .map(|(name, settings)| reconciler::bot(name, settings))
+        .collect()
 }
 
-fn bots(config: &Config) -> Result<Vec<Bot>> {
-    let bots = config
-        .channels
-        .iter()
-        .map(|(name, settings)| match connect(settings) {
-            Ok(channel) => Ok(Bot::new(name, channel, settings)),
-            Err(Finding { problem, fix }) => Err(anyhow!("channels.{name}: {problem}; {fix}")),
-        });
-    bots.collect()
+/// As [`find`], for whoever will start a gateway if the store is free. Invalid settings make no store.
+pub async fn find_to_start(file: &ConfigFile) -> Result<Found> {
+    if !file.data_dir.exists() {
+        file.over(StoredSettings::default())?;
+    }
+    Ok(find(&file.data_dir).await?)
 }
 
 pub fn bind(address: SocketAddr) -> Result<TcpListener> {
@@ -269,8 +277,8 @@ pub fn bind(address: SocketAddr) -> Result<TcpListener> {
 }
 
 /// The configured API token, or else the one that is made once and kept in `data_dir`.
-pub fn token(config: &Config) -> Result<Secret> {
-    if let Some(token) = &config.http.token {
+pub fn token(config: &ConfigFile) -> Result<Secret> {
+    if let Some(token) = &config.token {
         return Ok(token.clone());
     }
     let path = config.data_dir.join("token");
@@ -305,21 +313,6 @@ async fn models(config: &Config, store: &Store, role: Role) -> Result<Models> {
     Ok(models)
 }
 
-fn log_model(models: &Models) {
-    let choice = models.in_effect(None);
-    let (provider, model) = (
-        choice.provider.unwrap_or_default(),
-        choice.model.unwrap_or_default(),
-    );
-    match models.usable(Layers::default()) {
-        Ok(()) if provider == DRY_RUN => {
-            tracing::warn!("no model is set up, so every run is a dry run; {HOW_TO_ADD_A_MODEL}")
-        }
-        Ok(()) => tracing::info!("the model is {provider}/{model}"),
-        Err(failure) => tracing::warn!("the model cannot be used: {}", failure.detail),
-    }
-}
-
 /// Runs that were under way get their places in the queue before a chat can start new ones.
 async fn recover(
     engine: &Arc<Engine>,
@@ -350,11 +343,11 @@ async fn sweep(store: &Store, keep_days: u32) {
     }
 }
 
-async fn expire(store: Store, keep_days: u32, closing: CancellationToken) -> Result<()> {
+async fn expire(store: Store, settings: Settings, closing: CancellationToken) -> Result<()> {
     let sweeping = async {
         loop {
             tokio::time::sleep(EXPIRE_EVERY).await;
-            sweep(&store, keep_days).await;
+            sweep(&store, settings.now().keep_days).await;
         }
     };
     closing.run_until_cancelled(sweeping).await;

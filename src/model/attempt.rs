@@ -127,14 +127,14 @@ impl<'a> Attempts<'a> {
         let target = request.target;
         let models = self.models;
         let places = &models.slots[target.provider];
-        let _place = match places.try_acquire() {
-            Ok(place) => Ok(place),
-            Err(_) => {
+        let _place = match places.try_take() {
+            Some(place) => place,
+            None => {
                 self.announce(Some(Delay {
                     provider: target.provider.into(),
                     fault: None,
                 }));
-                let place = places.acquire().await;
+                let place = places.clone().take().await;
                 self.announce(None);
                 place
             }

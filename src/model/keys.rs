@@ -45,6 +45,11 @@ impl KeyRule {
         &self.present
     }
 
+    /// By which every key that has no binding of its own is bound.
+    pub fn first_addresses(&self) -> &ProviderAddresses {
+        &self.at_first_start
+    }
+
     /// Binds every key that has no binding of its own by these addresses.
     pub fn set_first_addresses(&mut self, addresses: ProviderAddresses) {
         self.at_first_start = addresses;

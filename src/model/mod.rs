@@ -13,6 +13,7 @@ mod fault;
 
 mod keys;
 mod learning;
+mod live;
 mod protocol;
 mod redact;
 pub mod survey;
@@ -25,7 +26,6 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
 
 use self::{
     backoff::Backoff,
@@ -41,30 +41,37 @@ pub use self::{
     choice::Layers,
     delta::{Delta, OnDelta},
     keys::{KeyNotKept, KeyRule},
+    live::LiveModels,
 };
 use crate::{
     config::{self, Config, DRY_RUN, Provider},
+    places::Places,
     run::{Failure, ModelFacts, Prompt},
     team::ModelChoice,
 };
 
+/// What to tell someone who has set up none.
+pub const HOW_TO_ADD_A_MODEL: &str =
+    "set a key such as OPENAI_API_KEY, or TEAMGATE_MODEL=ollama/qwen3, or [model] in config.toml";
+
+/// Makes calls by one snapshot of the settings.
 pub struct Models {
     default: config::Model,
     providers: BTreeMap<String, Provider>,
-    slots: BTreeMap<String, Semaphore>,
+    slots: BTreeMap<String, Arc<Places>>,
     /// By provider and address, which together decide the proxy.
-    clients: Mutex<HashMap<(String, String), reqwest::Client>>,
+    clients: Arc<Mutex<HashMap<(String, String), reqwest::Client>>>,
     /// By [`Target::origin`].
-    quirks: Mutex<HashMap<String, Quirks>>,
+    quirks: Arc<Mutex<HashMap<String, Quirks>>>,
     /// The origins of the models that have refused tools.
-    refuses_tools: Mutex<HashMap<String, ()>>,
+    refuses_tools: Arc<Mutex<HashMap<String, ()>>>,
     /// By a hash of the provider, its address and the key, since limits are an account's.
-    backoffs: Mutex<HashMap<u64, Arc<Backoff>>>,
-    learning: Learning,
+    backoffs: Arc<Mutex<HashMap<u64, Arc<Backoff>>>>,
+    learning: Arc<Learning>,
     /// Before the first retry.
     first_pause: Duration,
     /// How many attempts a provider has refused as too many.
-    pub rate_limits: AtomicU64,
+    pub rate_limits: Arc<AtomicU64>,
     /// Where a team's or a session's own key may go.
     pub key_rule: KeyRule,
 }
@@ -75,24 +82,21 @@ impl Models {
     }
 
     fn of(default: config::Model, providers: BTreeMap<String, Provider>) -> Self {
-        let slots = providers.iter().map(|(id, provider)| {
-            (
-                id.clone(),
-                Semaphore::new(provider.max_concurrent.clamp(1, Semaphore::MAX_PERMITS)),
-            )
-        });
+        let slots = providers
+            .iter()
+            .map(|(id, provider)| (id.clone(), Places::new(provider.max_concurrent)));
         Self {
             slots: slots.collect(),
             key_rule: KeyRule::new(&default, &providers),
             default,
             providers,
-            clients: Mutex::default(),
-            quirks: Mutex::default(),
-            refuses_tools: Mutex::default(),
-            backoffs: Mutex::default(),
-            learning: Learning::default(),
+            clients: Arc::default(),
+            quirks: Arc::default(),
+            refuses_tools: Arc::default(),
+            backoffs: Arc::default(),
+            learning: Arc::default(),
             first_pause: Duration::from_millis(500),
-            rate_limits: AtomicU64::new(0),
+            rate_limits: Arc::default(),
         }
     }
 

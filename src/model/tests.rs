@@ -437,7 +437,7 @@ async fn a_stream_left_open_is_closed() {
         let mut watch = |_: Delta| began.notify_one();
         tokio::select! {
             outcome = rig.models.call(Layers::default(), &prompt, Patience::default(), &mut watch) => panic!("{outcome:?}"),
-            () = began.notified() => assert_eq!(rig.models.slots["main"].available_permits(), 1),
+            () = began.notified() => assert!(rig.models.slots["main"].try_take().is_some()),
         }
         second_closed.await.unwrap_err();
         let verdict = rig.models.try_out(Layers::default()).await;

@@ -4,10 +4,12 @@
 //! what. A service is a cheap handle: its clones share everything.
 
 mod access;
+pub mod doctor;
 mod models;
 mod operations;
 mod runs;
 mod sessions;
+mod settings;
 mod teams;
 #[cfg(test)]
 pub mod tests;
@@ -20,13 +22,14 @@ pub use models::ModelSettings;
 pub use operations::Operations;
 pub use runs::{OrderError, Request, Runs, StartError, Work, Workflow};
 pub use sessions::Sessions;
+pub use settings::{Follower, SettingsError, SettingsService};
 pub use teams::Teams;
 pub use usage::{AllowanceSpent, Spending};
 
 use crate::{
     config::{Config, Settings},
     engine::Engine,
-    model::Models,
+    model::LiveModels,
     store::Store,
 };
 
@@ -38,14 +41,20 @@ pub struct Services {
     pub operations: Operations,
     pub runs: Runs,
     pub sessions: Sessions,
+    pub settings: SettingsService,
     pub teams: Teams,
     pub usage: Spending,
-    settings: Settings,
+    in_effect: Settings,
 }
 
 impl Services {
     /// `engine` must work on the same store and models.
-    pub fn new(settings: Settings, store: Store, models: Arc<Models>, engine: Arc<Engine>) -> Self {
+    pub fn new(
+        settings: Settings,
+        store: Store,
+        models: Arc<LiveModels>,
+        engine: Arc<Engine>,
+    ) -> Self {
         let usage = Spending::new(settings.clone(), store.clone());
         let model_settings = ModelSettings::new(settings.clone(), models.clone());
         Self {
@@ -59,15 +68,16 @@ impl Services {
                 usage.clone(),
                 model_settings,
             ),
+            settings: SettingsService::new(settings.clone(), store.clone()),
             sessions: Sessions::new(store.clone()),
             teams: Teams::new(store),
             usage,
-            settings,
+            in_effect: settings,
         }
     }
 
     /// The settings in effect.
     pub fn config(&self) -> Arc<Config> {
-        self.settings.now()
+        self.in_effect.now()
     }
 }

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use crate::{
     config::Settings,
-    model::{KeyNotKept, Layers, Models},
+    model::{
+        KeyNotKept, Layers, LiveModels,
+        survey::{Listing, NoSuchProvider},
+    },
     run::Failure,
     team::ModelChoice,
 };
@@ -13,17 +16,17 @@ use crate::{
 #[derive(Clone)]
 pub struct ModelSettings {
     settings: Settings,
-    models: Arc<Models>,
+    models: Arc<LiveModels>,
 }
 
 impl ModelSettings {
-    pub(super) fn new(settings: Settings, models: Arc<Models>) -> Self {
+    pub(super) fn new(settings: Settings, models: Arc<LiveModels>) -> Self {
         Self { settings, models }
     }
 
     /// The values after inheritance. The address and the key are only ever the layer's own.
     pub fn in_effect(&self, layer: Option<&ModelChoice>) -> ModelChoice {
-        self.models.in_effect(layer)
+        self.models.now().in_effect(layer)
     }
 
     /// `provider/model`, after inheritance.
@@ -43,22 +46,22 @@ impl ModelSettings {
         old: Option<&ModelChoice>,
         new: ModelChoice,
     ) -> Result<ModelChoice, KeyNotKept> {
-        self.models.key_rule.replace(old, new)
+        self.models.now().key_rule.replace(old, new)
     }
 
     /// The layer with this provider. A model, an address and a key that were another's are dropped.
     pub fn with_provider(&self, layer: ModelChoice, provider: String) -> ModelChoice {
-        self.models.key_rule.with_provider(layer, provider)
+        self.models.now().key_rule.with_provider(layer, provider)
     }
 
     /// Whether the layer has a key that is not sent, because its calls go elsewhere by now.
     pub fn withholds_key(&self, layer: &ModelChoice) -> bool {
-        layer.api_key.is_some() && !self.models.key_rule.may_send_key(layer)
+        layer.api_key.is_some() && !self.models.now().key_rule.may_send_key(layer)
     }
 
     /// Says what a call would lack, without making one.
     pub fn check_usable(&self, layer: Option<&ModelChoice>) -> Result<(), Failure> {
-        self.models.usable(Layers {
+        self.models.now().usable(Layers {
             run: layer,
             member: None,
         })
@@ -66,12 +69,17 @@ impl ModelSettings {
 
     /// Whether no model is set up for those who name none.
     pub fn is_dry_run(&self) -> bool {
-        self.models.is_dry_run(Layers::default())
+        self.models.now().is_dry_run(Layers::default())
     }
 
     /// The providers that have an address, and a key if they need one.
     pub fn ready_providers(&self) -> Vec<String> {
-        self.models.providers()
+        self.models.now().providers()
+    }
+
+    /// The models that can be named, of one provider or of all.
+    pub async fn list(&self, provider: Option<&str>) -> Result<Listing, NoSuchProvider> {
+        self.models.now().list(provider).await
     }
 
     /// Whether a provider has exactly this id, ready or not.

@@ -6,10 +6,11 @@ use std::{
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
+use super::doctor::{self, Check};
 use crate::{
     config::Settings,
     engine::{Engine, Meters},
-    model::Models,
+    model::LiveModels,
     store::{Result, Store},
 };
 
@@ -18,7 +19,7 @@ use crate::{
 pub struct Operations {
     settings: Settings,
     store: Store,
-    models: Arc<Models>,
+    models: Arc<LiveModels>,
     engine: Arc<Engine>,
 }
 
@@ -26,7 +27,7 @@ impl Operations {
     pub(super) fn new(
         settings: Settings,
         store: Store,
-        models: Arc<Models>,
+        models: Arc<LiveModels>,
         engine: Arc<Engine>,
     ) -> Self {
         Self {
@@ -49,7 +50,18 @@ impl Operations {
 
     /// How many attempts providers have refused as too many since the gateway started.
     pub fn provider_rate_limits(&self) -> u64 {
-        self.models.rate_limits.load(Relaxed)
+        self.models.now().rate_limits.load(Relaxed)
+    }
+
+    /// The doctor's checks of the file, the models and the tools, made with what this gateway uses.
+    pub async fn examine(&self) -> Result<Vec<Check>> {
+        let config = self.settings.now();
+        let teams = self.store.teams().await?;
+        let mut checks = vec![doctor::check_file(&config)];
+        checks.extend(
+            doctor::check_parts(&config, &self.models.now(), self.engine.toolbox(), &teams).await,
+        );
+        Ok(checks)
     }
 
     /// The whole store as JSON Lines, in a file that is read from its start and vanishes when it is closed.

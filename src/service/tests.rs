@@ -8,7 +8,7 @@ use super::Services;
 use crate::{
     config::{Config, Settings},
     engine::Engine,
-    model::Models,
+    model::{LiveModels, Models},
     run::Address,
     store::Store,
     tools::Toolbox,
@@ -17,10 +17,11 @@ use crate::{
 /// Services with no model set up, and the engine's news.
 pub fn wire(store: &Store) -> (Arc<Services>, mpsc::Receiver<Address>) {
     let config = Arc::new(Config::parse("", Path::new("unused"), &|_| None).unwrap());
-    let models = Arc::new(Models::new(&config));
+
     let (announce, news) = mpsc::channel(8);
     let toolbox = Arc::new(Toolbox::new(&config).unwrap());
     let settings = Settings::new(config);
+    let models = LiveModels::new(settings.clone(), Models::new(&settings.now()));
     let engine = Engine::new(
         settings.clone(),
         store.clone(),

@@ -4,6 +4,7 @@
 mod gate;
 mod grant;
 mod mcp;
+mod set;
 mod skills;
 #[cfg(test)]
 mod tests;

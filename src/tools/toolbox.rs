@@ -4,45 +4,60 @@ use std::sync::{Arc, Weak};
 
 use futures_util::future::join_all;
 use parking_lot::RwLock;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     gate::{self, ToolOutcome},
     grant::Grant,
-    mcp::{RemoteTool, Server},
-    skills::Skills,
+    mcp::RemoteTool,
+    set::ToolSet,
     tool::{Context, Tool, ToolSource},
-    web::WebFetch,
 };
 use crate::{
-    config::{self, Config},
+    config::Config,
     finding::Finding,
     run::{AgentId, Run, ToolSpec},
 };
 
 /// Offers tools to agents, and makes their calls.
 pub struct Toolbox {
-    rules: config::Tools,
-    /// The tools that a member gets by naming them in its `tools`.
-    built_in: Vec<Arc<dyn Tool>>,
-    skills: Skills,
-    servers: Vec<Arc<Server>>,
+    set: RwLock<Arc<ToolSet>>,
     sources: RwLock<Vec<Weak<dyn ToolSource>>>,
+    /// One task for each server that the settings no longer have, until it has ended.
+    retiring: TaskTracker,
+    closing: CancellationToken,
 }
 
 impl Toolbox {
     /// Fails on a mistake in `[tools]`. It connects to nothing yet.
     pub fn new(config: &Config) -> anyhow::Result<Self> {
-        let servers = config
-            .mcp
-            .iter()
-            .map(|(name, settings)| Arc::new(Server::new(name, settings)));
         Ok(Self {
-            rules: config.tools.clone(),
-            built_in: vec![Arc::new(WebFetch::new(&config.tools.allow_hosts)?)],
-            skills: Skills::new(config.skills_dir.clone()),
-            servers: servers.collect(),
+            set: RwLock::new(Arc::new(ToolSet::new(config, None)?)),
             sources: RwLock::default(),
+            retiring: TaskTracker::new(),
+            closing: CancellationToken::new(),
         })
+    }
+
+    /// Fails where [`Self::set_up`] would.
+    pub fn check_settings(config: &Config) -> anyhow::Result<()> {
+        ToolSet::new(config, None).map(drop)
+    }
+
+    /// Takes other settings. A server whose table has changed or gone ends once its calls have.
+    pub fn set_up(&self, config: &Config) -> anyhow::Result<()> {
+        let mut set = self.set.write();
+        let next = ToolSet::new(config, Some(&set))?;
+        for server in set.servers.iter().filter(|server| !next.has(server)) {
+            let server = server.clone();
+            let closing = self.closing.clone();
+            self.retiring.spawn(async move {
+                closing.run_until_cancelled(server.idle()).await;
+                server.shutdown().await;
+            });
+        }
+        *set = Arc::new(next);
+        Ok(())
     }
 
     /// Offers the tools of `source` for as long as it lives. It is not kept alive, since it may
@@ -54,8 +69,9 @@ impl Toolbox {
     /// Connects the servers and reports broken skills, in the background. Without it, both happen
     /// at first use.
     pub fn start(&self) {
-        self.skills.start();
-        for server in &self.servers {
+        let set = self.now();
+        set.skills.start();
+        for server in &set.servers {
             server.start();
         }
     }
@@ -63,10 +79,11 @@ impl Toolbox {
     /// The tools to show to an agent's model, always in the same order. A server that has never
     /// answered is left out after a short wait.
     pub async fn offer(&self, run: &Run, agent: AgentId) -> Vec<ToolSpec> {
-        let local = self.local_tools(run, agent).await;
+        let set = self.now();
+        let local = self.local_tools(&set, run, agent).await;
         let mut specs: Vec<_> = local.iter().map(|tool| tool.spec()).collect();
         let grant = Grant::of(run, agent);
-        let lists = join_all(self.servers_of(grant).map(|server| server.tools_to_offer())).await;
+        let lists = join_all(set.servers_of(grant).map(|server| server.tools_to_offer())).await;
         for listed in lists.iter().flatten() {
             if grant.covers(&listed.dotted_name) {
                 specs.push(listed.spec.clone());
@@ -77,8 +94,16 @@ impl Toolbox {
 
     /// Makes a call that its run has started. Dropping the future cancels it.
     pub async fn call(&self, context: Context<'_>) -> ToolOutcome {
-        match self.find(context).await {
-            Ok(Some(tool)) => gate::pass(&*tool, context, &self.rules).await,
+        // Counted before the lock is let go, so that its server cannot end in between.
+        let (set, _in_flight) = {
+            let set = self.set.read();
+            (
+                set.clone(),
+                set.server_for(context).map(|server| server.begin_call()),
+            )
+        };
+        match self.find(&set, context).await {
+            Ok(Some(tool)) => gate::pass(&*tool, context, &set.rules).await,
             Ok(None) => ToolOutcome::Unknown,
             // A server that is down cannot say that the tool is read-only.
             Err(_) if context.was_interrupted() => ToolOutcome::not_repeated(),
@@ -102,17 +127,22 @@ impl Toolbox {
 
     /// For `doctor`: each subject, and how it is.
     pub async fn check(&self) -> Vec<(String, Result<String, Finding>)> {
-        let servers = self.servers.iter();
+        let set = self.now();
+        let servers = set.servers.iter();
         let checks = servers
             .map(|server| async { (format!("mcp.{}", server.name()), server.check().await) });
         let mut results = join_all(checks).await;
-        results.push(("skills".into(), self.skills.catalogue().await.check()));
+        results.push(("skills".into(), set.skills.catalogue().await.check()));
         results
     }
 
     /// Takes under two seconds. No server is started afterwards.
     pub async fn shutdown(&self) {
-        join_all(self.servers.iter().map(|server| server.shutdown())).await;
+        self.closing.cancel();
+        self.retiring.close();
+        let set = self.now();
+        let servers = join_all(set.servers.iter().map(|server| server.shutdown()));
+        tokio::join!(servers, self.retiring.wait());
     }
 
     fn sources(&self) -> Vec<Arc<dyn ToolSource>> {
@@ -123,19 +153,17 @@ impl Toolbox {
             .collect()
     }
 
-    fn servers_of(&self, grant: Grant<'_>) -> impl Iterator<Item = &Arc<Server>> {
-        self.servers
-            .iter()
-            .filter(move |server| grant.reaches(server.name()))
+    fn now(&self) -> Arc<ToolSet> {
+        self.set.read().clone()
     }
 
     /// The agent's tools that are known without asking a server.
-    async fn local_tools(&self, run: &Run, agent: AgentId) -> Vec<Arc<dyn Tool>> {
+    async fn local_tools(&self, set: &ToolSet, run: &Run, agent: AgentId) -> Vec<Arc<dyn Tool>> {
         let grant = Grant::of(run, agent);
-        let mut tools = self.built_in.clone();
+        let mut tools = set.built_in.clone();
         tools.retain(|tool| grant.covers(tool.name()));
         if grant.skills {
-            let catalogue = self.skills.catalogue().await;
+            let catalogue = set.skills.catalogue().await;
             if !catalogue.is_empty() {
                 tools.push(catalogue);
             }
@@ -147,11 +175,15 @@ impl Toolbox {
     }
 
     /// The tool that a call names, if its agent has it. Fails if the tool's server is unavailable.
-    async fn find(&self, context: Context<'_>) -> Result<Option<Arc<dyn Tool>>, String> {
+    async fn find(
+        &self,
+        set: &ToolSet,
+        context: Context<'_>,
+    ) -> Result<Option<Arc<dyn Tool>>, String> {
         let name = context.written().name.trim();
         let grant = Grant::of(context.run, context.tool.agent);
-        let Some(server) = self.servers_of(grant).find(|server| server.owns(name)) else {
-            let local = self.local_tools(context.run, context.tool.agent).await;
+        let Some(server) = set.server_for(context) else {
+            let local = self.local_tools(set, context.run, context.tool.agent).await;
             return Ok(local
                 .into_iter()
                 .find(|tool| tool.name().eq_ignore_ascii_case(name)));

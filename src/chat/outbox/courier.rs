@@ -74,7 +74,7 @@ impl Courier {
         courier
     }
 
-    /// Returns once the chat is owed nothing, having waited out any failure of the store.
+    /// Returns once the chat is owed nothing or the bot is retired, having waited out any failure of the store.
     pub async fn deliver_all(&mut self) {
         while let Err(error) = self.work().await {
             tracing::error!("posts wait: {error}");
@@ -92,6 +92,9 @@ impl Courier {
             while let Some(effect) = self.unstored.front().cloned() {
                 self.store_effect(effect).await?;
                 self.unstored.pop_front();
+            }
+            if self.bot.retired.is_cancelled() {
+                return Ok(());
             }
             if self.has_news() {
                 self.collect().await?;
@@ -217,6 +220,7 @@ impl Courier {
         let mut changes: FuturesUnordered<_> = sources.map(Source::changed).collect();
         tokio::select! {
             () = sleep_until(until) => {}
+            () = self.bot.retired.cancelled() => {}
             Ok(()) = self.bell.changed() => self.bell.mark_changed(),
             Some(()) = changes.next() => sleep_until(earliest).await,
         }

@@ -27,7 +27,7 @@ use tokio::sync::watch;
 use tracing::Instrument;
 
 use self::{courier::Courier, source::Sources};
-use super::{Bot, bot::Bots, tasks::Tasks};
+use super::{Bot, bots::Bots, tasks::Tasks};
 use crate::{
     identity::ChatId,
     run::Address,
@@ -72,7 +72,7 @@ impl Outbox {
             let span = tracing::info_span!(parent: None, "chat", id = %address.room);
             let courier = self
                 .clone()
-                .run_courier(bot.clone(), address.clone(), bell.subscribe());
+                .run_courier(bot, address.clone(), bell.subscribe());
             self.tasks.spawn(courier.instrument(span));
             bell
         });
@@ -86,11 +86,19 @@ impl Outbox {
         bell: watch::Receiver<()>,
     ) {
         let sources = self.sources.clone();
-        let mut courier = Courier::new(sources, self.store.clone(), bot, &address, bell).await;
+        let mut courier =
+            Courier::new(sources, self.store.clone(), bot.clone(), &address, bell).await;
         loop {
             courier.deliver_all().await;
             // A bell rings under this lock, so none can ring between the look and the removal.
             let mut bells = self.bells.lock();
+            if bot.retired.is_cancelled() {
+                bells.remove(&address.room);
+                drop(bells);
+                // The bot that has taken its place, if any, goes on from what is stored.
+                self.deliver(&address);
+                return;
+            }
             if !courier.has_news() {
                 bells.remove(&address.room);
                 return;

@@ -12,7 +12,7 @@ use crate::{
     assistant::AssistantTools,
     config::{Config, Language, Settings},
     engine::{Engine, Watch},
-    model::Models,
+    model::{LiveModels, Models},
     run::{Address, Order, Origin, Run},
     service::{Request, Services, StartError, Work},
     store::{Store, StoredTeam},
@@ -71,9 +71,9 @@ fn wire(
     store: Store,
     news: mpsc::Sender<Address>,
 ) -> (Arc<Engine>, Services, Arc<AssistantTools>) {
-    let models = Arc::new(Models::new(&config));
     let toolbox = Arc::new(Toolbox::new(&config).unwrap());
     let settings = Settings::new(config);
+    let models = LiveModels::new(settings.clone(), Models::new(&settings.now()));
     let engine = Engine::new(
         settings.clone(),
         store.clone(),

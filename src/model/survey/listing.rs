@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chrono::NaiveDate;
-use serde::Serialize;
+use chrono::{NaiveDate, Utc};
+use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{
     config::{Price, Provider, Standing},
@@ -11,11 +13,12 @@ use crate::{
         Layers, Models, catalogue,
         choice::{Choice, Learnt},
     },
-    team::ModelChoice,
+    team::{ModelChoice, closest},
 };
 
 /// One model, with the values that a run would use. `None` is unknown.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
+#[schema(as = ListedModel)]
 pub struct Listed {
     pub provider: String,
     pub model: String,
@@ -25,31 +28,71 @@ pub struct Listed {
     pub default: bool,
     pub context_tokens: Option<u64>,
     pub output_tokens: Option<u32>,
+    #[schema(value_type = Option<Object>)]
     pub prices: Option<Price>,
     /// What it takes beside text.
-    pub inputs: Option<Vec<&'static str>>,
+    pub inputs: Option<Vec<String>>,
     pub tools: Option<bool>,
     pub needs_responses: bool,
     pub retires: Option<NaiveDate>,
 }
 
-/// A provider's models by name, and sentences on what a reader should know of it.
-#[derive(Default)]
+/// Models by provider and name, and sentences on what a reader should know of their providers.
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+#[schema(as = ModelListing)]
 pub struct Listing {
     pub models: Vec<Listed>,
     pub notes: Vec<String>,
 }
 
+/// A provider was named that the settings do not have.
+#[derive(Debug, thiserror::Error)]
+#[error("there is no provider `{typed}`; the nearest is `{nearest}`")]
+pub struct NoSuchProvider {
+    typed: String,
+    nearest: String,
+}
+
 impl Models {
+    /// One provider's models, or every provider's. Of the servers, only those named or in use are asked.
+    pub async fn list(&self, only: Option<&str>) -> Result<Listing, NoSuchProvider> {
+        let providers: Vec<&str> = match only {
+            Some(typed) => vec![self.find_provider(typed.trim())?],
+            None => self.providers.keys().map(String::as_str).collect(),
+        };
+        let today = Utc::now().date_naive();
+        let mut listings = Vec::new();
+        for provider in providers {
+            let may_ask = only.is_some() || self.is_in_use(provider);
+            listings.push(self.list_one(provider, today, may_ask));
+        }
+        let mut all = Listing::default();
+        for listing in join_all(listings).await {
+            all.models.extend(listing.models);
+            all.notes.extend(listing.notes);
+        }
+        Ok(all)
+    }
+
+    fn find_provider(&self, typed: &str) -> Result<&str, NoSuchProvider> {
+        let ids = || self.providers.keys().map(String::as_str);
+        let exact = ids().find(|&id| id == typed);
+        let found = exact.or_else(|| ids().find(|id| id.eq_ignore_ascii_case(typed)));
+        found.ok_or_else(|| NoSuchProvider {
+            typed: typed.into(),
+            nearest: closest(typed, ids()).unwrap_or_default().into(),
+        })
+    }
+
     /// Whether `[model]` or one of its fallbacks uses the provider.
-    pub fn is_in_use(&self, provider: &str) -> bool {
+    fn is_in_use(&self, provider: &str) -> bool {
         self.choices_in_use()
             .any(|choice| choice.provider == provider)
     }
 
     /// Models that are retired by `today` are left out, unless the settings name them.
     /// With `may_ask`, a server that knows more than the catalogue is asked for its own list.
-    pub async fn list(&self, provider: &str, today: NaiveDate, may_ask: bool) -> Listing {
+    async fn list_one(&self, provider: &str, today: NaiveDate, may_ask: bool) -> Listing {
         let mut listing = Listing::default();
         let Some(settings) = self.providers.get(provider) else {
             return listing;
@@ -140,7 +183,7 @@ impl Models {
             context_tokens: choice.known_context(),
             output_tokens: entry.and_then(|entry| entry.output_limit),
             prices: choice.price(),
-            inputs: entry.map(|entry| entry.inputs.clone()),
+            inputs: entry.map(|entry| entry.inputs.iter().map(|&input| input.into()).collect()),
             tools: entry.and_then(|entry| entry.calls_tools),
             needs_responses: entry.is_some_and(|entry| entry.needs_responses),
             retires: entry.and_then(|entry| entry.retires),

@@ -4,6 +4,6 @@ mod listing;
 mod trial;
 
 pub use self::{
-    listing::{Listed, Listing},
+    listing::{Listed, Listing, NoSuchProvider},
     trial::Verdict,
 };

@@ -5,6 +5,7 @@ pub mod memories;
 pub mod runs;
 pub mod samples;
 pub mod sessions;
+pub mod settings;
 pub mod teams;
 pub mod whole;
 
@@ -25,6 +26,7 @@ macro_rules! contract_tests {
             sessions::a_conversation_has_its_own_sessions,
             sessions::a_run_adds_its_exchange_once,
             sessions::a_line_is_added_once_and_goes_with_its_session,
+            settings::settings_are_replaced_whole,
             chats::input_is_taken_once,
             chats::a_chat_is_owed_its_posts_until_they_are_settled,
             chats::a_chat_is_owed_only_so_many_notices,

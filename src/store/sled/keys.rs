@@ -14,6 +14,7 @@ use crate::{
 pub const FORMAT: &str = "meta/format";
 /// There from a restore's first write to its last.
 pub const RESTORING: &str = "meta/restoring";
+pub const SETTINGS: &str = "meta/settings";
 pub const FIRST_ADDRESSES: &str = "meta/first-addresses";
 pub const RUN_COUNTER: &str = "meta/runs";
 pub const INPUT_COUNTER: &str = "meta/inputs";

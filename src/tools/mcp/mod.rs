@@ -22,7 +22,7 @@ use tokio::{
 };
 use tokio_util::{
     sync::CancellationToken,
-    task::{AbortOnDropHandle, TaskTracker},
+    task::{AbortOnDropHandle, TaskTracker, task_tracker::TaskTrackerToken},
 };
 
 use self::{mask::Mask, session::Session, tool::ListedTool};
@@ -74,6 +74,8 @@ impl Tool for RemoteTool {
 pub struct Server {
     context: Arc<Context>,
     connection: Mutex<Option<Connection>>,
+    /// Those that are in flight.
+    calls: TaskTracker,
 }
 
 /// What outlives each session with a server.
@@ -107,6 +109,7 @@ impl Server {
         Self {
             context: Arc::new(context),
             connection: Mutex::default(),
+            calls: TaskTracker::new(),
         }
     }
 
@@ -121,9 +124,28 @@ impl Server {
             .is_some_and(|(prefix, _)| prefix == tool::prefix(self.name()))
     }
 
-    /// Connects in the background.
+    /// Whether it is the server that this table describes.
+    pub fn is_set_up_as(&self, name: &str, settings: &McpServer) -> bool {
+        self.name() == name && self.context.settings == *settings
+    }
+
+    /// Connects in the background, unless it has tried to before.
     pub fn start(&self) {
-        self.connect();
+        let is_untried = self.slot().is_none();
+        if is_untried {
+            self.connect();
+        }
+    }
+
+    /// Counts a call as in flight, until the token is dropped.
+    pub fn begin_call(&self) -> TaskTrackerToken {
+        self.calls.token()
+    }
+
+    /// Returns once no call is in flight.
+    pub async fn idle(&self) {
+        self.calls.close();
+        self.calls.wait().await;
     }
 
     /// Its tools, or none if it has never listed them and does not do so soon.

@@ -80,6 +80,11 @@ impl Skills {
         }
     }
 
+    /// The folder that is scanned.
+    pub fn root(&self) -> &std::path::Path {
+        &self.cache.root
+    }
+
     /// Scans in the background, so that the log names broken skills at once.
     pub fn start(&self) {
         let cache = self.cache.clone();

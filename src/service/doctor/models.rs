@@ -5,13 +5,13 @@ use std::{collections::HashSet, time::Duration};
 use chrono::{NaiveDate, Utc};
 use futures_util::future::join_all;
 
-use super::{check::Check, teams::TeamInUse};
+use super::check::Check;
 use crate::{
     config::Config,
     finding::Finding,
-    gateway::HOW_TO_ADD_A_MODEL,
-    model::{Layers, Models, survey::Verdict},
+    model::{HOW_TO_ADD_A_MODEL, Layers, Models, survey::Verdict},
     run::{Cause, Failure},
+    store::StoredTeam,
     team::ModelChoice,
 };
 
@@ -27,18 +27,15 @@ struct Use<'a> {
     layers: Layers<'a>,
     /// Runs can do without it, so its failure is only a warning.
     is_spare: bool,
-    key_is_withheld: bool,
 }
 
-pub async fn check(config: &Config, teams: &[TeamInUse]) -> Vec<Check> {
-    let models = Models::new(config);
+pub async fn check(config: &Config, models: &Models, teams: &[StoredTeam]) -> Vec<Check> {
     let fallbacks = fallbacks(config);
 
     let mut uses = vec![Use {
         setting: "model".into(),
         layers: Layers::default(),
         is_spare: false,
-        key_is_withheld: false,
     }];
     for team in teams.iter().filter(|it| it.team.is_active) {
         uses.extend(uses_of(team));
@@ -50,13 +47,9 @@ pub async fn check(config: &Config, teams: &[TeamInUse]) -> Vec<Check> {
             member: None,
         },
         is_spare: true,
-        key_is_withheld: false,
     }));
     let mut seen = HashSet::new();
-    uses.retain(|it| {
-        !models.is_dry_run(it.layers)
-            && seen.insert((models.identity(it.layers), it.key_is_withheld))
-    });
+    uses.retain(|it| !models.is_dry_run(it.layers) && seen.insert(models.identity(it.layers)));
 
     let mut checks = Vec::new();
     if models.is_dry_run(Layers::default()) {
@@ -66,7 +59,7 @@ pub async fn check(config: &Config, teams: &[TeamInUse]) -> Vec<Check> {
         );
         checks.push(Check::warning("model", finding));
     }
-    let by_use = join_all(uses.iter().map(|it| check_use(&models, it))).await;
+    let by_use = join_all(uses.iter().map(|it| check_use(models, it))).await;
     checks.extend(by_use.into_iter().flatten());
     checks
 }
@@ -88,19 +81,16 @@ fn fallbacks(config: &Config) -> Vec<ModelChoice> {
     layers
 }
 
-fn uses_of(used: &TeamInUse) -> Vec<Use<'_>> {
+fn uses_of(used: &StoredTeam) -> Vec<Use<'_>> {
     let team = &used.team.name;
     let run = used.model.as_ref();
     let mut uses = vec![Use {
         setting: format!("teams.{team}.model"),
         layers: Layers { run, member: None },
         is_spare: false,
-        key_is_withheld: used.key_is_withheld,
     }];
     for member in &used.team.agents {
         let Some(own) = &member.model else { continue };
-        let has_teams_provider =
-            own.provider.is_none() || run.is_some_and(|run| run.provider == own.provider);
         uses.push(Use {
             setting: format!("teams.{team}.{}.model", member.id),
             layers: Layers {
@@ -108,7 +98,6 @@ fn uses_of(used: &TeamInUse) -> Vec<Use<'_>> {
                 member: Some(own),
             },
             is_spare: false,
-            key_is_withheld: used.key_is_withheld && has_teams_provider,
         });
     }
     uses
@@ -133,13 +122,6 @@ async fn check_use(models: &Models, used: &Use<'_>) -> Vec<Check> {
 
 async fn try_out(models: &Models, used: &Use<'_>) -> Check {
     let setting = &used.setting;
-    if used.key_is_withheld {
-        let name = models.name(used.layers);
-        return Check::ok(
-            setting,
-            format!("{name} is not tried: a team's own key can be read only while no gateway runs"),
-        );
-    }
     let verdict = tokio::time::timeout(MODEL_PATIENCE, models.try_out(used.layers)).await;
     let name = models.name(used.layers);
     match verdict {
