@@ -27,6 +27,7 @@ mod naming;
 mod person;
 mod providers;
 mod replies;
+mod settings;
 mod venue;
 
 use serde_json::json;

@@ -3,7 +3,7 @@ use std::{fs, process::Command, time::Duration};
 use tempfile::TempDir;
 
 use crate::{
-    config::{McpServer, McpTransport},
+    config::{Config, McpServer, McpTransport},
     secret::Secret,
     tools::{
         Toolbox,
@@ -126,6 +126,34 @@ async fn a_dead_server_is_started_again_with_only_its_env_and_path_and_home() {
     assert_ends(&lines(&folder, "starts")[1]).await;
     assert_has(&call(&toolbox, "s__env", "").await, "unavailable");
     assert_eq!(lines(&folder, "starts").len(), 2);
+}
+
+#[tokio::test]
+async fn only_a_changed_server_is_replaced_and_its_call_ends_first() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("server.sh"), include_str!("server.sh")).unwrap();
+    let with_key = |key: &str| {
+        let server = "command = 'sh'\nargs = ['server.sh']\ntimeout = 2";
+        let text = format!("[mcp.same]\n{server}\n[mcp.s]\n{server}\nenv.KEY = '{key}'");
+        Config::parse(&text, folder.path(), &|_| None).unwrap()
+    };
+    let toolbox = Toolbox::new(&with_key("first")).unwrap();
+    assert_has(&call(&toolbox, "s__env", "").await, "key=first");
+    call(&toolbox, "same__env", "").await;
+
+    let changing = async {
+        while lines(&folder, "calls").len() < 3 {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        toolbox.set_up(&with_key("second")).unwrap();
+        assert_has(&call(&toolbox, "s__env", "").await, "key=second");
+    };
+    let (in_flight, ()) = tokio::join!(call(&toolbox, "s__slow", ""), changing);
+    assert_has(&in_flight, "timed out");
+    call(&toolbox, "same__env", "").await;
+    let starts = lines(&folder, "starts");
+    assert_eq!(starts.len(), 3);
+    assert_ends(&starts[0]).await;
 }
 
 #[tokio::test]
