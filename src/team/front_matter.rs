@@ -61,22 +61,27 @@ impl Entry<'_> {
         }
     }
 
-    fn goes_on_with(&self, key: &str) -> bool {
+    /// Whether a line that looks like `key:rest` is a part of this field. Only a description runs on unindented.
+    fn goes_on_with(&self, key: &str, rest: &str) -> bool {
+        let is_spaced = rest.is_empty() || rest.starts_with(char::is_whitespace);
         let is_within_example = self.written.rfind("<example>") > self.written.rfind("</example>");
         self.key == "description"
-            && (is_within_example || DIALOGUE.contains(&key.to_lowercase().as_str()))
+            && (!is_spaced || is_within_example || DIALOGUE.contains(&key.to_lowercase().as_str()))
     }
 }
 
 fn entries(yaml: &str) -> Result<Vec<Entry<'_>>, String> {
     let mut entries: Vec<Entry> = Vec::new();
     for line in yaml.lines() {
-        let opened = split_key(line)
-            .filter(|(key, _)| !entries.last().is_some_and(|last| last.goes_on_with(key)));
+        let opened = split_key(line).filter(|(key, rest)| {
+            !entries
+                .last()
+                .is_some_and(|last| last.goes_on_with(key, rest))
+        });
         if let Some((key, rest)) = opened {
             entries.push(Entry {
                 key,
-                written: format!("{rest}\n"),
+                written: format!(" {}\n", rest.trim_start()),
             });
         } else if let Some(last) = entries.last_mut() {
             last.written.extend([line, "\n"]);
@@ -95,8 +100,7 @@ fn split_key(line: &str) -> Option<(&str, &str)> {
         && key
             .chars()
             .all(|c| c.is_alphanumeric() || "-_.".contains(c));
-    let is_value = rest.is_empty() || rest.starts_with([' ', '\t']);
-    (is_word && is_value).then_some((key, rest))
+    is_word.then_some((key, rest))
 }
 
 #[cfg(test)]
@@ -138,6 +142,11 @@ mod tests {
             (
                 "---\ndescription: See:\n<example>\nname: b\n</example>\nname: a\n---\n",
                 json!({"description": "See:\n<example>\nname: b\n</example>", "name": "a"}),
+                "",
+            ),
+            (
+                "---\nname:\u{a0}a\nmodel:x\ndescription: See\nhttps://b\ntools:\u{3000}Read\n---\n",
+                json!({"name": "a", "model": "x", "description": "See\nhttps://b", "tools": "Read"}),
                 "",
             ),
             ("Body\n---\nMore", json!({}), "Body\n---\nMore"),

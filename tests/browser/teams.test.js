@@ -118,6 +118,11 @@ test("a team is copied, exported, deleted and imported", async (t) => {
   await field(page, "import-text").fill("{ broken");
   await press(dialog, "Import");
   await see(dialog, "not valid JSON");
+  const latin1 = Buffer.from('name = "café"', "latin1");
+  await dialog.locator("[type=file]").setInputFiles({ name: "old.toml", mimeType: "text/plain", buffer: latin1 });
+  await page.waitForFunction(() => document.querySelector("#import-text").value.includes("caf"));
+  await press(dialog, "Import");
+  await see(dialog, "not UTF-8");
   await dialog.locator("[type=file]").setInputFiles({ name: "twin.toml", mimeType: "text/plain", buffer });
   await page.waitForFunction(() => document.querySelector("#import-text").value.includes("twin"));
   await press(dialog, "Import");

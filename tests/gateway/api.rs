@@ -1,6 +1,7 @@
 //! The HTTP routes, through the real binary. Here: what all of them share.
 
 mod clients;
+mod conversations;
 mod countbot;
 mod runs;
 

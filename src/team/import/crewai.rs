@@ -14,7 +14,7 @@ use super::{
     files::{ImportError, clean, folder_name, read},
     found::Found,
 };
-use crate::team::{Member, Mode, Team};
+use crate::team::{Member, Mode, Team, fold};
 
 /// An input that CrewAI fills in at the start, such as `{topic}`.
 static INPUT: LazyLock<Regex> =
@@ -119,18 +119,28 @@ fn entries<T: DeserializeOwned>(
                 format!("not CrewAI's YAML: {}", error.without_snippet()),
             )
         })?;
-    let read_entry = |(key, value): (String, Value)| match serde_json::from_value(value) {
-        Ok(entry) => Ok((key, entry)),
-        Err(error) => Err(ImportError::new(&file, format!("`{key:.80}`: {error}"))),
-    };
-    entries.into_iter().map(read_entry).collect()
+    if entries.is_empty() {
+        return Err(ImportError::new(&file, format!("holds no {stem}")));
+    }
+    let mut read_entries = Vec::new();
+    for (key, mut value) in entries {
+        // A key with nothing after it is not set.
+        if let Value::Object(fields) = &mut value {
+            fields.retain(|_, field| !field.is_null());
+        }
+        let entry = serde_json::from_value(value)
+            .map_err(|error| ImportError::new(&file, format!("`{key:.80}`: {error}")))?;
+        read_entries.push((key, entry));
+    }
+    Ok(read_entries)
 }
 
 fn agent_of<'a>(task: &Task, agents: &'a [(String, Agent)]) -> Result<Option<&'a Agent>, String> {
     let Some(wanted) = task.agent.as_deref().map(str::trim) else {
         return Ok(None);
     };
-    match agents.iter().find(|(key, _)| key == wanted) {
+    let exact = agents.iter().find(|(key, _)| key == wanted);
+    match exact.or_else(|| agents.iter().find(|(key, _)| fold(key) == fold(wanted))) {
         Some((_, agent)) => Ok(Some(agent)),
         None => Err(format!("its agent `{wanted:.80}` is not in agents.yaml")),
     }
@@ -141,22 +151,26 @@ fn member(id: &str, task: &Task, agent: Option<&Agent>) -> Member {
     if let Some(expected) = &task.expected_output {
         work += &format!("\n\nExpected output: {}", expected.trim());
     }
-    let prompt = |agent: &Agent| {
-        format!(
-            "You are {}. {}\n\nYour aim: {}",
-            agent.role.trim(),
-            agent.backstory.trim(),
-            agent.goal.trim()
-        )
-    };
     Member {
         id: id.into(),
         role: agent.map_or("", |agent| agent.role.trim()).into(),
-        system_prompt: agent.map(prompt),
+        system_prompt: agent.map(prompt_of).filter(|prompt| !prompt.is_empty()),
         task: work,
         approval: task.human_input,
         ..Member::default()
     }
+}
+
+fn prompt_of(agent: &Agent) -> String {
+    let mut prompt = String::new();
+    if !agent.role.trim().is_empty() {
+        prompt += &format!("You are {}. ", agent.role.trim());
+    }
+    prompt += agent.backstory.trim();
+    if !agent.goal.trim().is_empty() {
+        prompt += &format!("\n\nYour aim: {}", agent.goal.trim());
+    }
+    prompt.trim().into()
 }
 
 fn left_out(agents: &[(String, Agent)], tasks: &[(String, Task)]) -> Vec<String> {
@@ -164,7 +178,7 @@ fn left_out(agents: &[(String, Agent)], tasks: &[(String, Task)]) -> Vec<String>
     for (key, _) in agents {
         let has_task = tasks
             .iter()
-            .any(|(_, task)| task.agent.as_deref().map(str::trim) == Some(key));
+            .any(|(_, task)| task.agent.as_deref().map(fold) == Some(fold(key)));
         if !has_task {
             notes.push(format!("agent `{key}` has no task, and is left out"));
         }

@@ -26,7 +26,9 @@ impl ImportError {
 
 /// The same text whichever editor saved it.
 pub(super) fn clean(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+    text.trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
 }
 
 pub(super) fn read(file: &Path) -> Result<String, ImportError> {

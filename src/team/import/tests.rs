@@ -308,3 +308,23 @@ fn what_holds_no_team_gets_the_list_of_formats() {
     fs::write(&file, b"{\"name\": \"\xc6\xc0\"}").unwrap();
     assert!(import(&file).unwrap_err().cause.contains("not UTF-8"));
 }
+
+#[test]
+fn a_crew_is_read_with_blank_keys_another_case_and_old_line_ends() {
+    let agents = "writer:\r  role: Writer\r  goal:\r";
+    let tasks = "draft:\n  description: Draft\n  agent: WRITER\n  human_input:\n";
+    let folder = folder_with(&[("crew/agents.yaml", agents), ("crew/tasks.yaml", tasks)]);
+    let crew = folder.path().join("crew");
+    let imported = import(&crew).unwrap();
+    let prompt = imported.teams[0].agents[0].system_prompt.as_deref();
+    assert_eq!(prompt, Some("You are Writer."));
+    assert!(
+        imported
+            .notes
+            .iter()
+            .all(|note| !note.contains("has no task"))
+    );
+
+    fs::write(crew.join("tasks.yaml"), "# later\n").unwrap();
+    assert_eq!(import(&crew).unwrap_err().cause, "holds no tasks");
+}

@@ -105,11 +105,18 @@ async fn an_import_is_all_or_nothing() {
         json!(["body", "teams", 1, "name"])
     );
     import(409, json!([{"name": "new"}, {"name": "old"}]), false).await;
-    import(409, json!([{"name": "old"}, {"name": "OLD"}]), true).await;
+    let agents = json!([{"id": "b", "task": "t", "perspective": "p"}, {"id": "c", "task": "t", "perspective": "q"}]);
+    import(
+        409,
+        json!([{"name": "old", "agents": agents}, {"name": "OLD"}]),
+        true,
+    )
+    .await;
+    import(422, json!([{"name": "new"}, {"name": "old"}]), true).await;
     assert_eq!(gateway.get("/api/agent-teams").await, before);
     let saved = import(
         201,
-        json!([{"name": "new"}, {"name": "Old", "mode": "council"}]),
+        json!([{"name": "new"}, {"name": "Old", "mode": "council", "agents": agents}]),
         true,
     )
     .await;
