@@ -24,6 +24,7 @@ mod tests;
 
 use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
+use chrono::{NaiveDate, Utc};
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
@@ -53,7 +54,7 @@ pub struct Config {
     pub skills_dir: PathBuf,
     /// `None` follows each message.
     pub language: Option<Language>,
-    /// In which dates are told to models.
+    /// In which dates are told to models, and usage is counted by the day.
     pub timezone: Tz,
     /// 0 keeps every run.
     pub keep_days: u32,
@@ -82,6 +83,13 @@ pub enum Language {
     #[default]
     En,
     Zh,
+}
+
+impl Config {
+    /// The date in `timezone`.
+    pub fn today(&self) -> NaiveDate {
+        Utc::now().with_timezone(&self.timezone).date_naive()
+    }
 }
 
 impl Language {

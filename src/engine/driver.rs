@@ -13,6 +13,7 @@ use super::{
     exchange::exchange_of,
     instruction::{Done, Instruction, NotObeyed, SignedOrder},
     log::log_event,
+    spending::Purse,
 };
 use crate::{
     identity::RequestId,
@@ -39,6 +40,7 @@ struct Driver {
     delay_sender: mpsc::UnboundedSender<(AgentId, Option<Delay>)>,
     delays: mpsc::UnboundedReceiver<(AgentId, Option<Delay>)>,
     admission: Admission,
+    purse: Purse,
     /// The run's chat has been told that the run is changing.
     announced: bool,
 }
@@ -52,20 +54,25 @@ pub fn drive(
     let run = Run::clone(&watch.run());
     let span = tracing::info_span!(parent: None, "run", id = %run.id);
     let (delay_sender, delays) = mpsc::unbounded_channel();
-    let mut driver = Driver {
-        engine,
-        watch,
-        inbox,
-        run,
-        unsaved: Vec::new(),
-        waiting: None,
-        actions: JoinSet::new(),
-        delay_sender,
-        delays,
-        admission: Admission::Outside,
-        announced: false,
-    };
     let driving = async move {
+        let purse = match engine.past_outages(|| Purse::open(&engine, &run)).await {
+            Ok(purse) => purse,
+            Err(error) => return tracing::error!("is left for the next start: {error}"),
+        };
+        let mut driver = Driver {
+            engine,
+            watch,
+            inbox,
+            run,
+            unsaved: Vec::new(),
+            waiting: None,
+            actions: JoinSet::new(),
+            delay_sender,
+            delays,
+            admission: Admission::Outside,
+            purse,
+            announced: false,
+        };
         if driver.run.in_flight() {
             tracing::info!("goes on after a crash");
             driver.record(Event::Interrupted { crashed: true });
@@ -94,7 +101,8 @@ impl Driver {
             if self.commit().await.is_break() {
                 return;
             }
-            if !self.run.status().is_moving() && self.actions.is_empty() {
+            let is_held_back = self.purse.holds_back(&self.run);
+            if !self.run.status().is_moving() && self.actions.is_empty() && !is_held_back {
                 self.admission = Admission::Outside;
                 if self.watch.release(&self.inbox) {
                     return;
@@ -111,6 +119,7 @@ impl Driver {
                     Err(_) => self.fail_internally(),
                 },
                 () = self.admission.granted() => {}
+                () = self.purse.room_may_be_free(), if is_held_back => {}
                 () = sleep(STORE_RETRY), if history_is_unread => {}
             }
         }
@@ -151,6 +160,9 @@ impl Driver {
 
     /// Records every event that is due.
     async fn decide(&mut self) {
+        if let Some(lifting) = self.purse.lifting(&self.run) {
+            self.record(lifting);
+        }
         if !self.may_work().await {
             return;
         }
@@ -166,7 +178,8 @@ impl Driver {
         }
         self.engine.learn_models(&self.run).await;
         loop {
-            let events = next(&self.run, &*self.engine);
+            let due = next(&self.run, &*self.engine);
+            let events = self.purse.admit(&self.run, due);
             if events.is_empty() {
                 return;
             }
@@ -231,10 +244,16 @@ impl Driver {
     /// Tries until it works, unless there is a conflict or the gateway closes.
     async fn store(&mut self, run: &Arc<Run>, records: &Arc<[Record]>) -> Result<(), StoreError> {
         let exchange = exchange_of(run);
+        let tallies = self.purse.take_tallies();
         while let Err(error) = self
             .engine
             .store
-            .append(run.clone(), records.clone(), exchange.clone())
+            .append(
+                run.clone(),
+                records.clone(),
+                exchange.clone(),
+                tallies.clone(),
+            )
             .await
         {
             tracing::error!("its events are not stored: {error}");
@@ -371,6 +390,7 @@ impl Driver {
         self.run
             .apply(&record)
             .expect("an event that was decided on this run fits it");
+        self.purse.book(&self.run, &record.event);
         self.unsaved.push(record);
     }
 }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use prometheus::{Histogram, HistogramOpts, IntCounter, IntCounterVec, Opts, core::Collector};
+use prometheus::{
+    Counter, Histogram, HistogramOpts, IntCounter, IntCounterVec, Opts, core::Collector,
+};
 
 use crate::run::{Cause, Event, Phase, Record, Run};
 
@@ -14,6 +16,8 @@ pub struct Meters {
     pub(super) calls: IntCounter,
     failed_calls: IntCounter,
     tokens: IntCounterVec,
+    cost: Counter,
+    unpriced_calls: IntCounter,
     first_text: Histogram,
 }
 
@@ -45,6 +49,14 @@ impl Meters {
                 "direction",
                 &["input", "output"],
             )?,
+            cost: Counter::new(
+                "cost_usd_total",
+                "What model calls have cost, in US dollars. It leaves out unpriced calls.",
+            )?,
+            unpriced_calls: IntCounter::new(
+                "unpriced_calls_total",
+                "Model calls that the cost leaves out, as their model has no price.",
+            )?,
             first_text: Histogram::with_opts(first_text.buckets(FIRST_TEXT_SECONDS.into()))?,
         })
     }
@@ -56,6 +68,8 @@ impl Meters {
             Box::new(self.calls.clone()),
             Box::new(self.failed_calls.clone()),
             Box::new(self.tokens.clone()),
+            Box::new(self.cost.clone()),
+            Box::new(self.unpriced_calls.clone()),
             Box::new(self.first_text.clone()),
         ]
     }
@@ -70,6 +84,8 @@ impl Meters {
             self.tokens
                 .with_label_values(&["output"])
                 .inc_by(usage.output_tokens);
+            self.cost.inc_by(usage.cost.unwrap_or(0.0));
+            self.unpriced_calls.inc_by(usage.unpriced_calls);
             match &record.event {
                 Event::Called { .. } => self.calls.inc(),
                 // It comes in place of a call.

@@ -11,6 +11,7 @@ mod log;
 mod meters;
 mod queue;
 mod recovery;
+mod spending;
 mod start;
 #[cfg(test)]
 pub mod tests;
@@ -22,6 +23,7 @@ use futures_util::future::join_all;
 pub use instruction::{NotObeyed, SignedOrder};
 pub use live::{Progress, Watch};
 pub use meters::Meters;
+pub use spending::{CapAlert, CapReached, first_of_month};
 
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -46,6 +48,9 @@ pub struct Engine {
     meters: Meters,
     live: live::Registry,
     queue: queue::Queue,
+    ledger: spending::Ledger,
+    shared_budgets: spending::SharedBudgets,
+    capped: spending::CappedRuns,
     /// Hears of each run with an address that has begun to change.
     news: mpsc::Sender<Address>,
     drivers: TaskTracker,
@@ -67,6 +72,9 @@ impl Engine {
             meters: Meters::new()?,
             live: live::Registry::default(),
             queue: queue::Queue::new(&settings.now().limits),
+            ledger: spending::Ledger::default(),
+            shared_budgets: spending::SharedBudgets::default(),
+            capped: spending::CappedRuns::default(),
             drivers: TaskTracker::new(),
             closing: CancellationToken::new(),
             settings,

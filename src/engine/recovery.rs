@@ -12,6 +12,7 @@ impl Engine {
     /// Goes on with every run that was under way, in their order. A damaged one fails alone. One
     /// that cannot be read just now holds up no other, and goes on as soon as it can be.
     pub async fn recover(self: &Arc<Self>) -> Result<()> {
+        self.wake_runs_as_caps_lift();
         for id in self.past_outages(|| self.store.open_runs()).await? {
             if let Err(error) = self.resume(id).await {
                 tracing::error!(run = %id, "waits to be recovered: {error}");

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{
-    Delta, Models, OnDelta, cache,
+    Delta, Models, OnDelta, billing, cache,
     choice::Target,
     exchange,
     fault::{Fault, Recourse},
@@ -149,6 +149,9 @@ impl<'a> Attempts<'a> {
         }
 
         let outcome = self.exchange(request).await;
+        models
+            .accounts
+            .note(target, outcome.as_ref().err().map(|fault| fault.cause));
         match &outcome {
             Ok(_) => backoff.note_reply(),
             Err(fault) => {
@@ -180,8 +183,13 @@ impl<'a> Attempts<'a> {
             delta => (listener.on_delta)(delta),
         };
         let read = exchange::run(http, target.settings, &mut decoder, &mut on_delta).await;
-        let usage = decoder.usage(prompt, target.price);
+        let mut usage = decoder.usage(prompt, target.price);
+        if target.price.is_none() && billing::charges(target.provider) {
+            usage = usage.unpriced();
+        }
         self.usage += usage;
+        // However many attempts it takes, it is one call.
+        self.usage.unpriced_calls = self.usage.unpriced_calls.min(1);
         self.billed += u32::from(usage.tokens() > 0);
         let mut reply =
             match read.and_then(|()| decoder.reply(prompt, &target.origin, &mut on_delta)) {

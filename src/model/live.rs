@@ -54,6 +54,7 @@ impl Models {
         let mut next = Self::new(config);
         next.key_rule
             .set_first_addresses(self.key_rule.first_addresses().clone());
+        next.accounts = self.accounts.clone();
         next.backoffs = self.backoffs.clone();
         next.rate_limits = self.rate_limits.clone();
         for (id, places) in &mut next.slots {

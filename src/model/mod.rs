@@ -1,7 +1,9 @@
 //! Provider protocols, retries and the choice of model.
 
+mod accounts;
 mod attempt;
 mod backoff;
+mod billing;
 mod cache;
 mod call;
 pub mod catalogue;
@@ -28,6 +30,7 @@ use std::{
 use parking_lot::Mutex;
 
 use self::{
+    accounts::Accounts,
     backoff::Backoff,
     cache::cache,
     call::Call,
@@ -37,6 +40,7 @@ use self::{
     protocol::Quirks,
 };
 pub use self::{
+    accounts::{Account, AccountState},
     call::{Outcome, Patience},
     choice::Layers,
     delta::{Delta, OnDelta},
@@ -68,6 +72,7 @@ pub struct Models {
     /// By a hash of the provider, its address and the key, since limits are an account's.
     backoffs: Arc<Mutex<HashMap<u64, Arc<Backoff>>>>,
     learning: Arc<Learning>,
+    accounts: Arc<Accounts>,
     /// Before the first retry.
     first_pause: Duration,
     /// How many attempts a provider has refused as too many.
@@ -95,6 +100,7 @@ impl Models {
             refuses_tools: Arc::default(),
             backoffs: Arc::default(),
             learning: Arc::default(),
+            accounts: Arc::default(),
             first_pause: Duration::from_millis(500),
             rate_limits: Arc::default(),
         }
@@ -118,6 +124,7 @@ impl Models {
             context_tokens: choice.context_tokens(),
             max_tokens: choice.max_tokens,
             price: choice.price(),
+            is_unpriced: choice.is_unpriced(),
         }
     }
 

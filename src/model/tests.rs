@@ -317,9 +317,8 @@ async fn usage_covers_every_attempt_and_the_connection_is_reused() {
         let exact = Usage {
             input_tokens: 100,
             output_tokens: 20,
-            cached_tokens: 0,
             cost: Some(140.0),
-            estimated: false,
+            ..Usage::default()
         };
         assert_eq!(rig.call(None).await.usage, exact);
         let usage = rig.call(None).await.usage;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ModelFacts, Run, Surroundings, Usage};
+use super::{ModelFacts, Phase, Run, Surroundings, Usage};
+use crate::team::RunLimits;
 
 /// What a reply is assumed to cost until it has ended, where no `max_tokens` says.
 const USUAL_REPLY_TOKENS: u32 = 1024;
@@ -18,36 +19,52 @@ pub struct Spent {
     pub time: Duration,
 }
 
-/// The limit at which a run has paused.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// The limit at which a run has paused: one of its own four, or a cap.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
     Calls,
     Tokens,
     Minutes,
     Cost,
+    DailyCost,
+    MonthlyCost,
+    ChatDailyCost,
+    DailyTokens,
 }
 
-impl Run {
-    /// The limit that is spent, or reserved by calls in flight.
-    pub(super) fn limit_met(&self) -> Option<Limit> {
-        let limits = &self.spec.limits;
-        let granted = &self.granted_at;
-        let mut usage = self.spent.usage;
-        for call in self.agents.iter().filter_map(|agent| agent.call) {
-            usage += call.reserved;
+impl Limit {
+    /// Whether it spans runs. Continuing does not lift it.
+    pub fn is_cap(self) -> bool {
+        !matches!(
+            self,
+            Self::Calls | Self::Tokens | Self::Minutes | Self::Cost
+        )
+    }
+
+    /// The key that sets it.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Calls => "calls",
+            Self::Tokens => "tokens",
+            Self::Minutes => "minutes",
+            Self::Cost => "cost",
+            Self::DailyCost => "limits.daily_cost",
+            Self::MonthlyCost => "limits.monthly_cost",
+            Self::ChatDailyCost => "chats.CHAT.daily_cost",
+            Self::DailyTokens => "limits.daily_tokens",
         }
-        let cost = usage.cost.unwrap_or(0.0) - granted.usage.cost.unwrap_or(0.0);
-        let minutes = (self.spent.time - granted.time).as_secs_f64() / 60.0;
+    }
+}
+
+impl Spent {
+    /// The first of the four limits that this much meets.
+    pub fn limit_met(&self, limits: &RunLimits) -> Option<Limit> {
+        let minutes = self.time.as_secs_f64() / 60.0;
+        let cost = self.usage.charge();
         let checks = [
-            (
-                Limit::Calls,
-                self.spent.calls - granted.calls >= limits.calls,
-            ),
-            (
-                Limit::Tokens,
-                usage.tokens() - granted.usage.tokens() >= limits.tokens,
-            ),
+            (Limit::Calls, self.calls >= limits.calls),
+            (Limit::Tokens, self.usage.tokens() >= limits.tokens),
             (Limit::Minutes, minutes >= limits.minutes),
             (Limit::Cost, limits.cost.is_some_and(|limit| cost >= limit)),
         ];
@@ -55,51 +72,91 @@ impl Run {
             .into_iter()
             .find_map(|(limit, met)| met.then_some(limit))
     }
+}
+
+impl Run {
+    /// What counts against its limits: all that it has spent since they were last granted.
+    pub fn spent_of_limits(&self) -> Spent {
+        let usage = self.spent.usage;
+        let granted = self.granted_at.usage;
+        Spent {
+            calls: self.spent.calls - self.granted_at.calls,
+            time: self.spent.time - self.granted_at.time,
+            usage: Usage {
+                input_tokens: usage.input_tokens - granted.input_tokens,
+                output_tokens: usage.output_tokens - granted.output_tokens,
+                cost: Some(usage.charge() - granted.charge()),
+                ..Usage::default()
+            },
+        }
+    }
+
+    /// What its calls in flight have reserved.
+    pub fn reserved(&self) -> Usage {
+        let mut usage = Usage::default();
+        for call in self.agents.iter().filter_map(|agent| agent.call) {
+            usage += call.reserved;
+        }
+        usage
+    }
+
+    /// The limit of its own that is spent, or reserved by calls in flight.
+    pub(super) fn limit_met(&self) -> Option<Limit> {
+        let mut committed = self.spent_of_limits();
+        committed.usage += self.reserved();
+        committed.limit_met(&self.spec.limits)
+    }
 
     /// A provider bills the prompt of a call that is cut off, and never reports it.
     pub(super) fn prompts_in_flight(&self, around: &dyn Surroundings) -> Usage {
         let mut usage = Usage::default();
         for agent in &self.agents {
             if let Some(call) = agent.call {
-                usage += estimate(
-                    call.reserved.input_tokens,
-                    0,
-                    &around.model(self, agent.seat),
-                );
+                let model = around.model(self, agent.seat);
+                usage += model.estimate(call.reserved.input_tokens, 0);
             }
         }
         usage
     }
 
-    /// The limit's key and its value, such as `calls = 100`.
+    /// The limit's key, with its value where that is the run's own, such as `calls = 100`.
     pub fn describe_limit(&self, limit: Limit) -> String {
         let limits = &self.spec.limits;
+        let key = limit.key();
+        let mut halts = self.halts.iter();
+        let pause = halts.rfind(|halt| halt.phase == Phase::Paused(limit));
         match limit {
-            Limit::Calls => format!("calls = {}", limits.calls),
-            Limit::Tokens => format!("tokens = {}", limits.tokens),
-            Limit::Minutes => format!("minutes = {}", limits.minutes),
-            Limit::Cost => format!("cost = {}", limits.cost.unwrap_or_default()),
+            _ if pause.is_some_and(|pause| pause.is_at_shared_limit) => format!("{key} (shared)"),
+            Limit::Calls => format!("{key} = {}", limits.calls),
+            Limit::Tokens => format!("{key} = {}", limits.tokens),
+            Limit::Minutes => format!("{key} = {}", limits.minutes),
+            Limit::Cost => format!("{key} = {}", limits.cost.unwrap_or_default()),
+            _ => key.into(),
         }
     }
 }
 
 pub(super) fn reserve(input_tokens: u64, model: &ModelFacts) -> Usage {
-    estimate(
-        input_tokens,
-        model.max_tokens.unwrap_or(USUAL_REPLY_TOKENS).into(),
-        model,
-    )
+    let output_tokens = model.max_tokens.unwrap_or(USUAL_REPLY_TOKENS);
+    model.estimate(input_tokens, output_tokens.into())
 }
 
-fn estimate(input_tokens: u64, output_tokens: u64, model: &ModelFacts) -> Usage {
-    let cost = model
-        .price
-        .map(|price| price.of(input_tokens, output_tokens));
-    Usage {
-        input_tokens,
-        output_tokens,
-        cached_tokens: 0,
-        cost,
-        estimated: true,
+impl ModelFacts {
+    /// What a call of this size is expected to take.
+    pub fn estimate(&self, input_tokens: u64, output_tokens: u64) -> Usage {
+        let usage = Usage {
+            input_tokens,
+            output_tokens,
+            cost: self
+                .price
+                .map(|price| price.of(input_tokens, output_tokens)),
+            estimated: true,
+            ..Usage::default()
+        };
+        if self.is_unpriced {
+            usage.unpriced()
+        } else {
+            usage
+        }
     }
 }

@@ -47,6 +47,7 @@ impl Run {
             halts: Vec::new(),
             spent: Spent::default(),
             granted_at: Spent::default(),
+            continued_at: None,
             history: None,
             withheld: Default::default(),
             summarised_through: None,
@@ -184,8 +185,11 @@ impl Run {
             Event::Steered { note, .. } => self.notes.push(note.clone()),
             Event::Paused(limit) => self.pause(*limit),
             Event::Continued { .. } => {
+                if !self.is_paused_at_a_cap() {
+                    self.granted_at = self.spent;
+                    self.continued_at = Some(record.at);
+                }
                 self.phase = Phase::Running;
-                self.granted_at = self.spent;
             }
             Event::Interrupted { crashed } => {
                 self.crashes += u32::from(*crashed);
@@ -442,8 +446,10 @@ impl Run {
                 failed.push((Some(agent.id), failure.clone()));
             }
         }
+        let is_at_a_limit = matches!(phase, Phase::Paused(limit) if !limit.is_cap());
         self.halts.push(Halt {
             phase,
+            is_at_shared_limit: is_at_a_limit && self.limit_met().is_none(),
             event: self.events,
             failed,
             files: self.files_since_last_halt(),

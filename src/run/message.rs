@@ -80,22 +80,42 @@ pub struct Usage {
     /// The part of the input that the provider read from its cache.
     #[serde(skip_serializing_if = "is_zero")]
     pub cached_tokens: u64,
-    /// Known only where the configuration has prices.
+    /// In US dollars, of the calls whose model has a price. `None` if none has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
+    /// The calls that `cost` leaves out, although a provider charges for them.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub unpriced_calls: u64,
+    /// What those count for under a limit in money.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub assumed_cost: f64,
     /// A provider did not report some of it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub estimated: bool,
 }
 
-fn is_zero(tokens: &u64) -> bool {
-    *tokens == 0
+fn is_zero<T: Default + PartialEq>(amount: &T) -> bool {
+    *amount == T::default()
 }
 
 impl Usage {
     /// Input and output together.
     pub fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
+    }
+
+    /// What it counts for under a limit in money.
+    pub fn charge(&self) -> f64 {
+        self.cost.unwrap_or(0.0) + self.assumed_cost
+    }
+
+    /// Marks it as that of one call to a model whose price is not known.
+    pub fn unpriced(self) -> Self {
+        Self {
+            unpriced_calls: u64::from(self.tokens() > 0),
+            assumed_cost: Price::ASSUMED.of(self.input_tokens, self.output_tokens),
+            ..self
+        }
     }
 }
 
@@ -105,6 +125,8 @@ impl AddAssign for Usage {
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
         self.cost = self.cost.into_iter().chain(other.cost).reduce(|a, b| a + b);
+        self.unpriced_calls += other.unpriced_calls;
+        self.assumed_cost += other.assumed_cost;
         self.estimated = self.estimated || other.estimated;
     }
 }
@@ -115,6 +137,8 @@ pub struct ModelFacts {
     pub context_tokens: u64,
     pub max_tokens: Option<u32>,
     pub price: Option<Price>,
+    /// It has no `price`, and is not free either.
+    pub is_unpriced: bool,
 }
 
 /// Why a call, an agent or a run failed.

@@ -42,6 +42,8 @@ pub struct Run {
     pub spent: Spent,
     /// What was spent when the limits were last granted.
     pub(super) granted_at: Spent,
+    /// When a person last granted the limits again.
+    pub continued_at: Option<DateTime<Utc>>,
     /// What an assistant's turn has read of its session.
     pub(super) history: Option<History>,
     pub(super) withheld: Withheld,
@@ -77,6 +79,8 @@ pub struct Halt {
     pub phase: Phase,
     /// The number of the event that brought it.
     pub event: usize,
+    /// It is a pause at the budget that a turn shares with its teams.
+    pub is_at_shared_limit: bool,
     pub failed: Vec<(Option<AgentId>, Failure)>,
     /// The files that are new or changed since the halt before.
     pub files: Vec<(String, Arc<str>)>,
@@ -131,6 +135,11 @@ impl Run {
     /// Only a retry makes it go on.
     pub fn has_ended(&self) -> bool {
         matches!(self.phase, Phase::Done | Phase::Failed | Phase::Stopped)
+    }
+
+    /// It goes on by itself when the cap lifts.
+    pub fn is_paused_at_a_cap(&self) -> bool {
+        matches!(self.phase, Phase::Paused(limit) if limit.is_cap())
     }
 
     /// Some model call or tool has begun and not ended.

@@ -7,6 +7,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{
     access::AccessStore,
+    alerts::AlertStore,
     channels::ChannelStore,
     error::Result,
     inbox::InboxStore,
@@ -33,6 +34,7 @@ pub trait Backend:
     TeamStore
     + RunStore
     + UsageStore
+    + AlertStore
     + SessionStore
     + TranscriptStore
     + InboxStore
@@ -63,7 +65,7 @@ pub trait Backend:
     /// Removes the runs that ended before `cutoff` and have been delivered. Returns how many.
     async fn expire_runs(&self, cutoff: DateTime<Utc>) -> Result<usize>;
 
-    /// Forgets the input ids, receipts, strangers and undelivered posts that are past their time.
+    /// Forgets the input ids, receipts, alerts, strangers and undelivered posts that are past their time.
     async fn expire_traces(&self, now: DateTime<Utc>) -> Result<()>;
 
     /// Gives the space of expired runs back to the disk, if that is worth it and nobody else holds

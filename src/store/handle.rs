@@ -12,6 +12,7 @@ use super::{
     sessions::{Exchange, Session},
     sled::SledStore,
     teams::{StoredTeam, TeamError},
+    usage::Tally,
 };
 use crate::{
     identity::SessionId,
@@ -120,9 +121,12 @@ impl Store {
         run: Arc<Run>,
         records: Arc<[Record]>,
         exchange: Option<Exchange>,
+        tallies: Vec<Tally>,
     ) -> Result<()> {
         let expected_events = run.events - records.len();
-        self.0.append(expected_events, run, records, exchange).await
+        self.0
+            .append(expected_events, run, records, exchange, tallies)
+            .await
     }
 
     /// Teams' runs before `before` that pass `filter`, the newest first.

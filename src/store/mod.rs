@@ -7,6 +7,7 @@
 //! A list leaves out a damaged record and names it in the log, so that it hides no other.
 
 mod access;
+mod alerts;
 mod backend;
 mod backup;
 mod channels;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::{error::Result, sessions::Exchange};
+use super::{error::Result, sessions::Exchange, usage::Tally};
 use crate::{
     identity::{ChatId, RequestId},
     run::{Event, Record, Run, RunId, Spec, Status, Summary},
@@ -26,7 +26,7 @@ pub trait RunStore {
     /// The run that `request` has started.
     async fn run_for_request(&self, request: &RequestId) -> Result<Option<RunId>>;
 
-    /// Appends the `records` that `run` has just folded. The same write counts their usage, marks
+    /// Appends the `records` that `run` has just folded. The same write counts `tallies`, marks
     /// the run as due in its chat, and adds `exchange` to its session.
     ///
     /// Fails with `Conflict` unless the stored run has exactly `expected_events` events. A repeat
@@ -37,6 +37,7 @@ pub trait RunStore {
         run: Arc<Run>,
         records: Arc<[Record]>,
         exchange: Option<Exchange>,
+        tallies: Vec<Tally>,
     ) -> Result<()>;
 
     /// The fold of the run's events. Fails with `Damaged` if they do not fit together.
@@ -75,5 +76,5 @@ pub fn is_open(run: &Run, appended: &[Record]) -> bool {
     let suspended = appended
         .last()
         .is_some_and(|record| record.event == Event::Interrupted { crashed: false });
-    run.status().is_moving() || run.in_flight() || suspended
+    run.status().is_moving() || run.in_flight() || suspended || run.is_paused_at_a_cap()
 }

@@ -1,4 +1,5 @@
-//! Tokens and cost by UTC day, person and team. They are counted when a run's events are appended.
+//! Tokens and cost by day, person, team, chat and model. A call is counted in the same write as
+//! the event that ends it.
 
 use async_trait::async_trait;
 use chrono::NaiveDate;
@@ -6,45 +7,47 @@ use serde::{Deserialize, Serialize};
 
 use super::error::Result;
 use crate::{
-    identity::PersonId,
-    run::{Event, Record, Run, Usage},
+    identity::{ChatId, PersonId},
+    run::{Run, Usage},
 };
 
+/// The calls that agree in day, person, team, chat and model.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
+    /// In the `timezone` of that time. Version 0.1 counted by UTC.
     pub day: NaiveDate,
     pub person: PersonId,
     pub person_name: String,
     pub team: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chat: Option<ChatId>,
+    /// `provider/model`. Version 0.1 kept neither this nor the chat.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     pub calls: u64,
     pub usage: Usage,
 }
 
 impl Tally {
-    /// What these records of the run have spent. `None` if it is nothing.
-    pub(super) fn of_records(run: &Run, records: &[Record]) -> Option<Self> {
-        let mut tally = Self {
-            day: run.updated_at.date_naive(),
-            person: run.spec.origin.person.clone(),
-            person_name: run.spec.origin.name.clone(),
+    /// One call of the run.
+    pub fn of_call(run: &Run, day: NaiveDate, model: &str, usage: Usage) -> Self {
+        let origin = &run.spec.origin;
+        Self {
+            day,
+            person: origin.person.clone(),
+            person_name: origin.name.clone(),
             team: run.team().name.clone(),
-            calls: 0,
-            usage: Usage::default(),
-        };
-        for record in records {
-            if matches!(record.event, Event::Called { .. }) {
-                tally.calls += 1;
-            }
-            tally.usage += record.event.usage();
+            chat: origin.room().cloned(),
+            model: Some(model.into()),
+            calls: 1,
+            usage,
         }
-        let has_spent = tally.calls > 0 || tally.usage != Usage::default();
-        has_spent.then_some(tally)
     }
 }
 
 #[async_trait]
 pub trait UsageStore {
-    /// One person's tallies of one day, one for each team.
+    /// One person's tallies of one day.
     async fn usage_of(&self, person: &PersonId, day: NaiveDate) -> Result<Vec<Tally>>;
 
     /// Everyone's tallies from `first` on, by day.

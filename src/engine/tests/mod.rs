@@ -211,7 +211,7 @@ async fn a_killed_run_goes_on_and_one_that_cannot_be_read_fails_alone() {
         }
         rig.engine
             .store
-            .append(sim.run.into(), sim.records[1..].into(), None)
+            .append(sim.run.into(), sim.records[1..].into(), None, Vec::new())
             .await
             .unwrap();
     }

@@ -82,7 +82,7 @@ async fn after_a_conflict_the_stored_events_hold() {
     ahead.apply(&record).unwrap();
     rig.engine
         .store
-        .append(ahead.into(), [record].into(), None)
+        .append(ahead.into(), [record].into(), None, Vec::new())
         .await
         .unwrap();
 

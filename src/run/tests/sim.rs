@@ -75,6 +75,7 @@ impl Default for World {
                 context_tokens: 128_000,
                 max_tokens: None,
                 price,
+                is_unpriced: false,
             },
             approve: Vec::new(),
             today: "Monday",
@@ -113,6 +114,8 @@ impl Sim {
         output_tokens: 10,
         cached_tokens: 0,
         cost: Some(100.0),
+        unpriced_calls: 0,
+        assumed_cost: 0.0,
         estimated: false,
     };
 

@@ -1,5 +1,6 @@
 //! The tests that every backend must pass. They use only the traits.
 
+pub mod alerts;
 pub mod chats;
 pub mod memories;
 pub mod runs;
@@ -23,6 +24,7 @@ macro_rules! contract_tests {
             runs::of_two_racing_appends_one_wins,
             runs::events_that_do_not_fit_are_damage,
             runs::runs_are_listed_in_pages,
+            alerts::an_alert_is_given_once_until_it_is_withdrawn_or_old,
             sessions::a_conversation_has_its_own_sessions,
             sessions::a_run_adds_its_exchange_once,
             sessions::a_line_is_added_once_and_goes_with_its_session,

@@ -8,10 +8,10 @@ use serde_json::json;
 use crate::{
     identity::ChatId,
     run::{
-        Address, Spec,
+        Address, Event, Spec,
         tests::{Sim, World, spec, team},
     },
-    store::{Created, Exchange, NewInput, Notice, Result, Store, StoredTeam},
+    store::{Created, Exchange, NewInput, Notice, Result, Store, StoredTeam, Tally},
     team::Mode,
 };
 
@@ -82,8 +82,14 @@ pub async fn append(
     exchange: Option<Exchange>,
 ) -> Result<()> {
     let run = Arc::new(sim.run.clone());
+    let mut tallies = Vec::new();
+    for record in &sim.records[from..] {
+        if let Event::Replied { usage, .. } = record.event {
+            tallies.push(Tally::of_call(&run, record.at.date_naive(), "p/m", usage));
+        }
+    }
     (**store)
-        .append(from, run, sim.records[from..].into(), exchange)
+        .append(from, run, sim.records[from..].into(), exchange, tallies)
         .await
 }
 

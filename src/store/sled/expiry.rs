@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::de::IgnoredAny;
 
 use super::{
-    keys, outbox, receipts,
+    alerts, keys, outbox, receipts,
     table::{END, Tx},
 };
 use crate::{
@@ -78,6 +78,7 @@ fn remove_run(tx: &mut Tx, run: &Summary) -> Result<()> {
 pub fn expire_traces(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
     remove_days_before(tx, keys::SEEN, now - KEEP_INPUT_IDS)?;
     receipts::remove_before(tx, now - KEEP_RECEIPTS)?;
+    alerts::expire(tx, now)?;
     remove_days_before(tx, keys::UNDELIVERED, now - KEEP_FOR_CONSOLE)?;
     for entry in tx
         .under::<Stranger>(keys::STRANGERS)

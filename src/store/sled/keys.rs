@@ -7,7 +7,7 @@ use chrono::NaiveDate;
 use crate::{
     identity::{ChatId, ConversationId, PersonId, RequestId, SessionId, escape_segment},
     run::RunId,
-    store::{outbox::Subject, sessions::Session},
+    store::{outbox::Subject, sessions::Session, usage::Tally},
     team::fold,
 };
 
@@ -33,6 +33,7 @@ pub const LISTED_RUNS: &str = "listed/";
 pub const OPEN_RUNS: &str = "open/";
 pub const UNENDED_RUNS: &str = "unended/";
 pub const USAGE: &str = "usage/";
+pub const ALERTS: &str = "alert/";
 pub const RECENT_SESSIONS: &str = "recent/";
 pub const MEMORIES: &str = "memory/";
 pub const INPUTS: &str = "input/";
@@ -116,8 +117,17 @@ pub fn tallies(day: NaiveDate, person: &PersonId) -> String {
     prefix(USAGE, &[&day.to_string(), person.key()])
 }
 
-pub fn tally(day: NaiveDate, person: &PersonId, team: &str) -> String {
-    tallies(day, person) + team
+pub fn tally(tally: &Tally) -> String {
+    let of_person = tallies(tally.day, &tally.person);
+    let chat = tally.chat.as_ref().map_or("", ChatId::key);
+    match &tally.model {
+        Some(model) => prefix(&of_person, &[&tally.team, chat]) + model,
+        None => of_person + &tally.team,
+    }
+}
+
+pub fn alert(alert: &str) -> String {
+    format!("{ALERTS}{alert}")
 }
 
 pub fn session(id: &SessionId) -> String {

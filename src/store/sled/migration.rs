@@ -90,7 +90,7 @@ fn escaped_key(kind: &str, rest: &str, value: &[u8]) -> Option<String> {
         // A team's name could hold `/` too, so only the value tells where the person ends.
         "usage/" => {
             let tally: Tally = serde_json::from_slice(value).ok()?;
-            Some(keys::tally(tally.day, &tally.person, &tally.team))
+            Some(keys::tally(&tally))
         }
         "seen/" => {
             let (day, rest) = rest.split_once('/')?;

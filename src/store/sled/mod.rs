@@ -3,6 +3,7 @@
 //! One tree holds text keys and JSON values, so any write can be one atomic batch.
 
 mod access;
+mod alerts;
 mod backend;
 mod backup;
 mod channels;

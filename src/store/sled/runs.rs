@@ -20,6 +20,7 @@ use crate::{
         receipts::Effect,
         runs::{Created, RunFilter, RunStore, is_open},
         sessions::Exchange,
+        usage::Tally,
     },
 };
 
@@ -69,6 +70,7 @@ impl RunStore for SledStore {
         run: Arc<Run>,
         records: Arc<[Record]>,
         exchange: Option<Exchange>,
+        tallies: Vec<Tally>,
     ) -> Result<()> {
         self.write(move |tx| {
             let follows_on = expected_events + records.len() == run.events;
@@ -76,7 +78,7 @@ impl RunStore for SledStore {
                 if records.is_empty() {
                     return Ok(());
                 }
-                usage::count(tx, &run, &records)?;
+                usage::count(tx, tallies)?;
                 if let Some(exchange) = exchange {
                     sessions::add_exchange(tx, exchange)?;
                 }

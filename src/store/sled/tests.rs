@@ -54,7 +54,7 @@ async fn expiry_leaves_no_key_behind() {
     let unended = keys::padded(122);
     let mut left = stored_keys(&sled);
     left.retain(|key| !key.starts_with("meta/") && !key.contains(&unended));
-    assert_eq!(left, ["usage/1970-01-01/api/crew"]);
+    assert_eq!(left, ["usage/1970-01-01/api/crew/room/p/m"]);
 }
 
 #[tokio::test]

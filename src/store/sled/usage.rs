@@ -1,4 +1,6 @@
-//! One tally for each day, person and team.
+//! One tally for each day, person, team, chat and model.
+
+use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use chrono::NaiveDate;
@@ -10,7 +12,6 @@ use super::{
 };
 use crate::{
     identity::PersonId,
-    run::{Record, Run},
     store::{
         error::{Result, unless_damaged},
         usage::{Tally, UsageStore},
@@ -38,16 +39,24 @@ impl UsageStore for SledStore {
     }
 }
 
-/// Adds what the records have spent to their tally.
-pub fn count(tx: &mut Tx, run: &Run, records: &[Record]) -> Result<()> {
-    let Some(mut tally) = Tally::of_records(run, records) else {
-        return Ok(());
-    };
-    let key = keys::tally(tally.day, &tally.person, &tally.team);
-    if let Some(earlier) = tx.get_readable::<Tally>(&key)? {
-        tally.calls += earlier.calls;
-        tally.usage += earlier.usage;
+/// Adds each tally to the stored one of its kind.
+pub fn count(tx: &mut Tx, tallies: Vec<Tally>) -> Result<()> {
+    // A write does not see its own changes, so those to one key are added up here.
+    let mut sums = BTreeMap::new();
+    for mut tally in tallies {
+        let key = keys::tally(&tally);
+        let earlier = match sums.remove(&key) {
+            Some(earlier) => Some(earlier),
+            None => tx.get_readable::<Tally>(&key)?,
+        };
+        if let Some(earlier) = earlier {
+            tally.calls += earlier.calls;
+            tally.usage += earlier.usage;
+        }
+        sums.insert(key, tally);
     }
-    tx.put(&key, &tally);
+    for (key, tally) in sums {
+        tx.put(&key, &tally);
+    }
     Ok(())
 }
