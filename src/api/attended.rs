@@ -134,6 +134,13 @@ pub fn obstacle(run: &Run) -> Option<Error> {
             "run_stopped",
             format!("Run {id} was stopped."),
         ),
+        (Phase::Paused(limit), _) if limit.is_cap() => {
+            let cap = limit.key();
+            let message = format!(
+                "Run {id} is paused at the cap `{cap}`. It goes on by itself when that resets or is raised."
+            );
+            (StatusCode::CONFLICT, "run_paused", message)
+        }
         (Phase::Paused(limit), _) => {
             let limit = run.describe_limit(limit);
             let message = format!(

@@ -51,7 +51,8 @@ fn is_from_loopback(request: &Request) -> bool {
         .is_some_and(|peer| is_loopback(peer.ip()))
 }
 
-fn bearer(headers: &HeaderMap) -> Option<&str> {
+/// The token of an `Authorization: Bearer` header.
+pub(super) fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, token) = str::from_utf8(headers.get(header::AUTHORIZATION)?.as_bytes())
         .ok()?
         .split_once(' ')?;

@@ -198,7 +198,13 @@ impl From<StartError> for Error {
             StartError::NoSuchTeam { .. } => {
                 return Self::not_found(error).coded("model_not_found");
             }
-            StartError::QueueFull | StartError::Allowance(_) => {
+            StartError::NotAllowed(_) => {
+                return Self::new(StatusCode::FORBIDDEN, error).coded("not_allowed");
+            }
+            StartError::Cap(_) => {
+                return Self::new(StatusCode::TOO_MANY_REQUESTS, error).coded("insufficient_quota");
+            }
+            StartError::QueueFull => {
                 return Self::new(StatusCode::TOO_MANY_REQUESTS, error)
                     .coded("rate_limit_exceeded");
             }
@@ -216,9 +222,11 @@ impl From<OrderError> for Error {
             OrderError::Refused(Refusal::NoSuchMember(_)) => {
                 Self::bad_value(&["body", "member"], error)
             }
-            OrderError::NotYours => Self::new(StatusCode::FORBIDDEN, error),
+            OrderError::NotYours | OrderError::NeedsApprover | OrderError::NotAllowed(_) => {
+                Self::new(StatusCode::FORBIDDEN, error)
+            }
             OrderError::Refused(_) => Self::new(StatusCode::CONFLICT, error),
-            OrderError::Allowance(_) | OrderError::Busy => {
+            OrderError::Cap(_) | OrderError::Busy => {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, error)
             }
             OrderError::Store(error) => error.into(),

@@ -68,7 +68,7 @@ impl ServerHandler for McpServer {
             json!({}),
         );
         Ok(ListToolsResult::with_all_items(vec![
-            offer(workflow_spec(&self.0.services.teams).await),
+            offer(workflow_spec(&self.0.services.rules, &self.0.operator("")).await),
             offer(list).with_annotations(ToolAnnotations::new().read_only(true)),
         ]))
     }

@@ -2,10 +2,14 @@
 
 mod attended;
 mod auth;
+mod chats;
+mod destination;
 mod error;
 mod events;
 mod extract;
+mod hooks;
 mod mcp;
+mod memories;
 mod metrics;
 mod model_block;
 mod openai;
@@ -14,11 +18,13 @@ mod operate;
 mod persona;
 mod run_view;
 mod runs;
+mod schedules;
 mod send;
 mod sessions;
 mod settings;
 mod stream;
 mod teams;
+mod usage;
 
 use std::sync::Arc;
 
@@ -74,9 +80,15 @@ pub fn routers(app: &App, undocumented: Router<App>) -> Routers {
         .merge(metrics::routes())
         .merge(operate::routes())
         .merge(settings::routes())
+        .merge(chats::routes())
+        .merge(usage::routes())
+        .merge(schedules::routes())
+        .merge(memories::routes())
         .route_service("/mcp", mcp::service(app))
         .fallback(|| async { Error::not_found("Not Found") });
-    let (open, open_document) = operate::open_routes().split_for_parts();
+    let (open, open_document) = operate::open_routes()
+        .merge(hooks::routes())
+        .split_for_parts();
     let (guarded, document) = guarded.split_for_parts();
     Routers {
         guarded: guarded

@@ -38,7 +38,7 @@ struct ChannelHealth {
     problem: Option<String>,
 }
 
-/// Whether the store can be written and every channel is connected. The status is 200 either way.
+/// Whether the store can be written, the default model's key is accepted and every channel is connected. The status is 200 either way.
 #[utoipa::path(get, path = "/api/health", security(()), responses((status = OK, body = Health)))]
 async fn health(State(app): State<App>) -> Json<Health> {
     let channels = app.chat.channels().await.into_iter().map(|channel| {
@@ -57,13 +57,9 @@ async fn health(State(app): State<App>) -> Json<Health> {
     let down = channels
         .iter()
         .filter_map(|channel| Some(format!("{}: {}", channel.name, channel.problem.as_ref()?)));
-    let reasons: Vec<_> = app
-        .services
-        .operations
-        .store_trouble()
-        .into_iter()
-        .chain(down)
-        .collect();
+    let operations = &app.services.operations;
+    let troubles = [operations.store_trouble(), operations.model_trouble()];
+    let reasons: Vec<_> = troubles.into_iter().flatten().chain(down).collect();
     let reason = (!reasons.is_empty()).then(|| reasons.join("; "));
     let status = if reason.is_some() { "degraded" } else { "ok" };
     Json(Health {

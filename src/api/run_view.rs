@@ -36,6 +36,8 @@ struct RunUsage {
     output_tokens: u64,
     /// Null where no call had a price.
     cost: Option<f64>,
+    /// The calls that `cost` leaves out, as their model has no known price.
+    unpriced_calls: u64,
     /// A provider did not report all of it.
     estimated: bool,
 }
@@ -116,6 +118,7 @@ impl From<Summary> for ListedRun {
             cached_tokens: usage.cached_tokens,
             output_tokens: usage.output_tokens,
             cost: usage.cost,
+            unpriced_calls: usage.unpriced_calls,
             estimated: usage.estimated,
         };
         Self {

@@ -14,6 +14,7 @@ use utoipa_axum::routes;
 
 use super::{
     App, Error, Result, Routes,
+    destination::{Topic, posting_to},
     extract::{Body, Path, Query, RequestKey},
     run_view::{ListedRun, RunView},
     sessions,
@@ -53,6 +54,9 @@ struct NewRun {
     /// Gives the run its model settings, and remembers the goal and the answer.
     #[schema(value_type = Option<String>)]
     session_id: Option<SessionId>,
+    /// `CHANNEL:CHAT`, as `/id` shows it. That chat shows the run, under its rules.
+    deliver_to: Option<String>,
+    topic: Option<Topic>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -145,13 +149,16 @@ async fn start_run(
     let NewRun {
         workflow,
         session_id,
+        deliver_to,
+        topic,
     } = read.map_err(|invalid| Error::from(invalid).quoting(&body))?;
     let session = match session_id {
         Some(id) => Some(sessions::find(&app, &id).await?),
         None => None,
     };
+    let caller = app.operator(&workflow.goal);
     let request = Request {
-        origin: app.operator(&workflow.goal),
+        origin: posting_to(&app, caller, deliver_to.as_deref(), topic.as_ref()).await?,
         session,
         key,
     };
@@ -205,7 +212,7 @@ async fn stop_run(
     order(&app, &id, key, Order::Stop).await
 }
 
-/// Lifts a pause, and grants the same limits again.
+/// Lifts a pause at one of the run's own limits, and grants the same again. It lifts no cap.
 #[utoipa::path(post, path = "/api/runs/{id}/continue", responses((status = OK, body = RunView)))]
 async fn continue_run(
     State(app): State<App>,

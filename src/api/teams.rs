@@ -16,6 +16,7 @@ use super::{
     model_block::{ModelChange, ModelDefaults, ModelInEffect},
 };
 use crate::{
+    finding::Finding,
     store::{StoredTeam, TeamError},
     team::{ModelChoice, PathPart, Team},
 };
@@ -38,6 +39,9 @@ struct SavedTeam {
     use_custom_model: bool,
     created_at: DateTime<Utc>,
     updated_at: DateTime<Utc>,
+    /// Only in the reply to a save: the tools and providers that it names, and that do not exist.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
 }
 
 impl From<StoredTeam> for SavedTeam {
@@ -54,6 +58,7 @@ impl From<StoredTeam> for SavedTeam {
             id,
             team,
             use_custom_model: model.is_some(),
+            warnings: Vec::new(),
             created_at,
             updated_at,
         }
@@ -110,6 +115,17 @@ async fn find(app: &App, id: String) -> Result<StoredTeam> {
         .ok_or(TeamError::NotFound(id))?)
 }
 
+async fn with_warnings(app: &App, stored: StoredTeam) -> SavedTeam {
+    let findings = app.services.operations.unknown_in_team(&stored.team).await;
+    let warnings = findings
+        .iter()
+        .map(|Finding { problem, fix }| format!("{problem}; {fix}"));
+    SavedTeam {
+        warnings: warnings.collect(),
+        ..stored.into()
+    }
+}
+
 fn read(body: &Value) -> Result<Team> {
     let team = Team::from_json(body.clone()).and_then(|team| team.validate().map(|()| team));
     team.map_err(|invalid| Error::from(invalid).quoting(body))
@@ -145,7 +161,7 @@ async fn create_team(
         return Err(Error::bad_value(&["body", "description"], message).coded("string_too_long"));
     }
     let stored = app.services.teams.create(team).await?;
-    Ok((StatusCode::CREATED, Json(stored.into())))
+    Ok((StatusCode::CREATED, Json(with_warnings(&app, stored).await)))
 }
 
 /// Saves all of these teams, or none.
@@ -163,10 +179,11 @@ async fn import_teams(
         .teams
         .import(teams.collect::<Result<_>>()?, import.replace)
         .await?;
-    Ok((
-        StatusCode::CREATED,
-        Json(saved.into_iter().map(Into::into).collect()),
-    ))
+    let mut replies = Vec::new();
+    for stored in saved {
+        replies.push(with_warnings(&app, stored).await);
+    }
+    Ok((StatusCode::CREATED, Json(replies)))
 }
 
 /// One team.
@@ -184,11 +201,8 @@ async fn update_team(
     Body(TeamChange(body)): Body<TeamChange>,
 ) -> Result<Json<SavedTeam>> {
     let updated = app.services.teams.update(&id, body.clone()).await;
-    Ok(Json(
-        updated
-            .map_err(|error| Error::from(error).quoting(&body))?
-            .into(),
-    ))
+    let stored = updated.map_err(|error| Error::from(error).quoting(&body))?;
+    Ok(Json(with_warnings(&app, stored).await))
 }
 
 /// Deletes a team. Its runs go on.

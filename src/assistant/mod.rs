@@ -1,7 +1,9 @@
 //! The assistant: a team of one that answers in a session, and its tools, which call the services.
 
 mod manage_team;
+mod memory;
 mod prompt;
+mod schedule;
 mod schema;
 #[cfg(test)]
 mod tests;
@@ -13,7 +15,12 @@ use async_trait::async_trait;
 pub use prompt::team;
 pub use workflow::{WORKFLOW_RUN, workflow_spec};
 
-use self::{manage_team::ManageTeam, workflow::Delegation};
+use self::{
+    manage_team::ManageTeam,
+    memory::{Forget, Remember},
+    schedule::ScheduleTool,
+    workflow::Delegation,
+};
 use crate::{
     run::{AgentId, Kind, Run},
     service::Services,
@@ -46,9 +53,19 @@ impl ToolSource for AssistantTools {
         if run.spec.kind != Kind::Assistant {
             return Vec::new();
         }
-        let spec = workflow_spec(&self.services.teams).await;
+        let origin = &run.spec.origin;
+        let spec = workflow_spec(&self.services.rules, origin).await;
         let mut tools = vec![self.delegation.tool(spec)];
-        if run.spec.origin.owner {
+        // Nobody is there to have asked for a lasting change, so none is made.
+        if origin.trigger.is_some() {
+            return tools;
+        }
+        if origin.address.is_some() {
+            tools.push(Arc::new(ScheduleTool::new(self.services.clone())));
+            tools.push(Arc::new(Remember(self.services.memories.clone())));
+            tools.push(Arc::new(Forget(self.services.memories.clone())));
+        }
+        if origin.owner {
             tools.push(Arc::new(ManageTeam::new(self.services.clone())));
         }
         tools

@@ -22,6 +22,14 @@ pub struct WorkflowRun {
     cross_review: Option<bool>,
 }
 
+/// `workflow_run` where no team may be made up.
+#[derive(JsonSchema)]
+pub struct StoredTeamRun {
+    /// The whole task: the team does not see this conversation
+    goal: String,
+    team_name: String,
+}
+
 #[derive(JsonSchema)]
 pub struct ManageTeam {
     action: Action,

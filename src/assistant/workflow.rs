@@ -10,10 +10,10 @@ use crate::{
     engine::Watch,
     identity::RequestId,
     run::{
-        Agent, Arguments, Order, Refusal, Run, Status, ToolCall, ToolSpec, ToolState, excerpt,
-        typed_arguments,
+        Agent, Arguments, Order, Origin, Refusal, Run, Status, ToolCall, ToolSpec, ToolState,
+        excerpt, typed_arguments,
     },
-    service::{OrderError, Request, Runs, Teams, Work, Workflow},
+    service::{OrderError, Request, Rules, Runs, Work, Workflow},
     team::Team,
     tools::{Context, Tool, ToolResult, schema_of},
 };
@@ -27,15 +27,22 @@ const LISTED_DESCRIPTION_CHARS: usize = 160;
 /// Every result that speaks of a started team begins so, and no error or denial does.
 const REPORT_OPENING: &str = "Run ";
 
-/// `workflow_run` as a model is shown it, with the teams that are active.
-pub async fn workflow_spec(teams: &Teams) -> ToolSpec {
-    let list = match teams.active(LISTED_TEAMS).await {
+/// `workflow_run` as a model is shown it, with the teams that this person may run where they ask.
+pub async fn workflow_spec(rules: &Rules, by: &Origin) -> ToolSpec {
+    let list = match rules.teams(by, LISTED_TEAMS).await {
         Ok(teams) => teams.iter().map(line_in_list).collect(),
         Err(error) => {
             tracing::error!("the teams cannot be listed: {error}");
             " their list cannot be read just now.".to_owned()
         }
     };
+    if !rules.allows_made_up_teams(by) {
+        return ToolSpec {
+            name: WORKFLOW_RUN.into(),
+            description: format!("Runs one of these teams on a goal and returns its answer:{list}"),
+            parameters: schema_of::<schema::StoredTeamRun>(),
+        };
+    }
     ToolSpec {
         name: WORKFLOW_RUN.into(),
         description: format!(
@@ -102,7 +109,7 @@ impl Delegation {
     }
 
     async fn order_stop(&self, context: Context<'_>) -> Result<(), OrderError> {
-        if let Some(team) = self.runs.started_by(&start_key(context)).await? {
+        if let Some(team) = self.runs.started_by(&context.request()).await? {
             let key = Some(stop_key(context));
             self.runs
                 .order(team, context.origin(), Order::Stop, key)
@@ -116,7 +123,7 @@ impl Delegation {
         let request = Request {
             origin: context.origin().clone(),
             session: None,
-            key: Some(start_key(context)),
+            key: Some(context.request()),
         };
         let runs = self.runs.clone();
         let turn = context.run.clone();
@@ -150,13 +157,11 @@ impl Delegation {
     }
 }
 
-fn start_key(Context { run, tool }: Context<'_>) -> RequestId {
-    RequestId::of_tool_call(run.id, tool.reply, tool.call)
-}
-
 /// Names the turn's latest stop.
 fn stop_key(context: Context<'_>) -> RequestId {
-    start_key(context).step(&format!("stop/{}", context.run.halts.len()))
+    context
+        .request()
+        .step(&format!("stop/{}", context.run.halts.len()))
 }
 
 struct WorkflowRun {
@@ -198,6 +203,7 @@ fn outcome(team: &Run) -> String {
         Status::Done => format!("is done. Its answer:\n\n{answer}"),
         Status::Stopped => "was stopped by the user. Do not start it again.".into(),
         Status::Failed => format!("failed. `/retry {}` goes on with it.\n\n{answer}", team.id),
+        _ if team.is_paused_at_a_cap() => "waits at a spending cap, and goes on by itself later. Do not start it again.".into(),
         _ => "needs the user's answer or permission, and goes on by itself after that. Do not start it again.".into(),
     }
 }

@@ -10,6 +10,7 @@ use tracing::Instrument;
 
 use super::{Bot, input::place, reception::Reception, tasks::Tasks, texts};
 use crate::{
+    run::Origin,
     service::{Services, Standing},
     store::{Store, StoreError, past_outages},
 };
@@ -57,13 +58,22 @@ impl Host for ChannelHost {
     async fn complete(&self, place: &Place, sender: &str, typed: &str) -> Vec<String> {
         let completing = async {
             let access = &self.services.access;
-            let standing = access
-                .standing(&self.bot.name, &place::from_channel(place), sender)
-                .await?;
+            let place = place::from_channel(place);
+            let standing = access.standing(&self.bot.name, &place, sender).await?;
             if standing == Standing::Stranger {
                 return Ok(Vec::new());
             }
-            Ok(self.services.teams.names().await?.complete(typed))
+            let origin = Origin {
+                owner: standing == Standing::Owner,
+                address: Some(access.address(&self.bot.name, &place, None).await?),
+                ..Origin::default()
+            };
+            Ok(self
+                .services
+                .rules
+                .team_names(&origin)
+                .await?
+                .complete(typed))
         };
         completing.await.unwrap_or_else(|error: StoreError| {
             tracing::error!("no team is suggested: {error}");

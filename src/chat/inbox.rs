@@ -119,7 +119,7 @@ impl Inbox {
 
     async fn route(&self, bot: &Bot, incoming: &Incoming) -> Result<Route> {
         let room = address_of(&self.services, bot, incoming).await?.room;
-        let command = command_in(&self.services, incoming).await?;
+        let command = command_in(&self.services, bot, incoming).await?;
         // With nothing to stop, it means a request that is still ahead of it.
         let is_urgent = is_stop(incoming, command.as_ref()) && self.has_open_run(&room).await?;
         Ok(Route { room, is_urgent })
@@ -151,7 +151,7 @@ impl Inbox {
         let mut numbers = vec![first.number];
         let mut whole = first.incoming.clone();
         let mut last = first.incoming;
-        while let Some(next) = self.next_part(room, &last).await {
+        while let Some(next) = self.next_part(bot, room, &last).await {
             if let Body::Written(whole) = &mut whole.body
                 && let Body::Written(before) = &last.body
                 && let Body::Written(part) = &next.incoming.body
@@ -170,7 +170,7 @@ impl Inbox {
     }
 
     /// Waits a little for the part that follows `last`, and takes it out of the queue.
-    async fn next_part(&self, room: &ChatId, last: &Incoming) -> Option<Input> {
+    async fn next_part(&self, bot: &Bot, room: &ChatId, last: &Incoming) -> Option<Input> {
         if !matches!(&last.body, Body::Written(written) if written.may_continue) {
             return None;
         }
@@ -180,7 +180,7 @@ impl Inbox {
                 sleep(PASTE_POLL).await;
                 continue;
             };
-            let command = past_outages(|| command_in(&self.services, &next.incoming)).await;
+            let command = past_outages(|| command_in(&self.services, bot, &next.incoming)).await;
             // The part stays in the queue, and meets the same error when its turn comes.
             let command = command.ok()?;
             if !paste::continues(last, &next.incoming, command.as_ref()) {

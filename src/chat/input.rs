@@ -7,21 +7,58 @@ use teamgate_adapters::{Body, Incoming};
 
 use super::{Bot, texts, view::Press};
 use crate::{
-    command::{Command, Verb, parse},
+    command::{Command, Verb, parse_in_chat},
     config::Language,
-    identity::RequestId,
-    run::{Address, Order},
-    service::Services,
+    identity::{PersonId, RequestId},
+    run::{Address, Order, Origin, excerpt},
+    service::{Services, Standing},
     store::Result,
 };
 
+const NAME_CHARS: usize = 60;
+
+/// The message as its chat's rules read it: a team that they keep from the sender is not known.
 /// `None` for anything but a written message.
-pub async fn command_in(services: &Services, incoming: &Incoming) -> Result<Option<Command>> {
+pub async fn command_in(
+    services: &Services,
+    bot: &Bot,
+    incoming: &Incoming,
+) -> Result<Option<Command>> {
     let Body::Written(written) = &incoming.body else {
         return Ok(None);
     };
-    let names = services.teams.names().await?;
-    Ok(Some(parse(&written.text, &written.bot_name, &names)))
+    let origin = origin_of(services, bot, incoming).await?;
+    let names = services.rules.team_names(&origin).await?;
+    let mentions = services.rules.of(&origin).mentions;
+    Ok(Some(parse_in_chat(
+        &written.text,
+        &written.bot_name,
+        &names,
+        mentions,
+    )))
+}
+
+/// Who asks, and where. It does not say whether they are admitted.
+pub async fn origin_of(services: &Services, bot: &Bot, incoming: &Incoming) -> Result<Origin> {
+    let sender = &incoming.sender;
+    let address = address_of(services, bot, incoming).await?;
+    let standing = services
+        .access
+        .standing(&bot.name, &address.place, &sender.id)
+        .await?;
+    let name = if sender.name.is_empty() {
+        &sender.id
+    } else {
+        &sender.name
+    };
+    Ok(Origin {
+        person: PersonId::new(&bot.name, &sender.id),
+        name: excerpt(name, NAME_CHARS),
+        owner: standing == Standing::Owner,
+        language: language_of(services, incoming),
+        address: Some(address),
+        trigger: None,
+    })
 }
 
 /// Whether it is `/stop` or a Stop button, which neither waits its turn nor counts against a limit.

@@ -2,6 +2,7 @@
 //!
 //! A message passes `host`, `reception`, `inbox` and `commands` in that order, and its replies leave by `outbox`.
 
+mod alerts;
 mod bot;
 mod bots;
 mod commands;
@@ -17,6 +18,7 @@ mod pairing;
 mod paste;
 mod quotation;
 mod reception;
+mod schedule_host;
 mod senders;
 mod tasks;
 mod texts;
@@ -103,6 +105,7 @@ impl Chat {
         closing: CancellationToken,
     ) {
         self.start_bots();
+        self.start_alerts();
         while let Some(Some(address)) = closing.run_until_cancelled(news.recv()).await {
             self.outbox.deliver(&address);
         }

@@ -44,7 +44,7 @@ impl Reception {
             access.move_chat(&bot.name, incoming.place.chat, to).await?;
             return Ok(Receipt::Ignored);
         }
-        let command = command_in(&self.services, &incoming).await?;
+        let command = command_in(&self.services, bot, &incoming).await?;
         let standing = access
             .standing(
                 &bot.name,

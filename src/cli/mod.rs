@@ -15,6 +15,7 @@ mod serve;
 mod settings;
 mod signals;
 mod team;
+mod usage;
 
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
@@ -54,6 +55,8 @@ enum Command {
     /// List, add, change or run schedules: work and reminders that come due by the clock
     #[command(alias = "schedules")]
     Schedule(Box<schedule::Schedules>),
+    /// Add up calls, tokens and cost
+    Usage(usage::UsageRange),
     /// Manage teams
     #[command(subcommand)]
     Team(Box<team::Command>),
@@ -143,6 +146,12 @@ async fn execute(
                 runs.execute(client, output).await
             })
             .await;
+        }
+        Command::Usage(range) => {
+            with_client(config()?, Role::Brief, async |client| {
+                range.execute(client, output).await
+            })
+            .await?;
         }
         Command::Team(command) => {
             let input = team::read_input(&command)?;

@@ -55,6 +55,11 @@ pub enum Verb {
     Pair,
     Allow,
     Revoke,
+    Rules,
+    Remember,
+    Memory,
+    Forget,
+    Schedules,
 }
 
 impl Verb {
@@ -80,6 +85,11 @@ impl Verb {
             "pair" => Self::Pair,
             "allow" => Self::Allow,
             "revoke" => Self::Revoke,
+            "rules" => Self::Rules,
+            "remember" => Self::Remember,
+            "memory" | "memories" => Self::Memory,
+            "forget" => Self::Forget,
+            "schedules" | "schedule" => Self::Schedules,
             _ => return None,
         })
     }

@@ -95,7 +95,8 @@ impl Parser<'_> {
             rest = "";
         }
         // Chinese needs no space before free text, but `/c盘满了` must not clear a session.
-        let takes_text = word == "team" || matches!(verb, Some(Verb::Deny | Verb::Persona));
+        let takes_text =
+            word == "team" || matches!(verb, Some(Verb::Deny | Verb::Persona | Verb::Remember));
         let ends_word = |c: char| {
             c.is_whitespace()
                 || SEPARATORS.contains(&c)

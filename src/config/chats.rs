@@ -64,6 +64,49 @@ pub struct ChatRules {
     pub tools: Vec<String>,
 }
 
+impl ChatRules {
+    /// Each key with its value as `/rules` takes it. `None` for one that is not set.
+    pub fn in_words(&self) -> Vec<(&'static str, Option<String>)> {
+        let list = |items: Vec<String>| {
+            if items.is_empty() {
+                "[]".to_owned()
+            } else {
+                items.join(", ")
+            }
+        };
+        let approvers = self.approvers.iter().map(|approver| match approver {
+            Approver::Person(id) => id.clone(),
+            Approver::Requester => "requester".into(),
+        });
+        let mentions = match self.mentions {
+            Mentions::Start => "start",
+            Mentions::Anywhere => "anywhere",
+        };
+        let show = self.show.map(|show| match show {
+            Show::Steps => "steps".to_owned(),
+            Show::Answer => "answer".to_owned(),
+        });
+        vec![
+            ("teams", self.teams.clone().map(list)),
+            ("default_team", self.default_team.clone()),
+            ("assistant", Some(self.assistant.to_string())),
+            ("model", self.model.as_ref().map(ModelName::to_string)),
+            (
+                "models",
+                Some(list(self.models.iter().map(ModelName::to_string).collect())),
+            ),
+            ("approvers", Some(list(approvers.collect()))),
+            ("mentions", Some(mentions.into())),
+            ("show", show),
+            ("receipts", Some(self.receipts.to_string())),
+            ("instructions", self.instructions.clone()),
+            ("daily_cost", self.daily_cost.map(|cap| cap.to_string())),
+            ("context", self.context.map(|messages| messages.to_string())),
+            ("tools", Some(list(self.tools.clone()))),
+        ]
+    }
+}
+
 /// Someone who may approve in a chat.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Approver {

@@ -243,6 +243,15 @@ impl ModelName {
     }
 }
 
+impl std::fmt::Display for ModelName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.model {
+            Some(model) => write!(f, "{}/{model}", self.provider),
+            None => f.write_str(&self.provider),
+        }
+    }
+}
+
 /// Reads `provider/model`. An error is the rule that it breaks.
 pub(super) fn model_name(providers: &Providers, named: &str) -> Result<ModelName, String> {
     usable(providers, split(named))?;

@@ -37,6 +37,18 @@ pub enum SearchProvider {
     Bocha,
 }
 
+impl SearchProvider {
+    /// As its makers write it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Searxng => "SearXNG",
+            Self::Brave => "Brave",
+            Self::Tavily => "Tavily",
+            Self::Bocha => "Bocha",
+        }
+    }
+}
+
 /// The services that have a usual address and key variable, in the order in which a variable picks one.
 const HOSTED: [(SearchProvider, &str, &str); 3] = [
     (

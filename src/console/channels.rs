@@ -181,7 +181,7 @@ fn failures(visit: &Visit, posts: &[Undelivered]) -> Markup {
                 strong { (post.reason) }
                 span.hint { (post.address.channel) " · " (post.address.place.chat) " · " (time(post.at)) }
             }
-            @if let Subject::Run(id) = post.subject {
+            @if let Some(id) = post.subject.run() {
                 a.button href={ "/runs/" (id) } { (visit.t("Read ", "查看 ")) (id) }
             }
         } } }

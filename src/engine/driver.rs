@@ -43,6 +43,8 @@ struct Driver {
     purse: Purse,
     /// The run's chat has been told that the run is changing.
     announced: bool,
+    /// So have the owners who are asked for its approvals.
+    announced_to_owners: bool,
 }
 
 /// Drives the run until it has ended or needs a person.
@@ -72,6 +74,7 @@ pub fn drive(
             admission: Admission::Outside,
             purse,
             announced: false,
+            announced_to_owners: false,
         };
         if driver.run.in_flight() {
             tracing::info!("goes on after a crash");
@@ -302,8 +305,13 @@ impl Driver {
             && let Some(address) = self.run.spec.origin.address.clone()
         {
             self.announced = true;
-            let sending = self.engine.news.send(address);
-            self.engine.closing.run_until_cancelled(sending).await;
+            self.engine.announce(address).await;
+        }
+        if !self.announced_to_owners {
+            for address in self.run.owners_asked().to_vec() {
+                self.announced_to_owners = true;
+                self.engine.announce(address).await;
+            }
         }
     }
 

@@ -31,8 +31,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use self::instruction::Instruction;
 
 use crate::{
-    config::Limits,
-    config::Settings,
+    config::{Limits, Settings},
     model::{Layers, LiveModels},
     run::{Address, ModelFacts, Run, RunId, Seat, Surroundings},
     store::{Store, StoreError},
@@ -95,6 +94,12 @@ impl Engine {
         order: SignedOrder,
     ) -> Result<(), NotObeyed> {
         self.instruct(watch, Some(order)).await
+    }
+
+    /// Has whoever serves the chat look at what the store says it is owed.
+    pub async fn announce(&self, address: Address) {
+        let sending = self.news.send(address);
+        self.closing.run_until_cancelled(sending).await;
     }
 
     /// The tools that its runs are offered.

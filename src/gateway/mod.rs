@@ -149,6 +149,9 @@ impl Gateway {
         let closing = CancellationToken::new();
         let mut tasks = JoinSet::new();
 
+        if serving {
+            tasks.spawn(keep_watch(services.clone(), chat.clone(), closing.clone()));
+        }
         let settings_service = services.settings.clone();
         let api = App {
             services,
@@ -325,6 +328,22 @@ async fn recover(
         recovered = engine.recover() => Ok(recovered?),
         _ = closing.run_until_cancelled(dropping_news) => Ok(()),
     }
+}
+
+/// Serves the schedules, and warns of approvals that guard nothing, until the gateway closes.
+async fn keep_watch(
+    services: Arc<Services>,
+    chat: Arc<Chat>,
+    closing: CancellationToken,
+) -> Result<()> {
+    let watching = async {
+        tokio::join!(
+            services.schedules.keep_time(&*chat, Utc::now),
+            services.operations.watch_approvals()
+        )
+    };
+    closing.run_until_cancelled(watching).await;
+    Ok(())
 }
 
 async fn sweep(store: &Store, keep_days: u32) {

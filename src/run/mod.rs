@@ -1,6 +1,7 @@
 //! A run is its events. [`Run::apply`] folds them, and [`next`] says which are due.
 //! Nothing here does I/O, reads a clock or is async.
 
+mod address;
 mod agent;
 mod arguments;
 mod budget;
@@ -19,6 +20,7 @@ mod report;
 mod scheduled;
 mod spec;
 mod state;
+mod terms;
 #[cfg(test)]
 pub mod tests;
 mod tools;
@@ -26,6 +28,7 @@ mod trace;
 mod trigger;
 mod verdict;
 
+pub use address::{Address, Place};
 pub use agent::{Agent, AgentId, Brief, Earlier, Seat, Source, State, ToolRef, ToolState, Turn};
 pub use arguments::{Arguments, check_arguments, read_arguments, typed_arguments};
 pub use budget::{Limit, Spent};
@@ -40,9 +43,10 @@ pub use quote::fenced;
 pub use refit::refit;
 pub use report::{Step, StepStatus, Summary};
 pub use scheduled::{NOTHING_TO_REPORT, is_nothing_to_report};
-pub use spec::{Address, Kind, MAX_GOAL_BYTES, ModelSource, Origin, Place, RunId, RunModels, Spec};
+pub use spec::{Kind, MAX_GOAL_BYTES, ModelSource, Origin, RunId, RunModels, Spec};
 pub use state::{Halt, Phase, Run, Status};
-pub use tools::{tool, unknown_tool};
+pub use terms::{OwnersCopy, Terms};
+pub use tools::{own_tool_names, tool, unknown_tool};
 pub use trace::{Entry, EntryKind};
 pub use trigger::{ScheduleId, Trigger};
 

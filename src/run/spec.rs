@@ -5,8 +5,7 @@ use std::{collections::BTreeMap, fmt, str::FromStr, sync::Arc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::{Value, json};
 
-use super::Earlier;
-use super::trigger::Trigger;
+use super::{Earlier, address::Address, terms::Terms, trigger::Trigger};
 use crate::{
     config::{ChatRules, Config, Language},
     identity::{ChatId, PersonId, SessionId},
@@ -74,6 +73,8 @@ pub struct Spec {
     /// The assistant's turn that started it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<RunId>,
+    #[serde(default, skip_serializing_if = "Terms::is_empty")]
+    pub terms: Terms,
 }
 
 /// Every turn of a session stores its team, so the members' fields that have their default are left out.
@@ -177,37 +178,5 @@ impl Origin {
 
     pub fn room(&self) -> Option<&ChatId> {
         self.address.as_ref().map(|address| &address.room)
-    }
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Address {
-    pub channel: String,
-    pub room: ChatId,
-    pub place: Place,
-    /// The message that asked.
-    pub request: Option<String>,
-}
-
-/// Where a message stands, in its platform's ids. A channel has a type of its own for this, so that
-/// a change to an adapter cannot change what is stored.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Place {
-    pub chat: String,
-    /// A forum topic or a thread inside `chat`.
-    pub topic: Option<String>,
-    /// The server that `chat` belongs to.
-    pub server: Option<String>,
-    pub private: bool,
-}
-
-impl Address {
-    /// Each key from the chat's own table, else its server's, else its channel's.
-    pub fn rules(&self, config: &Config) -> ChatRules {
-        let within_channel = |id: &str| format!("{}:{id}", self.channel);
-        let mut addresses = vec![within_channel(&self.place.chat), self.room.to_string()];
-        addresses.extend(self.place.server.as_deref().map(within_channel));
-        addresses.push(within_channel("*"));
-        config.rules(&addresses)
     }
 }

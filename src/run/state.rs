@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Agent, AgentId, Answer, Failure, History, Kind, Limit, Question, Reply, RunId, Seat, Source,
-    Spec, Spent, ToolCall, ToolRef, ToolState, Withheld,
+    Address, Agent, AgentId, Answer, Failure, History, Kind, Limit, Question, Reply, RunId, Seat,
+    Source, Spec, Spent, ToolCall, ToolRef, ToolState, Withheld,
 };
 use crate::{
     identity::RequestId,
@@ -222,6 +222,15 @@ impl Run {
         unanswered
             .map(|(id, (question, _))| (id, question))
             .filter(|(_, question)| !self.has_ended() && !self.agents[question.agent].replaced)
+    }
+
+    /// The owners' private chats that show its requests for approval. None until it has made one.
+    pub fn owners_asked(&self) -> &[Address] {
+        let mut questions = self.questions.iter();
+        match &self.spec.terms.owners_copy {
+            Some(copy) if questions.any(|(question, _)| question.is_for_approvers()) => &copy.chats,
+            _ => &[],
+        }
     }
 
     pub(super) fn turns_left(&self, agent: &Agent) -> u32 {

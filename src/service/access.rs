@@ -1,11 +1,11 @@
-//! Who may use a bot, and who may see a run or tell it something.
+//! Who may use a bot, and who may see a run.
 
 use chrono::{DateTime, Utc};
 
 use crate::{
     config::Settings,
     identity::ChatId,
-    run::{Address, Origin, Place, Summary},
+    run::{Address, Origin, Place},
     store::{Admissions, Receipt, Result, Store, Stranger},
 };
 
@@ -212,19 +212,14 @@ fn lists(admitted: &Admissions, id: &str) -> bool {
 }
 
 /// Only the operator can reach these channels, so they need no admissions.
-fn is_operators(channel: &str) -> bool {
+pub(super) fn is_operators(channel: &str) -> bool {
     channel == WEB_CHANNEL || channel == TERMINAL_CHANNEL
 }
 
 /// A chat sees its own runs only. The operator sees all.
-pub(super) fn may_see(by: &Origin, run: &Summary) -> bool {
+pub(super) fn may_see(by: &Origin, room_of_run: Option<&ChatId>) -> bool {
     match &by.address {
-        Some(address) if !is_operators(&address.channel) => run.room.as_ref() == by.room(),
+        Some(address) if !is_operators(&address.channel) => room_of_run == by.room(),
         _ => true,
     }
-}
-
-/// A run takes orders from whoever started it, and from owners.
-pub(super) fn may_order(by: &Origin, run: &Summary) -> bool {
-    by.owner || by.person == run.person
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::access::{Access, Standing};
 use crate::{
-    config::{Settings, split_address},
+    config::{Language, Settings, split_address},
     identity::ChatId,
     run::{Address, Place, excerpt},
     store::{KnownChat, Result, Store, StoreError},
@@ -23,6 +23,12 @@ pub enum AddressError {
     NotAdmitted(String),
     #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+/// Where an owner hears of things in private, and in which language.
+pub struct OwnerChat {
+    pub address: Address,
+    pub language: Language,
 }
 
 /// The service for known chats. A chat becomes known when someone who is admitted writes in it.
@@ -47,7 +53,10 @@ impl Chats {
     pub async fn note(&self, mut chat: KnownChat) -> Result<()> {
         chat.place.topic = None;
         chat.title = excerpt(&chat.title, TITLE_CHARS);
-        let address = self.access.address(&chat.channel, &chat.place, None).await?;
+        let address = self
+            .access
+            .address(&chat.channel, &chat.place, None)
+            .await?;
         if let Some(known) = self.store.known_chat(&address.room).await? {
             if chat.title.is_empty() {
                 chat.title.clone_from(&known.title);
@@ -75,7 +84,9 @@ impl Chats {
     /// The chat's title. `None` if none is known.
     pub async fn title(&self, room: &ChatId) -> Result<Option<String>> {
         let known = self.store.known_chat(room).await?;
-        Ok(known.map(|chat| chat.title).filter(|title| !title.is_empty()))
+        Ok(known
+            .map(|chat| chat.title)
+            .filter(|title| !title.is_empty()))
     }
 
     /// The bot's private chat with a person, if it is known.
@@ -109,23 +120,33 @@ impl Chats {
     }
 
     /// The private chat of each owner of this bot.
-    pub async fn owners_of(&self, channel: &str) -> Result<Vec<Address>> {
-        let mut addresses = Vec::new();
+    pub async fn owners_of(&self, channel: &str) -> Result<Vec<OwnerChat>> {
+        let configured_language = self.settings.now().language;
+        let mut chats = Vec::new();
         for owner in self.access.admissions(channel).await?.owners {
             let chat = self.chat_with(channel, &owner).await?;
-            addresses.push(self.access.address(channel, &chat.place, None).await?);
+            chats.push(OwnerChat {
+                address: self.access.address(channel, &chat.place, None).await?,
+                language: configured_language.or(chat.language).unwrap_or_default(),
+            });
         }
-        Ok(addresses)
+        Ok(chats)
     }
 
     /// The private chat of each owner of every bot.
-    pub async fn owners(&self) -> Result<Vec<Address>> {
+    pub async fn owners(&self) -> Result<Vec<OwnerChat>> {
         let config = self.settings.now();
-        let mut addresses = Vec::new();
+        let mut chats = Vec::new();
         for channel in config.channels.keys() {
-            addresses.extend(self.owners_of(channel).await?);
+            chats.extend(self.owners_of(channel).await?);
         }
-        Ok(addresses)
+        Ok(chats)
+    }
+
+    /// Whether the address names a person in place of the private chat with them, which is not known.
+    pub async fn names_a_person(&self, address: &Address) -> Result<bool> {
+        let is_unprompted = address.place.private && address.request.is_none();
+        Ok(is_unprompted && self.store.known_chat(&address.room).await?.is_none())
     }
 
     /// A known chat, else the private chat with an admitted person of this id, else a group.
@@ -148,6 +169,7 @@ impl Chats {
             place,
             title: String::new(),
             person: None,
+            language: None,
         })
     }
 
@@ -163,6 +185,7 @@ impl Chats {
             },
             title: String::new(),
             person: Some(person.into()),
+            language: None,
         }))
     }
 

@@ -4,10 +4,16 @@
 //! what. A service is a cheap handle: its clones share everything.
 
 mod access;
+mod alerts;
+mod chats;
 pub mod doctor;
+mod hooks;
+mod memories;
 mod models;
 mod operations;
+mod rules;
 mod runs;
+mod schedules;
 mod sessions;
 mod settings;
 mod teams;
@@ -18,13 +24,22 @@ mod usage;
 use std::sync::Arc;
 
 pub use access::{Access, Admit, Standing, TERMINAL_CHANNEL, WEB_CHANNEL};
+pub use alerts::{Alert, Alerts};
+pub use chats::{AddressError, Chats};
+pub use hooks::{HookDelivery, HookError, Hooks};
+pub use memories::{MAX_FACT_CHARS, Memories, MemoryError, Scope, Tell};
 pub use models::ModelSettings;
 pub use operations::Operations;
+pub use rules::{Decider, NotAllowed, Recipient, Rules};
 pub use runs::{OrderError, Request, Runs, StartError, Work, Workflow};
+pub use schedules::{
+    Calendar, FAILURES_TO_PAUSE, Report, ScheduleChange, ScheduleDraft, ScheduleError,
+    ScheduleHost, Schedules, TimingError, moment_of, time_in_words, time_zone,
+};
 pub use sessions::Sessions;
 pub use settings::{Follower, SettingsError, SettingsService};
 pub use teams::Teams;
-pub use usage::{AllowanceSpent, Spending};
+pub use usage::{Grouping, Spending, UsageRow};
 
 use crate::{
     config::{Config, Settings},
@@ -37,9 +52,15 @@ use crate::{
 #[derive(Clone)]
 pub struct Services {
     pub access: Access,
+    pub alerts: Alerts,
+    pub chats: Chats,
+    pub hooks: Hooks,
+    pub memories: Memories,
     pub models: ModelSettings,
     pub operations: Operations,
+    pub rules: Rules,
     pub runs: Runs,
+    pub schedules: Schedules,
     pub sessions: Sessions,
     pub settings: SettingsService,
     pub teams: Teams,
@@ -55,23 +76,42 @@ impl Services {
         models: Arc<LiveModels>,
         engine: Arc<Engine>,
     ) -> Self {
-        let usage = Spending::new(settings.clone(), store.clone());
+        let access = Access::new(settings.clone(), store.clone());
+        let chats = Chats::new(settings.clone(), store.clone(), access.clone());
+        let rules = Rules::new(settings.clone(), store.clone(), access.clone());
+        let memories = Memories::new(store.clone(), rules.clone(), engine.clone());
         let model_settings = ModelSettings::new(settings.clone(), models.clone());
-        Self {
-            access: Access::new(settings.clone(), store.clone()),
+        let runs = Runs {
+            settings: settings.clone(),
+            store: store.clone(),
+            engine: engine.clone(),
+            chats: chats.clone(),
+            memories: memories.clone(),
             models: model_settings.clone(),
-            operations: Operations::new(settings.clone(), store.clone(), models, engine.clone()),
-            runs: Runs::new(
+            rules: rules.clone(),
+        };
+        Self {
+            alerts: Alerts::new(store.clone(), chats.clone(), models.clone(), engine.clone()),
+            hooks: Hooks::new(chats.clone(), runs.clone()),
+            operations: Operations::new(settings.clone(), store.clone(), models, engine),
+            schedules: Schedules::new(
                 settings.clone(),
                 store.clone(),
-                engine,
-                usage.clone(),
-                model_settings,
+                access.clone(),
+                chats.clone(),
+                rules.clone(),
+                runs.clone(),
             ),
             settings: SettingsService::new(settings.clone(), store.clone()),
             sessions: Sessions::new(store.clone()),
+            usage: Spending::new(settings.clone(), store.clone(), chats.clone()),
             teams: Teams::new(store),
-            usage,
+            access,
+            chats,
+            memories,
+            models: model_settings,
+            rules,
+            runs,
             in_effect: settings,
         }
     }

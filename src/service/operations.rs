@@ -4,15 +4,22 @@ use std::{
     fs::File,
     io::Seek,
     sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
 };
 
 use super::doctor::{self, Check};
 use crate::{
-    config::Settings,
+    config::{Config, Settings},
     engine::{Engine, Meters},
+    finding::Finding,
     model::LiveModels,
+    run::Cause,
     store::{Result, Store},
+    team::Team,
 };
+
+/// The toolbox takes up new settings just after they are in effect.
+const TIME_TO_FOLLOW: Duration = Duration::from_millis(500);
 
 /// The service behind `/api/health`, `/metrics` and `/api/backup`.
 #[derive(Clone)]
@@ -41,6 +48,40 @@ impl Operations {
     /// Why writes to the store fail, if they do.
     pub fn store_trouble(&self) -> Option<String> {
         self.store.trouble()
+    }
+
+    /// Says so if the default model's key was refused, and no call with it has succeeded since.
+    pub fn model_trouble(&self) -> Option<String> {
+        let models = self.models.now();
+        let account = models.default_account()?;
+        let state = models.accounts().states().borrow().get(&account)?.clone();
+        let is_refused = matches!(state.refusal, Some((Cause::Auth, _))) && !state.answers;
+        is_refused.then(|| format!("{} has refused the default model's key", account.provider))
+    }
+
+    /// The tools and providers that the team names, and that do not exist. It may have to start an MCP server.
+    pub async fn unknown_in_team(&self, team: &Team) -> Vec<Finding> {
+        doctor::unknown_in_team(team, &self.settings.now(), self.engine.toolbox()).await
+    }
+
+    /// Never returns. At first and after each change of the tools' settings, it warns in the log of
+    /// the patterns of `[tools] approve` that match no tool.
+    pub async fn watch_approvals(&self) {
+        let mut changes = self.settings.changes();
+        loop {
+            let config = changes.borrow_and_update().clone();
+            for Finding { problem, fix } in
+                doctor::idle_approvals(&config, self.engine.toolbox()).await
+            {
+                tracing::warn!("{problem}; {fix}");
+            }
+            let differs = |later: &Arc<Config>| {
+                later.tools.approve != config.tools.approve || later.mcp != config.mcp
+            };
+            // The sender lives as long as this service.
+            drop(changes.wait_for(differs).await);
+            tokio::time::sleep(TIME_TO_FOLLOW).await;
+        }
     }
 
     /// What the engine has done since the gateway started.

@@ -11,10 +11,12 @@ use super::{
     channels::ChannelStore,
     error::Result,
     inbox::InboxStore,
+    known_chats::KnownChatStore,
     memories::MemoryStore,
     outbox::OutboxStore,
     receipts::ReceiptStore,
     runs::RunStore,
+    schedules::ScheduleStore,
     sessions::SessionStore,
     settings::SettingsStore,
     teams::{StoredTeam, TeamError, TeamStore},
@@ -42,7 +44,9 @@ pub trait Backend:
     + OutboxStore
     + AccessStore
     + ChannelStore
+    + KnownChatStore
     + MemoryStore
+    + ScheduleStore
     + SettingsStore
     + Send
     + Sync

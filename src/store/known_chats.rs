@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use super::error::Result;
-use crate::{identity::ChatId, run::Place};
+use crate::{config::Language, identity::ChatId, run::Place};
 
 /// One chat, as its latest input described it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,8 @@ pub struct KnownChat {
     pub title: String,
     /// The platform's id of the person in a private chat.
     pub person: Option<String>,
+    /// In which that person last wrote.
+    pub language: Option<Language>,
 }
 
 impl KnownChat {

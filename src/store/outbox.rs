@@ -20,7 +20,19 @@ const MAX_MERGED_REFUSALS: usize = 5;
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
     Notice(u64),
+    /// A run's requests for approval, in the private chat of the owner at this place in its `owners_copy`.
+    Approvals(RunId, usize),
     Run(RunId),
+}
+
+impl Subject {
+    /// The run from whose events its posts follow.
+    pub fn run(self) -> Option<RunId> {
+        match self {
+            Self::Notice(_) => None,
+            Self::Approvals(id, _) | Self::Run(id) => Some(id),
+        }
+    }
 }
 
 /// A reply to a command.
@@ -38,6 +50,19 @@ pub struct Notice {
     pub is_refusal: bool,
 }
 
+impl Notice {
+    /// One that is only this Markdown.
+    pub fn plain(address: Address, text: String) -> Self {
+        Self {
+            address,
+            text: text.into(),
+            file: None,
+            about: None,
+            is_refusal: false,
+        }
+    }
+}
+
 /// A subject whose posts may differ from what was sent. A run's posts follow from its events.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Due {
@@ -50,15 +75,23 @@ pub struct Due {
 }
 
 impl Due {
-    /// The mark that each append leaves. `None` for a run that no chat shows.
-    pub(super) fn of_run(run: &Run) -> Option<Self> {
-        Some(Self {
-            subject: Subject::Run(run.id),
-            address: run.spec.origin.address.clone()?,
+    /// The marks that each append leaves: one for each chat that shows something of the run.
+    pub(super) fn of_run(run: &Run) -> Vec<Self> {
+        let mark = |subject, address: &Address| Self {
+            subject,
+            address: address.clone(),
             since: run.updated_at,
             events: run.events,
             notice: None,
-        })
+        };
+        let mut marks = Vec::new();
+        if let Some(address) = &run.spec.origin.address {
+            marks.push(mark(Subject::Run(run.id), address));
+        }
+        for (owner, address) in run.owners_asked().iter().enumerate() {
+            marks.push(mark(Subject::Approvals(run.id, owner), address));
+        }
+        marks
     }
 
     pub(super) fn of_notice(number: u64, notice: Notice) -> Self {

@@ -31,14 +31,17 @@ impl<'a> Grant<'a> {
 
     /// Whether it could cover a tool of `server`, which is known without asking the server.
     pub fn reaches(&self, server: &str) -> bool {
-        let prefix = format!("{server}.");
-        self.patterns.iter().any(|pattern| {
-            let pattern = pattern.trim();
-            let before_wildcard = pattern.split_once('*').map(|(head, _)| head);
-            pattern.starts_with(&prefix)
-                || before_wildcard.is_some_and(|head| prefix.starts_with(head))
-        })
+        let mut patterns = self.patterns.iter();
+        patterns.any(|pattern| reaches_server(pattern, server))
     }
+}
+
+/// Whether the pattern could match a tool of `server`.
+pub fn reaches_server(pattern: &str, server: &str) -> bool {
+    let prefix = format!("{server}.");
+    let pattern = pattern.trim();
+    let before_wildcard = pattern.split_once('*').map(|(head, _)| head);
+    pattern.starts_with(&prefix) || before_wildcard.is_some_and(|head| prefix.starts_with(head))
 }
 
 #[cfg(test)]

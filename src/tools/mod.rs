@@ -4,6 +4,8 @@
 mod gate;
 mod grant;
 mod mcp;
+mod names;
+mod search;
 mod set;
 mod skills;
 #[cfg(test)]
@@ -13,6 +15,8 @@ mod toolbox;
 mod web;
 
 pub use gate::ToolOutcome;
+#[cfg(test)]
+pub use names::ASSISTANT_TOOLS;
 pub use tool::{Context, Tool, ToolResult, ToolSource, schema_of};
 pub use toolbox::Toolbox;
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{
     grant::Grant,
     mcp::Server,
+    search::WebSearch,
     skills::Skills,
     tool::{Context, Tool},
     web::WebFetch,
@@ -37,9 +38,14 @@ impl ToolSet {
             Some(before) if before.skills.root() == config.skills_dir => before.skills.clone(),
             _ => Arc::new(Skills::new(config.skills_dir.clone())),
         };
+        let fetch = WebFetch::new(&config.tools.allow_hosts)?.through(config.tools.proxy.clone());
+        let mut built_in: Vec<Arc<dyn Tool>> = vec![Arc::new(fetch)];
+        if let Some(search) = config.search.clone() {
+            built_in.push(Arc::new(WebSearch::new(search)));
+        }
         Ok(Self {
             rules: config.tools.clone(),
-            built_in: vec![Arc::new(WebFetch::new(&config.tools.allow_hosts)?)],
+            built_in,
             skills,
             servers,
         })

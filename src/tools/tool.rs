@@ -6,7 +6,10 @@ use async_trait::async_trait;
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::Value;
 
-use crate::run::{AgentId, Arguments, Origin, Run, ToolCall, ToolRef, ToolSpec, ToolState};
+use crate::{
+    identity::RequestId,
+    run::{AgentId, Arguments, Origin, Run, ToolCall, ToolRef, ToolSpec, ToolState},
+};
 
 /// A tool's result, or why it has none. Both are worded for the model.
 pub type ToolResult = Result<String, String>;
@@ -65,6 +68,11 @@ impl<'a> Context<'a> {
     /// The person who asked for the run, and the chat that shows it.
     pub fn origin(&self) -> &'a Origin {
         &self.run.spec.origin
+    }
+
+    /// Names the call in whatever it changes, so that making it again changes nothing.
+    pub fn request(&self) -> RequestId {
+        RequestId::of_tool_call(self.run.id, self.tool.reply, self.tool.call)
     }
 
     /// The call as the model wrote it.

@@ -8,8 +8,9 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     gate::{self, ToolOutcome},
-    grant::Grant,
+    grant::{Grant, reaches_server},
     mcp::RemoteTool,
+    names::ToolNames,
     set::ToolSet,
     tool::{Context, Tool, ToolSource},
 };
@@ -123,6 +124,33 @@ impl Toolbox {
         for source in self.sources() {
             source.stop(context).await;
         }
+    }
+
+    /// The built-in tools, and those of the servers that any of the patterns could mean.
+    /// Such a server is started, and waited for a short while.
+    pub async fn names_near(&self, patterns: &[String]) -> ToolNames {
+        let set = self.now();
+        let mut servers = set.servers.clone();
+        servers.retain(|server| {
+            patterns.iter().any(|pattern| {
+                let before_wildcard = pattern.trim().split('*').next().unwrap_or_default();
+                before_wildcard.trim_end_matches('_') == server.name()
+                    || server.owns(before_wildcard)
+                    || reaches_server(pattern, server.name())
+            })
+        });
+        let lists = join_all(servers.iter().map(|server| server.tools_to_offer())).await;
+        let mut names = ToolNames::built_in();
+        for (server, listed) in servers.iter().zip(lists) {
+            if listed.is_empty() {
+                names.silent_servers.push(server.name().into());
+            }
+            for tool in listed {
+                names.written.push(tool.dotted_name.clone());
+                names.seen_by_models.push(tool.spec.name.clone());
+            }
+        }
+        names
     }
 
     /// For `doctor`: each subject, and how it is.

@@ -7,7 +7,7 @@ use crate::{chat::input::place, command::Verb, service::Admit, store::Result, te
 
 impl CommandContext<'_> {
     pub(super) fn ids(&self) -> String {
-        let Some(Via { incoming, .. }) = self.via else {
+        let Some(Via { bot, incoming }) = self.via else {
             return self.language.needs_a_chat();
         };
         let server = incoming
@@ -18,6 +18,9 @@ impl CommandContext<'_> {
         self.language
             .ids(escape(&incoming.sender.id), escape(&incoming.place.chat))
             + &server.unwrap_or_default()
+            + &self
+                .language
+                .chat_address(escape(&format!("{}:{}", bot.name, incoming.place.chat)))
     }
 
     /// Someone who is admitted, on a bot that has no owner yet, pairs as a stranger does.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use teamgate_adapters::{Body, Incoming};
 
 use crate::{
-    chat::{Bot, goal, input::request_key, pairing::Pairing},
+    chat::{Bot, goal, input::request_key, pairing::Pairing, texts},
     config::Language,
     engine::Watch,
     identity::{ConversationId, RequestId, SessionId},
@@ -114,6 +114,12 @@ impl<'a> CommandContext<'a> {
             about: Some(run),
             ..Reply::refusal(text)
         });
+    }
+
+    /// Says that only owners and approvers may do what was asked, and who they are.
+    pub async fn whom_to_ask(&self) -> Result<String> {
+        let deciders = self.services.rules.deciders(&self.origin).await?;
+        Ok(texts::rules::whom_to_ask(&deciders, self.language))
     }
 
     /// Names the input in whatever it changes, so that a replay changes nothing.

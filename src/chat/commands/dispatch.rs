@@ -11,7 +11,7 @@ use crate::{
     chat::{input::is_stop, texts},
     command::{Command, SLASH, Verb},
     run::{Kind, Order, Response, Run, RunId, Source, excerpt},
-    service::Work,
+    service::{Recipient, Work},
     store::{Result, Target},
 };
 
@@ -103,6 +103,15 @@ impl CommandContext<'_> {
     }
 
     async fn word(&mut self, verb: Verb, words: &str) -> Result<()> {
+        let shapes_the_chat = match verb {
+            Verb::New | Verb::Switch | Verb::Clear => true,
+            Verb::Persona => !words.is_empty(),
+            _ => false,
+        };
+        if shapes_the_chat && !self.services.rules.may_shape_chat(&self.origin) {
+            self.refuse(self.whom_to_ask().await?);
+            return Ok(());
+        }
         let text = match verb {
             Verb::Stop | Verb::Retry | Verb::Continue | Verb::Approve | Verb::Deny => {
                 return self.control(verb, words).await;
@@ -114,7 +123,12 @@ impl CommandContext<'_> {
             Verb::List => self.list_sessions().await?,
             Verb::Switch => self.switch_session(words).await?,
             Verb::Clear => self.clear_session().await?,
-            Verb::Model => self.model(words).await?,
+            Verb::Model => return self.model(words).await,
+            Verb::Rules => return self.rules(words).await,
+            Verb::Remember => return self.remember(words).await,
+            Verb::Forget => return self.forget(words).await,
+            Verb::Memory => self.list_memory().await?,
+            Verb::Schedules => self.schedules(words).await?,
             Verb::Persona => self.persona(words).await?,
             Verb::Help => texts::help(self.language),
             Verb::Id => self.ids(),
@@ -125,7 +139,7 @@ impl CommandContext<'_> {
         Ok(())
     }
 
-    /// Goes to the member whose result it replies to, or else to the assistant.
+    /// Goes to the member whose result it replies to, or else to whom the chat's rules say.
     async fn talk(&mut self, text: String) -> Result<()> {
         let replied = self.replied_result().await?;
         let text = self.goal(text, replied.is_none()).await;
@@ -137,16 +151,19 @@ impl CommandContext<'_> {
         }
         let session = self.session().await?;
         let assistant = assistant::team(session.as_ref());
-        let work = match &replied {
-            Some((run, result)) => Work::FollowUp {
+        let recipient = self.services.rules.recipient(&self.origin).await?;
+        let work = match (&replied, &recipient) {
+            (Some((run, result)), _) => Work::FollowUp {
                 about: run,
                 result: *result,
                 question: text,
             },
-            None => Work::Turn {
+            (None, Recipient::Team(stored)) => Work::Team { stored, goal: text },
+            (None, Recipient::Assistant) => Work::Turn {
                 assistant: &assistant,
                 message: text,
             },
+            (None, Recipient::Nobody) => return self.list_teams().await,
         };
         self.start(work, session).await;
         Ok(())

@@ -3,11 +3,15 @@
 mod admission;
 mod context;
 mod dispatch;
+mod memory;
+mod rules;
 mod runs;
+mod schedules;
 mod sessions;
 mod teams;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 use std::sync::Arc;
 
@@ -17,7 +21,7 @@ use teamgate_adapters::{Body, Incoming};
 use self::context::{CommandContext, Via};
 use super::{
     Bot,
-    input::{command_in, language_of, pairing_code},
+    input::{command_in, origin_of, pairing_code},
     outbox::Outbox,
     pairing::Pairing,
     texts,
@@ -25,13 +29,11 @@ use super::{
 use crate::{
     command::parse,
     engine::Watch,
-    identity::{PersonId, SessionId},
-    run::{Address, Origin, excerpt},
+    identity::SessionId,
+    run::{Address, Origin},
     service::{Services, Standing, StartError},
-    store::{Effect, Result, Session, Target},
+    store::{Effect, KnownChat, Result, Session, Target},
 };
-
-const NAME_CHARS: usize = 60;
 
 /// What came of a message that no chat shows.
 pub enum Outcome {
@@ -72,8 +74,9 @@ impl Commands {
             None => None,
         };
         let sender = &incoming.sender;
-        let language = language_of(&self.services, incoming);
-        let command = command_in(&self.services, incoming).await?;
+        let origin = origin_of(&self.services, bot, incoming).await?;
+        let language = origin.language;
+        let command = command_in(&self.services, bot, incoming).await?;
         let standing = self
             .services
             .access
@@ -85,8 +88,12 @@ impl Commands {
                 .pairing
                 .meet_stranger(&bot.name, incoming, code, language)
                 .await?;
+            if code.is_some() && origin_of(&self.services, bot, incoming).await?.owner {
+                self.note_chat(bot, incoming, &address, &origin).await?;
+            }
             return Ok(reply.into_iter().map(Reply::from).collect());
         }
+        self.note_chat(bot, incoming, &address, &origin).await?;
 
         let session = address
             .place
@@ -94,19 +101,6 @@ impl Commands {
             .clone()
             .filter(|_| bot.is_local)
             .map(SessionId::named);
-        let name = if sender.name.is_empty() {
-            &sender.id
-        } else {
-            &sender.name
-        };
-        let origin = Origin {
-            person: PersonId::new(&bot.name, &sender.id),
-            name: excerpt(name, NAME_CHARS),
-            owner: standing == Standing::Owner,
-            language,
-            address: Some(address),
-            trigger: None,
-        };
         let mut context = CommandContext::new(&self.services, &self.pairing, origin, session);
         context.ordered = ordered;
         context.via = Some(Via { bot, incoming });
@@ -119,7 +113,7 @@ impl Commands {
             _ => {}
         }
         if let Some(Err(error)) = context.started.take() {
-            context.say(texts::start_error(error, language)?);
+            context.refuse(texts::start_error(error, language)?);
         }
         Ok(context.replies)
     }
@@ -142,6 +136,32 @@ impl Commands {
             });
         }
         Ok(Outcome::Reply(texts.join("\n\n")))
+    }
+
+    /// Makes the chat known, with its title.
+    async fn note_chat(
+        &self,
+        bot: &Bot,
+        incoming: &Incoming,
+        address: &Address,
+        sender: &Origin,
+    ) -> Result<()> {
+        if bot.is_local {
+            return Ok(());
+        }
+        let mut chat = KnownChat {
+            channel: bot.name.clone(),
+            place: address.place.clone(),
+            title: incoming.chat_title.clone().unwrap_or_default(),
+            person: None,
+            language: None,
+        };
+        if address.place.private {
+            chat.title.clone_from(&sender.name);
+            chat.person = Some(incoming.sender.id.clone());
+            chat.language = Some(sender.language);
+        }
+        self.services.chats.note(chat).await
     }
 
     /// What the quoted message is about, if it is one of this bot's.

@@ -4,18 +4,22 @@ use teamgate_adapters::markdown::escape;
 
 use super::context::{CommandContext, Reply};
 use crate::{
-    chat::{
-        details, texts,
-        view::{Press, receipt},
-    },
+    chat::{details, texts, view::Press},
     command::Verb,
-    run::{Kind, Order, Response, RunId, Status, Summary, Usage, excerpt},
+    run::{Kind, Order, Response, RunId, Status, Summary, excerpt},
     service::OrderError,
     store::{Result, Target},
     team::fold,
 };
 
 const LISTED_ENDED_RUNS: usize = 5;
+
+/// Among whose runs a command that names none looks first.
+#[derive(PartialEq)]
+enum Whose {
+    Own,
+    Anyones,
+}
 
 impl CommandContext<'_> {
     /// `/stop`, `/retry`, `/continue`, `/approve` and `/deny`.
@@ -51,7 +55,16 @@ impl CommandContext<'_> {
                 },
             },
         };
-        let Some(id) = self.meant_run(named, |run| fitness(&order, run)).await? else {
+        let is_a_ruling = matches!(order, Order::Answer { .. } | Order::Continue);
+        let whose = if is_a_ruling && self.services.rules.is_approver(&self.origin) {
+            Whose::Anyones
+        } else {
+            Whose::Own
+        };
+        let Some(id) = self
+            .meant_run(named, whose, |run| fitness(&order, run))
+            .await?
+        else {
             return Ok(());
         };
         let confirmation = match order {
@@ -99,8 +112,12 @@ impl CommandContext<'_> {
             OrderError::Refused(refusal) => {
                 self.refuse_about(id, texts::refusal(&refusal, id, language))
             }
-            OrderError::Allowance(spent) => {
-                self.refuse_about(id, texts::allowance(&spent, language))
+            OrderError::NeedsApprover => self.refuse_about(id, self.whom_to_ask().await?),
+            OrderError::NotAllowed(rule) => {
+                self.refuse_about(id, texts::rules::not_allowed(&rule, language))
+            }
+            OrderError::Cap(cap) => {
+                self.refuse_about(id, texts::money::cap_reached(&cap, language))
             }
             OrderError::Busy => self.refuse_about(id, language.busy()),
         }
@@ -115,7 +132,7 @@ impl CommandContext<'_> {
             return Ok(());
         }
         let Some(id) = self
-            .meant_run(named, |run| (run.kind == Kind::Team).into())
+            .meant_run(named, Whose::Own, |run| (run.kind == Kind::Team).into())
             .await?
         else {
             return Ok(());
@@ -169,47 +186,23 @@ impl CommandContext<'_> {
         })
     }
 
-    /// `/usage`: what the sender has used today.
-    pub(super) async fn usage(&self) -> Result<String> {
-        let mut calls = 0;
-        let mut usage = Usage::default();
-        let mut teams = String::new();
-        for tally in self.services.usage.today(&self.origin).await? {
-            calls += tally.calls;
-            usage += tally.usage;
-            teams += &format!(
-                "\n- {}: {}",
-                escape(&tally.team),
-                receipt(tally.calls, &tally.usage, self.language)
-            );
-        }
-        let allowance = match self.services.usage.tokens_left(&self.origin).await? {
-            Some(left) => self.language.allowance_left(left),
-            None => String::new(),
-        };
-        Ok(format!(
-            "{}{teams}\n\n{allowance}",
-            self.language
-                .usage_today(receipt(calls, &usage, self.language))
-        ))
-    }
-
     /// The run that is named, else the one replied to, else the sender's latest among those that fit best.
     /// A replay means the run that it meant the first time.
     async fn meant_run(
         &mut self,
         named: Option<RunId>,
+        whose: Whose,
         fit: impl Fn(&Summary) -> u8,
     ) -> Result<Option<RunId>> {
         if let Some(id) = self.ordered.or(named).or(self.replied.map(Target::run)) {
             return Ok(Some(id));
         }
         let recent = self.recent_runs().await?;
-        let own = recent.iter().filter(|run| run.person == self.origin.person);
         // Someone with no run of their own means the chat's, and is then told whether they may.
-        let latest = own
-            .max_by_key(|run| (fit(run), run.id))
-            .or_else(|| recent.iter().max_by_key(|run| (fit(run), run.id)));
+        let latest = recent.iter().max_by_key(|run| {
+            let is_own = run.person == self.origin.person;
+            (is_own && whose == Whose::Own, fit(run), is_own, run.id)
+        });
         if latest.is_none() {
             self.refuse(self.language.no_runs());
         }

@@ -91,31 +91,79 @@ impl CommandContext<'_> {
         Ok(reply)
     }
 
-    pub(super) async fn model(&self, words: &str) -> Result<String> {
+    /// Anyone sees the model. Only owners and approvers choose one outside the chat's `models`.
+    pub(super) async fn model(&mut self, words: &str) -> Result<()> {
         let Some(session) = self.session().await? else {
-            return Ok(self.language.no_such_session());
+            self.say(self.language.no_such_session());
+            return Ok(());
         };
         let models = &self.services.models;
         let providers = escape(&models.ready_providers().join(", "));
+        let on_offer = self.models_on_offer();
         if words.is_empty() {
-            let name = models.name_in_effect(session.model.as_ref());
-            return Ok(self.language.model_is(escape(&name), providers));
+            let name = escape(&self.model_name(session.model));
+            self.say(match &on_offer {
+                None => self.language.model_is(name, providers),
+                Some(names) => self.language.model_in_use(name) + &self.offer(names),
+            });
+            return Ok(());
         }
         let choice = if is_reset(words) {
             None
         } else {
             Some(self.choose_model(session.model.unwrap_or_default(), words))
         };
-        if choice.is_some() && models.check_usable(choice.as_ref()).is_err() {
-            return Ok(self.language.unusable_model(providers));
+        let name = self.model_name(choice.clone());
+        if let Some(names) = &on_offer {
+            let is_private = self.services.rules.may_shape_chat(&self.origin);
+            let may_reset = is_private || !names.is_empty();
+            if !(names.contains(&name) || choice.is_none() && may_reset) {
+                self.refuse(self.whom_to_ask().await? + &self.offer(names));
+                return Ok(());
+            }
         }
-        let name = models.name_in_effect(choice.as_ref());
+        let layer = self
+            .services
+            .rules
+            .model_layer(&self.origin, choice.clone());
+        if choice.is_some() && models.check_usable(layer.as_ref()).is_err() {
+            self.say(self.language.unusable_model(providers));
+            return Ok(());
+        }
         let reply = self.language.model_set(escape(&name));
         self.services
             .sessions
             .set_model(&session.id, choice, self.receipt(&reply))
             .await?;
-        Ok(reply)
+        self.say(reply);
+        Ok(())
+    }
+
+    /// `provider/model`, as a session's own settings come out in this chat.
+    fn model_name(&self, own: Option<ModelChoice>) -> String {
+        let layer = self.services.rules.model_layer(&self.origin, own);
+        self.services.models.name_in_effect(layer.as_ref())
+    }
+
+    /// The names of the only models that the sender may choose. `None` if they may choose any.
+    fn models_on_offer(&self) -> Option<Vec<String>> {
+        let offered = self.services.rules.models_on_offer(&self.origin)?;
+        let names = offered.into_iter().map(|offer| {
+            self.model_name(Some(ModelChoice {
+                provider: Some(offer.provider),
+                model: offer.model,
+                ..ModelChoice::default()
+            }))
+        });
+        Some(names.collect())
+    }
+
+    fn offer(&self, names: &[String]) -> String {
+        if names.is_empty() {
+            String::new()
+        } else {
+            self.language.models_on_offer(escape(&names.join(", ")))
+        }
     }
 
     /// Reads `PROVIDER MODEL`, `PROVIDER/MODEL`, `PROVIDER` or `MODEL`.

@@ -15,7 +15,11 @@ const LISTED_TEAMS: usize = 500;
 
 impl CommandContext<'_> {
     pub(super) async fn list_teams(&mut self) -> Result<()> {
-        let teams = self.services.teams.active(LISTED_TEAMS).await?;
+        let teams = self
+            .services
+            .rules
+            .teams(&self.origin, LISTED_TEAMS)
+            .await?;
         let lines: Vec<_> = teams
             .iter()
             .map(|team| format!("- {}", headline(team)))

@@ -114,7 +114,7 @@ impl Courier {
         for due in self.store.due(Some(&self.room)).await? {
             let subject = due.subject;
             if !self.open_sources.contains_key(&subject) {
-                let (source, delivery) = self.sources.open(due).await?;
+                let (source, delivery) = self.sources.open(due, &self.bot).await?;
                 self.open_sources.insert(subject, source);
                 self.queue.add(delivery);
             } else if let Some(notice) = &due.notice {

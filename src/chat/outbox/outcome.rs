@@ -81,7 +81,7 @@ impl PendingDelivery {
     fn doubt(&mut self, request: &Request) {
         match request.action {
             // A notice never changes, so any attempt leaves the same content.
-            Action::Send { .. } => self.is_in_doubt = matches!(self.subject, Subject::Run(_)),
+            Action::Send { .. } => self.is_in_doubt = self.subject.run().is_some(),
             Action::Edit { page, .. } | Action::Delete { page, .. } => {
                 let posted = self.posted_mut(&request.post);
                 posted.complete = None;

@@ -1,24 +1,29 @@
 //! Reads a due subject from the store and the engine, in the form that the decisions take.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use chrono::{DateTime, Utc};
-use tokio::time::Instant;
+use teamgate_adapters::SendError;
+use tokio::time::{Instant, sleep};
 
 use super::{
     pending::{GIVE_UP_AFTER, PendingDelivery},
     wanted::Wanted,
 };
 use crate::{
-    chat::texts,
+    chat::{Bot, texts},
     engine::Watch,
     service::Services,
     store::{Due, Result, Store, StoreError, Subject},
 };
 
+const OPENING_RETRY: Duration = Duration::from_secs(10);
+
 /// Where a subject's posts come from.
 pub enum Source {
     Run(Watch),
+    /// The same run, as an owner who is asked for its approvals sees it.
+    Approvals(Watch),
     /// A notice, or a run that cannot be read.
     Fixed(Wanted),
 }
@@ -27,6 +32,11 @@ impl Source {
     pub fn wanted(&mut self) -> Wanted {
         let watch = match self {
             Self::Run(watch) => watch,
+            Self::Approvals(watch) => {
+                let (run, is_driven) =
+                    watch.read(|progress| (progress.run.clone(), progress.driven));
+                return Wanted::of_approvals(&run, is_driven);
+            }
             Self::Fixed(wanted) => return wanted.clone(),
         };
         // The run's driver waits while this reads, so the view is made afterwards.
@@ -41,7 +51,7 @@ impl Source {
     /// Returns when [`Self::wanted`] may give something else than last time.
     pub async fn changed(&mut self) {
         match self {
-            Self::Run(watch) => watch.changed().await,
+            Self::Run(watch) | Self::Approvals(watch) => watch.changed().await,
             Self::Fixed(_) => std::future::pending().await,
         }
     }
@@ -64,7 +74,7 @@ impl Sources {
     }
 
     /// What the subject should show, and what has been sent of it.
-    pub async fn open(&self, due: Due) -> Result<(Source, PendingDelivery)> {
+    pub async fn open(&self, due: Due, bot: &Bot) -> Result<(Source, PendingDelivery)> {
         let watch = self.watch(due.subject).await?;
         let run = watch.as_ref().map(Watch::run);
         let language = match &run {
@@ -75,6 +85,9 @@ impl Sources {
             }
         };
         let source = match (watch, &due.notice) {
+            (Some(watch), _) if matches!(due.subject, Subject::Approvals(..)) => {
+                Source::Approvals(watch)
+            }
             (Some(watch), _) => Source::Run(watch),
             (None, Some(notice)) => Source::Fixed(Wanted::of_notice(notice, due.events)),
             (None, None) => Source::Fixed(Wanted::of_unreadable(due.subject, language)),
@@ -84,10 +97,13 @@ impl Sources {
         let age = (Utc::now() - due.since).to_std().unwrap_or_default();
         let give_up_at = Instant::now() + GIVE_UP_AFTER.saturating_sub(age);
         let address = due.address;
-        let moved_to = self
+        let mut moved_to = self
             .store
             .moved_to(&address.channel, &address.place.chat)
             .await?;
+        if self.services.chats.names_a_person(&address).await? {
+            moved_to = moved_to.or(private_chat_with(&address.place.chat, bot).await);
+        }
         let delivery = PendingDelivery {
             moved_to,
             is_in_doubt: run.is_some_and(|run| run.created_at < self.started_at),
@@ -98,7 +114,7 @@ impl Sources {
 
     /// `None` for a notice, and for a damaged run, which must not hold up the chat's other posts.
     async fn watch(&self, subject: Subject) -> Result<Option<Watch>> {
-        let Subject::Run(id) = subject else {
+        let Some(id) = subject.run() else {
             return Ok(None);
         };
         match self.services.runs.watch(id).await {
@@ -108,5 +124,21 @@ impl Sources {
             }
             watch => watch,
         }
+    }
+}
+
+/// The id of the private chat, where that is not the person's own. It waits out a platform that is down.
+async fn private_chat_with(person: &str, bot: &Bot) -> Option<String> {
+    loop {
+        let pause = match bot.channel.open_private_chat(person).await {
+            Ok(chat) => return chat,
+            Err(SendError::Wait { time, .. }) => time,
+            Err(SendError::TryAgain(_)) => OPENING_RETRY,
+            Err(error) => {
+                tracing::warn!("a private chat cannot be opened: {error}");
+                return None;
+            }
+        };
+        bot.retired.run_until_cancelled(sleep(pause)).await?;
     }
 }

@@ -56,6 +56,17 @@ impl Wanted {
         }
     }
 
+    /// The run's requests for approval, in an owner's private chat.
+    pub fn of_approvals(run: &Run, is_driven: bool) -> Self {
+        let is_at_rest = !is_driven && !run.status().is_moving();
+        Self {
+            posts: view::view_approvals(run),
+            final_at: is_at_rest.then_some(run.events),
+            goes_first: true,
+            ..Self::default()
+        }
+    }
+
     /// `version` counts the refusals that have been merged into it.
     pub fn of_notice(notice: &Notice, version: usize) -> Self {
         let reply = if notice.is_refusal {
@@ -76,7 +87,7 @@ impl Wanted {
     pub fn of_unreadable(subject: Subject, language: Language) -> Self {
         let posts = match subject {
             Subject::Run(id) => vec![Post::unreadable(id, language)],
-            Subject::Notice(_) => Vec::new(),
+            Subject::Notice(_) | Subject::Approvals(..) => Vec::new(),
         };
         Self {
             posts,

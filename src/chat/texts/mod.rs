@@ -1,6 +1,9 @@
 //! The gateway's own words, in English and Chinese. They are Markdown, so a caller escapes what it puts in.
 
 mod declare;
+pub mod money;
+pub mod rules;
+pub mod schedules;
 mod table;
 
 use teamgate_adapters::{MenuEntry, markdown::escape};
@@ -9,7 +12,7 @@ use crate::{
     command::SLASH,
     config::{Config, Language},
     run::{Cause, Delay, Failure, ModelSetting, Refusal, RunId, Status, excerpt},
-    service::{AllowanceSpent, StartError},
+    service::StartError,
     store::Result,
 };
 
@@ -17,7 +20,7 @@ use crate::{
 const SAMPLE_CHARS: usize = 2000;
 
 /// The word, its arguments, and what it does in English and Chinese.
-const COMMANDS: [(&str, &str, &str, &str); 19] = [
+const COMMANDS: [(&str, &str, &str, &str); 24] = [
     (
         "team",
         " [NAME] [TASK]",
@@ -67,6 +70,26 @@ const COMMANDS: [(&str, &str, &str, &str); 19] = [
         " [TEXT]",
         "Show or set the assistant's tone",
         "查看或设置助手的语气",
+    ),
+    (
+        "remember",
+        " TEXT",
+        "Keep a fact for this chat",
+        "为本聊天记住一件事",
+    ),
+    ("memory", "", "What is remembered here", "查看本聊天的记忆"),
+    ("forget", " N", "Forget a fact", "删除一条记忆"),
+    (
+        "schedules",
+        "",
+        "This chat's schedules and reminders",
+        "本聊天的定时任务和提醒",
+    ),
+    (
+        "rules",
+        " [KEY] [VALUE]",
+        "Show or change this chat's rules (owners)",
+        "查看或修改本聊天的规则（所有者）",
     ),
     (
         "allow",
@@ -203,11 +226,6 @@ pub fn no_such_team(typed: &str, nearest: &[String], language: Language) -> Stri
     language.no_such_team(escape(&excerpt(typed, 40)), hint)
 }
 
-/// Says when the allowance resets.
-pub fn allowance(spent: &AllowanceSpent, language: Language) -> String {
-    language.allowance_spent(spent.resets.format("%Y-%m-%d %H:%M UTC"))
-}
-
 /// Why the run did not take an order.
 pub fn refusal(refusal: &Refusal, id: RunId, language: Language) -> String {
     match refusal {
@@ -230,7 +248,9 @@ pub fn start_error(error: StartError, language: Language) -> Result<String> {
         StartError::NoMembers(team) => language.no_members(escape(&team)),
         StartError::GoalTooLarge => language.goal_too_large(),
         StartError::QueueFull => language.queue_full(),
-        StartError::Allowance(spent) => allowance(&spent, language),
+        StartError::NoSuchTeam { name, nearest } => no_such_team(&name, &nearest, language),
+        StartError::NotAllowed(rule) => rules::not_allowed(&rule, language),
+        StartError::Cap(cap) => money::cap_reached(&cap, language),
         other => escape(&other.to_string()),
     })
 }

@@ -8,7 +8,7 @@ use teamgate_adapters::markdown::escape;
 use super::{
     post::{CARD, Post, Urgency},
     press::Press,
-    text::{label, short},
+    text::{id_suffix, label, short},
 };
 use crate::{
     chat::texts,
@@ -28,16 +28,15 @@ pub fn card(run: &Run, now: DateTime<Utc>) -> Post {
     let status = run.status();
     let name = short(&readable_name(run.team(), language));
     let title = format!(
-        "**{name}** · {} · {}",
-        run.id,
+        "**{name}**{} · {}",
+        id_suffix(run),
         texts::status(status, language)
     );
-    let spent = receipt(run.spent.calls, &run.spent.usage, language);
-    let body = format!(
-        "{title}\n\n{}\n\n{} · {spent}",
-        step_lines(run),
-        clock(run, now)
-    );
+    let mut body = format!("{title}\n\n{}\n\n{}", step_lines(run), clock(run, now));
+    if !run.spec.terms.hides_receipt {
+        body += " · ";
+        body += &receipt(run.spent.calls, &run.spent.usage, language);
+    }
 
     let button = |order, label: String| Press { run: run.id, order }.button(&label);
     let buttons = match status {
@@ -129,6 +128,12 @@ pub fn receipt(calls: u64, usage: &Usage, language: Language) -> String {
         if usage.estimated { r"\~" } else { "" },
         usage.tokens()
     );
-    let cost = usage.cost.map(|cost| language.cost(format!("{cost:.4}")));
-    language.spent(calls, tokens) + &cost.unwrap_or_default()
+    let mut text = language.spent(calls, tokens);
+    if let Some(cost) = usage.cost {
+        text += &language.cost(format!("{cost:.4}"));
+        if usage.unpriced_calls > 0 {
+            text += &language.unpriced_left_out(usage.unpriced_calls);
+        }
+    }
+    text
 }

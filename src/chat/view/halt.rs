@@ -2,7 +2,11 @@
 
 use teamgate_adapters::{File, markdown::escape};
 
-use super::{post::Post, press::Press, text::label};
+use super::{
+    post::Post,
+    press::Press,
+    text::{id_suffix, label},
+};
 use crate::{
     chat::texts,
     run::{Halt, Kind, Order, Phase, Run},
@@ -15,7 +19,7 @@ const MAX_CAUSES: usize = 10;
 pub fn posts(run: &Run, index: usize, halt: &Halt) -> Vec<Post> {
     let files = halt.files.iter().map(|(path, content)| Post {
         key: format!("file/{index}/{path}"),
-        heading: format!("📎 {} · {}", escape(path), run.id),
+        heading: format!("📎 {}{}", escape(path), id_suffix(run)),
         file: Some(File {
             name: path.replace('/', "_"),
             content: content.clone(),
@@ -33,12 +37,15 @@ fn notice(run: &Run, index: usize, halt: &Halt) -> Option<Post> {
     let text = match halt.phase {
         Phase::Failed => language.run_failed(run.id, causes(run, halt)),
         Phase::Done if !halt.failed.is_empty() => language.left_out(run.id, causes(run, halt)),
+        Phase::Paused(limit) if limit.is_cap() => {
+            language.run_paused_at_cap(run.id, texts::money::cap_name(limit, language))
+        }
         Phase::Paused(limit) => language.run_paused(run.id, escape(&run.describe_limit(limit))),
         _ => return None,
     };
     let mut buttons = Vec::new();
     let is_latest = index + 1 == run.halts.len();
-    if is_latest && matches!(run.phase, Phase::Paused(_)) {
+    if is_latest && matches!(run.phase, Phase::Paused(_)) && !run.is_paused_at_a_cap() {
         let order = Order::Continue;
         buttons.push(Press { run: run.id, order }.button(&language.resume()));
     }

@@ -17,6 +17,7 @@ pub use card::{CLOCK_STEP, receipt};
 use chrono::{DateTime, Utc};
 pub use post::{CARD, Post, Urgency};
 pub use press::Press;
+pub use question::for_owner as view_approvals;
 use teamgate_adapters::File;
 pub use text::fenced;
 

@@ -5,10 +5,11 @@ use teamgate_adapters::{Button, markdown::escape};
 use super::{
     post::{Post, Urgency},
     press::{self, Press},
-    text::{fenced, label, short},
+    text::{fenced, id_suffix, label, short},
 };
 use crate::{
-    run::{About, Order, Response, Run},
+    chat::texts::money::titled,
+    run::{About, Address, Order, Response, Run},
     store::Target,
 };
 
@@ -18,6 +19,16 @@ pub fn question(run: &Run, id: usize) -> Post {
     let language = run.spec.origin.language;
     let text = match &question.about {
         About::Result => language.how_to_rule(),
+        About::Tool { .. }
+            if question.is_for_approvers() && run.spec.terms.owners_copy.is_some() =>
+        {
+            format!(
+                "{}\n\n{} {}",
+                fenced(&question.text),
+                language.needs_an_approver(),
+                language.how_to_rule()
+            )
+        }
         About::Tool { .. } => format!("{}\n\n{}", fenced(&question.text), language.how_to_rule()),
         About::Choice(_) => question.text.to_string(),
     };
@@ -42,6 +53,34 @@ pub fn question(run: &Run, id: usize) -> Post {
     }
 }
 
+/// The run's requests for approval as an owner gets them in private, with who asked and where.
+pub fn for_owner(run: &Run) -> Vec<Post> {
+    let origin = &run.spec.origin;
+    let title = run
+        .spec
+        .terms
+        .owners_copy
+        .as_ref()
+        .and_then(|copy| copy.asked_in.as_deref());
+    let chat = origin
+        .address
+        .as_ref()
+        .map(Address::chat)
+        .unwrap_or_default();
+    let person = titled(Some(&origin.name), &origin.person.to_string());
+    let asked_by = origin.language.asked_by(person, titled(title, &chat));
+
+    let ids = (0..run.questions.len()).filter(|&id| run.questions[id].0.is_for_approvers());
+    ids.map(|id| {
+        let post = question(run, id);
+        Post {
+            body: format!("{asked_by}\n\n{}", post.body).into(),
+            ..post
+        }
+    })
+    .collect()
+}
+
 fn heading(run: &Run, id: usize) -> String {
     let (question, answer) = &run.questions[id];
     let language = run.spec.origin.language;
@@ -52,12 +91,12 @@ fn heading(run: &Run, id: usize) -> String {
         About::Choice(_) => language.asks(asker),
     };
     let outcome = match answer {
-        None => return format!("{asks} · {}", run.id),
+        None => return asks + &id_suffix(run),
         Some(answer) if !question.is_approval() => format!("✅ {}", short(&answer.text)),
         Some(answer) if answer.approved => language.was_approved(),
         Some(_) => language.was_denied(),
     };
-    format!("{asks} · {} · {outcome}", run.id)
+    format!("{asks}{} · {outcome}", id_suffix(run))
 }
 
 /// A button's label is short, so the options are listed if one of them would be cut.

@@ -6,7 +6,7 @@ use teamgate_adapters::markdown::escape;
 
 use super::{
     post::{Post, Urgency},
-    text::label,
+    text::{id_suffix, label},
 };
 use crate::{
     chat::texts,
@@ -63,7 +63,7 @@ pub fn draft(run: &Run, agent: &Agent, streamed: Option<&Arc<str>>) -> Post {
 
 fn heading(run: &Run, agent: &Agent, is_shortened: bool) -> String {
     let mut pieces = match run.spec.kind {
-        Kind::Team => vec![format!("**{}**", label(run, agent)), run.id.to_string()],
+        Kind::Team => vec![format!("**{}**{}", label(run, agent), id_suffix(run))],
         Kind::FollowUp => vec![format!("**{}**", label(run, agent))],
         Kind::Assistant => Vec::new(),
     };

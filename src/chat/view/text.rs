@@ -12,6 +12,15 @@ pub fn short(text: &str) -> String {
     escape(&excerpt(text, SHORT_CHARS))
 }
 
+/// The run's id as it follows a heading. Empty where the chat's rules hide it.
+pub fn id_suffix(run: &Run) -> String {
+    if run.spec.terms.hides_receipt {
+        String::new()
+    } else {
+        format!(" · {}", run.id)
+    }
+}
+
 pub fn label(run: &Run, agent: &Agent) -> String {
     short(&run.label(agent))
 }

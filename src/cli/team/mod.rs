@@ -86,6 +86,7 @@ struct Stored {
 
 impl Stored {
     fn read(whole: Value) -> Result<Self> {
+        note_warnings(&whole);
         Ok(Self {
             id: String::deserialize(&whole["id"])?,
             team: Team::deserialize(&whole)?,
@@ -95,6 +96,14 @@ impl Stored {
 
     async fn update(&self, client: &Client, patch: &Value) -> Result<Self> {
         Self::read(client.put(&[TEAMS, &self.id], patch).await?)
+    }
+}
+
+/// Only the reply to a save has any.
+fn note_warnings(team: &Value) {
+    let warnings = team["warnings"].as_array().into_iter().flatten();
+    for warning in warnings.filter_map(Value::as_str) {
+        output::note(&format!("warning: {warning}"));
     }
 }
 
@@ -179,6 +188,7 @@ pub async fn execute(
         Command::Templates => output.show(&team::starters(), || show::teams(&team::starters())),
         Command::Import { .. } => {
             let saved: Vec<Value> = client.post(&[TEAMS, "import"], &input).await?;
+            saved.iter().for_each(note_warnings);
             let names: Vec<_> = saved
                 .iter()
                 .filter_map(|team| team["name"].as_str())

@@ -38,7 +38,15 @@ pub fn controls(visit: &Visit, run: &Run) -> Markup {
 /// Why the run needs a person, if it does.
 pub fn needs(visit: &Visit, run: &Run) -> Markup {
     html! {
-        @if let Phase::Paused(limit) = run.phase {
+        @if let (Phase::Paused(limit), true) = (run.phase, run.is_paused_at_a_cap()) {
+            @let cap = limit.key();
+            p.notice {
+                (visit.t(
+                    format!("The cap {cap} is reached. The run goes on by itself when that resets or is raised."),
+                    format!("已达到上限 {cap}。重置或调高后会自动继续。"),
+                ))
+            }
+        } @else if let Phase::Paused(limit) = run.phase {
             @let limit = run.describe_limit(limit);
             p.notice {
                 (visit.t(

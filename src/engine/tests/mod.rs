@@ -275,21 +275,23 @@ async fn the_daily_allowance_binds_all_but_owners() {
     let mut rig = Rig::new("limits.daily_tokens = 100").await;
     let mut watch = rig.start(&solo(), "G", from("room")).await.unwrap();
     rig.call(&[]).await.say("x");
-    let (run, redo) = (
-        at_rest(&mut watch).await,
-        Order::Retry {
-            member: Some("a".into()),
-        },
-    );
+    let run = at_rest(&mut watch).await;
+    let redo = Order::Retry {
+        member: Some("a".into()),
+    };
     let refused = rig.start(&solo(), "G", from("other")).await;
-    assert!(matches!(refused, Err(StartError::Allowance(spent)) if spent.resets > Utc::now()));
+    assert!(
+        matches!(refused, Err(StartError::Cap(cap)) if cap.limit == crate::run::Limit::DailyTokens)
+    );
     let refused = rig
         .services
         .runs
-        .order(run.id, &run.spec.origin, redo.clone(), None)
+        .order(run.id, &run.spec.origin, redo, None)
         .await;
-    assert!(matches!(refused, Err(OrderError::Allowance(_))));
-    assert_eq!(rig.order(&watch, redo).await.status(), Status::Running);
+    assert!(matches!(refused, Err(OrderError::Cap(_))));
+    let mut by_an_owner = from("other");
+    by_an_owner.origin.owner = true;
+    assert!(rig.start(&solo(), "G", by_an_owner).await.is_ok());
 }
 
 #[tokio::test]

@@ -14,6 +14,16 @@ use super::{
 };
 use crate::team::{Member, Mode};
 
+/// The tools that the modes give their agents.
+pub(super) const TOOL_NAMES: [&str; 6] = [
+    supervisor::SPAWN,
+    swarm::HANDOFF,
+    mesh::SEND,
+    mesh::CREATE,
+    mesh::START,
+    mesh::DELETE,
+];
+
 pub(super) trait Plan {
     /// Starts whoever is due, or ends the run.
     fn advance(&self, run: &Run) -> Option<Vec<Event>>;

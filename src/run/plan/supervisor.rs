@@ -18,7 +18,7 @@ use crate::{
     team::{Member, fold},
 };
 
-const SPAWN: &str = "spawn_agent";
+pub const SPAWN: &str = "spawn_agent";
 
 pub struct Supervisor;
 

@@ -18,7 +18,7 @@ use crate::{
     team::{MAIN, Show, fold},
 };
 
-const HANDOFF: &str = "handoff_to_agent";
+pub const HANDOFF: &str = "handoff_to_agent";
 const FILTERS: &str = "result_only (your last reply; the default), full (the whole transcript), \
     remove_tools (the transcript without tool calls) or last:N (the last N turns)";
 

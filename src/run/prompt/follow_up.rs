@@ -31,6 +31,7 @@ pub fn follow_up(run: &Run, until: Source, question: Arc<str>, origin: Origin) -
     let team = Team::new(&run.team().name, Mode::Pipeline, vec![member]);
     let team = Team {
         enable_skills: run.team().enable_skills,
+        restricted: run.team().restricted,
         ..team
     };
 
@@ -65,5 +66,6 @@ pub fn follow_up(run: &Run, until: Source, question: Arc<str>, origin: Origin) -
         origin,
         session: None,
         parent: None,
+        terms: Default::default(),
     }
 }

@@ -33,12 +33,20 @@ pub(super) fn identity(run: &Run, agent: &Agent) -> String {
 }
 
 pub(super) fn system(run: &Run, agent: &Agent) -> String {
-    let identity = identity(run, agent);
-    match run.spec.kind {
-        Kind::Team => {
-            let rules = run.plan().rules(run, agent);
-            format!("{identity}\n\n{rules}\n\nAnswer in the language of the goal.")
-        }
-        Kind::Assistant | Kind::FollowUp => identity,
+    let mut sections = vec![identity(run, agent)];
+    if run.spec.kind == Kind::Team {
+        sections.push(run.plan().rules(run, agent));
+        sections.push("Answer in the language of the goal.".into());
     }
+    let terms = &run.spec.terms;
+    if let Some(instructions) = &terms.instructions {
+        sections.push(format!("## The operator's instructions\n\n{instructions}"));
+    }
+    if !terms.memories.is_empty() {
+        sections.push(format!(
+            "## Remembered facts\n\nUse those that bear on the work.\n\n{}",
+            terms.memories.join("\n")
+        ));
+    }
+    sections.join("\n\n")
 }

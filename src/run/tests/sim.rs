@@ -51,6 +51,7 @@ pub fn spec(team: Team) -> Spec {
         origin: Origin::operator(Language::En),
         session: None,
         parent: None,
+        terms: Default::default(),
     }
 }
 

@@ -54,6 +54,13 @@ impl Run {
     }
 }
 
+/// The names of all the tools that act on a run itself.
+pub fn own_tool_names() -> impl Iterator<Item = &'static str> {
+    let granted = workspace::NAMES.into_iter().chain([ask::NAME]);
+    granted.chain(super::plan::TOOL_NAMES)
+}
+
+/// A tool whose arguments are an object with these `properties`.
 pub fn tool(
     name: &str,
     description: impl Into<String>,

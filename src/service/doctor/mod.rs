@@ -2,8 +2,10 @@
 
 mod check;
 mod models;
+mod names;
 
 pub use self::check::{Check, Status};
+pub(super) use self::names::{idle_approvals, unknown_in_team};
 use crate::{config::Config, finding::Finding, model::Models, store::StoredTeam, tools::Toolbox};
 
 /// Tries every model in use and every tool server, as these settings and teams would reach them.
@@ -25,7 +27,30 @@ pub async fn check_parts(
             Err(finding) => Check::failed(&name, finding),
         });
     }
+    checks.push(check_search(config));
+    for finding in idle_approvals(config, toolbox).await {
+        checks.push(Check::failed("tools.approve", finding));
+    }
+    for stored in teams.iter().filter(|stored| stored.team.is_active) {
+        for finding in unknown_in_team(&stored.team, config, toolbox).await {
+            checks.push(Check::warning(
+                &format!("team {}", stored.team.name),
+                finding,
+            ));
+        }
+    }
     checks
+}
+
+/// It makes no search, as each may be paid for.
+fn check_search(config: &Config) -> Check {
+    let detail = match &config.search {
+        Some(search) => format!("web_search asks {}", search.provider.name()),
+        None => "web_search is not offered; to get it, set BRAVE_API_KEY, TAVILY_API_KEY or BOCHA_API_KEY, \
+                 or `provider` under [search]"
+            .into(),
+    };
+    Check::ok("search", detail)
 }
 
 /// Whether the file on disk is still the one that a running gateway has read, and is valid.

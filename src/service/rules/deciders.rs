@@ -19,7 +19,7 @@ pub struct Decider {
 
 /// Whether this person is an owner, or an approver by the `rules` of the chat from which they ask.
 /// `"requester"` makes nobody an approver: it is about a person's own tool calls alone.
-pub fn is_approver(by: &Origin, rules: &ChatRules) -> bool {
+pub(super) fn is_approver(by: &Origin, rules: &ChatRules) -> bool {
     let Some(address) = by.address.as_ref().filter(|_| !by.owner) else {
         return by.owner;
     };
@@ -33,10 +33,13 @@ pub fn may_approve(by: &Origin, requester: &PersonId, rules: &ChatRules) -> bool
 }
 
 fn named_approvers(rules: &ChatRules) -> impl Iterator<Item = &String> {
-    rules.approvers.iter().filter_map(|approver| match approver {
-        Approver::Person(id) => Some(id),
-        Approver::Requester => None,
-    })
+    rules
+        .approvers
+        .iter()
+        .filter_map(|approver| match approver {
+            Approver::Person(id) => Some(id),
+            Approver::Requester => None,
+        })
 }
 
 impl Rules {

@@ -6,7 +6,7 @@ mod deciders;
 mod model;
 mod teams;
 
-pub use deciders::{Decider, is_approver};
+pub use deciders::Decider;
 pub(super) use deciders::may_approve;
 pub(super) use model::with_chat_model;
 pub use teams::{NotAllowed, Recipient};

@@ -33,7 +33,10 @@ pub fn with_chat_model(mut models: RunModels, by: &Origin, config: &Config) -> R
     };
     let default_provider = &config.model.provider;
     let run = models.run.get_or_insert_default();
-    let has_key = run.api_key.as_ref().is_some_and(|key| !key.expose().trim().is_empty());
+    let has_key = run
+        .api_key
+        .as_ref()
+        .is_some_and(|key| !key.expose().trim().is_empty());
     let is_tied_to_provider =
         is_given(&run.provider) || is_given(&run.model) || is_given(&run.api_base) || has_key;
     if !is_tied_to_provider {

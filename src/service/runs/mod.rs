@@ -1,15 +1,17 @@
 //! Runs: the one way to start one, the one way to give it an order, and reading them.
 
+mod authority;
 mod order;
 mod present_models;
 mod start;
+mod terms;
 
 use std::sync::Arc;
 
-pub use order::OrderError;
+pub use authority::OrderError;
 pub use start::{Request, StartError, Work, Workflow};
 
-use super::{ModelSettings, Spending, access};
+use super::{Chats, Memories, ModelSettings, Rules, access};
 use crate::{
     config::Settings,
     engine::{Engine, Watch},
@@ -21,33 +23,19 @@ use crate::{
 /// How far back a command without a run's id looks.
 const RECENT_RUNS: usize = 200;
 
-/// The service for runs. Only it reaches the engine.
+/// The service for runs. Only it has the engine start one or give one an order.
 #[derive(Clone)]
 pub struct Runs {
-    settings: Settings,
-    store: Store,
-    engine: Arc<Engine>,
-    spending: Spending,
-    models: ModelSettings,
+    pub(super) settings: Settings,
+    pub(super) store: Store,
+    pub(super) engine: Arc<Engine>,
+    pub(super) chats: Chats,
+    pub(super) memories: Memories,
+    pub(super) models: ModelSettings,
+    pub(super) rules: Rules,
 }
 
 impl Runs {
-    pub(super) fn new(
-        settings: Settings,
-        store: Store,
-        engine: Arc<Engine>,
-        spending: Spending,
-        models: ModelSettings,
-    ) -> Self {
-        Self {
-            settings,
-            store,
-            engine,
-            spending,
-            models,
-        }
-    }
-
     /// Follows a run, whether or not it is under way. It checks nobody.
     pub async fn watch(&self, id: RunId) -> Result<Option<Watch>> {
         self.engine.watch(id).await
@@ -56,7 +44,7 @@ impl Runs {
     /// The run in brief. `None` also for one that this person may not see from where they ask.
     pub async fn visible_to(&self, by: &Origin, id: RunId) -> Result<Option<Summary>> {
         let run = self.store.summary(id).await?;
-        Ok(run.filter(|run| access::may_see(by, run)))
+        Ok(run.filter(|run| access::may_see(by, run.room.as_ref())))
     }
 
     /// The run's records from number `from` on. They may be ahead of a watch, and hold keys, so they are never

@@ -3,6 +3,7 @@
 use super::Runs;
 use crate::{
     run::{Kind, ModelSource, RunModels, Spec},
+    service::rules::with_chat_model,
     store::Result,
 };
 
@@ -10,8 +11,14 @@ use crate::{
 pub(super) const INLINE_TEAM: &str = "inline";
 
 impl Runs {
-    /// What came from a team or a session that has been deleted stays as it is.
+    /// Those of its team or its session, over its chat's.
     pub(super) async fn present_models(&self, spec: &Spec) -> Result<RunModels> {
+        let own = self.own_models(spec).await?;
+        Ok(with_chat_model(own, &spec.origin, &self.settings.now()))
+    }
+
+    /// What came from a team or a session that has been deleted stays as it is.
+    async fn own_models(&self, spec: &Spec) -> Result<RunModels> {
         let source = self.model_source(spec).await?;
         let mut models = spec.models();
         if let Some(id) = &source.team {

@@ -5,10 +5,10 @@ use utoipa::ToSchema;
 
 use super::{Runs, present_models::INLINE_TEAM};
 use crate::{
-    engine::Watch,
+    engine::{CapReached, Watch},
     identity::RequestId,
     run::{Kind, MAX_GOAL_BYTES, ModelSource, Origin, Run, Source, Spec, follow_up},
-    service::AllowanceSpent,
+    service::NotAllowed,
     store::{Session, StoreError, StoredTeam},
     team::{Invalid, Member, Mode, Team},
 };
@@ -83,7 +83,9 @@ pub enum StartError {
     #[error("too many runs are queued; try again later")]
     QueueFull,
     #[error(transparent)]
-    Allowance(#[from] AllowanceSpent),
+    NotAllowed(#[from] NotAllowed),
+    #[error(transparent)]
+    Cap(#[from] CapReached),
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -106,7 +108,8 @@ impl Runs {
         {
             return Ok(self.engine.watch_stored(earlier).await?);
         }
-        let spec = self.spec_for(work, &request).await?;
+        let mut spec = self.spec_for(work, &request).await?;
+        self.apply_rules(&mut spec).await?;
         self.check_may_start(&spec).await?;
         if spec
             .model
@@ -136,7 +139,7 @@ impl Runs {
                 spec
             }
             Work::Chore { team_name, prompt } => {
-                let mut stored = self.active_team(team_name).await?;
+                let mut stored = self.active_team(team_name, &request.origin).await?;
                 stored.team = chore_team(stored.team.name);
                 Spec {
                     kind: Kind::FollowUp,
@@ -167,7 +170,8 @@ impl Runs {
         let name = workflow.team_name.filter(|name| !name.trim().is_empty());
         let agents = workflow.agents.filter(|agents| !agents.is_empty());
         let mut spec = if let Some(name) = name {
-            self.stored_team_spec(self.active_team(name).await?, workflow.goal, request)
+            let stored = self.active_team(name, &request.origin).await?;
+            self.stored_team_spec(stored, workflow.goal, request)
         } else if let Some(agents) = agents {
             let team = inline_team(agents, workflow.mode)?;
             self.plain_spec(Kind::Team, team, workflow.goal, request)
@@ -180,11 +184,22 @@ impl Runs {
         Ok(spec)
     }
 
-    async fn active_team(&self, name: String) -> Result<StoredTeam, StartError> {
+    /// A team that the rules keep from this person does not exist for them.
+    pub(in crate::service) async fn active_team(
+        &self,
+        name: String,
+        by: &Origin,
+    ) -> Result<StoredTeam, StartError> {
         match self.store.team_named(&name).await? {
-            Some(stored) if stored.team.is_active => Ok(stored),
+            Some(stored) if stored.team.is_active && self.rules.allows_team(by, &stored.team) => {
+                Ok(stored)
+            }
+            // The operator may know of every team, and is told what stands in the way.
+            Some(stored) if stored.team.is_active && by.owner => {
+                Err(NotAllowed::Team(stored.team.name).into())
+            }
             _ => {
-                let nearest = self.store.names().await?.nearest(&name);
+                let nearest = self.rules.team_names(by).await?.nearest(&name);
                 Err(StartError::NoSuchTeam { name, nearest })
             }
         }
@@ -217,6 +232,7 @@ impl Runs {
             origin: request.origin.clone(),
             session: session.map(|session| session.id.clone()),
             parent: None,
+            terms: Default::default(),
         }
     }
 
@@ -235,7 +251,7 @@ impl Runs {
         } else if self.engine.is_queue_full(spec) {
             Err(StartError::QueueFull)
         } else {
-            self.spending.check_allowance(&spec.origin).await
+            self.check_may_spend(&spec.origin, spec).await
         }
     }
 }

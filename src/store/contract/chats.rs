@@ -191,3 +191,18 @@ pub async fn ids_that_differ_share_nothing(store: Store) {
     assert_eq!(store.target("bot", "a", "b/c").await.unwrap(), None);
     assert_eq!(store.target("bot/a", "b", "c").await.unwrap(), None);
 }
+
+pub async fn a_private_chat_is_found_by_its_person(store: Store) {
+    let chat = crate::store::KnownChat {
+        channel: "matrix".into(),
+        place: address().place,
+        title: "Ada".into(),
+        person: Some("@ada:a/b".into()),
+        language: None,
+    };
+    store.save_known_chat(&room(), chat.clone()).await.unwrap();
+    let found = store.private_chat("matrix", "@ada:a/b").await.unwrap();
+    assert_eq!(found.as_ref(), Some(&chat));
+    assert_eq!(store.private_chat("other", "@ada:a/b").await.unwrap(), None);
+    assert_eq!(store.known_chats().await.unwrap(), [chat]);
+}

@@ -5,6 +5,7 @@ pub mod chats;
 pub mod memories;
 pub mod runs;
 pub mod samples;
+pub mod schedules;
 pub mod sessions;
 pub mod settings;
 pub mod teams;
@@ -37,6 +38,9 @@ macro_rules! contract_tests {
             chats::ids_that_differ_share_nothing,
             memories::a_chat_numbers_its_own_facts_and_never_twice,
             memories::a_full_chat_takes_no_fact_until_one_goes,
+            chats::a_private_chat_is_found_by_its_person,
+            schedules::a_schedule_changes_together_with_what_its_chat_is_told,
+            schedules::a_chat_holds_only_so_many_schedules,
             whole::expiry_takes_only_what_is_over,
         }
 

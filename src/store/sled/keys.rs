@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 
 use crate::{
     identity::{ChatId, ConversationId, PersonId, RequestId, SessionId, escape_segment},
-    run::RunId,
+    run::{RunId, ScheduleId},
     store::{outbox::Subject, sessions::Session, usage::Tally},
     team::fold,
 };
@@ -20,6 +20,7 @@ pub const RUN_COUNTER: &str = "meta/runs";
 pub const INPUT_COUNTER: &str = "meta/inputs";
 pub const NOTICE_COUNTER: &str = "meta/notices";
 pub const LINE_COUNTER: &str = "meta/lines";
+pub const SCHEDULE_COUNTER: &str = "meta/schedules";
 /// The bytes of the events that have been removed since the store last shrank.
 pub const FREED_BYTES: &str = "meta/freed";
 pub const STARTERS: &str = "meta/starters";
@@ -36,6 +37,8 @@ pub const USAGE: &str = "usage/";
 pub const ALERTS: &str = "alert/";
 pub const RECENT_SESSIONS: &str = "recent/";
 pub const MEMORIES: &str = "memory/";
+pub const SCHEDULES: &str = "schedule/";
+pub const KNOWN_CHATS: &str = "chat/";
 pub const INPUTS: &str = "input/";
 pub const SEEN: &str = "seen/";
 pub const EFFECTS: &str = "effect/";
@@ -189,6 +192,26 @@ pub fn memory_by_id(id: &str) -> String {
     format!("memory-id/{id}")
 }
 
+pub fn schedule(id: ScheduleId) -> String {
+    SCHEDULES.to_owned() + &padded(id.0)
+}
+
+pub fn schedules_in(room: &ChatId) -> String {
+    prefix("scheduled/", &[room.key()])
+}
+
+pub fn schedule_in(room: &ChatId, id: ScheduleId) -> String {
+    schedules_in(room) + &padded(id.0)
+}
+
+pub fn known_chat(room: &ChatId) -> String {
+    format!("{KNOWN_CHATS}{}", room.key())
+}
+
+pub fn private_chat(channel: &str, person: &str) -> String {
+    prefix("private-chat/", &[channel]) + person
+}
+
 pub fn input(number: u64) -> String {
     INPUTS.to_owned() + &padded(number)
 }
@@ -201,7 +224,17 @@ fn subject(subject: Subject) -> String {
     match subject {
         Subject::Notice(number) => format!("n{}", padded(number)),
         Subject::Run(id) => format!("r{}", padded(id.0)),
+        Subject::Approvals(id, owner) => format!("{}{owner}", approvals(id)),
     }
+}
+
+fn approvals(id: RunId) -> String {
+    format!("q{}-", padded(id.0))
+}
+
+/// What each owner has been sent of the run's requests for approval.
+pub fn deliveries_of_approvals(id: RunId) -> String {
+    format!("delivery/{}", approvals(id))
 }
 
 pub fn dues(room: &ChatId) -> String {

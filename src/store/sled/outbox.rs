@@ -140,5 +140,6 @@ pub fn remove_delivery_of_run(tx: &mut Tx, id: RunId) -> Result<()> {
         tx.remove(&key?);
     }
     tx.remove(&keys::delivery(Subject::Run(id)));
+    tx.remove_under(&keys::deliveries_of_approvals(id))?;
     tx.remove_under(&index)
 }

@@ -247,7 +247,7 @@ fn write_records(tx: &mut Tx, run: &Run, records: &[Record]) {
     } else {
         tx.put(&keys::unended_run(run.id), &run.status());
     }
-    if let Some(due) = Due::of_run(run) {
+    for due in Due::of_run(run) {
         outbox::put_due(tx, &due);
     }
 }

@@ -27,7 +27,7 @@ use crate::{
     run::{Arguments, ToolSpec, typed_arguments},
 };
 
-const NAME: &str = "load_skill";
+pub const NAME: &str = "load_skill";
 const DESCRIPTION: &str = "Load a skill: instructions for one kind of task. When a skill below fits your task, \
     load it once before you start and follow it. Its scripts can be read, but not run.\n";
 

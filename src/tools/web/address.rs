@@ -1,6 +1,6 @@
 //! Which addresses `web_fetch` may connect to. No I/O.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use anyhow::bail;
 use ipnet::IpNet;
@@ -49,6 +49,28 @@ impl Allowed {
                 .iter()
                 .any(|range| range.contains(&address) || range.contains(&destination))
     }
+}
+
+/// Whether a proxy may be asked for this host: all its addresses are public, or it has none here
+/// and its name is not a local one. The proxy looks the name up again.
+pub fn is_for_a_proxy(host: &str, addresses: Option<&[SocketAddr]>) -> bool {
+    const LOCAL_ENDINGS: [&str; 8] = [
+        "localhost",
+        "local",
+        "localdomain",
+        "internal",
+        "lan",
+        "home",
+        "corp",
+        "arpa",
+    ];
+    if let Some(addresses) = addresses {
+        return addresses
+            .iter()
+            .all(|address| is_public(destination(address.ip())));
+    }
+    let ending = host.trim_end_matches('.').rsplit_once('.');
+    ending.is_some_and(|(_, ending)| !LOCAL_ENDINGS.contains(&ending))
 }
 
 /// Where packets end up: IPv4-mapped, NAT64 and 6to4 addresses each wrap an IPv4 one.

@@ -11,18 +11,19 @@ use std::{
 };
 
 use async_trait::async_trait;
-use reqwest::{Response, header};
+use reqwest::{ClientBuilder, Response, header};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::{Host, Url};
 
 use super::tool::{Context, Tool, ToolResult, schema_of};
 use crate::{
-    net::{direct_client, root_cause},
+    net::{client_for, direct_client, root_cause},
     run::{Arguments, ToolSpec, typed_arguments},
+    secret::Secret,
 };
 
-const NAME: &str = "web_fetch";
+pub const NAME: &str = "web_fetch";
 
 /// For the whole fetch, with its redirects.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -40,6 +41,7 @@ struct Parameters {
 
 pub struct WebFetch {
     allowed: address::Allowed,
+    proxy: Option<Secret>,
 }
 
 #[async_trait]
@@ -71,7 +73,13 @@ impl WebFetch {
     pub fn new(allow_hosts: &[String]) -> anyhow::Result<Self> {
         Ok(Self {
             allowed: address::Allowed::parse(allow_hosts)?,
+            proxy: None,
         })
+    }
+
+    /// With a proxy, it reaches the public web through that.
+    pub fn through(self, proxy: Option<Secret>) -> Self {
+        Self { proxy, ..self }
     }
 
     async fn fetch(&self, url: &str) -> Result<String, String> {
@@ -108,14 +116,9 @@ impl WebFetch {
                 url.scheme()
             ));
         };
-        let addresses = self.admitted_addresses(&host).await?;
         let failed =
             |error: reqwest::Error| format!("{host} could not be reached: {}", root_cause(&error));
-        // A proxy or a second look-up could lead to an address other than the checked ones.
-        let client = direct_client()
-            .resolve_to_addrs(&host.to_string(), &addresses)
-            .build()
-            .map_err(failed)?;
+        let client = self.client(url, &host).await?.build().map_err(failed)?;
         client
             .get(url.clone())
             .header(header::ACCEPT_ENCODING, "identity")
@@ -124,23 +127,36 @@ impl WebFetch {
             .map_err(failed)
     }
 
-    /// With port 0, for which reqwest puts the URL's.
-    async fn admitted_addresses(&self, host: &Host<&str>) -> Result<Vec<SocketAddr>, String> {
-        let mut addresses = match *host {
-            Host::Ipv4(address) => vec![(address, 0).into()],
-            Host::Ipv6(address) => vec![(address, 0).into()],
-            Host::Domain(name) => tokio::net::lookup_host((name, 0))
-                .await
-                .map_err(|error| format!("{name} was not found: {error}"))?
-                .collect::<Vec<SocketAddr>>(),
-        };
-        addresses.retain(|address| self.allowed.admits(&host.to_string(), address.ip()));
+    async fn client(&self, url: &Url, host: &Host<&str>) -> Result<ClientBuilder, String> {
+        let name = host.to_string();
+        let found = addresses_of(host).await;
+        if let Some(proxy) = &self.proxy
+            && address::is_for_a_proxy(&name, found.as_deref().ok())
+        {
+            return client_for(url.as_str(), Some(proxy.expose()))
+                .map_err(|finding| finding.problem);
+        }
+        let mut addresses = found?;
+        addresses.retain(|address| self.allowed.admits(&name, address.ip()));
         if addresses.is_empty() {
             return Err(format!(
                 "{host} is not a public address, so it was refused. The operator can admit it in [tools] allow_hosts."
             ));
         }
-        Ok(addresses)
+        // A proxy or a second look-up could lead to an address other than the checked ones.
+        Ok(direct_client().resolve_to_addrs(&name, &addresses))
+    }
+}
+
+/// With port 0, for which reqwest puts the URL's.
+async fn addresses_of(host: &Host<&str>) -> Result<Vec<SocketAddr>, String> {
+    match *host {
+        Host::Ipv4(address) => Ok(vec![(address, 0).into()]),
+        Host::Ipv6(address) => Ok(vec![(address, 0).into()]),
+        Host::Domain(name) => match tokio::net::lookup_host((name, 0)).await {
+            Ok(addresses) => Ok(addresses.collect()),
+            Err(error) => Err(format!("{name} was not found: {error}")),
+        },
     }
 }
 

@@ -187,3 +187,26 @@ async fn a_silent_server_times_out() {
         "timed out",
     );
 }
+
+#[test]
+fn a_proxy_is_asked_only_for_what_looks_public() {
+    let at = |address: &str| vec![std::net::SocketAddr::new(address.parse().unwrap(), 0)];
+    for (host, addresses, expected) in [
+        ("example.com", None, true),
+        ("example.com", Some(at("93.184.215.14")), true),
+        (
+            "example.com",
+            Some([at("93.184.215.14"), at("10.0.0.1")].concat()),
+            false,
+        ),
+        ("127.0.0.1", Some(at("127.0.0.1")), false),
+        ("wiki", None, false),
+        ("db.internal.", None, false),
+    ] {
+        assert_eq!(
+            super::address::is_for_a_proxy(host, addresses.as_deref()),
+            expected,
+            "{host}"
+        );
+    }
+}

@@ -3,6 +3,9 @@
 mod mail;
 mod roster;
 
+pub use mail::SEND;
+pub use roster::{CREATE, DELETE, START};
+
 use super::{
     Plan, Redo,
     crew::{self, LEAD, Teammates},

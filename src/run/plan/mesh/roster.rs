@@ -14,6 +14,10 @@ use crate::{
     team::{MAIN, fold},
 };
 
+pub const CREATE: &str = "team_create";
+pub const START: &str = "task";
+pub const DELETE: &str = "team_delete";
+
 pub fn specs(run: &Run, main: &Agent) -> Vec<ToolSpec> {
     let text = |description: &str| json!({"type": "string", "description": description});
     let create =
@@ -29,20 +33,20 @@ pub fn specs(run: &Run, main: &Agent) -> Vec<ToolSpec> {
     });
     vec![
         tool(
-            "team_create",
+            CREATE,
             "Opens this run's roster. `task` opens it too.",
             &["team_name"],
             create,
         ),
         tool(
-            "task",
+            START,
             "Starts an agent. With `name` and `team_name` it works in the background and you hear from it by mail. \
              Without them this call waits and returns its result.",
             &["subagent_name", "prompt"],
             task,
         ),
         tool(
-            "team_delete",
+            DELETE,
             "Shuts down whoever is left. Call it once the work is done.",
             &[],
             json!({}),
@@ -52,9 +56,9 @@ pub fn specs(run: &Run, main: &Agent) -> Vec<ToolSpec> {
 
 pub fn use_tool(using: Use) -> Option<Outcome> {
     match using.call.name.as_str() {
-        "team_create" => Some(create(using)),
-        "task" => Some(start(using)),
-        "team_delete" => Some(Ok(delete(using))),
+        CREATE => Some(create(using)),
+        START => Some(start(using)),
+        DELETE => Some(Ok(delete(using))),
         _ => None,
     }
 }
