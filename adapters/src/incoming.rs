@@ -45,6 +45,7 @@ pub struct Sender {
 /// What has happened.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "nearly all input is written")]
 pub enum Body {
     Written(Written),
     /// The data of a pressed button.

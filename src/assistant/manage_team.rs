@@ -3,9 +3,11 @@
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use similar::TextDiff;
 
 use super::schema::{self, Action};
 use crate::{
+    finding::Finding,
     run::{Arguments, ToolSpec, typed_arguments},
     service::Services,
     store::StoredTeam,
@@ -15,9 +17,11 @@ use crate::{
 
 const NAME: &str = "manage_team";
 
-const DESCRIPTION: &str = "Shows, creates or updates a stored team. An update keeps the fields that you leave out, \
+const DESCRIPTION: &str = "Shows, creates, updates or deletes a stored team. An update keeps the fields that you leave out, \
     but `agents` replaces all members, so show the team first. Give each member a full system_prompt. The user is \
     shown the change and confirms it, so do not ask beforehand. It never takes an API key or an address.";
+
+const DELETED: &str = "Deleted.";
 
 pub struct ManageTeam {
     services: Services,
@@ -54,40 +58,70 @@ impl Tool for ManageTeam {
 
     async fn confirmation(
         &self,
-        _context: Context<'_>,
+        context: Context<'_>,
         arguments: &Arguments,
     ) -> Result<Option<String>, String> {
         let change = Change::read(arguments.clone())?;
-        if change.action == Action::Show {
-            return Ok(None);
-        }
-        Ok(Some(describe(&self.team_after(change).await?)))
+        Ok(Some(match change.action {
+            Action::Show => return Ok(None),
+            Action::Create => describe(&self.team_after(change).await?),
+            Action::Update => {
+                let before = describe(&self.existing(&change.name).await?);
+                let name = change.name.clone();
+                let after = describe(&self.team_after(change).await?);
+                if before == after {
+                    return Err("that changes nothing.".into());
+                }
+                format!("# {name}\n{}", difference(&before, &after))
+            }
+            Action::Delete => {
+                let name = self.existing(&change.name).await?.team.name;
+                let language = context.origin().language;
+                language.pick(
+                    format!("Delete the team {name}."),
+                    format!("删除团队 {name}。"),
+                )
+            }
+        }))
     }
 
     async fn call(&self, context: Context<'_>, arguments: Arguments) -> ToolResult {
         let change = Change::read(arguments)?;
-        if change.action == Action::Show {
-            return Ok(describe(&self.existing(&change.name).await?));
+        let exists = self.find(&change.name).await?.is_some();
+        match change.action {
+            Action::Show => Ok(describe(&self.existing(&change.name).await?)),
+            // The call took effect before a restart cut it off.
+            Action::Create if exists && context.was_interrupted() => Ok(saved(&change.name)),
+            Action::Delete if !exists && context.was_interrupted() => Ok(DELETED.into()),
+            Action::Create | Action::Update => self.save(change).await,
+            Action::Delete => {
+                let stored = self.existing(&change.name).await?;
+                let deleted = self.services.teams.delete(&stored.id).await;
+                deleted.map_err(|error| error.to_string())?;
+                Ok(DELETED.into())
+            }
         }
-        let saved = format!("Saved. The user runs it with `/team {} TASK`.", change.name);
-        let was_created_before_a_restart = change.action == Action::Create
-            && context.was_interrupted()
-            && self.find(&change.name).await?.is_some();
-        if !was_created_before_a_restart {
-            let stored = self.team_after(change).await?;
-            self.services
-                .teams
-                .save(stored)
-                .await
-                .map_err(|error| error.to_string())?;
-        }
-        Ok(saved)
     }
 }
 
 impl ManageTeam {
     pub fn new(services: Services) -> Self {
         Self { services }
+    }
+
+    async fn save(&self, change: Change) -> ToolResult {
+        let mut report = saved(&change.name);
+        let stored = self
+            .services
+            .teams
+            .save(self.team_after(change).await?)
+            .await;
+        let stored = stored.map_err(|error| error.to_string())?;
+        for Finding { problem, fix } in self.services.operations.unknown_in_team(&stored.team).await
+        {
+            report += &format!("\nWarning, for the user: {problem}; {fix}.");
+        }
+        Ok(report)
     }
 
     /// The valid team that a creation or an update would save.
@@ -188,6 +222,16 @@ fn holds_key_or_address(value: &Value) -> bool {
         Value::Array(items) => items.iter().any(holds_key_or_address),
         _ => false,
     }
+}
+
+fn saved(name: &str) -> String {
+    format!("Saved. The user runs it with `/team {name} TASK`.")
+}
+
+/// The lines that change, each with `-` or `+`, among a few that stay.
+fn difference(before: &str, after: &str) -> String {
+    let lines = TextDiff::from_lines(before, after);
+    lines.unified_diff().context_radius(2).to_string()
 }
 
 /// The team's file, under a comment with its model. It holds no key or address.

@@ -36,8 +36,14 @@ pub struct ManageTeam {
     /// The team's name
     name: String,
     description: Option<String>,
+    /// Other names for it
+    aliases: Option<Vec<String>>,
     mode: Option<Mode>,
-    agents: Option<Vec<Member>>,
+    agents: Option<Vec<StoredMember>>,
+    /// The ids of the members whose outputs make the answer; [] for the mode's own
+    answer: Option<Vec<String>>,
+    /// On each run. It replaces all of the team's limits
+    limits: Option<Limits>,
     /// The id of the member who leads a supervisor, swarm or mesh team
     lead: Option<String>,
     cross_review: Option<bool>,
@@ -52,6 +58,24 @@ pub enum Action {
     Show,
     Create,
     Update,
+    Delete,
+}
+
+#[derive(JsonSchema)]
+struct Limits {
+    calls: Option<u64>,
+    tokens: Option<u64>,
+    minutes: Option<f64>,
+    /// In US dollars
+    cost: Option<f64>,
+}
+
+#[derive(JsonSchema)]
+struct StoredMember {
+    #[schemars(flatten)]
+    member: Member,
+    /// Such as web_search, web_fetch, read_file, write_file, ask_user or SERVER.*
+    tools: Option<Vec<String>>,
 }
 
 #[derive(JsonSchema)]

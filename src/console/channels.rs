@@ -16,7 +16,7 @@ use crate::{
     chat::ChannelState,
     finding::Finding,
     service::Admit,
-    store::{Stranger, Subject, Undelivered},
+    store::{Stranger, Undelivered},
 };
 
 const SHOWN: usize = 50;

@@ -33,6 +33,9 @@ pub struct Brief {
     /// Its first reply is a plan, and it waits for that to be approved.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub plan_first: bool,
+    /// Its result goes to the user in place of its lead's reply.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_answer: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_turns: Option<u32>,
 }

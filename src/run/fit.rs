@@ -34,7 +34,8 @@ pub fn shorten(text: &str, max_tokens: u64) -> Cow<'_, str> {
         .into()
 }
 
-fn bytes_within(chars: impl Iterator<Item = char>, tokens: u64) -> usize {
+/// The length of as many of these characters as make about so many tokens.
+pub fn bytes_within(chars: impl Iterator<Item = char>, tokens: u64) -> usize {
     let mut quarters = 0;
     let within = chars.take_while(|c| {
         quarters += if c.is_ascii() { 1 } else { 4 };

@@ -33,7 +33,7 @@ pub use agent::{Agent, AgentId, Brief, Earlier, Seat, Source, State, ToolRef, To
 pub use arguments::{Arguments, check_arguments, read_arguments, typed_arguments};
 pub use budget::{Limit, Spent};
 pub use event::{About, Answer, Event, Mail, MailKind, Party, Purpose, Question, Record, Wait};
-pub use fit::{excerpt, shorten};
+pub use fit::{bytes_within, excerpt, shorten};
 pub use history::{History, HistoryExtent, NewSummary, Withheld, Withholding, withhold};
 pub use message::*;
 pub use next::{Surroundings, next};

@@ -2,7 +2,7 @@
 
 use super::{
     About, Agent, Cause, Event, Failure, ModelFacts, Phase, Question, Run, Seat, State, Usage,
-    budget, prompt, tools,
+    budget, plan, prompt, tools,
 };
 
 /// A run that goes down this often without finishing a call may well be what brings the gateway down.
@@ -36,7 +36,7 @@ pub fn next(run: &Run, around: &dyn Surroundings) -> Vec<Event> {
     }
     run.current()
         .find_map(|agent| settle(run, agent, around))
-        .or_else(|| run.plan().advance(run))
+        .or_else(|| plan::advance(run))
         .or_else(|| call(run, around).map(|event| vec![event]))
         .unwrap_or_default()
 }

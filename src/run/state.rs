@@ -259,7 +259,12 @@ impl Run {
 
     /// This agent's next result is the answer, or a part of it.
     pub fn answers(&self, agent: &Agent) -> bool {
-        self.plan().answers(self, agent)
+        let named = &self.team().answer;
+        if named.is_empty() {
+            return self.plan().answers(self, agent);
+        }
+        self.member(agent.seat)
+            .is_some_and(|member| named.contains(&member.id))
     }
 
     /// The time spent at work, which leaves out queues, people and outages.

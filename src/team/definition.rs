@@ -34,6 +34,9 @@ pub struct Team {
     /// It runs only for owners, and in chats whose `teams` names it.
     #[serde(default)]
     pub restricted: bool,
+    /// The members whose outputs make the answer, in this order. With none, the mode decides.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub answer: Vec<String>,
 }
 
 fn yes() -> bool {
@@ -56,6 +59,7 @@ impl Team {
             lead: None,
             limits: TeamLimits::default(),
             restricted: false,
+            answer: Vec::new(),
         }
     }
 
@@ -94,6 +98,7 @@ impl Team {
             }
         };
         self.lead = self.lead.take().and_then(follow);
+        self.answer = self.answer.drain(..).filter_map(follow).collect();
         for member in &mut self.agents {
             if let Some(new) = new.filter(|_| member.id == old) {
                 member.id = new.into();

@@ -6,7 +6,8 @@ use serde_path_to_error::Segment;
 use super::{Invalid, Member, PathPart, Team, fold, invalid::member_label};
 
 /// The fields that CountBot lacks. For them, null is the default.
-pub(super) const OWN_TEAM_FIELDS: [&str; 5] = ["aliases", "show", "lead", "limits", "restricted"];
+pub(super) const OWN_TEAM_FIELDS: [&str; 6] =
+    ["aliases", "show", "lead", "limits", "restricted", "answer"];
 pub(super) const OWN_MEMBER_FIELDS: [&str; 7] = [
     "model",
     "tools",

@@ -39,6 +39,7 @@ impl Team {
                 format!("the lead {}", self.no_member(lead)),
             ));
         }
+        self.check_answer(&places)?;
         for (index, member) in self.agents.iter().enumerate() {
             self.check_member(member, &places)
                 .map_err(|(field, cause)| self.refuse(index, field, &cause))?;
@@ -80,6 +81,21 @@ impl Team {
                     format!("the alias `{name}` repeats a name of this team"),
                 ));
             }
+        }
+        Ok(())
+    }
+
+    fn check_answer(&self, places: &Places) -> Result<(), Invalid> {
+        for (index, id) in self.answer.iter().enumerate() {
+            let cause = if !places.contains_key(id.as_str()) {
+                self.no_member(id)
+            } else if self.answer[..index].contains(id) {
+                format!("`{id:.80}` is repeated")
+            } else {
+                continue;
+            };
+            let path = ["answer".into(), PathPart::Index(index)];
+            return Err(Invalid::new(path, format!("in `answer`, {cause}")));
         }
         Ok(())
     }

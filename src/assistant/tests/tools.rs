@@ -158,3 +158,44 @@ async fn its_tools_pass_the_same_gate_as_any_other() {
     rig.order(&turn, APPROVE).await;
     rig.call(&["You are solo", "42"]).await;
 }
+
+#[tokio::test]
+async fn its_tools_are_all_known_to_the_doctor() {
+    let mut rig = quiet_rig().await;
+    ask_as(&rig, "hello", true).await;
+    let request: serde_json::Value = serde_json::from_str(&rig.call(&[]).await.text).unwrap();
+    let tools = request["tools"].as_array().unwrap().iter();
+    let mut offered: Vec<_> = tools
+        .map(|tool| tool["function"]["name"].as_str().unwrap())
+        .collect();
+    let mut known = [&crate::tools::ASSISTANT_TOOLS[..], &["web_fetch"]].concat();
+    offered.sort_unstable();
+    known.sort_unstable();
+    assert_eq!(offered, known);
+}
+
+#[tokio::test]
+async fn a_change_to_a_team_is_shown_as_a_difference_and_a_team_can_be_deleted() {
+    let mut rig = quiet_rig().await;
+    let crew = team(Mode::Pipeline, json!(["a", "b", "c"]), json!({}));
+    rig.services.teams.create(crew).await.unwrap();
+    let mut turn = ask_as(&rig, "change it", true).await;
+    let update =
+        json!({"action": "update", "name": "crew", "aliases": ["gang"], "limits": {"calls": 7}});
+    rig.call(&[]).await.tool("manage_team", update);
+    let shown = at_rest(&mut turn).await.questions[0].0.text.clone();
+    assert!(
+        shown.contains("+aliases = [\"gang\"]") && shown.contains("+calls = 7"),
+        "{shown}"
+    );
+    assert!(!shown.contains("ROLE:b"), "{shown}");
+    rig.order(&turn, APPROVE).await;
+
+    let delete = json!({"action": "delete", "name": "gang"});
+    rig.call(&["Saved"]).await.tool("manage_team", delete);
+    at_rest(&mut turn).await;
+    assert!(rig.services.teams.named("gang").await.unwrap().is_some());
+    rig.order(&turn, APPROVE).await;
+    rig.call(&["Deleted"]).await;
+    assert!(rig.services.teams.named("crew").await.unwrap().is_none());
+}

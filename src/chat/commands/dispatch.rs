@@ -9,7 +9,7 @@ use super::context::CommandContext;
 use crate::{
     assistant,
     chat::{input::is_stop, texts},
-    command::{Command, SLASH, Verb},
+    command::{Command, SLASH, Verb, is_bare_thanks},
     run::{Kind, Order, Response, Run, RunId, Source, excerpt},
     service::{Recipient, Work},
     store::{Result, Target},
@@ -141,6 +141,9 @@ impl CommandContext<'_> {
 
     /// Goes to the member whose result it replies to, or else to whom the chat's rules say.
     async fn talk(&mut self, text: String) -> Result<()> {
+        if self.replied.is_some() && is_bare_thanks(&text) {
+            return Ok(());
+        }
         let replied = self.replied_result().await?;
         let text = self.goal(text, replied.is_none()).await;
         if text.is_empty() {

@@ -10,7 +10,7 @@ use super::{
     pending::PendingDelivery,
     request::{Action, Effect, Outcome, Request, Success},
 };
-use crate::store::{Sent, Subject, Thread};
+use crate::store::{Sent, Thread};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15);

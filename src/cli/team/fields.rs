@@ -24,6 +24,9 @@ pub struct TeamFields {
     /// Who starts a swarm, or leads a supervisor or mesh team; "" for the default
     #[arg(long, value_name = "MEMBER")]
     lead: Option<String>,
+    /// The members whose outputs make the answer; "" for the mode's own
+    #[arg(long, value_name = "A,B", value_parser = list)]
+    answer: Option<Value>,
     /// Which results a chat is sent: steps or answer; "" for the default
     #[arg(long, value_name = "WHAT")]
     show: Option<String>,

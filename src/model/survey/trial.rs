@@ -41,12 +41,6 @@ impl Models {
         }
     }
 
-    /// The chosen model as `provider/model`.
-    pub fn name(&self, layers: Layers) -> String {
-        let choice = self.choose(layers);
-        format!("{}/{}", choice.provider, choice.model.unwrap_or_default())
-    }
-
     /// Equal for layers that come to the same model, address and key.
     pub fn identity(&self, layers: Layers) -> u64 {
         let choice = self.choose(layers);

@@ -8,8 +8,8 @@ use crate::{
 
 const REVIEW: &str = "Below are the other members' answers. Say where they are right, where they are wrong and \
     what everyone missed. Then give your own answer again, complete and revised.";
-const SYNTHESIS: &str = "Below are the members' views. Write the council's answer in three parts: where they agree, \
-    where they disagree and why, and one clear recommendation.";
+const SYNTHESIS: &str = "Below are the members' views. Write the council's answer. Open with one clear \
+    recommendation. Then say where they agree, and where they disagree and why.";
 
 pub struct Council;
 

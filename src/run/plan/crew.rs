@@ -1,8 +1,13 @@
 //! What the modes that organise themselves share: a lead, teammates to choose from, and starting them.
 
+use serde_json::{Value, json};
+
 use super::Redo;
 use crate::{
-    run::{Agent, AgentId, Brief, Event, Mail, MailKind, Party, Run, Seat, excerpt},
+    run::{
+        Agent, AgentId, Brief, Event, Mail, MailKind, Party, Run, Seat, Source, ToolState, Wait,
+        excerpt, tools::Use,
+    },
     team::{Member, fold},
 };
 
@@ -105,6 +110,61 @@ pub fn not_among(name: &str, valid: &[&str]) -> String {
         "you cannot reach \"{}\". You can reach: {valid}.",
         excerpt(name, 60)
     )
+}
+
+/// The schema of the argument by which a lead passes results on.
+pub fn inputs_schema() -> Value {
+    json!({
+        "type": "array",
+        "items": {"type": "string"},
+        "description": "Whose results it is given whole, so that you need not retype them: a member's id for all of \
+            that kind, or one agent's name. A member's second agent is named ID-2",
+    })
+}
+
+/// The results that a call names. `None` while one of them is still being worked on.
+pub fn inputs(using: Use, names: &[String]) -> Result<Option<Vec<Source>>, String> {
+    let Use {
+        run, agent, tool, ..
+    } = using;
+    let mut open_tools = agent.open_tools();
+    let may_start_more = open_tools
+        .any(|(other, state)| other.call < tool.call && !matches!(state, ToolState::Waiting(_)));
+    if !names.is_empty() && may_start_more {
+        return Ok(None);
+    }
+    let workers = run.current().filter(|worker| worker.id != LEAD);
+    let mut results = Vec::new();
+    for name in names {
+        let wanted = fold(name);
+        let named = workers.clone().filter(|worker| {
+            fold(&worker.name) == wanted || fold(run.seat_name(worker.seat)) == wanted
+        });
+        if named
+            .clone()
+            .any(|worker| agent.waits_for(Wait::Result(worker.id)))
+        {
+            return Ok(None);
+        }
+        let found: Vec<_> = named.filter_map(Agent::result).collect();
+        if found.is_empty() {
+            let finished: Vec<_> = workers
+                .filter(|worker| worker.result().is_some())
+                .map(|worker| worker.name.as_str())
+                .collect();
+            return Err(format!(
+                "\"{}\" in `inputs` has no result. These have one: [{}].",
+                excerpt(name, 60),
+                finished.join(", ")
+            ));
+        }
+        for result in found {
+            if !results.contains(&result) {
+                results.push(result);
+            }
+        }
+    }
+    Ok(Some(results))
 }
 
 /// Refuses unless `limits.agents` has room for this many more.

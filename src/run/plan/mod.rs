@@ -105,6 +105,38 @@ impl Run {
     }
 }
 
+/// [`Plan::advance`], with the team's own `answer` in place of the mode's.
+pub(super) fn advance(run: &Run) -> Option<Vec<Event>> {
+    let mut events = run.plan().advance(run)?;
+    if let Some(Event::Ended {
+        answer,
+        failed: false,
+        ..
+    }) = events.last_mut()
+    {
+        let named = named_answer(run);
+        if !named.is_empty() {
+            *answer = named;
+        }
+    }
+    Some(events)
+}
+
+/// Empty also if none of the named members has a result.
+fn named_answer(run: &Run) -> Vec<Source> {
+    let team = run.team();
+    let seats = team
+        .answer
+        .iter()
+        .filter_map(|id| team.position(id))
+        .map(Seat::Member);
+    let agents = seats.flat_map(|seat| run.current().filter(move |agent| agent.seat == seat));
+    let results = agents.filter_map(Agent::result);
+    results
+        .filter(|&result| !run.reply(result).text.trim().is_empty())
+        .collect()
+}
+
 fn first_given(texts: [Option<&String>; 2]) -> &str {
     texts
         .into_iter()

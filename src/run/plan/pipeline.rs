@@ -25,8 +25,11 @@ impl Plan for Pipeline {
     }
 
     fn rules(&self, run: &Run, agent: &Agent) -> String {
-        let after = if self.answers(run, agent) {
+        let is_last = self.answers(run, agent);
+        let after = if is_last && run.team().answer.is_empty() {
             "Yours is the last stage, and your reply is the team's answer."
+        } else if is_last {
+            "Yours is the last stage."
         } else {
             "Later stages build on your reply, so do your own part only."
         };

@@ -36,6 +36,9 @@ pub(super) fn system(run: &Run, agent: &Agent) -> String {
     let mut sections = vec![identity(run, agent)];
     if run.spec.kind == Kind::Team {
         sections.push(run.plan().rules(run, agent));
+        if !run.team().answer.is_empty() && run.answers(agent) {
+            sections.push("The user reads your reply as a part of the team's answer.".into());
+        }
         sections.push("Answer in the language of the goal.".into());
     }
     let terms = &run.spec.terms;

@@ -162,3 +162,53 @@ fn a_swarm_has_one_holder() {
         );
     }
 }
+
+#[test]
+fn a_lead_passes_results_by_reference_and_makes_one_the_answer() {
+    let members = json!(["boss", "scout", "writer"]);
+    for script in [
+        r#"boss: > spawn_agent {"blueprint_id": "scout", "task": "x"} > spawn_agent {"blueprint_id": "scout", "task": "y"} > spawn_agent {"blueprint_id": "writer", "task": "z", "inputs": ["Scout", "scout-2"], "is_answer": true}
+        = calling scout scout-2
+        scout: FIRST
+        scout-2: SECOND
+        crash
+        = calling writer
+        = writer reads FIRST & SECOND
+        writer: REPORT
+        = done REPORT
+        = steps boss:done scout:done scout-2:done writer:done
+        /retry writer
+        crash
+        = calling boss
+        boss: OWN
+        = done OWN"#,
+        r#"boss: > spawn_agent {"blueprint_id": "writer", "task": "z", "inputs": ["scout"]}
+        = boss gets has no result
+        boss: > spawn_agent {"blueprint_id": "writer", "task": "z", "is_answer": true}
+        writer fails
+        = calling boss"#,
+    ] {
+        check(
+            team(Supervisor, members.clone(), json!({"lead": "boss"})),
+            script,
+        );
+    }
+}
+
+#[test]
+fn a_team_names_the_members_that_make_its_answer() {
+    let named = |mode, answer| team(mode, json!(["a", "b", "c"]), json!({"answer": answer}));
+    check(
+        named(Pipeline, json!(["b"])),
+        "finish\n= calls 3\n= done <b>",
+    );
+    check(named(Council, json!(["a"])), "finish\n= done <a>");
+    // A member that never worked leaves the mode's own answer.
+    check(named(Swarm, json!(["c"])), "finish\n= done <a>");
+    let run = check(named(Graph, json!(["c", "a"])), "finish").run;
+    let answer = run.answer_text().unwrap();
+    assert!(
+        answer.find("<c>") < answer.find("<a>") && !answer.contains("<b>"),
+        "{answer}"
+    );
+}

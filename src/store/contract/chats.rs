@@ -1,10 +1,11 @@
-//! The contract of `InboxStore`, `OutboxStore`, `AccessStore` and `ChannelStore`.
+//! The contract of `InboxStore`, `OutboxStore`, `AccessStore`, `ChannelStore` and `KnownChatStore`.
 
 use chrono::{TimeDelta, Utc};
 
-use super::samples::{in_room, input, notice, room, stored_run};
+use super::samples::{address, in_room, input, notice, room, stored_run};
 use crate::store::{
-    Admissions, Delivery, Sent, Store, Stranger, Subject, Target, outbox::MAX_NOTICES_IN_A_CHAT,
+    Admissions, Delivery, KnownChat, Sent, Store, Stranger, Subject, Target,
+    outbox::MAX_NOTICES_IN_A_CHAT,
 };
 
 pub async fn input_is_taken_once(store: Store) {
@@ -193,7 +194,7 @@ pub async fn ids_that_differ_share_nothing(store: Store) {
 }
 
 pub async fn a_private_chat_is_found_by_its_person(store: Store) {
-    let chat = crate::store::KnownChat {
+    let chat = KnownChat {
         channel: "matrix".into(),
         place: address().place,
         title: "Ada".into(),

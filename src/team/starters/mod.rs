@@ -11,6 +11,7 @@ pub fn starters() -> Vec<Team> {
         include_str!("../../../teams/research.toml"),
         include_str!("../../../teams/support.toml"),
         include_str!("../../../teams/article.toml"),
+        include_str!("../../../teams/code-review.toml"),
     ])
 }
 

@@ -2,6 +2,8 @@
 
 use std::{io, sync::LazyLock, time::Instant};
 
+use anyhow::Context;
+use dom_smoothie::Readability;
 use encoding_rs::{Encoding, UTF_8};
 use html2text::RcDom;
 use regex::bytes::Regex;
@@ -12,6 +14,11 @@ const HEAD_BYTES: usize = 8 << 10;
 const MAX_DEPTH: usize = 512;
 /// Wide enough to keep a paragraph on one line.
 const WIDTH: usize = 10_000;
+/// A page with less text comes whole, and so does one whose main content has less: a list of links, say.
+const LEAST_ARTICLE_BYTES: usize = 1500;
+/// Finding the main content cannot be cut off, so it is not tried in a larger or deeper tree.
+const MAX_SCORED_ELEMENTS: usize = 30_000;
+const MAX_SCORED_DEPTH: usize = 64;
 
 /// `content_type` is in lower case.
 pub fn to_text(content_type: &str, body: &[u8], deadline: Instant) -> Result<String, String> {
@@ -29,7 +36,7 @@ pub fn to_text(content_type: &str, body: &[u8], deadline: Instant) -> Result<Str
         .iter()
         .any(|media| kind.starts_with(media));
     if is_html {
-        render(&text, deadline)
+        main_content(&text, deadline)
             .map_err(|error| format!("the page could not be turned into text: {error}"))
     } else if is_media || text.contains('\0') {
         Err(format!("the content is not text (its type is `{kind}`)"))
@@ -47,7 +54,31 @@ fn declared(text: &[u8]) -> Option<&'static Encoding> {
     Encoding::for_label(&LABEL.captures(text)?[1])
 }
 
-fn render(html: &str, deadline: Instant) -> anyhow::Result<String> {
+/// The page without its menus, banners and footers, where it has an article.
+fn main_content(html: &str, deadline: Instant) -> anyhow::Result<String> {
+    let whole = render(html, deadline)?;
+    if whole.text.len() < LEAST_ARTICLE_BYTES || whole.depth > MAX_SCORED_DEPTH {
+        return Ok(whole.text);
+    }
+    let config = dom_smoothie::Config {
+        max_elements_to_parse: MAX_SCORED_ELEMENTS,
+        ..Default::default()
+    };
+    match Readability::new(html, None, Some(config)).and_then(|mut page| page.parse()) {
+        Ok(article) if article.text_content.trim().len() >= LEAST_ARTICLE_BYTES => {
+            let body = render(&article.content, deadline)?.text;
+            Ok(format!("{}\n\n{body}", article.title).trim_start().into())
+        }
+        _ => Ok(whole.text),
+    }
+}
+
+struct Rendered {
+    text: String,
+    depth: usize,
+}
+
+fn render(html: &str, deadline: Instant) -> anyhow::Result<Rendered> {
     let config = html2text::config::plain()
         .raw_mode(true)
         .allow_width_overflow()
@@ -56,22 +87,22 @@ fn render(html: &str, deadline: Instant) -> anyhow::Result<String> {
         deadline,
         rest: html.as_bytes(),
     })?;
-    anyhow::ensure!(
-        !is_too_deep(&dom),
-        "it is nested more than {MAX_DEPTH} levels deep"
-    );
-    Ok(config.render_to_string(config.dom_to_render_tree(&dom)?, WIDTH)?)
+    let depth = depth_of(&dom)
+        .with_context(|| format!("it is nested more than {MAX_DEPTH} levels deep"))?;
+    let text = config.render_to_string(config.dom_to_render_tree(&dom)?, WIDTH)?;
+    Ok(Rendered { text, depth })
 }
 
-fn is_too_deep(dom: &RcDom) -> bool {
+/// `None` past `MAX_DEPTH`.
+fn depth_of(dom: &RcDom) -> Option<usize> {
     let mut level = vec![dom.document.clone()];
-    for _ in 0..MAX_DEPTH {
+    (0..MAX_DEPTH).find(|_| {
         level = level
             .iter()
             .flat_map(|node| node.children.borrow().clone())
             .collect();
-    }
-    !level.is_empty()
+        level.is_empty()
+    })
 }
 
 /// Parsing can take quadratic time and a blocking task cannot be cancelled, so its input ends it instead.

@@ -210,3 +210,29 @@ fn a_proxy_is_asked_only_for_what_looks_public() {
         );
     }
 }
+
+#[test]
+fn an_article_comes_without_what_stands_around_it() {
+    let menu: String = (0..200)
+        .map(|n| format!("<li><a href='/{n}'>MENU {n}</a></li>"))
+        .collect();
+    let paragraphs =
+        "<p>BODY: the tide comes in twice a day, and the boats wait for it.</p>".repeat(40);
+    let text_of = |content: &str| {
+        let html = format!(
+            "<title>Tides</title><nav><ul>{menu}</ul></nav>{content}<footer>FOOTER</footer>"
+        );
+        let deadline = std::time::Instant::now() + std::time::Duration::from_secs(60);
+        super::page::to_text("text/html", html.as_bytes(), deadline).unwrap()
+    };
+    let article = text_of(&format!("<article>{paragraphs}</article>"));
+    assert!(
+        article.starts_with("Tides") && article.matches("BODY").count() == 40,
+        "{article}"
+    );
+    assert!(
+        !article.contains("MENU") && !article.contains("FOOTER"),
+        "{article}"
+    );
+    assert!(text_of("<p>An index.</p>").contains("MENU 199"));
+}

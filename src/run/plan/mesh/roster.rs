@@ -30,6 +30,7 @@ pub fn specs(run: &Run, main: &Agent) -> Vec<ToolSpec> {
         "team_name": text("The team's name"),
         "mode": text("`plan` has it send you a plan and wait for your approval"),
         "max_turns": {"type": "integer"},
+        "inputs": crew::inputs_schema(),
     });
     vec![
         tool(
@@ -95,6 +96,8 @@ fn start(using: Use) -> Outcome {
         team_name: Option<String>,
         mode: Option<String>,
         max_turns: Option<u32>,
+        #[serde(default)]
+        inputs: Vec<String>,
     }
     let Use {
         run,
@@ -109,6 +112,7 @@ fn start(using: Use) -> Outcome {
         team_name,
         mode,
         max_turns,
+        inputs,
     } = using.arguments()?;
     let general = Some(Seat::General)
         .filter(|&seat| fold(&subagent_name) == "general" && crew::may_reach(run, main, seat));
@@ -121,6 +125,10 @@ fn start(using: Use) -> Outcome {
     if main.waits_for(Wait::Shutdown) {
         return Ok(Vec::new());
     }
+
+    let Some(inputs) = crew::inputs(using, &inputs)? else {
+        return Ok(Vec::new());
+    };
 
     let plan_first = mode.is_some_and(|mode| fold(&mode) == "plan");
     // main could not approve a plan while it waits in this call.
@@ -153,6 +161,7 @@ fn start(using: Use) -> Outcome {
     };
     let brief = Brief {
         task: prompt,
+        inputs,
         plan_first,
         max_turns: max_turns.filter(|&turns| turns > 0),
         ..Brief::default()
