@@ -19,8 +19,9 @@ static NOT_A_CALL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Makes an ASCII name part of a longer identifier, or a decorator.
-static IDENTIFIER_GOES_ON: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^(?:[-_.]?[A-Za-z0-9]|[_(])").expect("the pattern is fixed"));
+static IDENTIFIER_GOES_ON: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?:[-_.]?[A-Za-z0-9Ａ-Ｚａ-ｚ０-９]|[_(])").expect("the pattern is fixed")
+});
 
 /// A name that is almost a team's.
 pub struct NearMiss {
@@ -30,7 +31,7 @@ pub struct NearMiss {
 
 /// Whether `@name` calls its team when `rest` follows it.
 pub fn is_call(name: &str, rest: &str) -> bool {
-    let ends_in_ascii = name.ends_with(|c: char| c.is_ascii_alphanumeric());
+    let ends_in_ascii = fold(name).ends_with(|c: char| c.is_ascii_alphanumeric());
     let is_cut_short = ends_in_ascii && IDENTIFIER_GOES_ON.is_match(rest);
     !is_cut_short && !NOT_A_CALL.is_match(rest)
 }

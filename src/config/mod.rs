@@ -134,7 +134,8 @@ pub struct Model {
     pub transcribe: Option<ModelName>,
 }
 
-#[derive(Debug, Clone)]
+/// One provider's settings.
+#[derive(Clone)]
 pub struct Provider {
     pub protocol: Protocol,
     /// The table names `protocol`, so no other may be tried.
@@ -156,6 +157,15 @@ pub struct Provider {
     pub extra_body: serde_json::Map<String, serde_json::Value>,
     pub prices: BTreeMap<String, Price>,
     pub proxy: Option<Secret>,
+}
+
+/// Its address and `extra_body` may hold secrets too.
+impl std::fmt::Debug for Provider {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Provider")
+            .field("protocol", &self.protocol)
+            .finish_non_exhaustive()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

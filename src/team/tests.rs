@@ -302,16 +302,7 @@ fn the_starters_are_valid_and_cover_every_mode() {
     let folder = import(concat!(env!("CARGO_MANIFEST_DIR"), "/teams").as_ref()).unwrap();
     assert_eq!(folder.notes, [""; 0]);
     assert!(starters().iter().all(|team| folder.teams.contains(team)));
-    let modes: Vec<_> = starters().iter().map(|team| team.mode.name()).collect();
-    assert_eq!(
-        modes,
-        [
-            "pipeline",
-            "graph",
-            "council",
-            "supervisor",
-            "swarm",
-            "mesh"
-        ]
-    );
+    for mode in Mode::ALL {
+        assert!(starters().iter().any(|team| team.mode == mode), "{mode:?}");
+    }
 }

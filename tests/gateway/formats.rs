@@ -153,7 +153,7 @@ async fn check_whole(mut world: World) {
             .as_array()
             .unwrap()
             .len(),
-        10
+        11
     );
 
     let done = gateway.get("/api/runs/r1").await;

@@ -12,6 +12,7 @@ mod host;
 mod network;
 mod protocols;
 mod real_model;
+mod research;
 mod rig;
 mod serve;
 #[cfg(target_os = "linux")]

@@ -200,7 +200,7 @@ fn the_card_ends_as_the_receipt() {
     let card = posts(&sim).remove(0);
     assert!(
         card.body
-            .ends_with("2:00 · calls 2 · tokens 200 · cost 200.0000")
+            .ends_with("2:00 · calls 2 · tokens 200 · cost $200.0000")
             && card.buttons.is_empty()
     );
 }

@@ -55,7 +55,10 @@ async fn messages_that_arrive_while_it_answers_are_answered_in_order<P: Venue>()
     restart(&mut gate).await;
     owner.sees("Reply 3.").await;
     let screen = owner.screen();
-    let replies: Vec<_> = screen.lines().filter(|line| !line.contains("id")).collect();
+    let replies: Vec<_> = screen
+        .lines()
+        .filter(|line| line.starts_with("Reply") || line.contains("Abandoned"))
+        .collect();
     assert_eq!(replies, ["Reply 1.", "Reply 2.", "Reply 3."]);
     let last = model.called(BUILT_IN, 4).await;
     let history = last.body["messages"].as_array().unwrap()[1..]
@@ -90,7 +93,7 @@ async fn each_chat_and_topic_has_its_own_session<P: Venue>() {
     };
     let told: Vec<String> = model.calls().iter().map(told).collect();
     assert_eq!(told, ["apples", "pears", "plums", "apples"]);
-    assert_eq!(model.calls()[0].tools(), ["workflow_run"]);
+    assert!(!model.calls()[0].tools().contains(&"manage_team"));
 }
 
 async fn a_team_that_it_runs_has_its_own_card<P: Venue>() {
@@ -189,10 +192,10 @@ async fn sessions_are_started_listed_switched_and_cleared() {
 #[tokio::test]
 async fn a_sessions_model_serves_its_teams_and_its_persona_does_not() {
     let (gate, model, platform) = scene::<Telegram>(&["planner"]).await;
-    let (owner, friend) = (
-        Person::in_private(&platform, OWNER),
-        Person::in_private(&platform, FRIEND),
-    );
+    let rules = json!({"chats": {"telegram:*": {"approvers": [FRIEND]}}});
+    gate.expect(200, "PATCH", "/api/settings", rules).await;
+    let owner = Person::in_private(&platform, OWNER);
+    let friend = Person::in_private(&platform, FRIEND);
     has(&friend.ask("/model").await, &["scripted/usual"]);
     has(
         &friend.ask("/model nowhere big").await,

@@ -19,6 +19,7 @@ async fn only_its_starter_or_an_owner_stops_a_run<P: Venue>() {
     let card = friend.button("Stop").await;
     model.called("coder", 1).await;
     bystander.press(&card, "Stop");
+    bystander.reads("Only the person who started r1").await;
     has(
         &bystander.ask("/stop r1").await,
         &["Only the person who started r1"],
@@ -222,7 +223,7 @@ async fn the_daily_allowance_binds_all_but_owners() {
     for request in ["@crew more", "just talk", "/retry planner"] {
         has(
             &friend.ask(request).await,
-            &["allowance", "resets at", "00:00 UTC"],
+            &["allowance", "daily_tokens", "resets when"],
         );
     }
     owner.say("@crew more");

@@ -23,11 +23,14 @@ mod connection;
 mod crashes;
 mod delivery;
 mod keys;
+mod money;
 mod naming;
 mod person;
 mod providers;
 mod replies;
+mod rules;
 mod settings;
+mod standing;
 mod venue;
 
 use serde_json::json;

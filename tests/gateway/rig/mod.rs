@@ -157,7 +157,7 @@ pub async fn eventually<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> 
 }
 
 /// Serves the router that `build` makes for its address, until the handle is dropped.
-async fn serve(build: impl FnOnce(&str) -> Router) -> (String, AbortOnDropHandle<()>) {
+pub async fn serve(build: impl FnOnce(&str) -> Router) -> (String, AbortOnDropHandle<()>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     let router = build(&url);

@@ -71,6 +71,10 @@ impl Server {
             shown.iter().position(is_it).ok_or(UNKNOWN_MESSAGE)
         };
         Ok(match *route {
+            ["POST", "users", "@me", "channels"] => {
+                let person = body["recipient_id"].as_str().ok_or(INVALID)?;
+                json!({"id": format!("{}{person}", super::PRIVATE), "type": 1})
+            }
             ["GET", "gateway", "bot"] => json!({
                 "url": account.url.replace("http", "ws") + "/ws",
                 "session_start_limit": {"remaining": 1000 - account.logins.len(), "reset_after": 60_000},
