@@ -11,6 +11,7 @@ mod engine;
 mod finding;
 mod gateway;
 mod identity;
+mod media;
 mod model;
 mod net;
 mod places;

@@ -91,6 +91,6 @@ pub struct Quoted {
 pub struct Attachment {
     pub name: String,
     pub size: Option<u64>,
-    /// What the channel needs to download it. A photo, a voice note and the like have none.
+    /// What the channel needs to download it. A video, a poll and the like have none.
     pub source: Option<String>,
 }

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     engine::Watch,
-    run::{Order, Origin, Phase, Run, RunId, StepStatus},
-    service::{Request, Work, Workflow},
+    run::{Limit, Order, Origin, Phase, Run, RunId, StepStatus},
+    service::{Material, Request, Work, Workflow},
 };
 
 /// Dropping it stops the run, if that is still at work.
@@ -26,11 +26,16 @@ impl AttendedRun {
     /// Starts a team as the operator.
     pub async fn start(app: &App, workflow: Workflow) -> Result<Self> {
         let origin = app.operator(&workflow.goal);
-        Self::start_work(app, Work::Workflow(workflow), origin).await
+        Self::start_work(app, Work::Workflow(workflow), origin, Material::default()).await
     }
 
     /// Starts any work that no chat shows.
-    pub async fn start_work(app: &App, work: Work<'static>, origin: Origin) -> Result<Self> {
+    pub async fn start_work(
+        app: &App,
+        work: Work<'static>,
+        origin: Origin,
+        material: Material,
+    ) -> Result<Self> {
         let app = app.clone();
         // A task of its own, so that the run is also stopped if the caller goes while it is being stored.
         let starting = tokio::spawn(async move {
@@ -39,7 +44,11 @@ impl AttendedRun {
                 session: None,
                 key: None,
             };
-            let watch = app.services.runs.start(work, request).await?;
+            let watch = app
+                .services
+                .runs
+                .start_with(work, request, material)
+                .await?;
             Ok(Self::of(&app, watch))
         });
         starting.await.map_err(|_| Error::closing())?
@@ -140,6 +149,14 @@ pub fn obstacle(run: &Run) -> Option<Error> {
                 "Run {id} is paused at the cap `{cap}`. It goes on by itself when that resets or is raised."
             );
             (StatusCode::CONFLICT, "run_paused", message)
+        }
+        (Phase::Paused(Limit::UnreadFile), _) => {
+            let causes: Vec<_> = run.unread_files().iter().map(ToString::to_string).collect();
+            let message = format!(
+                "Run {id} is paused: {}. POST /api/runs/{id}/continue runs it anyway.",
+                causes.join("; ")
+            );
+            (StatusCode::UNPROCESSABLE_ENTITY, "file_unread", message)
         }
         (Phase::Paused(limit), _) => {
             let limit = run.describe_limit(limit);

@@ -195,6 +195,11 @@ impl From<StartError> for Error {
             StartError::NoTeam | StartError::NoMembers(_) => "team_name",
             StartError::NoMode => "mode",
             StartError::EmptyGoal | StartError::GoalTooLarge => "goal",
+            StartError::Unread(unread) => {
+                let place = ["attachments".into(), PathPart::Index(unread.index)];
+                let error = Self::bad_value(&["body"], unread).coded("file_unread");
+                return error.within(place);
+            }
             StartError::NoSuchTeam { .. } => {
                 return Self::not_found(error).coded("model_not_found");
             }

@@ -15,11 +15,19 @@ use super::{Error, Result};
 use crate::{identity::RequestId, team::from_json};
 
 pub const MAX_BODY_BYTES: usize = 4 << 20;
+/// The routes that take files, and their limit: two of the largest in base64.
+const ROUTES_WITH_FILES: [&str; 2] = ["/api/runs", "/v1/chat/completions"];
+const MAX_BODY_BYTES_WITH_FILES: usize = 56 << 20;
 /// Many clients read no reply until they have sent everything, so this much is read and dropped.
-const MAX_DRAINED_BYTES: usize = 64 << 20;
+const MAX_DRAINED_BYTES: usize = 128 << 20;
 
-/// Refuses a body of more than `MAX_BODY_BYTES`.
+/// Refuses a body that is over its route's limit.
 pub async fn limit_body(request: Request, next: Next) -> Result<Response> {
+    let limit = if ROUTES_WITH_FILES.contains(&request.uri().path()) {
+        MAX_BODY_BYTES_WITH_FILES
+    } else {
+        MAX_BODY_BYTES
+    };
     let (parts, body) = request.into_parts();
     let mut chunks = body.into_data_stream();
     let mut kept = Vec::new();
@@ -30,16 +38,16 @@ pub async fn limit_body(request: Request, next: Next) -> Result<Response> {
         let chunk =
             chunk.map_err(|_| Error::new(StatusCode::BAD_REQUEST, "the body was cut off"))?;
         seen += chunk.len();
-        if seen <= MAX_BODY_BYTES {
+        if seen <= limit {
             kept.extend_from_slice(&chunk);
         }
     }
-    if seen <= MAX_BODY_BYTES {
+    if seen <= limit {
         Ok(next.run(Request::from_parts(parts, kept.into())).await)
     } else {
         Err(Error::new(
             StatusCode::PAYLOAD_TOO_LARGE,
-            "the body is over the limit of 4 MiB",
+            format!("the body is over the limit of {} MiB", limit >> 20),
         ))
     }
 }

@@ -24,6 +24,7 @@ mod sessions;
 mod settings;
 mod stream;
 mod teams;
+mod uploads;
 mod usage;
 
 use std::sync::Arc;

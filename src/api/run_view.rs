@@ -73,10 +73,21 @@ pub struct RunView {
     questions: Vec<OpenQuestion>,
     #[schema(value_type = Option<String>, example = "calls")]
     paused_at_limit: Option<Limit>,
+    attachments: Vec<AttachedFile>,
+    /// The run that it goes on from.
+    #[schema(value_type = Option<String>, example = "r41")]
+    continues: Option<RunId>,
     /// The paths that its members have written.
     files: Vec<String>,
     /// No model is configured, so none is called.
     dry_run: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+struct AttachedFile {
+    name: String,
+    /// Why it does not reach the team. Null for one that does, or has yet to be read.
+    unread: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -188,9 +199,15 @@ impl RunView {
             options: question.options.clone(),
             approval: question.is_approval(),
         });
+        let attachments = run.attachments.iter().map(|file| AttachedFile {
+            name: file.name.clone(),
+            unread: file.unread.as_ref().map(ToString::to_string),
+        });
         Self {
+            attachments: attachments.collect(),
+            continues: run.spec.continues.last().map(|earlier| earlier.id),
             head: RunHead {
-                goal: run.spec.goal.to_string(),
+                goal: run.own_words(),
                 ..head
             },
             answer: run.answer_text(),

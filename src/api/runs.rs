@@ -18,12 +18,13 @@ use super::{
     extract::{Body, Path, Query, RequestKey},
     run_view::{ListedRun, RunView},
     sessions,
+    uploads::{NewAttachment, uploads},
 };
 use crate::{
     engine::Watch,
     identity::SessionId,
     run::{Order, Response, RunId, Status, Summary},
-    service::{Request, Work, Workflow},
+    service::{Material, Request, Work, Workflow},
     team::{fold, from_json},
 };
 
@@ -57,6 +58,11 @@ struct NewRun {
     /// `CHANNEL:CHAT`, as `/id` shows it. That chat shows the run, under its rules.
     deliver_to: Option<String>,
     topic: Option<Topic>,
+    /// At most 20. If one cannot be read, no run starts.
+    attachments: Option<Vec<NewAttachment>>,
+    /// A run whose goal, attachments, outputs and files this one gets. With no team named, also its team.
+    #[schema(value_type = Option<String>, example = "r41")]
+    continues: Option<RunId>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -77,6 +83,8 @@ struct Filter {
 struct Retry {
     /// Redoes this member and what follows it. Without it, the run goes on from what failed.
     member: Option<String>,
+    /// Reaches every call from that member's on.
+    note: Option<String>,
 }
 
 /// One of `approve`, `option` and `text`.
@@ -151,6 +159,8 @@ async fn start_run(
         session_id,
         deliver_to,
         topic,
+        attachments,
+        continues,
     } = read.map_err(|invalid| Error::from(invalid).quoting(&body))?;
     let session = match session_id {
         Some(id) => Some(sessions::find(&app, &id).await?),
@@ -162,10 +172,28 @@ async fn start_run(
         session,
         key,
     };
+    drop(body);
+    let earlier = match continues {
+        Some(id) => Some(find(&app, &id.to_string()).await?.run()),
+        None => None,
+    };
+    let material = Material {
+        uploads: uploads(attachments.unwrap_or_default())?,
+        continues: earlier.clone(),
+        ..Material::default()
+    };
+    let names_no_team = workflow.team_name.is_none() && workflow.agents.is_none();
+    let work = match &earlier {
+        Some(earlier) if names_no_team => Work::SameTeam {
+            earlier,
+            goal: workflow.goal,
+        },
+        _ => Work::Workflow(workflow),
+    };
     let run = app
         .services
         .runs
-        .start(Work::Workflow(workflow), request)
+        .start_with(work, request, material)
         .await?
         .run();
     Ok((
@@ -228,9 +256,17 @@ async fn retry_run(
     State(app): State<App>,
     Path(id): Path<String>,
     key: RequestKey,
-    Body(Retry { member }): Body<Retry>,
+    Body(Retry { member, note }): Body<Retry>,
 ) -> Result<Json<RunView>> {
-    order(&app, &id, key, Order::Retry { member }).await
+    let retry = match (member, note.filter(|note| !note.trim().is_empty())) {
+        (Some(member), Some(note)) => Order::Redo { member, note },
+        (None, Some(_)) => {
+            let error = Error::bad_value(&["body", "member"], "a note needs the member to redo");
+            return Err(error.coded("missing"));
+        }
+        (member, None) => Order::Retry { member },
+    };
+    order(&app, &id, key, retry).await
 }
 
 /// Answers a member's question, or rules on what waits for approval.

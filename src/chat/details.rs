@@ -48,6 +48,8 @@ fn headline(entry: &Entry, language: Language) -> Option<String> {
         K::Called | K::Finished | K::ToolStarted | K::Started => return None,
         K::Created => language.trace_created(from, about),
         K::Queued => texts::status(Status::Queued, language),
+        K::FileRead => language.trace_file_read(about),
+        K::FileUnread => language.trace_file_unread(about),
         K::Spawned if from.is_empty() => language.trace_starts(to),
         K::Spawned => language.trace_spawned(from, to, about),
         K::Briefed => language.trace_briefed(to),

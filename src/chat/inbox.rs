@@ -28,7 +28,6 @@ use crate::{
     store::{Notice, Result, Store, StoreError, past_outages},
 };
 
-const PASTE_WAIT: Duration = Duration::from_millis(1500);
 const PASTE_POLL: Duration = Duration::from_millis(50);
 /// Lets a request that came just before a `/stop` start the run that it means.
 const STOP_GRACE: Duration = Duration::from_millis(250);
@@ -146,7 +145,7 @@ impl Inbox {
         next
     }
 
-    /// Joins the parts of a paste or an album into one message. Gives their numbers too.
+    /// Joins the parts of a paste, an album or a comment with forwards into one message. Gives their numbers too.
     async fn gather(&self, bot: &Bot, room: &ChatId, first: Input) -> (Vec<u64>, Incoming) {
         let mut numbers = vec![first.number];
         let mut whole = first.incoming.clone();
@@ -171,12 +170,12 @@ impl Inbox {
 
     /// Waits a little for the part that follows `last`, and takes it out of the queue.
     async fn next_part(&self, bot: &Bot, room: &ChatId, last: &Incoming) -> Option<Input> {
-        if !matches!(&last.body, Body::Written(written) if written.may_continue) {
-            return None;
-        }
-        let deadline = Instant::now() + PASTE_WAIT;
-        while Instant::now() < deadline {
+        let deadline = Instant::now() + paste::wait_after(last);
+        loop {
             let Some(next) = self.next_from(room, &last.sender.id) else {
+                if Instant::now() >= deadline {
+                    return None;
+                }
                 sleep(PASTE_POLL).await;
                 continue;
             };
@@ -192,7 +191,6 @@ impl Inbox {
                 .retain(|input| input.number != next.number);
             return Some(next);
         }
-        None
     }
 
     fn next_from(&self, room: &ChatId, sender: &str) -> Option<Input> {

@@ -11,8 +11,8 @@ use std::{
 use async_trait::async_trait;
 use chrono::Utc;
 use teamgate_adapters::{
-    Body, Channel, Host, Incoming, Limits, Outgoing, Place, Quoted, SendError, Sender, Written,
-    markdown::Markup,
+    Attachment, Body, Channel, Host, Incoming, Limits, Outgoing, Place, Quoted, SendError, Sender,
+    Written, markdown::Markup,
 };
 use tokio::sync::watch;
 
@@ -21,13 +21,14 @@ use crate::{
     command::SLASH,
     config::Language,
     identity::{ChatId, ConversationId, SessionId},
-    run::excerpt,
-    service::Sessions,
+    run::{Blob, excerpt},
+    service::{Sessions, Upload},
     store::{Line, Session, Store, StoreError, Target},
 };
 
 const BOT_NAME: &str = "teamgate";
 const SESSION_NAME_CHARS: usize = 40;
+const FILE_NAME_CHARS: usize = 100;
 /// The chat starts once the runs under way have been recovered.
 const TIME_TO_LISTEN: Duration = Duration::from_secs(30);
 
@@ -118,7 +119,7 @@ impl Local {
             && self.store.due(Some(&self.room())).await?.is_empty())
     }
 
-    /// The operator writes in a session. Returns once that is stored.
+    /// [`Self::write_with_files`], with none.
     pub async fn write(
         &self,
         session: &Session,
@@ -126,6 +127,29 @@ impl Local {
         reply_to: Option<u64>,
         language: Option<Language>,
     ) -> Result<(), StoreError> {
+        self.write_with_files(session, text, Vec::new(), reply_to, language)
+            .await
+    }
+
+    /// The operator writes in a session. Returns once that is stored. With files, `text` may be empty.
+    pub async fn write_with_files(
+        &self,
+        session: &Session,
+        text: &str,
+        files: Vec<Upload>,
+        reply_to: Option<u64>,
+        language: Option<Language>,
+    ) -> Result<(), StoreError> {
+        let mut shown = text.to_owned();
+        let mut attachments = Vec::new();
+        for Upload { name, bytes } in files {
+            shown += &format!("\n📎 {}", excerpt(&name, FILE_NAME_CHARS));
+            attachments.push(Attachment {
+                name,
+                size: Some(bytes.len() as u64),
+                source: Some(self.store.put_blob(bytes).await?.0),
+            });
+        }
         let quoted = match reply_to {
             Some(id) => self.store.line(&session.id, id).await?,
             None => None,
@@ -139,7 +163,7 @@ impl Local {
         });
         let line = Line {
             by_user: true,
-            text: text.into(),
+            text: shown.trim_start_matches('\n').into(),
             reply_to: reply_to.as_ref().and_then(|it| it.message.parse().ok()),
             ..Line::default()
         };
@@ -156,6 +180,7 @@ impl Local {
             text: text.into(),
             bot_name: BOT_NAME.into(),
             reply_to,
+            attachments,
             ..Written::default()
         };
         let taken = self
@@ -276,6 +301,12 @@ impl Channel for Local {
             .map_err(later)?
             .then_some(())
             .ok_or(SendError::MessageGone)
+    }
+
+    async fn download(&self, file: &Attachment, _max_bytes: u64) -> Result<Vec<u8>, SendError> {
+        let blob = Blob(file.source.clone().unwrap_or_default());
+        let bytes = self.store.blob(&blob).await.map_err(later)?;
+        bytes.ok_or_else(|| SendError::Refused("the file has expired".into()))
     }
 
     async fn delete(&self, place: &Place, id: &str) -> Result<(), SendError> {

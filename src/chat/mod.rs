@@ -7,6 +7,8 @@ mod bot;
 mod bots;
 mod commands;
 mod details;
+mod downloads;
+mod forwards;
 mod goal;
 mod host;
 mod inbox;
@@ -18,13 +20,17 @@ mod pairing;
 mod paste;
 mod quotation;
 mod reception;
+mod remark;
 mod schedule_host;
 mod senders;
 mod tasks;
 mod texts;
 mod view;
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::HashSet,
+    sync::{Arc, Weak},
+};
 
 pub use bot::{Bot, ChannelState};
 pub use commands::Outcome;
@@ -42,6 +48,7 @@ use self::{
     reception::Reception, tasks::Tasks,
 };
 use crate::{
+    engine::Downloads,
     finding::Finding,
     run::Address,
     service::{Services, StartError},
@@ -111,6 +118,11 @@ impl Chat {
         }
         drop(news);
         self.tasks.shut_down().await;
+    }
+
+    /// What fetches the files of its chats, for as long as it lives.
+    pub fn downloads(&self) -> Weak<dyn Downloads> {
+        Arc::<Bots>::downgrade(&self.bots)
     }
 
     /// One message of the operator's in a session that no chat shows.

@@ -12,11 +12,13 @@ use super::{
         address_of, command_in, language_of, pairing_code, place,
         stored::{store_input, unfinished_inputs},
     },
+    remark::remark_of,
     senders::{REQUESTS_A_MINUTE, Senders, Verdict},
 };
 use crate::{
+    identity::ConversationId,
     service::{Services, Standing},
-    store::{Result, Store, past_outages},
+    store::{Remark, Result, Store, past_outages},
 };
 
 /// The way into the inbox, for every bot.
@@ -53,6 +55,8 @@ impl Reception {
             )
             .await?;
         let is_admitted = standing != Standing::Stranger;
+        // Before earlier parts of a paste are put in front of it.
+        let remark = remark_of(&bot.name, &incoming, command.as_ref()).filter(|_| is_admitted);
         let verdict = self
             .senders
             .lock()
@@ -62,6 +66,9 @@ impl Reception {
         match verdict {
             Verdict::Ignore(reason) => {
                 tracing::info!(sender, chat, "ignored: {reason}");
+                if let Some(remark) = remark {
+                    self.keep_as_talk(bot, &incoming, remark).await?;
+                }
                 return Ok(Receipt::Ignored);
             }
             // The operator may pipe in a whole script.
@@ -99,6 +106,18 @@ impl Reception {
             }
         }
         Ok(())
+    }
+
+    /// For a group's message that is not meant for the bot. One that is, is kept once it has been acted on.
+    async fn keep_as_talk(&self, bot: &Bot, incoming: &Incoming, remark: Remark) -> Result<()> {
+        let Services { talk, sessions, .. } = &*self.services;
+        let address = address_of(&self.services, bot, incoming).await?;
+        if talk.context_of(&address) == 0 {
+            return Ok(());
+        }
+        let conversation = ConversationId::new(&address.room, address.place.topic.as_deref());
+        let session = sessions.current(&conversation).await?;
+        talk.note(&address, &session.id, remark).await
     }
 
     async fn warn_of_flooding(&self, bot: &Bot, incoming: &Incoming) -> Result<()> {

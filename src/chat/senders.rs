@@ -6,6 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use teamgate_adapters::{Body, Incoming};
 
 use super::{
+    forwards::Comment,
     input::is_stop,
     paste::{append, continues},
 };
@@ -26,6 +27,7 @@ struct Recent {
     warned_at: Option<DateTime<Utc>>,
     /// The last message, if the app may have cut it short, and whether it was stored.
     unfinished: Option<(Incoming, bool)>,
+    comment: Option<Comment>,
 }
 
 /// What to do with one piece of input.
@@ -37,7 +39,7 @@ pub enum Verdict {
 }
 
 impl Senders {
-    /// May put earlier parts of the same paste in front of `incoming`.
+    /// May put earlier parts of the same paste in front of `incoming`, or tie it to a comment.
     pub fn judge(
         &mut self,
         channel: &str,
@@ -48,6 +50,9 @@ impl Senders {
             return Verdict::Ignore("it is from a bot");
         }
         let recent = self.of(channel, incoming);
+        if recent.comment.as_mut().is_some_and(|it| it.ties(incoming)) {
+            return Verdict::Store;
+        }
         let earlier = recent
             .unfinished
             .take()
@@ -75,6 +80,11 @@ impl Senders {
         };
         if matches!(&incoming.body, Body::Written(written) if written.may_continue) {
             recent.unfinished = Some((incoming.clone(), verdict == Verdict::Store));
+        }
+        match &mut recent.comment {
+            Some(comment) if follows_stored => comment.add_part(incoming),
+            _ if verdict == Verdict::Store => recent.comment = Comment::of(incoming, command),
+            _ => recent.comment = None,
         }
         verdict
     }

@@ -1,5 +1,6 @@
 //! Arguments and terminal output.
 
+mod attach;
 mod backup;
 mod chat;
 mod client;
@@ -24,7 +25,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
 use self::{client::with_client, output::Output};
-use crate::{config::ConfigFile, gateway::Role};
+use crate::{config::ConfigFile, gateway::Role, media};
 
 /// Each run in flight holds a connection, and many systems start a process with 1,024 files.
 const OPEN_FILES: u64 = 1 << 16;
@@ -84,6 +85,10 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    let first_argument = std::env::args_os().nth(1);
+    if first_argument.is_some_and(|word| word == media::READER_COMMAND) {
+        return media::serve_as_reader().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let arguments = Arguments::parse();
     let serving = matches!(arguments.command, None | Some(Command::Serve));
     log::start(if serving {
@@ -127,9 +132,9 @@ async fn execute(
         }
         Command::Run(new_run) => {
             let config = config()?;
-            let goal = new_run.read_goal()?;
+            let body = new_run.read_request()?;
             return with_client(config, Role::Host, async |client| {
-                new_run.execute(goal, client, output).await
+                new_run.execute(body, client, output).await
             })
             .await;
         }

@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, IsTerminal, Write},
+    path::PathBuf,
     process::ExitCode,
 };
 
@@ -11,6 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
+    attach::attachment,
     client::Client,
     output::{self, Output, harmless, note},
     progress::{Progress, Step},
@@ -18,7 +20,7 @@ use super::{
 };
 use crate::{
     model::HOW_TO_ADD_A_MODEL,
-    run::{Status, Usage},
+    run::{Limit, Status, Usage},
     team::is_same_verdict,
 };
 
@@ -40,7 +42,15 @@ pub struct Run {
     dry_run: bool,
     questions: Vec<Question>,
     paused_at_limit: Option<String>,
+    #[serde(default)]
+    attachments: Vec<AttachedFile>,
     files: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct AttachedFile {
+    name: String,
+    unread: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -107,6 +117,16 @@ impl Run {
     }
 
     fn pause(&self) -> String {
+        if self.paused_at_limit.as_deref() == Some(Limit::UnreadFile.key()) {
+            let causes = self.attachments.iter().filter_map(|file| {
+                Some(format!(
+                    "{} is unread: {}.",
+                    file.name,
+                    file.unread.as_ref()?
+                ))
+            });
+            return causes.collect::<Vec<_>>().join("\n");
+        }
         format!(
             "The run has reached its limit on {}.",
             self.paused_at_limit.as_deref().unwrap_or("spending")
@@ -148,6 +168,12 @@ pub struct NewRun {
     /// `-` reads it from standard input
     #[arg(required = true)]
     task: Vec<String>,
+    /// Give the team a file: text, PDF, Office, an image or audio. May be repeated.
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// Go on from this run, with its goal, attachments, outputs and files
+    #[arg(long, value_name = "RUN")]
+    continues: Option<String>,
     /// Also show the run in this chat, as /id names it
     #[arg(long, value_name = "CHANNEL:CHAT")]
     to: Option<String>,
@@ -160,14 +186,21 @@ pub struct NewRun {
 }
 
 impl NewRun {
-    /// Reads standard input where it is asked for, which must not wait while the store is held.
-    pub fn read_goal(&self) -> Result<String> {
-        text_or_input(&self.task)
+    /// Reads the files, and standard input where it is asked for, which must not wait while the store is held.
+    pub fn read_request(&self) -> Result<Value> {
+        let attachments = self.attach.iter().map(|path| attachment(path));
+        Ok(json!({
+            "team_name": self.team,
+            "goal": text_or_input(&self.task)?,
+            "attachments": attachments.collect::<Result<Vec<_>>>()?,
+            "continues": self.continues,
+            "deliver_to": self.to,
+            "topic": self.topic,
+        }))
     }
 
-    /// `goal` is from [`Self::read_goal`].
-    pub async fn execute(self, goal: String, client: &Client, output: Output) -> Result<ExitCode> {
-        let body = json!({"team_name": self.team, "goal": goal, "deliver_to": self.to, "topic": self.topic});
+    /// `body` is from [`Self::read_request`].
+    pub async fn execute(self, body: Value, client: &Client, output: Output) -> Result<ExitCode> {
         if self.to.is_some() {
             note_if_unserved(client);
         }

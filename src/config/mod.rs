@@ -127,10 +127,8 @@ pub struct Model {
     /// How long a run keeps trying through a passing fault. Zero: not at all.
     pub patience: Duration,
     /// Describes images for models that cannot see.
-    #[expect(dead_code, reason = "no call carries an image yet")]
     pub vision: Option<ModelName>,
     /// Turns speech into text.
-    #[expect(dead_code, reason = "no call carries speech yet")]
     pub transcribe: Option<ModelName>,
 }
 

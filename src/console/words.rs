@@ -62,6 +62,8 @@ pub fn entry(kind: EntryKind, language: Language) -> &'static str {
         K::Created => ("request", "请求"),
         K::Queued => ("queued", "排队"),
         K::Started => ("started", "开始"),
+        K::FileRead => ("attachment", "读取附件"),
+        K::FileUnread => ("unread attachment", "附件未读取"),
         K::Spawned => ("task", "分派"),
         K::Briefed => ("more work", "追加任务"),
         K::Skipped => ("skipped", "跳过"),

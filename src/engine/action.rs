@@ -1,4 +1,4 @@
-//! The two things that a run does outside itself. Each ends in the event that records its outcome.
+//! The two things that an agent does outside its run. Each ends in the event that records its outcome.
 
 use std::{
     sync::Arc,
@@ -89,6 +89,7 @@ async fn whole_prompt(engine: &Engine, run: &Run, agent: &Agent) -> Prompt {
         Vec::new()
     };
     let mut prompt = prompt_with_tools(run, agent, &model, tools);
+    engine.load_pictures(&mut prompt).await;
     prompt.may_be_silent = is_turn && engine.toolbox.has_answered(run, agent.id);
     prompt
 }

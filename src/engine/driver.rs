@@ -13,6 +13,7 @@ use super::{
     exchange::exchange_of,
     instruction::{Done, Instruction, NotObeyed, SignedOrder},
     log::log_event,
+    reading,
     spending::Purse,
 };
 use crate::{
@@ -141,6 +142,7 @@ impl Driver {
         SignedOrder {
             by,
             order,
+            attachments,
             request,
             models,
         }: SignedOrder,
@@ -154,6 +156,9 @@ impl Driver {
         let events = obey(&self.run, &by, order, &*self.engine).map_err(NotObeyed::Refused)?;
         for event in events {
             self.record_for(event, request.clone());
+        }
+        if !attachments.is_empty() {
+            self.record(Event::Attached(attachments));
         }
         if let Some(models) = models {
             self.record(Event::ModelsChanged(Arc::new(models)));
@@ -219,7 +224,8 @@ impl Driver {
         if !self.unsaved.is_empty() {
             let run = Arc::new(self.run.clone());
             let records = Arc::<[Record]>::from(std::mem::take(&mut self.unsaved));
-            if run.has_ended() {
+            let is_amendment = |record: &Record| matches!(record.event, Event::Amended { .. });
+            if run.has_ended() || records.iter().any(is_amendment) {
                 self.actions.shutdown().await;
                 // Before the end is stored, so that a kill cannot leave their work without an owner.
                 action::stop_tools(&self.engine, &run).await;
@@ -327,6 +333,10 @@ impl Driver {
                 let call =
                     action::call_model(engine, self.watch.clone(), delays, run.clone(), agent);
                 self.actions.spawn(call.in_current_span());
+            }
+            Event::ReadingStarted { file, step, .. } => {
+                let step = reading::read(engine, run.clone(), file, step);
+                self.actions.spawn(step.in_current_span());
             }
             Event::ToolStarted(tool) => {
                 let call = action::use_tool(engine, run.clone(), tool);

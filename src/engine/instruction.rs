@@ -4,7 +4,7 @@ use tokio::sync::oneshot;
 
 use crate::{
     identity::RequestId,
-    run::{Order, Refusal, RunModels},
+    run::{Attachment, Order, Refusal, RunModels},
     store::StoreError,
 };
 
@@ -22,6 +22,8 @@ pub struct SignedOrder {
     /// The person's name, as the run shows it.
     pub by: String,
     pub order: Order,
+    /// The files that came with it, which join the run's if it is obeyed.
+    pub attachments: Vec<Attachment>,
     /// A second order with this key changes nothing.
     pub request: Option<RequestId>,
     /// The model settings to go on with if the order is obeyed, where they have changed.

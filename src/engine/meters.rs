@@ -87,7 +87,7 @@ impl Meters {
             self.cost.inc_by(usage.cost.unwrap_or(0.0));
             self.unpriced_calls.inc_by(usage.unpriced_calls);
             match &record.event {
-                Event::Called { .. } => self.calls.inc(),
+                event if event.call_begun().is_some() => self.calls.inc(),
                 // It comes in place of a call.
                 Event::Failed { failure, .. } if failure.cause == Cause::TurnLimit => {}
                 Event::Failed { .. } => self.failed_calls.inc(),

@@ -10,19 +10,22 @@ mod live;
 mod log;
 mod meters;
 mod queue;
+mod reading;
 mod recovery;
 mod spending;
 mod start;
 #[cfg(test)]
 pub mod tests;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use chrono::Utc;
 use futures_util::future::join_all;
 pub use instruction::{NotObeyed, SignedOrder};
 pub use live::{Progress, Watch};
 pub use meters::Meters;
+use parking_lot::Mutex;
+pub use reading::Downloads;
 pub use spending::{CapAlert, CapReached, first_of_month};
 
 use tokio::sync::{mpsc, oneshot};
@@ -33,7 +36,7 @@ use self::instruction::Instruction;
 use crate::{
     config::{Limits, Settings},
     model::{Layers, LiveModels},
-    run::{Address, ModelFacts, Run, RunId, Seat, Surroundings},
+    run::{Address, ModelFacts, ReadingStep, Run, RunId, Seat, Surroundings},
     store::{Store, StoreError},
     tools::Toolbox,
 };
@@ -44,6 +47,7 @@ pub struct Engine {
     store: Store,
     models: Arc<LiveModels>,
     toolbox: Arc<Toolbox>,
+    downloads: Mutex<Option<Weak<dyn Downloads>>>,
     meters: Meters,
     live: live::Registry,
     queue: queue::Queue,
@@ -68,6 +72,7 @@ impl Engine {
         Ok(Arc::new(Self {
             models,
             toolbox,
+            downloads: Mutex::default(),
             meters: Meters::new()?,
             live: live::Registry::default(),
             queue: queue::Queue::new(&settings.now().limits),
@@ -167,6 +172,11 @@ impl Engine {
 impl Surroundings for Engine {
     fn model(&self, run: &Run, seat: Seat) -> ModelFacts {
         self.models.now().facts(layers(run, seat))
+    }
+
+    fn reader(&self, step: ReadingStep) -> Option<ModelFacts> {
+        let models = self.models.now();
+        models.reader(step).map(|layers| models.facts(layers))
     }
 
     fn today(&self) -> String {

@@ -136,6 +136,7 @@ impl Gateway {
             Role::Brief => Vec::new(),
         };
         let chat = Chat::new(services.clone(), store.clone(), bots);
+        engine.set_downloads(chat.downloads());
         let reconciler = Arc::new(Reconciler {
             role,
             models,

@@ -183,6 +183,7 @@ impl<'a> Attempts<'a> {
             delta => (listener.on_delta)(delta),
         };
         let read = exchange::run(http, target.settings, &mut decoder, &mut on_delta).await;
+        let read = read.map_err(|fault| self.models.blame_pictures(fault, prompt, target));
         let mut usage = decoder.usage(prompt, target.price);
         if target.price.is_none() && billing::charges(target.provider) {
             usage = usage.unpriced();

@@ -58,6 +58,25 @@ pub async fn run(
     read(body, patience, decoder, on_delta).await
 }
 
+/// Sends a request whose reply is no stream, and gives its body.
+pub async fn whole(request: RequestBuilder, max_bytes: usize) -> Result<Vec<u8>, Fault> {
+    let sent = request.send().await;
+    let mut response = sent.map_err(|error| network(Cause::Unavailable, error))?;
+    if !response.status().is_success() {
+        return Err(refusal(response).await);
+    }
+    let broken = |error| network(Cause::CutOff, error);
+    let mut body = Vec::new();
+    while let Some(bytes) = response.chunk().await.map_err(broken)? {
+        body.extend_from_slice(&bytes);
+        if body.len() > max_bytes {
+            let message = format!("the reply is over {} MiB", max_bytes >> 20);
+            return Err(Fault::new(Cause::TooLarge, message));
+        }
+    }
+    Ok(body)
+}
+
 struct Patience {
     deadline: Instant,
     first_token: Duration,

@@ -73,6 +73,7 @@ impl Models {
             next.clients = self.clients.clone();
             next.quirks = self.quirks.clone();
             next.refuses_tools = self.refuses_tools.clone();
+            next.refuses_pictures = self.refuses_pictures.clone();
             next.learning = self.learning.clone();
         }
         next

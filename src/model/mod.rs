@@ -17,7 +17,9 @@ mod keys;
 mod learning;
 mod live;
 mod protocol;
+mod readers;
 mod redact;
+mod sight;
 pub mod survey;
 
 use std::{
@@ -38,6 +40,7 @@ use self::{
     fault::Fault,
     learning::{Learning, Server},
     protocol::Quirks,
+    readers::Readers,
 };
 pub use self::{
     accounts::{Account, AccountState},
@@ -61,6 +64,7 @@ pub const HOW_TO_ADD_A_MODEL: &str =
 /// Makes calls by one snapshot of the settings.
 pub struct Models {
     default: config::Model,
+    readers: Readers,
     providers: BTreeMap<String, Provider>,
     slots: BTreeMap<String, Arc<Places>>,
     /// By provider and address, which together decide the proxy.
@@ -69,6 +73,8 @@ pub struct Models {
     quirks: Arc<Mutex<HashMap<String, Quirks>>>,
     /// The origins of the models that have refused tools.
     refuses_tools: Arc<Mutex<HashMap<String, ()>>>,
+    /// The origins of the models that have said that they read only text.
+    refuses_pictures: Arc<Mutex<HashMap<String, ()>>>,
     /// By a hash of the provider, its address and the key, since limits are an account's.
     backoffs: Arc<Mutex<HashMap<u64, Arc<Backoff>>>>,
     learning: Arc<Learning>,
@@ -93,11 +99,13 @@ impl Models {
         Self {
             slots: slots.collect(),
             key_rule: KeyRule::new(&default, &providers),
+            readers: Readers::new(&default),
             default,
             providers,
             clients: Arc::default(),
             quirks: Arc::default(),
             refuses_tools: Arc::default(),
+            refuses_pictures: Arc::default(),
             backoffs: Arc::default(),
             learning: Arc::default(),
             accounts: Arc::default(),
@@ -125,6 +133,7 @@ impl Models {
             max_tokens: choice.max_tokens,
             price: choice.price(),
             is_unpriced: choice.is_unpriced(),
+            sight: self.sight(&choice),
         }
     }
 

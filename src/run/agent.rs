@@ -159,6 +159,10 @@ pub struct Agent {
     pub first_date: Option<Arc<str>>,
     /// The context that a refusal has shown its model to have.
     pub context_tokens: Option<u64>,
+    /// A filter has refused its prompt, and it has gone on without the chat's recent messages.
+    pub has_lost_the_talk: bool,
+    /// Its model has refused a picture.
+    pub is_blind: bool,
     /// How often its prompt was too long since its last turn.
     pub refits: u32,
     /// Replies that count against `max_turns`.
@@ -197,6 +201,8 @@ impl Agent {
             delay: None,
             first_date: None,
             context_tokens: None,
+            has_lost_the_talk: false,
+            is_blind: false,
             refits: 0,
             turns: 0,
             wrote: false,

@@ -19,7 +19,7 @@ pub struct Spent {
     pub time: Duration,
 }
 
-/// The limit at which a run has paused: one of its own four, or a cap.
+/// The limit at which a run has paused: one of its own four, a cap, or a file that it cannot read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
@@ -31,12 +31,19 @@ pub enum Limit {
     MonthlyCost,
     ChatDailyCost,
     DailyTokens,
+    /// Continuing goes on without the file.
+    UnreadFile,
 }
 
 impl Limit {
     /// Whether it spans runs. Continuing does not lift it.
     pub fn is_cap(self) -> bool {
-        !matches!(
+        !self.is_budget() && self != Self::UnreadFile
+    }
+
+    /// Whether it is one of a run's own four. Continuing grants it again.
+    pub fn is_budget(self) -> bool {
+        matches!(
             self,
             Self::Calls | Self::Tokens | Self::Minutes | Self::Cost
         )
@@ -53,6 +60,7 @@ impl Limit {
             Self::MonthlyCost => "limits.monthly_cost",
             Self::ChatDailyCost => "chats.CHAT.daily_cost",
             Self::DailyTokens => "limits.daily_tokens",
+            Self::UnreadFile => "unread_file",
         }
     }
 }
@@ -94,8 +102,8 @@ impl Run {
     /// What its calls in flight have reserved.
     pub fn reserved(&self) -> Usage {
         let mut usage = Usage::default();
-        for call in self.agents.iter().filter_map(|agent| agent.call) {
-            usage += call.reserved;
+        for (_, reserved) in self.calls_in_flight() {
+            usage += reserved;
         }
         usage
     }
@@ -110,10 +118,9 @@ impl Run {
     /// A provider bills the prompt of a call that is cut off, and never reports it.
     pub(super) fn prompts_in_flight(&self, around: &dyn Surroundings) -> Usage {
         let mut usage = Usage::default();
-        for agent in &self.agents {
-            if let Some(call) = agent.call {
-                let model = around.model(self, agent.seat);
-                usage += model.estimate(call.reserved.input_tokens, 0);
+        for (caller, reserved) in self.calls_in_flight() {
+            if let Some(model) = around.model_of(self, caller) {
+                usage += model.estimate(reserved.input_tokens, 0);
             }
         }
         usage

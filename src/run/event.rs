@@ -6,8 +6,8 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentId, Brief, Delay, Earlier, Failure, History, HistoryExtent, Limit, Reply, RunModels, Seat,
-    Source, Spec, ToolRef, Usage, Withholding,
+    AgentId, Attachment, Brief, Delay, Earlier, Failure, History, HistoryExtent, Limit, Reading,
+    ReadingStep, Reply, RunModels, Seat, Source, Spec, ToolRef, Usage, Withholding,
 };
 use crate::identity::RequestId;
 
@@ -21,7 +21,7 @@ pub struct Record {
     pub request: Option<RequestId>,
 }
 
-/// `Called` and `ToolStarted` are the two actions: the engine stores them, then does what they say.
+/// `Called`, `ToolStarted` and `ReadingStarted` are the actions: the engine stores them, then does what they say.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
@@ -44,6 +44,33 @@ pub enum Event {
     Withheld {
         agent: AgentId,
         scope: Withholding,
+    },
+    /// A filter refused the agent's prompt. The run goes on without the chat's recent messages.
+    TalkWithheld {
+        agent: AgentId,
+    },
+    /// More files, which came with an answer, a note or a forward.
+    Attached(Vec<Attachment>),
+    /// `file` is an index into the run's attachments.
+    ReadingStarted {
+        file: usize,
+        step: ReadingStep,
+        reserved: Usage,
+    },
+    Read {
+        file: usize,
+        reading: Reading,
+        usage: Usage,
+    },
+    /// The agent's model refused a picture. It goes on with descriptions.
+    Blinded {
+        agent: AgentId,
+    },
+    /// More of the request has arrived. It joins the goal, and what was in flight is void.
+    Amended {
+        words: Arc<str>,
+        /// Of the calls that it cut off.
+        usage: Usage,
     },
     /// The new agent's id is the number of agents before it.
     Spawned {
@@ -169,10 +196,38 @@ impl Event {
         match self {
             Self::Replied { usage, .. }
             | Self::Failed { usage, .. }
+            | Self::Read { usage, .. }
+            | Self::Amended { usage, .. }
             | Self::Stopped { usage, .. } => *usage,
             _ => Usage::default(),
         }
     }
+
+    /// The model call that it begins, with what that reserves.
+    pub fn call_begun(&self) -> Option<(Caller, Usage)> {
+        match *self {
+            Self::Called {
+                agent, reserved, ..
+            } => Some((Caller::Agent(agent), reserved)),
+            Self::ReadingStarted {
+                file,
+                step,
+                reserved,
+            } if step.is_call() => Some((Caller::Reader { file, step }, reserved)),
+            _ => None,
+        }
+    }
+}
+
+/// Whose model call it is. Each has one in flight at most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Caller {
+    Agent(AgentId),
+    /// It transcribes or describes one of the run's attachments.
+    Reader {
+        file: usize,
+        step: ReadingStep,
+    },
 }
 
 /// What a model call is for.

@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, sync::Arc};
 use chrono::{DateTime, Utc};
 
 use super::{
-    About, Agent, AgentId, Answer, Brief, Event, History, Kind, Limit, Mail, MailKind, Party,
-    Phase, Purpose, Question, Record, Reply, Run, RunId, RunModels, Seat, Spec, Spent, State,
-    ToolRef, ToolState, Turn,
+    About, Agent, AgentId, Answer, Attachment, Brief, Event, History, Kind, Limit, Mail, MailKind,
+    Party, Phase, Purpose, Question, Record, Reply, Run, RunId, RunModels, Seat, Spec, Spent,
+    State, ToolRef, ToolState, Turn,
     agent::{Call, Said},
     state::Halt,
 };
@@ -34,6 +34,7 @@ impl Run {
         Self {
             id,
             files: spec.files.clone(),
+            attachments: spec.attachments.clone(),
             spec,
             phase: Phase::Queued,
             created_at: at,
@@ -50,6 +51,7 @@ impl Run {
             continued_at: None,
             history: None,
             withheld: Default::default(),
+            is_talk_withheld: false,
             summarised_through: None,
             seated: BTreeMap::new(),
             roster: None,
@@ -85,6 +87,35 @@ impl Run {
                 });
             }
             Event::Withheld { agent, scope } => self.leave_out(*agent, *scope)?,
+            Event::TalkWithheld { agent } => {
+                let agent = self.agents.get_mut(*agent)?;
+                agent.state = State::Working;
+                agent.has_lost_the_talk = true;
+                self.is_talk_withheld = true;
+            }
+            Event::Attached(files) => self.attachments.extend(files.iter().cloned()),
+            Event::ReadingStarted {
+                file,
+                step,
+                reserved,
+            } => {
+                self.attachments.get_mut(*file)?.in_flight = Some((*step, *reserved));
+                self.spent.calls += u64::from(step.is_call());
+            }
+            Event::Read { file, reading, .. } => {
+                self.attachments.get_mut(*file)?.take(reading.clone());
+                self.crashes = 0;
+            }
+            Event::Blinded { agent } => {
+                let agent = self.agents.get_mut(*agent)?;
+                agent.state = State::Working;
+                agent.is_blind = true;
+            }
+            Event::Amended { words, .. } => {
+                let spec = Arc::make_mut(&mut self.spec);
+                spec.goal = format!("{}\n\n{words}", spec.goal).trim().into();
+                self.void_what_is_in_flight();
+            }
             Event::Spawned {
                 name,
                 seat,
@@ -185,7 +216,11 @@ impl Run {
             Event::Steered { note, .. } => self.notes.push(note.clone()),
             Event::Paused(limit) => self.pause(*limit),
             Event::Continued { .. } => {
-                if !self.is_paused_at_a_cap() {
+                if self.phase == Phase::Paused(Limit::UnreadFile) {
+                    for file in &mut self.attachments {
+                        file.is_waived |= file.unread.is_some();
+                    }
+                } else if !self.is_paused_at_a_cap() {
                     self.granted_at = self.spent;
                     self.continued_at = Some(record.at);
                 }
@@ -425,8 +460,10 @@ impl Run {
             // It may have another model now.
             agent.context_tokens = None;
             agent.refits = 0;
+            agent.is_blind = false;
             self.restore_history(id);
         }
+        self.attachments.iter_mut().for_each(Attachment::try_again);
         self.phase = Phase::Running;
         self.failure = None;
         self.crashes = 0;
@@ -446,12 +483,13 @@ impl Run {
                 failed.push((Some(agent.id), failure.clone()));
             }
         }
-        let is_at_a_limit = matches!(phase, Phase::Paused(limit) if !limit.is_cap());
+        let is_at_a_limit = matches!(phase, Phase::Paused(limit) if limit.is_budget());
         self.halts.push(Halt {
             phase,
             is_at_shared_limit: is_at_a_limit && self.limit_met().is_none(),
             event: self.events,
             failed,
+            unread: self.unread_files(),
             files: self.files_since_last_halt(),
         });
     }
@@ -467,6 +505,9 @@ impl Run {
     }
 
     fn void_what_is_in_flight(&mut self) {
+        for file in &mut self.attachments {
+            file.in_flight = None;
+        }
         for agent in &mut self.agents {
             agent.call = None;
             agent.delay = None;

@@ -69,7 +69,8 @@ impl History {
     }
 }
 
-/// The event that lets a turn go on after `outcome`, where a filter may have objected to its history.
+/// The event that lets a run go on after `outcome`, where a filter may have objected to the chat's
+/// recent messages or to a turn's history.
 ///
 /// A filter does not say what it objects to, so each refusal leaves out more. If it refuses the new
 /// message alone, the turn fails. `run` has not folded `outcome` yet.
@@ -84,8 +85,14 @@ pub fn withhold(run: &Run, outcome: &Event) -> Option<Event> {
     };
     let agent = &run.agents[*agent];
     let history_was_accepted = usage.output_tokens > 0 || !agent.said.is_empty();
-    if run.spec.kind != Kind::Assistant || failure.cause != Cause::Filtered || history_was_accepted
-    {
+    if failure.cause != Cause::Filtered || history_was_accepted {
+        return None;
+    }
+    // Calls that began together all had the talk, and each is refused in its turn.
+    if !run.spec.talk.is_empty() && !agent.has_lost_the_talk {
+        return Some(Event::TalkWithheld { agent: agent.id });
+    }
+    if run.spec.kind != Kind::Assistant {
         return None;
     }
     let steps = [
@@ -128,6 +135,12 @@ impl Run {
     /// An assistant's turn that has yet to be given its session's history.
     pub fn needs_history(&self) -> bool {
         self.spec.kind == Kind::Assistant && self.history.is_none() && self.agents.is_empty()
+    }
+
+    /// A filter has refused an agent's prompt, whatever was left out of it.
+    pub fn was_filtered(&self) -> bool {
+        let mut failures = self.agents.iter().filter_map(Agent::failure);
+        failures.any(|failure| failure.cause == Cause::Filtered)
     }
 
     /// What the session should go on with, if this turn has summarised some of its history.

@@ -5,6 +5,7 @@ use std::{ops::AddAssign, sync::Arc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::{Picture, Sight};
 use crate::config::Price;
 
 /// All that one call sends.
@@ -24,6 +25,8 @@ pub struct Prompt {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Message {
     User(String),
+    /// A part of the user's message that it stands in.
+    Picture(Picture),
     Assistant(Arc<Reply>),
     ToolResult(String),
 }
@@ -139,6 +142,7 @@ pub struct ModelFacts {
     pub price: Option<Price>,
     /// It has no `price`, and is not free either.
     pub is_unpriced: bool,
+    pub sight: Sight,
 }
 
 /// Why a call, an agent or a run failed.
@@ -218,6 +222,8 @@ pub enum Cause {
     CutOff,
     ContextOverflow,
     NoToolSupport,
+    /// The model has refused an image or a PDF.
+    CannotSee,
     NoSuchModel,
     Rejected,
     /// Past the limit on an output or on a stream.
@@ -233,10 +239,19 @@ pub fn estimate_tokens(text: &str) -> u64 {
 }
 
 impl Prompt {
+    /// The images and PDFs in it.
+    pub fn pictures(&self) -> impl Iterator<Item = &Picture> {
+        self.messages.iter().filter_map(|message| match message {
+            Message::Picture(picture) => Some(picture),
+            _ => None,
+        })
+    }
+
     /// A guess at what it sends, tools included.
     pub fn estimate_tokens(&self) -> u64 {
         let messages = self.messages.iter().map(|message| match message {
             Message::User(text) | Message::ToolResult(text) => estimate_tokens(text),
+            Message::Picture(picture) => picture.tokens,
             Message::Assistant(reply) => reply.estimate_tokens(),
         });
         let tools = self.tools.iter().map(ToolSpec::estimate_tokens);

@@ -4,7 +4,9 @@
 mod address;
 mod agent;
 mod arguments;
+mod attachment;
 mod budget;
+mod continuation;
 mod event;
 mod fit;
 mod fold;
@@ -31,8 +33,12 @@ mod verdict;
 pub use address::{Address, Place};
 pub use agent::{Agent, AgentId, Brief, Earlier, Seat, Source, State, ToolRef, ToolState, Turn};
 pub use arguments::{Arguments, check_arguments, read_arguments, typed_arguments};
+pub use attachment::*;
 pub use budget::{Limit, Spent};
-pub use event::{About, Answer, Event, Mail, MailKind, Party, Purpose, Question, Record, Wait};
+pub use continuation::EarlierRun;
+pub use event::{
+    About, Answer, Caller, Event, Mail, MailKind, Party, Purpose, Question, Record, Wait,
+};
 pub use fit::{bytes_within, excerpt, shorten};
 pub use history::{History, HistoryExtent, NewSummary, Withheld, Withholding, withhold};
 pub use message::*;

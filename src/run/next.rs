@@ -1,8 +1,8 @@
 //! The one machine behind every mode: which events are due.
 
 use super::{
-    About, Agent, Cause, Event, Failure, ModelFacts, Phase, Question, Run, Seat, State, Usage,
-    budget, plan, prompt, tools,
+    About, Agent, Caller, Cause, Event, Failure, ModelFacts, Phase, Question, ReadingStep, Run,
+    Seat, State, Usage, attachment, budget, plan, prompt, tools,
 };
 
 /// A run that goes down this often without finishing a call may well be what brings the gateway down.
@@ -11,9 +11,19 @@ const MAX_CRASHES: u32 = 10;
 /// What the configuration says today. It may change while a run is stored.
 pub trait Surroundings {
     fn model(&self, run: &Run, seat: Seat) -> ModelFacts;
+    /// The model that transcribes or describes. `None` if none is set up for this step.
+    fn reader(&self, step: ReadingStep) -> Option<ModelFacts>;
     fn needs_approval(&self, tool: &str) -> bool;
     /// The date in words, with its time zone.
     fn today(&self) -> String;
+
+    /// `None` for a reader that is no longer set up.
+    fn model_of(&self, run: &Run, caller: Caller) -> Option<ModelFacts> {
+        match caller {
+            Caller::Agent(id) => Some(self.model(run, run.agents[id].seat)),
+            Caller::Reader { step, .. } => self.reader(step),
+        }
+    }
 }
 
 /// One decision, whose events are stored together. None means that the run waits for a call, a tool or a person.
@@ -34,8 +44,8 @@ pub fn next(run: &Run, around: &dyn Surroundings) -> Vec<Event> {
             failure,
         }];
     }
-    run.current()
-        .find_map(|agent| settle(run, agent, around))
+    attachment::due(run, around)
+        .or_else(|| run.current().find_map(|agent| settle(run, agent, around)))
         .or_else(|| plan::advance(run))
         .or_else(|| call(run, around).map(|event| vec![event]))
         .unwrap_or_default()
@@ -106,7 +116,7 @@ fn call(run: &Run, around: &dyn Surroundings) -> Option<Event> {
         Some(_) if run.in_flight() => None,
         Some(limit) => Some(Event::Paused(limit)),
         None => {
-            let model = agent.within_its_context(around.model(run, agent.seat));
+            let model = agent.within_its_limits(around.model(run, agent.seat));
             let today = around.today();
             let (purpose, input_tokens) = prompt::plan_call(run, agent, &model);
             Some(Event::Called {

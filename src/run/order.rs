@@ -1,7 +1,12 @@
 //! What a person can tell a run.
 
-use super::{Agent, Answer, Event, Phase, Question, Run, Surroundings, plan};
-use crate::team::fold;
+use std::collections::BTreeSet;
+
+use super::{Agent, AgentId, Answer, Event, Phase, Question, Run, Surroundings, plan};
+use crate::team::{fold, role_in_chinese};
+
+/// No member's name or role is longer.
+const LONGEST_NAME_CHARS: usize = 200;
 
 /// A person's word to a run, from any channel.
 #[derive(Debug, Clone, PartialEq)]
@@ -11,6 +16,15 @@ pub enum Order {
     /// Goes on from what failed, or redoes the member and what follows it.
     Retry {
         member: Option<String>,
+    },
+    /// Redoes the member and what follows it, with a note for every later call.
+    Redo {
+        member: String,
+        note: String,
+    },
+    /// Adds to the goal, and begins the first step again.
+    Amend {
+        words: String,
     },
     Steer {
         note: String,
@@ -74,6 +88,8 @@ pub fn obey(
     let by = by.to_owned();
     let event = match order {
         Order::Retry { member } => return retry(run, by, member.as_deref()),
+        Order::Redo { member, note } => return redo(run, by, &member, &note),
+        Order::Amend { words } => return amend(run, by, &words, around),
         Order::Answer { question, response } => answer(run, by, question, response)?,
         _ if run.has_ended() => return Err(Refusal::Ended),
         Order::Stop => Event::Stopped {
@@ -96,14 +112,7 @@ fn retry(run: &Run, by: String, member: Option<&str>) -> Result<Vec<Event>, Refu
     }
     let named = member.map(|name| agent_named(run, name)).transpose()?;
     let plan::Redo { replaced, then } = run.plan().redo(run, named);
-    // A failed worker that is closed was reported to its lead, who has gone on without it.
-    let failed = run
-        .current()
-        .filter(|agent| agent.failure().is_some() && !agent.closed);
-    let revived: Vec<_> = failed
-        .map(|agent| agent.id)
-        .filter(|id| !replaced.contains(id))
-        .collect();
+    let revived = to_revive(run, &replaced);
     if run.phase == Phase::Done && member.is_none() && revived.is_empty() {
         return Err(Refusal::NothingFailed);
     }
@@ -116,14 +125,74 @@ fn retry(run: &Run, by: String, member: Option<&str>) -> Result<Vec<Event>, Refu
     Ok(events)
 }
 
+fn redo(run: &Run, by: String, member: &str, note: &str) -> Result<Vec<Event>, Refusal> {
+    let mut events = retry(run, by.clone(), Some(member))?;
+    events.push(Event::Steered {
+        by,
+        note: note.into(),
+    });
+    Ok(events)
+}
+
+/// A call that is cut off reads the whole goal when it is made again. What has been said without it is redone.
+fn amend(
+    run: &Run,
+    by: String,
+    words: &str,
+    around: &dyn Surroundings,
+) -> Result<Vec<Event>, Refusal> {
+    if run.phase == Phase::Stopped {
+        return Err(Refusal::Ended);
+    }
+    let mut events = vec![Event::Amended {
+        words: words.into(),
+        usage: run.prompts_in_flight(around),
+    }];
+    let outdated: Vec<_> = run
+        .current()
+        .filter(|agent| agent.by.is_none())
+        .filter(|agent| !agent.said.is_empty() || agent.failure().is_some())
+        .collect();
+    if outdated.is_empty() && !run.has_ended() {
+        return Ok(events);
+    }
+    let mut replaced = BTreeSet::new();
+    let mut then = None;
+    for agent in outdated {
+        let redo = run.plan().redo(run, Some(agent));
+        replaced.extend(redo.replaced);
+        then = then.or(redo.then);
+    }
+    let replaced = Vec::from_iter(replaced);
+    events.push(Event::Retried {
+        by,
+        revived: to_revive(run, &replaced),
+        replaced,
+    });
+    events.extend(then);
+    Ok(events)
+}
+
+/// A failed worker that is closed was reported to its lead, who has gone on without it.
+fn to_revive(run: &Run, replaced: &[AgentId]) -> Vec<AgentId> {
+    let failed = run
+        .current()
+        .filter(|agent| agent.failure().is_some() && !agent.closed);
+    failed
+        .map(|agent| agent.id)
+        .filter(|id| !replaced.contains(id))
+        .collect()
+}
+
 /// The latest agent with this name, else of the member with this id, else with this role.
 fn agent_named<'a>(run: &'a Run, name: &str) -> Result<&'a Agent, Refusal> {
     let wanted = fold(name);
     let has_name = |agent: &&Agent| fold(&agent.name) == wanted;
     let has_id = |agent: &&Agent| fold(run.seat_name(agent.seat)) == wanted;
     let has_role = |agent: &&Agent| {
-        run.member(agent.seat)
-            .is_some_and(|member| fold(&member.role) == wanted)
+        run.member(agent.seat).is_some_and(|member| {
+            fold(&member.role) == wanted || role_in_chinese(&member.role) == Some(&wanted)
+        })
     };
     let found = run
         .current()
@@ -136,7 +205,40 @@ fn agent_named<'a>(run: &'a Run, name: &str) -> Result<&'a Agent, Refusal> {
     })
 }
 
+impl Order {
+    /// Whether it makes a run that has ended go on.
+    pub fn is_retry(&self) -> bool {
+        matches!(self, Self::Retry { .. } | Self::Redo { .. })
+    }
+}
+
 impl Run {
+    /// The retry that `MEMBER NOTE` means. A role may have spaces, so the longest name that fits is taken.
+    pub fn retry_meant(&self, words: &str) -> Order {
+        let is_gap = |c: char| c.is_whitespace() || ":：,，".contains(c);
+        let opening = &words[..words.floor_char_boundary(LONGEST_NAME_CHARS)];
+        let ends = opening.rmatch_indices(is_gap).map(|(end, _)| end);
+        for end in [words.len()].into_iter().chain(ends) {
+            let (member, note) = words.split_at(end);
+            if agent_named(self, member).is_err() {
+                continue;
+            }
+            let member = member.to_owned();
+            return match note.trim_start_matches(is_gap) {
+                "" => Order::Retry {
+                    member: Some(member),
+                },
+                note => Order::Redo {
+                    member,
+                    note: note.into(),
+                },
+            };
+        }
+        Order::Retry {
+            member: Some(words.into()),
+        }
+    }
+
     /// The open questions that a response may be meant for, the oldest first. There is at least one.
     pub fn questions_meant(
         &self,

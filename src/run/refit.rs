@@ -1,11 +1,12 @@
-//! What follows when a model refuses a prompt as too long: the call is planned again for a smaller context.
+//! What follows when a model refuses a prompt as too long, or for its pictures: the call is planned
+//! again for a smaller context, or with descriptions.
 
-use super::{Agent, Cause, Event, Kind, ModelFacts, Purpose, Run, Surroundings, prompt};
+use super::{Agent, Cause, Event, Kind, ModelFacts, Purpose, Run, Sight, Surroundings, prompt};
 
 /// A model that refuses this many ever shorter prompts has another reason.
 const MAX_REFITS: u32 = 4;
 
-/// The event that lets an agent go on after `outcome`, where that is an overflow and a shorter prompt can be made.
+/// The event that lets an agent go on after `outcome`, where a prompt can be made that suits its model better.
 ///
 /// `run` has not folded `outcome` yet. Both are stored together, so no plan takes the agent for failed.
 pub fn refit(run: &Run, outcome: &Event, around: &dyn Surroundings) -> Option<Event> {
@@ -13,11 +14,14 @@ pub fn refit(run: &Run, outcome: &Event, around: &dyn Surroundings) -> Option<Ev
         return None;
     };
     let agent = &run.agents[*agent];
+    if failure.cause == Cause::CannotSee && !agent.is_blind {
+        return Some(Event::Blinded { agent: agent.id });
+    }
     if failure.cause != Cause::ContextOverflow || agent.refits >= MAX_REFITS {
         return None;
     }
     let refused_tokens = agent.call?.reserved.input_tokens;
-    let known = agent.within_its_context(around.model(run, agent.seat));
+    let known = agent.within_its_limits(around.model(run, agent.seat));
     // The refusal has taught the true context, or else the model counts more tokens than we do.
     // An assistant's tools are not in `refused_tokens`, and may alone be what is too long.
     let is_explained = prompt::room(&known) < refused_tokens
@@ -35,6 +39,11 @@ pub fn refit(run: &Run, outcome: &Event, around: &dyn Surroundings) -> Option<Ev
     let (purpose, _) = prompt::plan_call(run, agent, &smaller);
     let can_fit = purpose != Purpose::Turn
         || prompt::fitted_turn(run, agent, &smaller).estimate_tokens() <= context_tokens;
+    // A picture cannot be shortened, but its description can.
+    let shows_pictures = run.attachments.iter().any(|file| known.sight.takes(file));
+    if !can_fit && shows_pictures {
+        return Some(Event::Blinded { agent: agent.id });
+    }
     can_fit.then_some(Event::Refitted {
         agent: agent.id,
         context_tokens,
@@ -42,11 +51,16 @@ pub fn refit(run: &Run, outcome: &Event, around: &dyn Surroundings) -> Option<Ev
 }
 
 impl Agent {
-    /// The model, with no more context than this agent has found it to have.
-    pub fn within_its_context(&self, model: ModelFacts) -> ModelFacts {
+    /// The model, with no more context and sight than this agent has found it to have.
+    pub fn within_its_limits(&self, model: ModelFacts) -> ModelFacts {
         let found = self.context_tokens.unwrap_or(u64::MAX);
         ModelFacts {
             context_tokens: model.context_tokens.min(found),
+            sight: if self.is_blind {
+                Sight::NONE
+            } else {
+                model.sight
+            },
             ..model
         }
     }

@@ -148,15 +148,20 @@ impl Run {
             Kind::Team => LISTED_GOAL_CHARS,
             Kind::Assistant | Kind::FollowUp => UNLISTED_GOAL_CHARS,
         };
+        let mut goal = self.own_words();
+        if goal.is_empty() {
+            let names = self.attachments.iter().map(|file| &*file.name);
+            goal = names.collect::<Vec<_>>().join(", ");
+        }
         Summary {
             id: self.id,
             kind: self.spec.kind,
             team_name: self.team().name.clone(),
             mode: self.team().mode,
-            goal: if self.spec.goal.len() <= goal_chars {
-                self.spec.goal.to_string()
+            goal: if goal.len() <= goal_chars {
+                goal
             } else {
-                excerpt(&self.spec.goal, goal_chars)
+                excerpt(&goal, goal_chars)
             },
             status: self.status(),
             error: self.error(),

@@ -1,11 +1,11 @@
-//! What a run starts with. Only its model settings change afterwards, at a retry.
+//! What a run starts with. Afterwards a forward may add to its goal, and a retry may change its model settings.
 
 use std::{collections::BTreeMap, fmt, str::FromStr, sync::Arc};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::{Value, json};
 
-use super::{Earlier, address::Address, terms::Terms, trigger::Trigger};
+use super::{Attachment, Earlier, EarlierRun, address::Address, terms::Terms, trigger::Trigger};
 use crate::{
     config::{ChatRules, Config, Language},
     identity::{ChatId, PersonId, SessionId},
@@ -55,10 +55,19 @@ pub struct Spec {
     #[serde(serialize_with = "without_member_defaults")]
     pub team: Team,
     pub goal: Arc<str>,
+    /// As they came. [`Run::attachments`](super::Run::attachments) has what has been read of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+    /// The chat's messages before the request, the oldest first, each with its time and its author.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub talk: Vec<String>,
+    /// The runs that it goes on from, the oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub continues: Vec<EarlierRun>,
     /// What a follow-up remembers of the work that it is about.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Earlier>,
-    /// The workspace that a follow-up starts with.
+    /// The workspace that it starts with.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub files: BTreeMap<String, Arc<str>>,
     /// The team's layer, or else the session's.
@@ -174,6 +183,17 @@ impl Origin {
             Some(address) => address.rules(config),
             None => config.rules(&[]),
         }
+    }
+
+    /// The name of whoever has asked in a chat. `None` for a program, a schedule, or a name that is only an id.
+    pub fn speaker(&self) -> Option<&str> {
+        let address = self.address.as_ref().filter(|_| self.trigger.is_none())?;
+        Some(self.name.as_str()).filter(|name| *name != address.place.chat)
+    }
+
+    /// Whether it asks from a chat of one person with the bot.
+    pub fn is_in_private(&self) -> bool {
+        self.address.as_ref().is_some_and(|it| it.place.private)
     }
 
     pub fn room(&self) -> Option<&ChatId> {

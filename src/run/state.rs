@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Address, Agent, AgentId, Answer, Failure, History, Kind, Limit, Question, Reply, RunId, Seat,
-    Source, Spec, Spent, ToolCall, ToolRef, ToolState, Withheld,
+    Address, Agent, AgentId, Answer, Attachment, Caller, Failure, History, Kind, Limit, Question,
+    Reply, RunId, Seat, Source, Spec, Spent, ToolCall, ToolRef, ToolState, UnreadFile, Usage,
+    Withheld,
 };
 use crate::{
     identity::RequestId,
@@ -32,6 +33,8 @@ pub struct Run {
     /// How many events have been folded.
     pub events: usize,
     pub agents: Vec<Agent>,
+    /// The files that came with the request or after it, as far as they have been read.
+    pub attachments: Vec<Attachment>,
     pub questions: Vec<(Question, Option<Answer>)>,
     pub notes: Vec<Arc<str>>,
     pub files: BTreeMap<String, Arc<str>>,
@@ -47,6 +50,7 @@ pub struct Run {
     /// What an assistant's turn has read of its session.
     pub(super) history: Option<History>,
     pub(super) withheld: Withheld,
+    pub(super) is_talk_withheld: bool,
     /// The last earlier message that a summary has taken in.
     pub(super) summarised_through: Option<u64>,
     /// The latest agent of each member, by the member's id.
@@ -82,6 +86,8 @@ pub struct Halt {
     /// It is a pause at the budget that a turn shares with its teams.
     pub is_at_shared_limit: bool,
     pub failed: Vec<(Option<AgentId>, Failure)>,
+    /// The attachments that held it up.
+    pub unread: Vec<UnreadFile>,
     /// The files that are new or changed since the halt before.
     pub files: Vec<(String, Arc<str>)>,
 }
@@ -142,9 +148,23 @@ impl Run {
         matches!(self.phase, Phase::Paused(limit) if limit.is_cap())
     }
 
-    /// Some model call or tool has begun and not ended.
+    /// Some model call, tool or step of reading has begun and not ended.
     pub fn in_flight(&self) -> bool {
-        self.agents.iter().any(Agent::in_flight)
+        self.agents.iter().any(Agent::in_flight) || self.is_reading()
+    }
+
+    /// The model calls that have begun and not ended, each with what it has reserved.
+    pub fn calls_in_flight(&self) -> impl Iterator<Item = (Caller, Usage)> {
+        let agents = self.agents.iter();
+        let of_agents =
+            agents.filter_map(|agent| Some((Caller::Agent(agent.id), agent.call?.reserved)));
+        let files = self.attachments.iter().enumerate();
+        let of_readers = files.filter_map(|(file, attachment)| {
+            let (step, reserved) = attachment.in_flight?;
+            step.is_call()
+                .then_some((Caller::Reader { file, step }, reserved))
+        });
+        of_agents.chain(of_readers)
     }
 
     /// Whether one of its events was caused by this request.
@@ -276,7 +296,7 @@ impl Run {
             Kind::Assistant => agent.call.is_some(),
             Kind::Team | Kind::FollowUp => agent.in_flight(),
         };
-        let at_work = self.agents.iter().any(is_at_work);
+        let at_work = self.agents.iter().any(is_at_work) || self.is_reading();
         self.spent.time + if at_work { since } else { Duration::ZERO }
     }
 }

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{About, AgentId, Brief, Event, Party, Purpose, Record, Run, ToolRef, Usage};
+use super::{About, AgentId, Brief, Event, Party, Purpose, Reading, Record, Run, ToolRef, Usage};
 
 /// One line of a run's trace.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -30,6 +30,8 @@ pub enum EntryKind {
     Created,
     Queued,
     Started,
+    FileRead,
+    FileUnread,
     Spawned,
     Briefed,
     Skipped,
@@ -79,6 +81,10 @@ impl Run {
             Event::HistoryRead { .. }
             | Event::Recalled { .. }
             | Event::Withheld { .. }
+            | Event::TalkWithheld { .. }
+            | Event::Attached(_)
+            | Event::ReadingStarted { .. }
+            | Event::Blinded { .. }
             | Event::ToolWaits { .. }
             | Event::Delayed { .. }
             | Event::ModelsChanged(_)
@@ -89,6 +95,22 @@ impl Run {
                 .text(&*spec.goal),
             Event::Queued => new(K::Queued),
             Event::Started => new(K::Started),
+            Event::Read {
+                file,
+                reading,
+                usage,
+            } => {
+                let entry = match reading {
+                    Reading::Opened { .. } => new(K::FileRead),
+                    Reading::Words { text, .. } => new(K::FileRead).text(&**text).costing(usage),
+                    Reading::Unread(why) => new(K::FileUnread).text(why.to_string()).costing(usage),
+                };
+                entry.about(&self.attachments[*file].name)
+            }
+            Event::Amended { words, usage } => new(K::Steered)
+                .from(&self.spec.origin.name)
+                .text(&**words)
+                .costing(usage),
             Event::Spawned {
                 name: started,
                 seat,

@@ -16,6 +16,7 @@ mod runs;
 mod schedules;
 mod sessions;
 mod settings;
+mod talk;
 mod teams;
 #[cfg(test)]
 pub mod tests;
@@ -31,13 +32,14 @@ pub use memories::{MAX_FACT_CHARS, Memories, MemoryError, Scope, Tell};
 pub use models::ModelSettings;
 pub use operations::Operations;
 pub use rules::{Decider, NotAllowed, Recipient, Rules};
-pub use runs::{OrderError, Request, Runs, StartError, Work, Workflow};
+pub use runs::{Material, OrderError, Request, Runs, StartError, Upload, Work, Workflow};
 pub use schedules::{
     Calendar, FAILURES_TO_PAUSE, Report, ScheduleChange, ScheduleDraft, ScheduleError,
     ScheduleHost, Schedules, TimingError, moment_of, time_in_words, time_zone,
 };
 pub use sessions::Sessions;
 pub use settings::{Follower, SettingsError, SettingsService};
+pub use talk::Talk;
 pub use teams::Teams;
 pub use usage::{Grouping, Spending, UsageRow};
 
@@ -63,6 +65,7 @@ pub struct Services {
     pub schedules: Schedules,
     pub sessions: Sessions,
     pub settings: SettingsService,
+    pub talk: Talk,
     pub teams: Teams,
     pub usage: Spending,
     in_effect: Settings,
@@ -81,6 +84,7 @@ impl Services {
         let rules = Rules::new(settings.clone(), store.clone(), access.clone());
         let memories = Memories::new(store.clone(), rules.clone(), engine.clone());
         let model_settings = ModelSettings::new(settings.clone(), models.clone());
+        let talk = Talk::new(settings.clone(), store.clone());
         let runs = Runs {
             settings: settings.clone(),
             store: store.clone(),
@@ -89,6 +93,7 @@ impl Services {
             memories: memories.clone(),
             models: model_settings.clone(),
             rules: rules.clone(),
+            talk: talk.clone(),
         };
         Self {
             alerts: Alerts::new(store.clone(), chats.clone(), models.clone(), engine.clone()),
@@ -112,6 +117,7 @@ impl Services {
             models: model_settings,
             rules,
             runs,
+            talk,
             in_effect: settings,
         }
     }

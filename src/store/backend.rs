@@ -8,6 +8,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use super::{
     access::AccessStore,
     alerts::AlertStore,
+    blobs::BlobStore,
     channels::ChannelStore,
     error::Result,
     inbox::InboxStore,
@@ -19,6 +20,7 @@ use super::{
     schedules::ScheduleStore,
     sessions::SessionStore,
     settings::SettingsStore,
+    talk::TalkStore,
     teams::{StoredTeam, TeamError, TeamStore},
     transcript::TranscriptStore,
     usage::UsageStore,
@@ -35,6 +37,8 @@ pub const KEEP_FOR_CONSOLE: TimeDelta = TimeDelta::days(30);
 pub trait Backend:
     TeamStore
     + RunStore
+    + BlobStore
+    + TalkStore
     + UsageStore
     + AlertStore
     + SessionStore
@@ -69,7 +73,8 @@ pub trait Backend:
     /// Removes the runs that ended before `cutoff` and have been delivered. Returns how many.
     async fn expire_runs(&self, cutoff: DateTime<Utc>) -> Result<usize>;
 
-    /// Forgets the input ids, receipts, alerts, strangers and undelivered posts that are past their time.
+    /// Forgets the input ids, receipts, alerts, strangers, undelivered posts and remarks that are
+    /// past their time, and the blobs that no run holds.
     async fn expire_traces(&self, now: DateTime<Utc>) -> Result<()>;
 
     /// Gives the space of expired runs back to the disk, if that is worth it and nobody else holds

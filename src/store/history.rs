@@ -43,6 +43,11 @@ impl Store {
         }
     }
 
+    /// The same without a turn's history, which takes much longer to read than the turn.
+    pub async fn run_alone(&self, id: RunId) -> Result<Option<Run>> {
+        self.backend().run(id).await
+    }
+
     /// The run's records from number `from` on. From 0 on, which is `Created`, they hold a turn's
     /// history, less what has been deleted from its session since.
     pub async fn records(&self, id: RunId, from: usize) -> Result<Vec<Record>> {

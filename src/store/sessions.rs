@@ -30,6 +30,9 @@ pub struct Session {
     /// The last message that stays out of the history, because it was asked for before a clearing.
     #[serde(default)]
     pub cleared_through: u64,
+    /// When its chat last switched to it. Nothing said there before is recent talk.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entered_at: Option<DateTime<Utc>>,
     pub model: Option<ModelChoice>,
     pub persona: Option<Map<String, Value>>,
 }
@@ -54,6 +57,12 @@ impl Session {
         self.summary_updated_at = None;
         self.summarised_through = latest_message;
         self.cleared_through = latest_message;
+    }
+
+    /// Whether the run was asked for before the session's last clearing.
+    pub fn has_cleared(&self, run: RunId) -> bool {
+        let (question, _) = Exchange::message_ids(run);
+        question <= self.cleared_through
     }
 
     /// Whether a message that arrives with this id would be taken for summarised, though it is not.

@@ -10,6 +10,7 @@ mod json;
 mod limits;
 mod model;
 mod names;
+mod roles;
 mod starters;
 #[cfg(test)]
 mod tests;
@@ -25,6 +26,7 @@ pub use json::from_json;
 pub use limits::{RunLimits, TeamLimits};
 pub use model::{Destination, MemberModel, ModelChoice, ProviderAddresses};
 pub use names::{Names, closest, fold, wildcard_matches};
+pub use roles::role_in_chinese;
 pub use starters::{first_starters, starters};
 pub use verdict::{is_same_verdict, last_verdict};
 

@@ -1,5 +1,6 @@
 //! The HTTP routes, through the real binary. Here: what all of them share.
 
+mod attachments;
 mod clients;
 mod conversations;
 mod countbot;

@@ -298,7 +298,8 @@ async fn each_size_limit_refuses_under_a_cap_on_memory() {
         .collect();
     for (path, body, status, words) in [
         ("/api/runs", run(2 * MIB + 1), 422, "2 MiB"),
-        ("/api/runs", run(8 * MIB), 413, "4 MiB"),
+        ("/api/agent-teams/", run(8 * MIB), 413, "4 MiB"),
+        ("/api/runs", run(57 * MIB), 413, "56 MiB"),
         (
             "/api/agent-teams/",
             json!({"name": "crowd", "agents": crowd}),

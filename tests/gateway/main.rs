@@ -14,6 +14,7 @@ mod protocols;
 mod real_model;
 mod research;
 mod rig;
+mod samples;
 mod serve;
 #[cfg(target_os = "linux")]
 mod soak;

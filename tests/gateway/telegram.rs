@@ -86,7 +86,9 @@ async fn tells_places_and_senders_apart() {
             && !written(&inputs[0]).may_continue
     );
     let album = written(&inputs[2]);
-    assert!(inputs[2].place.private && album.may_continue && album.attachments[0].name == "photo");
+    assert!(
+        inputs[2].place.private && album.may_continue && album.attachments[0].name == "photo.jpg"
+    );
     assert_eq!(
         (&inputs[3].sender.id, inputs[3].sender.is_bot),
         (&GROUP.to_string(), false)

@@ -111,15 +111,14 @@ pub fn sender(user: &User, nick: Option<&str>, language: Option<&str>) -> Sender
 
 fn attachments(files: &[serenity::all::Attachment]) -> Vec<Attachment> {
     let attachment = |file: &serenity::all::Attachment| {
-        let is_media = file
+        let is_video = file
             .content_type
             .as_ref()
-            .is_some_and(|kind| kind.starts_with("audio/"))
-            || file.width.is_some();
+            .is_some_and(|kind| kind.starts_with("video/"));
         Attachment {
             name: file.filename.clone(),
             size: Some(file.size.into()),
-            source: (!is_media).then(|| file.url.clone()),
+            source: (!is_video).then(|| file.url.clone()),
         }
     };
     files.iter().map(attachment).collect()

@@ -2,6 +2,7 @@
 
 mod api;
 mod entity;
+mod files;
 mod me;
 mod origin;
 mod poll;

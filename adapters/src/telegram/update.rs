@@ -7,6 +7,7 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
     entity::{Entity, as_typed},
+    files::Files,
     me::Me,
     origin::Origin,
 };
@@ -14,19 +15,17 @@ use crate::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
 
 /// The apps cut a paste at a line break or space some way before 4096 characters.
 const NEARLY_FULL: usize = 3000;
+/// What a message can hold that is not read.
 const MEDIA: &[&str] = &[
     "animation",
-    "audio",
     "contact",
     "location",
-    "photo",
     "poll",
     "rich_message",
     "sticker",
     "story",
     "video",
     "video_note",
-    "voice",
 ];
 
 #[derive(Deserialize)]
@@ -90,7 +89,8 @@ struct TextQuote {
 /// What a message holds beside its text.
 #[derive(Deserialize)]
 struct Media {
-    document: Option<Document>,
+    #[serde(flatten)]
+    files: Files,
     #[serde(flatten)]
     other: HashMap<String, IgnoredAny>,
 }
@@ -112,13 +112,6 @@ struct User {
     first_name: String,
     last_name: Option<String>,
     language_code: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Document {
-    file_id: String,
-    file_name: Option<String>,
-    file_size: Option<u64>,
 }
 
 impl Update {
@@ -313,11 +306,6 @@ impl Media {
             name: kind.replace('_', " "),
             ..Attachment::default()
         });
-        let document = self.document.as_ref().map(|document| Attachment {
-            name: document.file_name.clone().unwrap_or_else(|| "file".into()),
-            size: document.file_size,
-            source: Some(document.file_id.clone()),
-        });
-        Vec::from_iter(media.or(document))
+        Vec::from_iter(media.or(self.files.attachment()))
     }
 }

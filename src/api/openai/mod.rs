@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     run::Run,
-    service::{Work, Workflow},
+    service::{Material, Work, Workflow},
     store::StoredTeam,
     team::PathPart,
 };
@@ -179,6 +179,7 @@ async fn attend(
     request: &CompletionRequest,
     asks_in_stream: bool,
 ) -> Result<AttendedRun> {
+    let material = request.files()?;
     let goal = request.goal()?;
     if asks_in_stream && let Some(watch) = question::answer(app, request).await? {
         return Ok(AttendedRun::of(app, watch));
@@ -186,14 +187,16 @@ async fn attend(
     let team_name = request.model.clone();
     if let Some(prompt) = request.last_text().and_then(|text| chore::prompt_in(&text)) {
         let origin = app.operator(&prompt);
-        return AttendedRun::start_work(app, Work::Chore { team_name, prompt }, origin).await;
+        let chore = Work::Chore { team_name, prompt };
+        return AttendedRun::start_work(app, chore, origin, Material::default()).await;
     }
+    let origin = app.operator(&goal);
     let workflow = Workflow {
         goal,
         team_name: Some(team_name),
         ..Workflow::default()
     };
-    AttendedRun::start(app, workflow).await
+    AttendedRun::start_work(app, Work::Workflow(workflow), origin, material).await
 }
 
 /// Until a run is done, a retry, a tool call or a person can withdraw any text, and a chunk cannot be taken back.
@@ -287,7 +290,9 @@ impl From<Error> for OpenAiErrorReply {
     fn from(error: Error) -> Self {
         let param = match error.loc.get(1) {
             Some(PathPart::Field(name)) if name == "team_name" => Some("model".into()),
-            Some(PathPart::Field(name)) if name == "goal" => Some("messages".into()),
+            Some(PathPart::Field(name)) if name == "goal" || name == "attachments" => {
+                Some("messages".into())
+            }
             Some(PathPart::Field(name)) => Some(name.clone()),
             _ => None,
         };

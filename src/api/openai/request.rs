@@ -5,8 +5,9 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::{
-    api::{Error, Result},
+    api::{Error, Result, uploads::upload},
     run::shorten,
+    service::{Material, Upload},
 };
 
 /// Every member reads the goal, so a long conversation is cut to this.
@@ -56,9 +57,22 @@ impl CompletionRequest {
         said.text_by("assistant").zip(replied.text_by("user"))
     }
 
+    /// The files in the user's messages. A client sends the earlier ones again with each request.
+    pub fn files(&self) -> Result<Material> {
+        let mut by_user = self.messages.iter().filter(|it| it.role == "user").rev();
+        let of_last = by_user.next().into_iter().flat_map(ChatMessage::files);
+        let uploads = of_last.collect::<Option<_>>().ok_or_else(|| {
+            refuse("the last message has a part that is neither text nor a file in base64; no address is fetched")
+        })?;
+        Ok(Material {
+            uploads,
+            earlier_uploads: by_user.flat_map(ChatMessage::files).flatten().collect(),
+            ..Material::default()
+        })
+    }
+
     /// The user's last message, with the others as its context.
     pub fn goal(&self) -> Result<String> {
-        let refuse = |message| Error::bad_value(&["body", "messages"], message);
         if self.model.trim().is_empty() {
             return Err(Error::bad_value(
                 &["body", "model"],
@@ -70,12 +84,9 @@ impl CompletionRequest {
             .iter()
             .rposition(|message| message.role == "user");
         let last = last.ok_or_else(|| refuse("`messages` has no message from the user"))?;
-        let parts = self.messages[last].parts().collect::<Option<Vec<_>>>();
-        let goal = parts.ok_or_else(|| {
-            refuse("a team reads only text, and the last message has other content")
-        })?;
-        let goal = goal.join("\n");
-        if goal.trim().is_empty() {
+        let goal = self.messages[last].text_by("user").unwrap_or_default();
+        let has_files = self.messages[last].texts().any(|text| text.is_none());
+        if goal.trim().is_empty() && !has_files {
             return Err(refuse("the user's last message is empty"));
         }
         let others = self.messages[..last]
@@ -93,28 +104,63 @@ impl CompletionRequest {
     }
 }
 
+fn refuse(message: &str) -> Error {
+    Error::bad_value(&["body", "messages"], message)
+}
+
+fn text_in(part: &Value) -> Option<&str> {
+    part.as_str().or(part["text"].as_str())
+}
+
+fn file_in(part: &Value) -> Option<Upload> {
+    match part["type"].as_str()? {
+        "image_url" => {
+            let image = &part["image_url"];
+            let address = image["url"].as_str().or(image.as_str())?;
+            upload("image", Some(address).filter(|it| it.starts_with("data:"))?)
+        }
+        "file" => {
+            let name = part["file"]["filename"].as_str().unwrap_or("file");
+            upload(name, part["file"]["file_data"].as_str()?)
+        }
+        "input_audio" => {
+            let audio = &part["input_audio"];
+            let name = format!("audio.{}", audio["format"].as_str()?);
+            upload(&name, audio["data"].as_str()?)
+        }
+        _ => None,
+    }
+}
+
 impl ChatMessage {
-    /// `None` for a part that is not text.
-    fn parts(&self) -> impl Iterator<Item = Option<&str>> {
-        let parts = match &self.content {
+    fn parts(&self) -> &[Value] {
+        match &self.content {
             Value::Null => &[],
             Value::Array(parts) => &parts[..],
             whole => std::slice::from_ref(whole),
-        };
-        parts
-            .iter()
-            .map(|part| part.as_str().or(part["text"].as_str()))
+        }
+    }
+
+    /// `None` for a part that is not text.
+    fn texts(&self) -> impl Iterator<Item = Option<&str>> {
+        self.parts().iter().map(text_in)
+    }
+
+    /// One for each part that is not text. `None` where that holds no file either.
+    fn files(&self) -> impl Iterator<Item = Option<Upload>> {
+        let others = self.parts().iter().filter(|part| text_in(part).is_none());
+        others.map(file_in)
     }
 
     fn text_by(&self, role: &str) -> Option<String> {
-        let texts: Vec<_> = self.parts().flatten().collect();
+        let texts: Vec<_> = self.texts().flatten().collect();
         (self.role == role).then(|| texts.join("\n"))
     }
 
     fn quoted(&self) -> Option<String> {
         let parts: Vec<_> = self
-            .parts()
-            .map(|part| part.unwrap_or("(something that is not text)"))
+            .texts()
+            .map(|part| part.unwrap_or("(a file)"))
             .collect();
         let text = parts.join("\n");
         (!text.trim().is_empty()).then(|| format!("\n\n[{}]\n{text}", self.role))

@@ -160,7 +160,7 @@ async fn the_session_learns_a_late_answer_even_after_a_summary() {
         rig.call(&["needs the user's answer"])
             .await
             .say("It asks you.");
-        converse_summarising(&mut rig, &filler, "ok").await;
+        converse_summarising(&mut rig, "tell me", &filler).await;
         let summaries = converse_summarising(&mut rig, "more", "ok").await;
         assert_eq!(summaries.is_empty(), filler == "short");
 

@@ -60,7 +60,12 @@ impl CommandContext<'_> {
         };
         let (Admit::User(named) | Admit::Chat(named)) = who.clone();
         if verb == Verb::Allow {
-            let reply = self.language.admitted(escape(&named));
+            let mut reply = self.language.admitted(escape(&named));
+            let address = self.origin.address.as_ref();
+            let has_no_context = address.is_some_and(|it| self.services.talk.context_of(it) == 0);
+            if matches!(who, Admit::Chat(_)) && has_no_context {
+                reply += &format!("\n\n{}", self.language.how_to_give_context());
+            }
             access.admit(&bot.name, who, self.receipt(&reply)).await?;
             return Ok(reply);
         }

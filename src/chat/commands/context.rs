@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use teamgate_adapters::{Body, Incoming};
+use teamgate_adapters::{Body, Incoming, Written};
 
 use crate::{
-    chat::{Bot, goal, input::request_key, pairing::Pairing, texts},
+    chat::{Bot, goal::Goal, input::request_key, pairing::Pairing, texts},
     config::Language,
     engine::Watch,
     identity::{ConversationId, RequestId, SessionId},
-    run::{Origin, RunId},
-    service::{Request, Services, StartError, Work},
+    run::{Attachment, Origin, RunId},
+    service::{Material, Request, Services, StartError, Work},
     store::{Receipt, Result, Session, Target},
 };
 
@@ -65,6 +65,8 @@ pub struct CommandContext<'a> {
     pub ordered: Option<RunId>,
     pub replies: Vec<Reply>,
     pub started: Option<Result<Watch, StartError>>,
+    /// The run to whose goal the input has been added.
+    pub amended: Option<RunId>,
     /// The session, where the request names it.
     named_session: Option<SessionId>,
 }
@@ -86,6 +88,7 @@ impl<'a> CommandContext<'a> {
             ordered: None,
             replies: Vec::new(),
             started: None,
+            amended: None,
             named_session,
         }
     }
@@ -163,26 +166,39 @@ impl<'a> CommandContext<'a> {
         }
     }
 
-    /// `task` with what came with the message. The sender is told of files that were not read.
-    pub async fn goal(&mut self, task: String, quote: bool) -> String {
-        let Some(via) = self.via else {
-            return task;
+    /// The message, unless the input is a press or came through no channel.
+    pub fn message(&self) -> Option<&'a Written> {
+        match &self.via?.incoming.body {
+            Body::Written(written) => Some(written),
+            _ => None,
+        }
+    }
+
+    /// `task` with what came with the message. If that comes to nothing, the sender is told of its files.
+    pub fn goal(&mut self, task: String, quote: bool) -> Goal {
+        let goal = match self.via.zip(self.message()) {
+            Some((via, written)) => {
+                Goal::of_message(&via.bot.name, via.incoming, written, task, quote)
+            }
+            None => Goal {
+                text: task,
+                attachments: Vec::new(),
+            },
         };
-        let Body::Written(written) = &via.incoming.body else {
-            return task;
-        };
-        let goal = goal::compose(&*via.bot.channel, task, written, quote, self.language).await;
-        self.replies.extend(goal.unread.map(Reply::from));
-        goal.text
+        if goal.is_empty() && !goal.attachments.is_empty() {
+            let files = goal.attachments.iter().filter_map(Attachment::as_unread);
+            self.say(texts::unread(&files.collect::<Vec<_>>(), self.language));
+        }
+        goal
     }
 
     /// Starts a run under this input's key, and keeps the outcome in `started`.
-    pub async fn start(&mut self, work: Work<'_>, session: Option<Session>) {
+    pub async fn start(&mut self, work: Work<'_>, session: Option<Session>, material: Material) {
         let request = Request {
             origin: self.origin.clone(),
             session,
             key: self.key(),
         };
-        self.started = Some(self.services.runs.start(work, request).await);
+        self.started = Some(self.services.runs.start_with(work, request, material).await);
     }
 }

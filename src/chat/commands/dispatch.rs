@@ -1,24 +1,20 @@
 //! Which command, run or member a written message is meant for.
 
-use std::sync::Arc;
-
 use chrono::{TimeDelta, Utc};
 use teamgate_adapters::{Incoming, Written, markdown::escape};
 
 use super::context::CommandContext;
 use crate::{
-    assistant,
     chat::{input::is_stop, texts},
-    command::{Command, SLASH, Verb, is_bare_thanks},
-    run::{Kind, Order, Response, Run, RunId, Source, excerpt},
-    service::{Recipient, Work},
-    store::{Result, Target},
+    command::{Command, Verb},
+    run::excerpt,
+    store::Result,
 };
 
 const STALE_AFTER: TimeDelta = TimeDelta::hours(1);
 
 impl CommandContext<'_> {
-    /// A reply to a live run goes to that run. Anything else is obeyed, unless it is stale.
+    /// A message that belongs to a run goes to that run. Anything else is obeyed, unless it is stale.
     pub(super) async fn written(
         &mut self,
         incoming: &Incoming,
@@ -31,17 +27,7 @@ impl CommandContext<'_> {
             // A replay, which gets the run that it started, whatever has happened since.
             return self.obey(command).await;
         }
-        // A reply that happens to name a team is still a reply.
-        let said = match &command {
-            Command::Talk { text, .. } => Some(text),
-            Command::Team { .. } if !written.text.trim_start().starts_with(SLASH) => {
-                Some(&written.text)
-            }
-            _ => None,
-        };
-        if let Some(said) = said
-            && self.reply_to_live_run(said.clone()).await?
-        {
+        if self.pass_to_its_run(written, &command).await? {
             return Ok(());
         }
         let is_stale = Utc::now() - incoming.sent_at > STALE_AFTER;
@@ -54,34 +40,6 @@ impl CommandContext<'_> {
             return Ok(());
         }
         self.obey(command).await
-    }
-
-    /// Answers the question or steers the run that the message replies to. Whether it was such a reply.
-    async fn reply_to_live_run(&mut self, said: String) -> Result<bool> {
-        let (id, question) = match self.replied {
-            Some(Target::Question(id, question)) => (id, Some(question)),
-            Some(Target::Card(id)) if self.ordered.is_some() || self.is_live(id).await? => {
-                (id, None)
-            }
-            _ => return Ok(false),
-        };
-        let text = self.goal(said, false).await;
-        if !text.is_empty() {
-            let order = match question {
-                Some(_) => Order::Answer {
-                    question,
-                    response: Response::Text(text),
-                },
-                None => Order::Steer { note: text },
-            };
-            self.order(id, order).await?;
-        }
-        Ok(true)
-    }
-
-    async fn is_live(&self, id: RunId) -> Result<bool> {
-        let run = self.services.runs.visible_to(&self.origin, id).await?;
-        Ok(run.is_some_and(|run| !run.status.has_ended()))
     }
 
     /// Carries out the command, leaving its replies and its run in the context.
@@ -137,54 +95,5 @@ impl CommandContext<'_> {
         };
         self.say(text);
         Ok(())
-    }
-
-    /// Goes to the member whose result it replies to, or else to whom the chat's rules say.
-    async fn talk(&mut self, text: String) -> Result<()> {
-        if self.replied.is_some() && is_bare_thanks(&text) {
-            return Ok(());
-        }
-        let replied = self.replied_result().await?;
-        let text = self.goal(text, replied.is_none()).await;
-        if text.is_empty() {
-            if self.replies.is_empty() {
-                self.say(texts::help(self.language));
-            }
-            return Ok(());
-        }
-        let session = self.session().await?;
-        let assistant = assistant::team(session.as_ref());
-        let recipient = self.services.rules.recipient(&self.origin).await?;
-        let work = match (&replied, &recipient) {
-            (Some((run, result)), _) => Work::FollowUp {
-                about: run,
-                result: *result,
-                question: text,
-            },
-            (None, Recipient::Team(stored)) => Work::Team { stored, goal: text },
-            (None, Recipient::Assistant) => Work::Turn {
-                assistant: &assistant,
-                message: text,
-            },
-            (None, Recipient::Nobody) => return self.list_teams().await,
-        };
-        self.start(work, session).await;
-        Ok(())
-    }
-
-    /// The member's finished result that the message replies to.
-    async fn replied_result(&self) -> Result<Option<(Arc<Run>, Source)>> {
-        let Some(Target::Result(id, result)) = self.replied else {
-            return Ok(None);
-        };
-        let Some(watch) = self.services.runs.watch(id).await? else {
-            return Ok(None);
-        };
-        let run = watch.run();
-        let is_still_a_draft = run.agents[result.agent].said.len() <= result.reply;
-        if run.spec.kind == Kind::Assistant || is_still_a_draft {
-            return Ok(None);
-        }
-        Ok(Some((run, result)))
     }
 }

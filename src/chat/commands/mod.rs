@@ -3,11 +3,13 @@
 mod admission;
 mod context;
 mod dispatch;
+mod live_run;
 mod memory;
 mod rules;
 mod runs;
 mod schedules;
 mod sessions;
+mod talk;
 mod teams;
 #[cfg(test)]
 mod tests;
@@ -24,6 +26,7 @@ use super::{
     input::{command_in, origin_of, pairing_code},
     outbox::Outbox,
     pairing::Pairing,
+    remark::remark_of,
     texts,
 };
 use crate::{
@@ -105,12 +108,21 @@ impl Commands {
         context.ordered = ordered;
         context.via = Some(Via { bot, incoming });
         context.replied = self.replied_to(bot, incoming).await?;
+        let remark = remark_of(&bot.name, incoming, command.as_ref());
         match (&incoming.body, command) {
             (Body::Written(written), Some(command)) => {
                 context.written(incoming, written, command).await?
             }
             (Body::Pressed(data), _) => context.pressed(data).await?,
             _ => {}
+        }
+        let talk = &self.services.talk;
+        if let Some(mut remark) = remark.filter(|_| talk.context_of(&address) > 0)
+            && let Some(session) = context.session().await?
+        {
+            let started = context.started.as_ref().and_then(|it| it.as_ref().ok());
+            remark.run = started.map(|watch| watch.run().id).or(context.amended);
+            talk.note(&address, &session.id, remark).await?;
         }
         if let Some(Err(error)) = context.started.take() {
             context.refuse(texts::start_error(error, language)?);

@@ -6,7 +6,7 @@ use super::context::{CommandContext, Reply};
 use crate::{
     chat::{details, texts, view::Press},
     command::Verb,
-    run::{Kind, Order, Response, RunId, Status, Summary, excerpt},
+    run::{Attachment, Kind, Order, Response, RunId, Status, Summary, excerpt},
     service::OrderError,
     store::{Result, Target},
     team::fold,
@@ -38,7 +38,7 @@ impl CommandContext<'_> {
             }
             _ => None,
         };
-        let order = match verb {
+        let mut order = match verb {
             Verb::Stop => Order::Stop,
             Verb::Continue => Order::Continue,
             Verb::Retry => Order::Retry {
@@ -67,9 +67,16 @@ impl CommandContext<'_> {
         else {
             return Ok(());
         };
+        if matches!(order, Order::Retry { member: Some(_) })
+            && let Some(watch) = self.services.runs.watch(id).await?
+        {
+            order = watch.run().retry_meant(rest);
+        }
         let confirmation = match order {
             Order::Stop => Some(self.language.stopped(id)),
-            Order::Continue | Order::Retry { .. } => Some(self.language.goes_on(id)),
+            Order::Continue | Order::Retry { .. } | Order::Redo { .. } => {
+                Some(self.language.goes_on(id))
+            }
             _ => None,
         };
         if self.order(id, order).await?
@@ -92,12 +99,22 @@ impl CommandContext<'_> {
 
     /// Whether the order was obeyed. If not, the sender is told why.
     pub(super) async fn order(&mut self, id: RunId, order: Order) -> Result<bool> {
+        self.order_with(id, order, Vec::new()).await
+    }
+
+    /// The same for an order that comes with files.
+    pub(super) async fn order_with(
+        &mut self,
+        id: RunId,
+        order: Order,
+        attachments: Vec<Attachment>,
+    ) -> Result<bool> {
         let language = self.language;
         let steers = matches!(order, Order::Steer { .. });
         let Err(error) = self
             .services
             .runs
-            .order(id, &self.origin, order, self.key())
+            .order_with(id, &self.origin, order, attachments, self.key())
             .await
         else {
             if steers {

@@ -6,7 +6,7 @@ use super::context::CommandContext;
 use crate::{
     config::Language,
     run::excerpt,
-    service::Work,
+    service::{Material, Work},
     store::Result,
     team::{Member, Team},
 };
@@ -37,20 +37,23 @@ impl CommandContext<'_> {
         let Some(stored) = stored.filter(|stored| stored.team.is_active) else {
             return self.list_teams().await;
         };
-        let goal = self.goal(task, true).await;
-        if goal.trim().is_empty() {
+        let earlier = self.replied_run().await?;
+        let quote = earlier.is_none() || task.trim().is_empty() || self.quotes_a_selection();
+        let goal = self.goal(task, quote);
+        if goal.is_empty() {
             self.say(introduce(&stored.team, self.language));
-        } else {
-            let session = self.session().await?;
-            self.start(
-                Work::Team {
-                    stored: &stored,
-                    goal,
-                },
-                session,
-            )
-            .await;
+            return Ok(());
         }
+        let work = Work::Team {
+            stored: &stored,
+            goal: goal.text,
+        };
+        let material = Material {
+            attachments: goal.attachments,
+            continues: earlier,
+            ..Material::default()
+        };
+        self.start(work, self.session().await?, material).await;
         Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! The gateway's own words, in English and Chinese. They are Markdown, so a caller escapes what it puts in.
 
+mod conversation;
 mod declare;
 pub mod money;
 pub mod rules;
@@ -11,7 +12,7 @@ use teamgate_adapters::{MenuEntry, markdown::escape};
 use crate::{
     command::SLASH,
     config::{Config, Language},
-    run::{Cause, Delay, Failure, ModelSetting, Refusal, RunId, Status, excerpt},
+    run::{Cause, Delay, Failure, ModelSetting, Refusal, RunId, Status, UnreadFile, excerpt},
     service::StartError,
     store::Result,
 };
@@ -32,7 +33,7 @@ const COMMANDS: [(&str, &str, &str, &str); 24] = [
     ("details", " [RUN]", "A run's whole trace", "运行的完整记录"),
     (
         "retry",
-        " [RUN] [MEMBER]",
+        " [RUN] [MEMBER] [NOTE]",
         "Go on from a failure, or redo a member",
         "从失败处继续，或让某个成员重做",
     ),
@@ -153,6 +154,15 @@ pub fn help(language: Language) -> String {
     language.help(COMMANDS.map(line).join("\n"))
 }
 
+/// What the assistant is told of its name and the commands.
+pub fn briefing(bot_name: &str) -> String {
+    let commands = COMMANDS.map(|(word, arguments, ..)| format!("/{word}{arguments}"));
+    format!(
+        "In this chat you are the bot @{bot_name}. People can send it these commands, which /help explains: {}.",
+        commands.join(", ")
+    )
+}
+
 /// A run's status in a word or two.
 pub fn status(status: Status, language: Language) -> String {
     let (english, chinese) = match status {
@@ -181,6 +191,7 @@ pub fn cause(cause: Cause, language: Language) -> String {
         Cause::CutOff => ("the model's reply was cut off", "模型的回复中断了"),
         Cause::ContextOverflow => ("too long for the model's context", "超出模型的上下文长度"),
         Cause::NoToolSupport => ("the model cannot call tools", "模型不支持工具调用"),
+        Cause::CannotSee => ("the model cannot see pictures", "模型不支持图片"),
         Cause::NoSuchModel => ("the provider has no such model", "服务商没有这个模型"),
         Cause::Rejected => ("the provider rejected the request", "服务商拒绝了请求"),
         Cause::TooLarge => (
@@ -205,6 +216,19 @@ pub fn failure(failure: &Failure, language: Language) -> String {
         ModelSetting::Fallback => language.fallback_setting(),
     };
     language.no_such_model(escape(&excerpt(&unknown.name, 100)), setting)
+}
+
+/// A line for each of the first files, with its cause.
+pub fn unread(files: &[UnreadFile], language: Language) -> String {
+    const LISTED_FILES: usize = 10;
+    let listed = files.iter().take(LISTED_FILES);
+    let mut lines: Vec<_> = listed
+        .map(|file| conversation::unread(file, language, cause))
+        .collect();
+    if files.len() > lines.len() {
+        lines.push(language.more_steps(files.len() - lines.len()));
+    }
+    lines.join("\n")
 }
 
 /// What a call waits for, as plain text.

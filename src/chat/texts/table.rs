@@ -6,9 +6,9 @@ use super::declare::texts;
 texts! {
     help(commands)
         "Write `/team NAME TASK` or `@NAME TASK` to put a team to work, or just talk to me.\n\n{commands}\n\n\
-         Reply to a run's card to steer it, to a question to answer it, or to a result to ask its author."
+         Reply to a run's card to steer it or go on from it, to a question to answer it, or to a result to ask its author."
         "发送 `/team 团队名 任务` 或 `@团队名 任务` 让团队开始工作，也可以直接和我聊天。\n\n{commands}\n\n\
-         回复运行卡片可以补充要求，回复提问即可作答，回复某个结果可以向该成员追问。"
+         回复运行卡片可以补充要求或接着做，回复提问即可作答，回复某个结果可以向该成员追问。"
     unknown_command(word) "I don't know the command {word}. /help lists mine." "没有 {word} 这个命令。发送 /help 查看全部命令。"
     teams(list) "{list}\n\nRun one with `/team NAME TASK`." "{list}\n\n发送 `/team 团队名 任务` 即可运行。"
     no_teams() "There is no active team. Make one in the console." "还没有启用的团队，可以在控制台创建。"
@@ -16,13 +16,10 @@ texts! {
     no_such_team(name, hint) "No such team: {name}.{hint} /team lists them all." "没有这个团队：{name}。{hint}发送 /team 查看全部团队。"
     did_you_mean(names) " Did you mean {names}?" "你是不是想找 {names}？"
     no_members(team) "{team} has no members yet, so it cannot run." "{team} 还没有成员，无法运行。"
-    goal_too_large() "The task with its attachments is over the limit of 2 MiB." "任务和附件合计超过了 2 MiB 的上限。"
+    goal_too_large() "The task is over the limit of 2 MiB." "任务超过了 2 MiB 的上限。"
     queue_full() "Too many requests are queued here. Send it again once some have ended." "排队的请求太多了，请等一部分结束后再发一次。"
     too_old() "This message is over an hour old, so I did not act on it. Send it again if you still want it." "这条消息已超过一小时，没有执行。如仍需要，请重新发送。"
     too_fast(most) "That is over {most} requests a minute, so I am skipping some. Send them again in a minute." "每分钟最多 {most} 个请求，超出的已忽略，请一分钟后重发。"
-    unread_not_text(name) "📎 {name} is unread: I read only UTF-8 text files." "📎 {name} 未读取：只能读取 UTF-8 文本文件。"
-    unread_too_large(name) "📎 {name} is unread: it is over 1 MB." "📎 {name} 未读取：文件超过 1 MB。"
-    unread_unavailable(name) "📎 {name} is unread: it could not be downloaded." "📎 {name} 未读取：下载失败。"
     internal_error() "That did not work. The gateway's log says why." "处理失败，原因见网关日志。"
     needs_a_chat() "This command does not apply here." "这个命令在这里不适用。"
 }
@@ -129,6 +126,8 @@ texts! {
 texts! {
     trace_answer() "Answer" "答案"
     trace_created(person, team) "{person} gave {team} this goal" "{person} 向 {team} 提出目标"
+    trace_file_read(name) "The attachment {name} was read" "已读取附件 {name}"
+    trace_file_unread(name) "The attachment {name} could not be read" "附件 {name} 无法读取"
     trace_starts(agent) "{agent} started" "{agent} 开始工作"
     trace_spawned(by, agent, member) "{by} started {agent} (member {member})" "{by} 启动了 {agent}（成员 {member}）"
     trace_briefed(agent) "{agent} got more work" "{agent} 收到新任务"

@@ -8,7 +8,7 @@ use teamgate_adapters::markdown::escape;
 use super::{
     post::{CARD, Post, Urgency},
     press::Press,
-    text::{id_suffix, label, short},
+    text::{id_suffix, label, role_or_name, short},
 };
 use crate::{
     chat::texts,
@@ -36,6 +36,9 @@ pub fn card(run: &Run, now: DateTime<Utc>) -> Post {
     if !run.spec.terms.hides_receipt {
         body += " · ";
         body += &receipt(run.spent.calls, &run.spent.usage, language);
+    }
+    if status == Status::Done {
+        body += &format!("\n{}", language.how_to_go_on());
     }
 
     let button = |order, label: String| Press { run: run.id, order }.button(&label);
@@ -110,7 +113,7 @@ fn line(run: &Run, step: &Step) -> String {
     };
     let name = match step.agent {
         Some(agent) => label(run, agent),
-        None => short(&run.seat_label(step.seat, run.seat_name(step.seat))),
+        None => role_or_name(run, step.seat, run.seat_name(step.seat)),
     };
     match step.agent.and_then(|agent| agent.delay.as_ref()) {
         Some(delay) => format!(

@@ -5,11 +5,12 @@ use teamgate_adapters::{File, markdown::escape};
 use super::{
     post::Post,
     press::Press,
+    reading,
     text::{id_suffix, label},
 };
 use crate::{
     chat::texts,
-    run::{Halt, Kind, Order, Phase, Run},
+    run::{Halt, Kind, Limit, Order, Phase, Run},
     store::Target,
 };
 
@@ -40,6 +41,7 @@ fn notice(run: &Run, index: usize, halt: &Halt) -> Option<Post> {
         Phase::Paused(limit) if limit.is_cap() => {
             language.run_paused_at_cap(run.id, texts::money::cap_name(limit, language))
         }
+        Phase::Paused(Limit::UnreadFile) => return Some(reading::unread(run, index, halt)),
         Phase::Paused(limit) => language.run_paused(run.id, escape(&run.describe_limit(limit))),
         _ => return None,
     };

@@ -5,6 +5,7 @@ mod halt;
 mod post;
 mod press;
 mod question;
+mod reading;
 mod result;
 mod scheduled;
 #[cfg(test)]
@@ -36,6 +37,7 @@ pub fn view(run: &Run, drafts: &BTreeMap<AgentId, Arc<str>>, now: DateTime<Utc>)
     if run.spec.kind == Kind::Team {
         posts.push(card::card(run, now));
     }
+    posts.extend(reading::heard(run));
     posts.extend(history(run));
     for agent in run.current() {
         let is_streamed = run.shows(agent) || run.is_reviewed(agent);

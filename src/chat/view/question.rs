@@ -30,7 +30,8 @@ pub fn question(run: &Run, id: usize) -> Post {
             )
         }
         About::Tool { .. } => format!("{}\n\n{}", fenced(&question.text), language.how_to_rule()),
-        About::Choice(_) => question.text.to_string(),
+        About::Choice(_) if run.spec.origin.is_in_private() => question.text.to_string(),
+        About::Choice(_) => format!("{}\n\n{}", question.text, language.how_to_answer()),
     };
     let answered = Post {
         key: format!("question/{id}"),

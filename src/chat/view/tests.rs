@@ -191,7 +191,7 @@ fn the_card_ends_as_the_receipt() {
         "wait 2",
     );
     let card = posts(&sim).remove(0);
-    let running = "**crew** · r1 · running\n\n⏳ Planner (a)\n▫️ b\n\n2:00 · calls 1 · tokens 0";
+    let running = "**crew** · r1 · running\n\n⏳ Planner\n▫️ b\n\n2:00 · calls 1 · tokens 0";
     assert_eq!(
         (card.body.replace('\\', ""), &*card.buttons[0].data),
         (running.into(), "r1:stop")
@@ -199,9 +199,9 @@ fn the_card_ends_as_the_receipt() {
     sim.play("finish \n wait 5");
     let card = posts(&sim).remove(0);
     assert!(
-        card.body
-            .ends_with("2:00 · calls 2 · tokens 200 · cost $200.0000")
-            && card.buttons.is_empty()
+        card.body.ends_with(
+            "2:00 · calls 2 · tokens 200 · cost $200.0000\nReply to this card to go on from here."
+        ) && card.buttons.is_empty()
     );
 }
 

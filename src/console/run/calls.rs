@@ -150,6 +150,7 @@ pub async fn prompt_of(visit: Visit, Path((id, number)): Path<(String, usize)>) 
         (turn(visit.t("System", "系统"), &prompt.system))
         @for message in &prompt.messages { @match message {
             Message::User(text) => (turn(visit.t("User", "用户"), text)),
+            Message::Picture(picture) => (turn(visit.t("Picture", "图片"), &picture.name)),
             Message::Assistant(reply) => {
                 (turn(visit.t("Assistant", "模型"), &reply.text)) (tool_calls(reply))
             }

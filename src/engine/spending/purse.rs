@@ -10,7 +10,8 @@ use super::{
 };
 use crate::{
     engine::{Engine, layers},
-    run::{AgentId, Event, Phase, Run, Surroundings, Usage},
+    model::{Layers, Models},
+    run::{Caller, Event, Phase, Reading, Run, Usage},
     store::{Result, Tally},
 };
 
@@ -22,7 +23,7 @@ pub struct Purse {
     shared: Option<Arc<SharedBudget>>,
     /// For the call that has been admitted, until its event is booked.
     admitted: Option<Reservation>,
-    calls: BTreeMap<AgentId, OpenCall>,
+    calls: BTreeMap<Caller, OpenCall>,
     /// Booked, and still to be stored with the run's events.
     tallies: Vec<Tally>,
     releases: watch::Receiver<()>,
@@ -52,10 +53,8 @@ impl Purse {
             releases: engine.ledger.releases(),
             is_held_back: false,
         };
-        for agent in &run.agents {
-            if let Some(call) = agent.call {
-                purse.open_call(run, agent.id, &call.reserved);
-            }
+        for (caller, reserved) in run.calls_in_flight() {
+            purse.open_call(run, caller, &reserved);
         }
         Ok(purse)
     }
@@ -64,17 +63,11 @@ impl Purse {
     /// run pauses, or gets no event for as long as something in flight may change that.
     pub fn admit(&mut self, run: &Run, events: Vec<Event>) -> Vec<Event> {
         self.is_held_back = false;
-        let call = events.iter().find_map(|event| match event {
-            Event::Called {
-                agent, reserved, ..
-            } => Some((*agent, *reserved)),
-            _ => None,
-        });
-        let Some((agent, reserved)) = call else {
+        let Some((caller, reserved)) = events.iter().find_map(Event::call_begun) else {
             return events;
         };
         self.releases.mark_unchanged();
-        match self.reserve(run, agent, reserved) {
+        match self.reserve(run, caller, reserved) {
             Ok(reservation) => {
                 self.admitted = Some(reservation);
                 events
@@ -114,22 +107,18 @@ impl Purse {
         if let Some(shared) = &self.shared {
             shared.update(run);
         }
-        let has_ended = |&agent: &AgentId, _: &mut OpenCall| {
-            let agent = run.agents.get(agent);
-            agent.is_none_or(|agent| agent.call.is_none())
+        let has_ended = |caller: &Caller, _: &mut OpenCall| {
+            run.calls_in_flight().all(|(open, _)| open != *caller)
         };
         let ended: Vec<_> = self.calls.extract_if(.., has_ended).collect();
         for (_, call) in ended {
             self.close_call(run, call, event);
         }
-        match event {
-            Event::Called {
-                agent, reserved, ..
-            } => self.open_call(run, *agent, reserved),
-            Event::Paused(_) | Event::Continued { .. } | Event::Stopped { .. } => {
-                self.engine.capped.update(run);
-            }
-            _ => {}
+        if let Some((caller, reserved)) = event.call_begun() {
+            self.open_call(run, caller, &reserved);
+        }
+        if let Event::Paused(_) | Event::Continued { .. } | Event::Stopped { .. } = event {
+            self.engine.capped.update(run);
         }
     }
 
@@ -138,11 +127,11 @@ impl Purse {
         std::mem::take(&mut self.tallies)
     }
 
-    fn reserve(&self, run: &Run, agent: AgentId, usage: Usage) -> Result<Reservation, Obstacle> {
+    fn reserve(&self, run: &Run, caller: Caller, usage: Usage) -> Result<Reservation, Obstacle> {
         let engine = &self.engine;
         let origin = &run.spec.origin;
-        let seat = run.agents[agent].seat;
-        let may_cost = usage.charge() > 0.0 || engine.models.now().may_cost(layers(run, seat));
+        let models = engine.models.now();
+        let may_cost = usage.charge() > 0.0 || models.may_cost(layers_of(&models, run, caller));
         let caps = engine.caps_on(origin, may_cost);
         let reserve = || engine.ledger.reserve(&caps, origin, &usage);
         match &self.shared {
@@ -151,25 +140,29 @@ impl Purse {
         }
     }
 
-    fn open_call(&mut self, run: &Run, agent: AgentId, reserved: &Usage) {
-        let seat = run.agents[agent].seat;
-        let facts = self.engine.model(run, seat);
+    fn open_call(&mut self, run: &Run, caller: Caller, reserved: &Usage) {
+        let models = self.engine.models.now();
+        let layers = layers_of(&models, run, caller);
         let call = OpenCall {
-            model: self.engine.models.now().name(layers(run, seat)),
-            prompt: facts.estimate(reserved.input_tokens, 0),
+            model: models.name(layers),
+            prompt: models.facts(layers).estimate(reserved.input_tokens, 0),
             _reservation: self.admitted.take(),
         };
-        self.calls.insert(agent, call);
+        self.calls.insert(caller, call);
     }
 
     /// The call's reservation ends only once what it has spent is in the ledger.
     fn close_call(&mut self, run: &Run, call: OpenCall, ending: &Event) {
         let model = match ending {
             Event::Replied { reply, .. } => &reply.model,
+            Event::Read {
+                reading: Reading::Words { model, .. },
+                ..
+            } => model,
             _ => &call.model,
         };
         let usage = match ending {
-            Event::Stopped { .. } => call.prompt,
+            Event::Stopped { .. } | Event::Amended { .. } => call.prompt,
             _ => ending.usage(),
         };
         let engine = &self.engine;
@@ -181,5 +174,13 @@ impl Purse {
                 .review(&engine.caps_on(&run.spec.origin, true));
         }
         self.tallies.push(tally);
+    }
+}
+
+/// What chooses the caller's model.
+fn layers_of<'a>(models: &'a Models, run: &'a Run, caller: Caller) -> Layers<'a> {
+    match caller {
+        Caller::Agent(id) => layers(run, run.agents[id].seat),
+        Caller::Reader { step, .. } => models.reader(step).unwrap_or_default(),
     }
 }

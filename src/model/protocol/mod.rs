@@ -18,7 +18,10 @@ use self::{
     responses::Responses,
 };
 pub use self::{quirks::Quirks, reply::Decoder, request::Request};
-use super::fault::{Fault, WEB_PAGE};
+use super::{
+    choice::Target,
+    fault::{Fault, WEB_PAGE},
+};
 use crate::{config::Protocol, run::Cause};
 
 /// `extra_body` cannot set these, since they are the prompt or decide how it is answered.
@@ -41,9 +44,20 @@ pub fn prepare(client: &Client, request: &Request) -> (RequestBuilder, Decoder) 
     (http, Decoder::new(wire.event_reader(), kept))
 }
 
+/// A request for a transcript, without its form.
+pub fn transcription(client: &Client, target: &Target) -> RequestBuilder {
+    const ENDPOINT: &str = "/audio/transcriptions";
+    let endings = [ENDPOINT, "/chat/completions", "/responses"];
+    let address = contract::with_endpoint(&target.url, &endings, ENDPOINT);
+    contract::with_bearer(client.post(address), target.key)
+}
+
 /// The quirks under which a refused request may pass, and what they change, in words for the log.
 /// `None` if nothing can be done about the fault.
 pub fn adapt(request: &Request, fault: &Fault) -> Option<(Quirks, String)> {
+    if fault.cause == Cause::CannotSee {
+        return None;
+    }
     let mut quirks = request.quirks.clone();
     let wire = wire(quirks.protocol);
     let change = change_protocol(request, fault, &mut quirks)

@@ -2,18 +2,36 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{kept::Kept, tools::Toolset};
 use crate::{
     model::choice::Target,
-    run::{Message, Prompt, ToolCall},
+    run::{Message, Picture, Prompt, ToolCall},
 };
 
 /// Two turns in a row have the same role only where tool results stand between them.
 pub enum Turn<'a> {
-    User(String),
+    User(Asked<'a>),
     Assistant(Said<'a>),
+}
+
+/// The pictures go before the text, which names them in their order.
+pub struct Asked<'a> {
+    pub pictures: Vec<&'a Picture>,
+    pub text: String,
+}
+
+impl Asked<'_> {
+    /// A message's `content` in OpenAI's two protocols. Without pictures it is a plain text, which every server takes.
+    pub fn content(&self, text_type: &str, part: fn(&Picture) -> Value) -> Value {
+        if self.pictures.is_empty() {
+            return self.text.as_str().into();
+        }
+        let pictures = self.pictures.iter().map(|picture| part(picture));
+        let text = json!({"type": text_type, "text": or_empty(&self.text)});
+        pictures.chain([text]).collect()
+    }
 }
 
 impl Turn<'_> {
@@ -53,7 +71,14 @@ pub fn turns<'a>(prompt: &'a Prompt, target: &Target, tools: &Toolset) -> Vec<Tu
     let mut messages = prompt.messages.iter().peekable();
     while let Some(message) = messages.next() {
         let mut turn = match message {
-            Message::User(text) | Message::ToolResult(text) => Turn::User(or_empty(text).into()),
+            Message::User(text) | Message::ToolResult(text) => Turn::User(Asked {
+                pictures: Vec::new(),
+                text: or_empty(text).into(),
+            }),
+            Message::Picture(picture) => Turn::User(Asked {
+                pictures: vec![picture],
+                text: String::new(),
+            }),
             Message::Assistant(reply) => {
                 let calls = reply.calls.iter().map(|call| {
                     let result =
@@ -81,7 +106,10 @@ pub fn turns<'a>(prompt: &'a Prompt, target: &Target, tools: &Toolset) -> Vec<Tu
             }
         };
         match (turns.last_mut(), &mut turn) {
-            (Some(Turn::User(earlier)), Turn::User(text)) => join(earlier, text),
+            (Some(Turn::User(earlier)), Turn::User(asked)) => {
+                earlier.pictures.append(&mut asked.pictures);
+                join(&mut earlier.text, &asked.text);
+            }
             (Some(Turn::Assistant(earlier)), Turn::Assistant(said)) if earlier.calls.is_empty() => {
                 join(&mut earlier.text, &said.text);
                 earlier.calls = std::mem::take(&mut said.calls);
@@ -94,9 +122,10 @@ pub fn turns<'a>(prompt: &'a Prompt, target: &Target, tools: &Toolset) -> Vec<Tu
 }
 
 fn join(earlier: &mut String, text: &str) {
-    if !text.is_empty() {
-        earlier.extend(["\n\n", text]);
+    if !earlier.is_empty() && !text.is_empty() {
+        earlier.push_str("\n\n");
     }
+    earlier.push_str(text);
 }
 
 /// Several providers refuse a blank message.

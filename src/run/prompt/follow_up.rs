@@ -20,12 +20,19 @@ pub fn follow_up(run: &Run, until: Source, question: Arc<str>, origin: Origin) -
     } else {
         run.files.clone()
     };
+    let mut tools = original.tools;
+    if run.plan().leads(run, agent) {
+        tools.push("ask_user".into());
+    }
+    // The texts of the other files are in its history.
+    let mut attachments = run.attachments_to_pass_on();
+    attachments.retain(|file| file.picture().is_some());
     let member = Member {
         id: agent.name.clone(),
         role: original.role,
         system_prompt: Some(identity(run, agent)),
         model: original.model,
-        tools: original.tools,
+        tools,
         ..Member::default()
     };
     let team = Team::new(&run.team().name, Mode::Pipeline, vec![member]);
@@ -58,6 +65,9 @@ pub fn follow_up(run: &Run, until: Source, question: Arc<str>, origin: Origin) -
         kind: Kind::FollowUp,
         team,
         goal: question,
+        attachments,
+        talk: Vec::new(),
+        continues: Vec::new(),
         history,
         files,
         model,

@@ -1,6 +1,7 @@
 //! What an agent is told.
 
 mod follow_up;
+mod request;
 mod summary;
 mod system;
 mod writer;
@@ -11,16 +12,18 @@ pub(super) use writer::narrate;
 use self::{
     summary::{older_turns, summary_prompt},
     system::{system, with_date},
-    writer::{Writer, summary_text},
+    writer::{Fitting, Writer, summary_text},
 };
-use super::{Agent, Kind, Message, ModelFacts, Prompt, Purpose, Run, ToolSpec, fit, tools};
+use super::{
+    Agent, Kind, Message, ModelFacts, Prompt, Purpose, Run, ToolSpec, estimate_tokens, fit, tools,
+};
 
 /// A session is sent anew with every message, so it is summarised long before a large context is full.
 const ASSISTANT_HISTORY_TOKENS: u64 = 32_000;
 
 /// The prompt of the agent's call in flight, without the tools that live outside the run.
 pub fn prompt(run: &Run, agent: &Agent, model: &ModelFacts) -> Prompt {
-    let model = agent.within_its_context(*model);
+    let model = agent.within_its_limits(*model);
     match agent.call.map(|call| call.purpose) {
         Some(Purpose::Summary(turns)) => summary_prompt(run, agent, turns, &model),
         _ => fitted_turn(run, agent, &model),
@@ -35,7 +38,7 @@ pub fn prompt_with_tools(
     model: &ModelFacts,
     outside: Vec<ToolSpec>,
 ) -> Prompt {
-    let model = agent.within_its_context(*model);
+    let model = agent.within_its_limits(*model);
     let tool_tokens: u64 = outside.iter().map(ToolSpec::estimate_tokens).sum();
     let mut whole = prompt(run, agent, &model);
     if tool_tokens > 0 && whole.estimate_tokens() + tool_tokens > room(&model) {
@@ -53,19 +56,27 @@ pub fn prompt_with_tools(
     whole
 }
 
-/// The prompt of a turn, with its longest inputs shortened until it fits.
+/// The prompt of a turn. The chat's talk gets the room that is left, and is gone before the longest
+/// inputs are shortened.
 pub(super) fn fitted_turn(run: &Run, agent: &Agent, model: &ModelFacts) -> Prompt {
-    let (whole, sizes) = turn_prompt(run, agent, u64::MAX);
-    let fixed = whole.estimate_tokens().saturating_sub(sizes.iter().sum());
-    match fit::fair_share(sizes, room(model).saturating_sub(fixed)) {
-        u64::MAX => whole,
-        cap => turn_prompt(run, agent, cap).0,
+    let (whole, sizes) = turn_prompt(run, agent, Fitting::whole(model.sight));
+    let tokens = whole.estimate_tokens();
+    let fixed = tokens.saturating_sub(sizes.iter().sum());
+    let fitting = Fitting {
+        cap: fit::fair_share(sizes, room(model).saturating_sub(fixed)),
+        talk_tokens: room(model).saturating_sub(tokens),
+        sight: model.sight,
+    };
+    if fitting.cap == u64::MAX && run.talk().is_empty() {
+        return whole;
     }
+    turn_prompt(run, agent, fitting).0
 }
 
 /// What the agent's next call is for, and about how many tokens it will send.
 pub(super) fn plan_call(run: &Run, agent: &Agent, model: &ModelFacts) -> (Purpose, u64) {
-    let tokens = turn_prompt(run, agent, u64::MAX).0.estimate_tokens();
+    let (whole, _) = turn_prompt(run, agent, Fitting::whole(model.sight));
+    let tokens = whole.estimate_tokens();
     let comfortable = match run.spec.kind {
         Kind::Assistant => (room(model) * 3 / 4).min(ASSISTANT_HISTORY_TOKENS),
         _ => room(model) * 3 / 4,
@@ -75,7 +86,8 @@ pub(super) fn plan_call(run: &Run, agent: &Agent, model: &ModelFacts) -> (Purpos
     {
         return (Purpose::Summary(turns), size.min(room(model)));
     }
-    (Purpose::Turn, tokens.min(room(model)))
+    let talk_tokens: u64 = run.talk().iter().map(|it| estimate_tokens(it)).sum();
+    (Purpose::Turn, (tokens + talk_tokens).min(room(model)))
 }
 
 /// The tokens that a prompt may take and still leave space for the reply.
@@ -83,9 +95,9 @@ pub(super) fn room(model: &ModelFacts) -> u64 {
     model.context_tokens - u64::from(model.max_tokens.unwrap_or(8192)).min(model.context_tokens / 4)
 }
 
-/// The prompt with each input cut to `cap` tokens, and the inputs' full sizes.
-fn turn_prompt(run: &Run, agent: &Agent, cap: u64) -> (Prompt, Vec<u64>) {
-    let mut writer = Writer::new(run, agent, cap);
+/// The prompt, and its inputs' full sizes.
+fn turn_prompt(run: &Run, agent: &Agent, fitting: Fitting) -> (Prompt, Vec<u64>) {
+    let mut writer = Writer::new(run, agent, fitting);
     if let Some(summary) = &agent.summary {
         writer.user(summary_text(summary));
     }

@@ -2,27 +2,49 @@
 
 use std::{fmt::Write, sync::Arc};
 
+use super::request::{self, Piece};
 use crate::run::{
-    Agent, Brief, Earlier, Kind, Mail, Message, NOTHING_TO_REPORT, Party, Reply, Run, ToolState,
+    Agent, Brief, Earlier, Mail, Message, NOTHING_TO_REPORT, Party, Reply, Run, Sight, ToolState,
     Trigger, Turn, estimate_tokens, fenced, fit,
 };
 
-/// Collects one prompt's messages, with each input cut to `cap` tokens.
+/// How a prompt is made to suit its model.
+#[derive(Clone, Copy)]
+pub(super) struct Fitting {
+    /// Each input is cut to this many tokens.
+    pub cap: u64,
+    /// The room for the chat's recent messages.
+    pub talk_tokens: u64,
+    pub sight: Sight,
+}
+
+impl Fitting {
+    /// Every input whole, and no talk.
+    pub fn whole(sight: Sight) -> Self {
+        Self {
+            cap: u64::MAX,
+            talk_tokens: 0,
+            sight,
+        }
+    }
+}
+
+/// Collects one prompt's messages.
 pub(super) struct Writer<'a> {
     run: &'a Run,
     agent: &'a Agent,
-    cap: u64,
+    fitting: Fitting,
     pub messages: Vec<Message>,
     /// The full size in tokens of each text that may be shortened.
     pub sizes: Vec<u64>,
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn new(run: &'a Run, agent: &'a Agent, cap: u64) -> Self {
+    pub(super) fn new(run: &'a Run, agent: &'a Agent, fitting: Fitting) -> Self {
         Self {
             run,
             agent,
-            cap,
+            fitting,
             messages: Vec::new(),
             sizes: Vec::new(),
         }
@@ -51,10 +73,18 @@ impl<'a> Writer<'a> {
 
     fn goal(&mut self) {
         let spec = &self.run.spec;
-        if spec.kind == Kind::Team {
-            self.user(format!("## Goal\n\n{}", spec.goal));
-        } else {
-            self.user(spec.goal.to_string());
+        if let Some(talk) = request::talk(self.run, self.fitting.talk_tokens) {
+            self.user(talk);
+        }
+        for piece in request::pieces(self.run, self.agent, self.fitting.sight) {
+            match piece {
+                Piece::Words(words) => self.user(words),
+                Piece::Quoted { heading, text } => {
+                    let text = fenced(&self.input(&text));
+                    self.user(format!("{heading}\n{text}"));
+                }
+                Piece::Picture(picture) => self.messages.push(Message::Picture(picture)),
+            }
         }
         if let Some(Trigger::Schedule {
             previous_answer, ..
@@ -150,7 +180,7 @@ impl<'a> Writer<'a> {
     /// A text that may be shortened to fit.
     fn input(&mut self, text: &str) -> String {
         self.sizes.push(estimate_tokens(text));
-        fit::shorten(text, self.cap).into_owned()
+        fit::shorten(text, self.fitting.cap).into_owned()
     }
 
     pub(super) fn user(&mut self, text: String) {
@@ -186,7 +216,7 @@ pub(super) fn exchange(
     turns: &[Turn],
     with_tools: bool,
 ) -> Vec<(bool, String)> {
-    let mut writer = Writer::new(run, agent, u64::MAX);
+    let mut writer = Writer::new(run, agent, Fitting::whole(Sight::FULL));
     for turn in turns {
         writer.turn(turn);
     }
@@ -195,6 +225,7 @@ pub(super) fn exchange(
         .into_iter()
         .filter_map(|message| match message {
             Message::User(text) => Some((true, text)),
+            Message::Picture(_) => None,
             Message::ToolResult(text) => {
                 with_tools.then(|| (true, format!("(tool result) {text}")))
             }

@@ -1,6 +1,8 @@
 //! Runs played without a model, a store or a clock.
 
+mod attachments;
 mod budgets;
+mod conversation;
 mod delegation;
 mod mesh;
 mod models;

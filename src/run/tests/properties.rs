@@ -75,6 +75,7 @@ impl Dice {
         Sim::start(
             spec(team(mode, members, fields)),
             World {
+                reader: None,
                 today: "Monday",
                 model,
                 approve,

@@ -8,7 +8,7 @@
 //! | `returns text` | The first outside tool in flight returns |
 //! | `finish` | Every call gets the reply `<name>`, until none is in flight |
 //! | `crash`, `wait 5` | A kill and a start; minutes pass |
-//! | `/stop` `/continue` `/retry a` `/steer note` `/approve` `/deny why` `/answer text` `/choose 1` | An order; with ` -> words`, one that is refused |
+//! | `/stop` `/continue` `/retry a note` `/amend words` `/steer note` `/approve` `/deny why` `/answer text` `/choose 1` | An order; with ` -> words`, one that is refused |
 //!
 //! | Line | Expects |
 //! |---|---|
@@ -71,6 +71,7 @@ impl Sim {
         } = self.prompt(name);
         let texts = messages.iter().map(|message| match message {
             Message::User(text) | Message::ToolResult(text) => text.as_str(),
+            Message::Picture(picture) => &picture.blob.0,
             Message::Assistant(reply) => &reply.text,
         });
         std::iter::once(system.as_str())
@@ -109,8 +110,10 @@ impl Sim {
         let order = match first_word(line) {
             ("/stop", _) => Order::Stop,
             ("/continue", _) => Order::Continue,
-            ("/retry", member) => Order::Retry {
-                member: (!member.is_empty()).then(|| member.into()),
+            ("/retry", "") => Order::Retry { member: None },
+            ("/retry", words) => self.run.retry_meant(words),
+            ("/amend", words) => Order::Amend {
+                words: words.into(),
             },
             ("/steer", note) => Order::Steer { note: note.into() },
             ("/approve", _) => answer(Response::Approve),

@@ -44,6 +44,9 @@ pub fn spec(team: Team) -> Spec {
         limits: team.limits.over(RunLimits::default()),
         team,
         goal: "GOAL".into(),
+        attachments: Vec::new(),
+        talk: Vec::new(),
+        continues: Vec::new(),
         history: Vec::new(),
         files: Default::default(),
         model: None,
@@ -58,6 +61,8 @@ pub fn spec(team: Team) -> Spec {
 #[derive(Clone)]
 pub struct World {
     pub model: ModelFacts,
+    /// It both transcribes and describes.
+    pub reader: Option<ModelFacts>,
     /// The tools that wait for a person.
     pub today: &'static str,
     pub approve: Vec<&'static str>,
@@ -77,7 +82,9 @@ impl Default for World {
                 max_tokens: None,
                 price,
                 is_unpriced: false,
+                sight: Sight::FULL,
             },
+            reader: None,
             approve: Vec::new(),
             today: "Monday",
         }
@@ -87,6 +94,10 @@ impl Default for World {
 impl Surroundings for World {
     fn model(&self, _run: &Run, _seat: Seat) -> ModelFacts {
         self.model
+    }
+
+    fn reader(&self, _step: ReadingStep) -> Option<ModelFacts> {
+        self.reader
     }
 
     fn today(&self) -> String {

@@ -3,7 +3,7 @@
 use super::Runs;
 use crate::{
     engine::{CapReached, NotObeyed},
-    run::{Order, Origin, Question, Refusal, Response, Run, RunId},
+    run::{Limit, Order, Origin, Phase, Question, Refusal, Response, Run, RunId},
     service::{NotAllowed, access, rules::may_approve},
     store::StoreError,
 };
@@ -64,7 +64,10 @@ impl Runs {
                 response,
             }),
             Order::Continue if self.rules.is_approver(by) => Ok(order),
-            Order::Continue => Err(OrderError::NeedsApprover),
+            // Going on without a file grants nothing, so that is the sender's to decide.
+            Order::Continue if run.phase != Phase::Paused(Limit::UnreadFile) => {
+                Err(OrderError::NeedsApprover)
+            }
             _ if self.is_theirs(by, run) => Ok(order),
             _ => Err(OrderError::NotYours),
         }

@@ -1,6 +1,7 @@
 //! Runs: the one way to start one, the one way to give it an order, and reading them.
 
 mod authority;
+mod material;
 mod order;
 mod present_models;
 mod start;
@@ -9,15 +10,16 @@ mod terms;
 use std::sync::Arc;
 
 pub use authority::OrderError;
+pub use material::{Material, Upload};
 pub use start::{Request, StartError, Work, Workflow};
 
-use super::{Chats, Memories, ModelSettings, Rules, access};
+use super::{Chats, Memories, ModelSettings, Rules, Talk, access};
 use crate::{
     config::Settings,
     engine::{Engine, Watch},
     identity::{ChatId, RequestId},
     run::{ModelFacts, Origin, Record, Run, RunId, Seat, Status, Summary, Surroundings},
-    store::{Result, Store},
+    store::{Effect, Result, Store},
 };
 
 /// How far back a command without a run's id looks.
@@ -33,6 +35,7 @@ pub struct Runs {
     pub(super) memories: Memories,
     pub(super) models: ModelSettings,
     pub(super) rules: Rules,
+    pub(super) talk: Talk,
 }
 
 impl Runs {
@@ -79,6 +82,14 @@ impl Runs {
     /// The run that the request with this key has started.
     pub async fn started_by(&self, request: &RequestId) -> Result<Option<RunId>> {
         self.store.run_for_request(request).await
+    }
+
+    /// The run that has obeyed the request with this key.
+    pub async fn ordered_by(&self, request: &RequestId) -> Result<Option<RunId>> {
+        Ok(match self.store.effect_of(request).await? {
+            Some(Effect::Ordered(run)) => Some(run),
+            _ => None,
+        })
     }
 
     /// Whether the run calls no model for this seat, because none is configured.

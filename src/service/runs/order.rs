@@ -9,17 +9,29 @@ use super::{
 use crate::{
     engine::SignedOrder,
     identity::RequestId,
-    run::{Order, Origin, Run, RunId, Spec},
+    run::{Attachment, Order, Origin, Run, RunId, Spec},
 };
 
 impl Runs {
-    /// Returns once the order is stored. One with the same `request` as an earlier one changes nothing.
-    /// A retry goes on with the keys and models that are set at that moment.
+    /// [`Self::order_with`], for an order that comes with no file.
     pub async fn order(
         &self,
         id: RunId,
         by: &Origin,
         order: Order,
+        request: Option<RequestId>,
+    ) -> Result<Arc<Run>, OrderError> {
+        self.order_with(id, by, order, Vec::new(), request).await
+    }
+
+    /// Returns once the order is stored. One with the same `request` as an earlier one changes nothing.
+    /// A retry goes on with the keys and models that are set at that moment.
+    pub async fn order_with(
+        &self,
+        id: RunId,
+        by: &Origin,
+        order: Order,
+        attachments: Vec<Attachment>,
         request: Option<RequestId>,
     ) -> Result<Arc<Run>, OrderError> {
         let watch = self.watch(id).await?;
@@ -35,11 +47,11 @@ impl Runs {
         }
         let order = self.authorise(by, &run, order)?;
         let mut models = None;
-        if matches!(order, Order::Retry { .. }) {
+        if order.is_retry() {
             let present = self.present_models(&run.spec).await?;
             models = (present != run.spec.models()).then_some(present);
         }
-        if matches!(order, Order::Continue | Order::Retry { .. }) {
+        if order == Order::Continue || order.is_retry() {
             let mut going_on = Spec::clone(&run.spec);
             if let Some(models) = models.clone() {
                 going_on.set_models(models);
@@ -49,6 +61,7 @@ impl Runs {
         let signed = SignedOrder {
             by: by.name.clone(),
             order,
+            attachments,
             request,
             models,
         };

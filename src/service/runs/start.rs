@@ -3,7 +3,11 @@
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{Runs, present_models::INLINE_TEAM};
+use super::{
+    Runs,
+    material::{Material, UnreadUpload},
+    present_models::INLINE_TEAM,
+};
 use crate::{
     engine::{CapReached, Watch},
     identity::RequestId,
@@ -20,6 +24,8 @@ pub enum Work<'a> {
         stored: &'a StoredTeam,
         goal: String,
     },
+    /// The team of an earlier run, as it is defined today.
+    SameTeam { earlier: &'a Run, goal: String },
     /// A stored team by its name, or inline agents.
     Workflow(Workflow),
     /// A workflow that the assistant starts in `turn`. It has the turn's model, and the turn's session learns its
@@ -78,8 +84,10 @@ pub enum StartError {
     NoMembers(String),
     #[error("the goal is empty")]
     EmptyGoal,
-    #[error("the goal with its attachments is over the limit of 2 MiB")]
+    #[error("the goal is over the limit of 2 MiB")]
     GoalTooLarge,
+    #[error(transparent)]
+    Unread(#[from] UnreadUpload),
     #[error("too many runs are queued; try again later")]
     QueueFull,
     #[error(transparent)]
@@ -99,10 +107,20 @@ fn suggestion(nearest: &[String]) -> String {
 }
 
 impl Runs {
+    /// [`Self::start_with`], for work that is given only its goal.
+    pub async fn start(&self, work: Work<'_>, request: Request) -> Result<Watch, StartError> {
+        self.start_with(work, request, Material::default()).await
+    }
+
     /// Every run starts here. Returns once it is stored, and it goes on even if the caller hangs up.
     ///
     /// A repeated request gets its run even where it would now be refused.
-    pub async fn start(&self, work: Work<'_>, request: Request) -> Result<Watch, StartError> {
+    pub async fn start_with(
+        &self,
+        work: Work<'_>,
+        request: Request,
+        material: Material,
+    ) -> Result<Watch, StartError> {
         if let Some(key) = &request.key
             && let Some(earlier) = self.started_by(key).await?
         {
@@ -110,6 +128,7 @@ impl Runs {
         }
         let mut spec = self.spec_for(work, &request).await?;
         self.apply_rules(&mut spec).await?;
+        self.add_material::<StartError>(&mut spec, material).await?;
         self.check_may_start(&spec).await?;
         if spec
             .model
@@ -127,6 +146,7 @@ impl Runs {
     async fn spec_for(&self, work: Work<'_>, request: &Request) -> Result<Spec, StartError> {
         Ok(match work {
             Work::Team { stored, goal } => self.stored_team_spec(stored.clone(), goal, request),
+            Work::SameTeam { earlier, goal } => self.same_team_spec(earlier, goal, request).await?,
             Work::Workflow(workflow) => self.workflow_spec(workflow, request).await?,
             Work::Delegated { workflow, turn } => {
                 let mut spec = self.workflow_spec(workflow, request).await?;
@@ -136,6 +156,7 @@ impl Runs {
                 spec.model_source.get_or_insert_default().session = turn.spec.session.clone();
                 spec.session = turn.spec.session.clone();
                 spec.parent = Some(turn.id);
+                spec.inherit_attachments(turn);
                 spec
             }
             Work::Chore { team_name, prompt } => {
@@ -160,6 +181,28 @@ impl Runs {
                 spec
             }
         })
+    }
+
+    async fn same_team_spec(
+        &self,
+        earlier: &Run,
+        goal: String,
+        request: &Request,
+    ) -> Result<Spec, StartError> {
+        let team = earlier.team().clone();
+        if earlier.spec.kind != Kind::Team {
+            return Err(StartError::NoTeam);
+        }
+        let Some(id) = self.model_source(&earlier.spec).await?.team else {
+            return Ok(self.plain_spec(Kind::Team, team, goal, request));
+        };
+        match self.store.team(&id).await? {
+            Some(stored) => Ok(self.stored_team_spec(stored, goal, request)),
+            None => Err(StartError::NoSuchTeam {
+                name: team.name,
+                nearest: Vec::new(),
+            }),
+        }
     }
 
     async fn workflow_spec(
@@ -222,6 +265,9 @@ impl Runs {
             limits: team.limits.over(self.settings.now().limits.run),
             team,
             goal: goal.into(),
+            attachments: Vec::new(),
+            talk: Vec::new(),
+            continues: Vec::new(),
             history: Vec::new(),
             files: Default::default(),
             model: session.and_then(|session| session.model.clone()),
@@ -246,7 +292,7 @@ impl Runs {
             Err(StartError::NoMembers(spec.team.name.clone()))
         } else if spec.goal.len() > MAX_GOAL_BYTES {
             Err(StartError::GoalTooLarge)
-        } else if spec.goal.trim().is_empty() {
+        } else if spec.goal.trim().is_empty() && spec.attachments.is_empty() {
             Err(StartError::EmptyGoal)
         } else if self.engine.is_queue_full(spec) {
             Err(StartError::QueueFull)

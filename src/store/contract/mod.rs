@@ -2,6 +2,7 @@
 
 pub mod alerts;
 pub mod chats;
+pub mod conversation;
 pub mod memories;
 pub mod runs;
 pub mod samples;
@@ -41,6 +42,8 @@ macro_rules! contract_tests {
             chats::a_private_chat_is_found_by_its_person,
             schedules::a_schedule_changes_together_with_what_its_chat_is_told,
             schedules::a_chat_holds_only_so_many_schedules,
+            conversation::bytes_are_stored_once_and_go_with_the_last_run_that_names_them,
+            conversation::the_last_remarks_are_kept_for_a_day_or_until_their_session_is_left,
             whole::expiry_takes_only_what_is_over,
         }
 

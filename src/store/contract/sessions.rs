@@ -19,7 +19,9 @@ pub async fn a_conversation_has_its_own_sessions(store: Store) {
         .switch_session(&"chat".into(), first.id.clone(), None)
         .await
         .unwrap();
-    assert_eq!(store.session_at(&"chat".into()).await.unwrap(), first);
+    let entered = store.session_at(&"chat".into()).await.unwrap();
+    assert_eq!(entered.id, first.id);
+    assert!(entered.entered_at > Some(first.created_at));
     let listed = store.chat_sessions(&"chat".into()).await.unwrap();
     assert_eq!(listed.all, [first.id.clone(), second.id.clone()]);
     assert!(

@@ -4,8 +4,9 @@ use chrono::{DateTime, Utc};
 use serde::de::IgnoredAny;
 
 use super::{
-    alerts, keys, outbox, receipts,
+    alerts, blobs, keys, outbox, receipts,
     table::{END, Tx},
+    talk,
 };
 use crate::{
     identity::RequestId,
@@ -15,6 +16,7 @@ use crate::{
         backend::{KEEP_FOR_CONSOLE, KEEP_INPUT_IDS, KEEP_RECEIPTS},
         error::{Result, unless_damaged},
         outbox::Subject,
+        talk::KEEP_TALK,
     },
 };
 
@@ -54,11 +56,16 @@ pub fn expire_runs(tx: &mut Tx, first: RunId, cutoff: DateTime<Utc>) -> Result<E
             batch.removed += 1;
         }
     }
+    count_freed(tx, freed)?;
+    Ok(batch)
+}
+
+fn count_freed(tx: &mut Tx, freed: usize) -> Result<()> {
     if freed > 0 {
         let before = tx.get_readable::<usize>(keys::FREED_BYTES)?.unwrap_or(0);
         tx.put(keys::FREED_BYTES, &before.saturating_add(freed));
     }
-    Ok(batch)
+    Ok(())
 }
 
 fn remove_run(tx: &mut Tx, run: &Summary) -> Result<()> {
@@ -69,6 +76,7 @@ fn remove_run(tx: &mut Tx, run: &Summary) -> Result<()> {
         tx.remove(&keys::run_in(room, run.id));
         outbox::remove_delivery_of_run(tx, run.id)?;
     }
+    blobs::release(tx, run.id)?;
     tx.remove(&keys::summary(run.id));
     tx.remove(&keys::listed_run(run.id));
     tx.remove(&keys::request_of_run(run.id));
@@ -78,6 +86,9 @@ fn remove_run(tx: &mut Tx, run: &Summary) -> Result<()> {
 pub fn expire_traces(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
     remove_days_before(tx, keys::SEEN, now - KEEP_INPUT_IDS)?;
     receipts::remove_before(tx, now - KEEP_RECEIPTS)?;
+    talk::remove_before(tx, now - KEEP_TALK)?;
+    let freed = blobs::remove_unheld(tx, now)?;
+    count_freed(tx, freed)?;
     alerts::expire(tx, now)?;
     remove_days_before(tx, keys::UNDELIVERED, now - KEEP_FOR_CONSOLE)?;
     for entry in tx

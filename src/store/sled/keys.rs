@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 
 use crate::{
     identity::{ChatId, ConversationId, PersonId, RequestId, SessionId, escape_segment},
-    run::{RunId, ScheduleId},
+    run::{Blob, RunId, ScheduleId},
     store::{outbox::Subject, sessions::Session, usage::Tally},
     team::fold,
 };
@@ -21,12 +21,15 @@ pub const INPUT_COUNTER: &str = "meta/inputs";
 pub const NOTICE_COUNTER: &str = "meta/notices";
 pub const LINE_COUNTER: &str = "meta/lines";
 pub const SCHEDULE_COUNTER: &str = "meta/schedules";
+pub const REMARK_COUNTER: &str = "meta/remarks";
 /// The bytes of the events that have been removed since the store last shrank.
 pub const FREED_BYTES: &str = "meta/freed";
 pub const STARTERS: &str = "meta/starters";
 /// Changes whenever a team does.
 pub const TEAMS_VERSION: &str = "meta/teams";
 
+pub const BLOB_HEADS: &str = "blob/head/";
+pub const TALK: &str = "talk/";
 pub const TEAMS: &str = "team/";
 pub const NAMES: &str = "name/";
 pub const SUMMARIES: &str = "run/";
@@ -96,6 +99,27 @@ pub fn append(id: RunId, events: usize) -> String {
     appends(id) + &padded(events as u64)
 }
 
+pub fn blob_head(blob: &Blob) -> String {
+    format!("{BLOB_HEADS}{}", blob.0)
+}
+
+pub fn blob_pieces(blob: &Blob) -> String {
+    prefix("blob/data/", &[&blob.0])
+}
+
+pub fn blob_holders(blob: &Blob) -> String {
+    prefix("blob/holder/", &[&blob.0])
+}
+
+pub fn blob_holder(blob: &Blob, run: RunId) -> String {
+    blob_holders(blob) + &padded(run.0)
+}
+
+/// The index of a run's `blob/holder` keys, by which they expire with it.
+pub fn blobs_of(run: RunId) -> String {
+    prefix("blob/of/", &[&padded(run.0)])
+}
+
 pub fn runs_in(room: &ChatId) -> String {
     prefix("room/", &[room.key()])
 }
@@ -152,6 +176,10 @@ pub fn messages(session: &SessionId) -> String {
 
 pub fn message(session: &SessionId, id: u64) -> String {
     messages(session) + &padded(id)
+}
+
+pub fn remarks(session: &SessionId) -> String {
+    prefix(TALK, &[session.key()])
 }
 
 /// A session's lines and their nonces.

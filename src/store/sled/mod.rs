@@ -6,6 +6,7 @@ mod access;
 mod alerts;
 mod backend;
 mod backup;
+mod blobs;
 mod channels;
 mod database;
 mod expiry;
@@ -22,6 +23,7 @@ mod schedules;
 mod sessions;
 mod settings;
 mod table;
+mod talk;
 mod teams;
 #[cfg(test)]
 mod tests;

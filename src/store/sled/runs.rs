@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use chrono::Utc;
 
 use super::{
+    blobs,
     database::SledStore,
     keys, outbox, receipts, sessions,
     table::{END, Reader, Tx},
@@ -50,7 +51,7 @@ impl RunStore for SledStore {
                 event: Event::Created(run.spec.clone()),
                 request: None,
             };
-            write_records(tx, &run, &[created]);
+            write_records(tx, &run, &[created])?;
             Ok(Created::New(Box::new(run)))
         })
         .await
@@ -82,8 +83,7 @@ impl RunStore for SledStore {
                 if let Some(exchange) = exchange {
                     sessions::add_exchange(tx, exchange)?;
                 }
-                write_records(tx, &run, &records);
-                return Ok(());
+                return write_records(tx, &run, &records);
             }
             if follows_on && is_latest_append(tx, &run, &records)? {
                 return Ok(());
@@ -231,7 +231,7 @@ fn summaries(
     Ok(found)
 }
 
-fn write_records(tx: &mut Tx, run: &Run, records: &[Record]) {
+fn write_records(tx: &mut Tx, run: &Run, records: &[Record]) -> Result<()> {
     tx.put(&keys::append(run.id, run.events), &records);
     tx.put(&keys::summary(run.id), &run.summary());
     for request in records.iter().filter_map(|record| record.request.as_ref()) {
@@ -250,4 +250,5 @@ fn write_records(tx: &mut Tx, run: &Run, records: &[Record]) {
     for due in Due::of_run(run) {
         outbox::put_due(tx, &due);
     }
+    blobs::hold(tx, run, records)
 }

@@ -55,10 +55,18 @@ impl SessionStore for SledStore {
         id: SessionId,
         receipt: Option<Receipt>,
     ) -> Result<()> {
-        let key = keys::conversation(conversation);
-        let switch = |sessions: &mut ChatSessions| sessions.current = Some(id);
-        self.write_for(receipt, move |tx| tx.update(&key, switch))
-            .await
+        let conversation = conversation.clone();
+        self.write_for(receipt, move |tx| {
+            forget_talk(tx, &conversation)?;
+            tx.remove_under(&keys::remarks(&id))?;
+            if let Some(mut session) = tx.get_readable::<Session>(&keys::session(&id))? {
+                session.entered_at = Some(Utc::now());
+                put(tx, &session);
+            }
+            let switch = |sessions: &mut ChatSessions| sessions.current = Some(id);
+            tx.update(&keys::conversation(&conversation), switch)
+        })
+        .await
     }
 
     async fn session(&self, id: &SessionId) -> Result<Option<Session>> {
@@ -151,9 +159,18 @@ fn current(table: &Table, conversation: &ConversationId) -> Result<Option<Sessio
     }
 }
 
+/// For a conversation that leaves its session.
+fn forget_talk(tx: &mut Tx, conversation: &ConversationId) -> Result<()> {
+    match current(tx, conversation)? {
+        Some(session) => tx.remove_under(&keys::remarks(&session.id)),
+        None => Ok(()),
+    }
+}
+
 fn create(tx: &mut Tx, name: String, conversation: Option<&ConversationId>) -> Result<Session> {
     let session = Session::new(name);
     if let Some(conversation) = conversation {
+        forget_talk(tx, conversation)?;
         tx.update(
             &keys::conversation(conversation),
             |sessions: &mut ChatSessions| {
@@ -192,6 +209,7 @@ fn put(tx: &mut Tx, session: &Session) {
 
 fn remove_contents(tx: &mut Tx, id: &SessionId) -> Result<()> {
     tx.remove_under(&keys::messages(id))?;
+    tx.remove_under(&keys::remarks(id))?;
     tx.remove_under(&keys::transcript(id))
 }
 

@@ -143,7 +143,13 @@ async fn errors_have_openais_shape_and_name_the_run() {
             "value_error",
             "no message from the user",
         ),
-        ("short", picture, 400, "value_error", "only text"),
+        (
+            "short",
+            picture,
+            400,
+            "value_error",
+            "neither text nor a file",
+        ),
     ] {
         let (found, reply) = reply(completion(&gateway, team, fields)).await;
         assert_eq!(

@@ -162,7 +162,7 @@ async fn stop_means_the_run_replied_to_or_else_the_senders_latest() {
 }
 
 #[tokio::test]
-async fn stop_waits_for_a_request_that_has_not_started_and_for_nothing_else() {
+async fn stop_ends_a_run_that_is_still_fetching_its_file() {
     let (gate, model, platform) = scene::<Telegram>(&["planner"]).await;
     model.hold("planner");
     let owner = Person::in_group(&platform, OWNER);
@@ -170,8 +170,6 @@ async fn stop_waits_for_a_request_that_has_not_started_and_for_nothing_else() {
     platform.attach("@crew go", "slow.txt", b"text");
     has(&owner.ask("/stop").await, &["r1 is stopped"]);
 
-    owner.say("@crew again");
-    owner.sees("crew · r2").await;
     platform.fail("getfile", Fault::Hang);
     platform.attach("@crew go", "stuck.txt", b"text");
     has(&owner.ask("/stop").await, &["r2 is stopped"]);

@@ -22,6 +22,7 @@ mod commands;
 mod connection;
 mod crashes;
 mod delivery;
+mod files;
 mod keys;
 mod money;
 mod naming;
@@ -31,6 +32,7 @@ mod replies;
 mod rules;
 mod settings;
 mod standing;
+mod talk;
 mod venue;
 
 use serde_json::json;

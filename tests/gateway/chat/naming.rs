@@ -9,7 +9,7 @@ on_both! {
     a_team_is_named_as_people_type_it
     other_group_talk_gets_silence_and_a_reason_in_the_log
     an_old_command_gets_a_notice_and_no_run
-    a_quoted_message_and_text_files_join_the_goal
+    a_quoted_message_joins_the_goal
     the_parts_of_a_paste_are_one_task
 }
 
@@ -108,34 +108,13 @@ async fn an_old_command_gets_a_notice_and_no_run<P: Venue>() {
     assert!(model.called("planner", 1).await.was_told("fresh"));
 }
 
-async fn a_quoted_message_and_text_files_join_the_goal<P: Venue>() {
+async fn a_quoted_message_joins_the_goal<P: Venue>() {
     let (_gate, model, platform) = scene::<P>(&["planner"]).await;
     let owner = Person::in_group(&platform, OWNER);
     let quoted = owner.reply_to(&owner.say("/id")).await;
     owner.reply(&quoted, "@crew explain");
     let call = model.called("planner", 1).await;
     assert!(call.was_told("explain") && call.was_told("Your id"));
-
-    platform.attach("@crew review", "change.diff", "\u{feff}补丁\r\n".as_bytes());
-    assert!(model.called("planner", 2).await.was_told("补丁"));
-
-    let unread = [
-        ("logo.png", vec![0x89, 0, 0xff], "only UTF-8"),
-        ("huge.txt", vec![b'x'; (1 << 20) + 1], "1 MB"),
-    ];
-    for (nth, (name, content, reason)) in (3..).zip(unread) {
-        platform.attach("@crew look", name, &content);
-        assert!(
-            model
-                .called("planner", nth)
-                .await
-                .was_told(&format!("{name} is unread"))
-        );
-        has(
-            &owner.sees(&format!("{name} is unread")).await.text,
-            &[reason],
-        );
-    }
 }
 
 async fn the_parts_of_a_paste_are_one_task<P: Venue>() {
@@ -155,18 +134,6 @@ async fn the_parts_of_a_paste_are_one_task<P: Venue>() {
             .was_told(&String::from_iter(&paste[6..]))
     );
     assert_eq!(callers(&model), ["planner"]);
-}
-
-#[tokio::test]
-async fn an_album_is_one_request_and_its_photos_are_named_as_unread() {
-    let (_gate, model, platform) = scene::<Telegram>(&["planner"]).await;
-    platform.write(json!({"photo": [{}], "media_group_id": "1"}));
-    platform.write(json!({"photo": [{}], "media_group_id": "1", "caption": "@crew compare"}));
-    let notice = Person::in_group(&platform, OWNER)
-        .sees("photo is unread")
-        .await;
-    assert_eq!(notice.text.lines().count(), 2);
-    assert!(model.called("planner", 1).await.was_told("compare"));
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! The starter teams against a real model server: llama.cpp's, with the model that `to_gguf.py` writes.
 //! The answers are poor. What counts is that its streams, usage, stops and refusals are handled.
 
+mod senses;
 mod server;
 mod tool_calls;
 

@@ -124,7 +124,7 @@ pub struct Desk {
     pub outage_until: Option<Instant>,
     pub faults: Vec<(String, Fault)>,
     rule: Option<FaultRule>,
-    files: HashMap<String, Vec<u8>>,
+    pub files: HashMap<String, Vec<u8>>,
 }
 
 impl Desk {

@@ -7,6 +7,7 @@ use crate::model::protocol::{
     request::{Fields, Request},
     transcript::{Said, Turn},
 };
+use crate::run::Picture;
 
 pub fn add_options(request: &Request, options: &mut Fields) {
     let Request { target, quirks, .. } = request;
@@ -42,13 +43,14 @@ pub fn add_prompt(request: &Request, body: &mut Fields) {
     }
     for turn in request.turns() {
         match turn {
-            Turn::User(text) => {
+            Turn::User(asked) => {
                 if quirks.no_user_after_tool
                     && messages.last().is_some_and(|last| last["role"] == "tool")
                 {
                     messages.push(json!({"role": "assistant", "content": "Noted."}));
                 }
-                messages.push(json!({"role": "user", "content": text}));
+                let content = asked.content("text", picture_part);
+                messages.push(json!({"role": "user", "content": content}));
             }
             Turn::Assistant(said) => {
                 messages.push(assistant(&said, quirks));
@@ -67,6 +69,14 @@ pub fn add_prompt(request: &Request, body: &mut Fields) {
             json!({"type": "function", "function": function})
         });
         body.insert("tools".into(), tools.collect());
+    }
+}
+
+fn picture_part(picture: &Picture) -> Value {
+    if picture.is_pdf() {
+        json!({"type": "file", "file": {"filename": picture.name, "file_data": picture.data_url()}})
+    } else {
+        json!({"type": "image_url", "image_url": {"url": picture.data_url()}})
     }
 }
 

@@ -62,7 +62,7 @@ pub fn add_prompt(request: &Request, body: &mut Fields, kept: &mut Kept) {
     let mut conversation = Conversation::new(system, &tools, binds_thinking);
     for turn in request.turns() {
         match turn {
-            Turn::User(text) => conversation.add_user_text(&text),
+            Turn::User(asked) => conversation.add_question(&asked),
             Turn::Assistant(said) if tools.is_empty() => conversation.add_in_words(&said),
             Turn::Assistant(said) => conversation.add_in_blocks(&said),
         }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::model::protocol::{
     kept::Block,
-    transcript::{Answered, Said},
+    transcript::{Answered, Asked, Said},
 };
 
 const USER: &str = "user";
@@ -61,8 +61,18 @@ impl Conversation {
             .collect()
     }
 
-    pub fn add_user_text(&mut self, text: &str) {
-        self.add_text(USER, text);
+    pub fn add_question(&mut self, asked: &Asked) {
+        for picture in &asked.pictures {
+            let kind = if picture.is_pdf() {
+                "document"
+            } else {
+                "image"
+            };
+            let source =
+                json!({"type": "base64", "media_type": picture.media_type, "data": picture.data});
+            self.add(USER, json!({"type": kind, "source": source}));
+        }
+        self.add_text(USER, &asked.text);
     }
 
     /// Adds a reply as the model wrote it, and the results of its calls.

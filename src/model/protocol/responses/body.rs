@@ -7,6 +7,7 @@ use crate::model::protocol::{
     request::{Fields, Request},
     transcript::{Answered, Said, Turn},
 };
+use crate::run::Picture;
 
 pub fn add_options(request: &Request, options: &mut Fields) {
     translate_from_chat_completions(options);
@@ -53,7 +54,10 @@ pub fn add_prompt(request: &Request, body: &mut Fields) {
     }
     for turn in request.turns() {
         match turn {
-            Turn::User(text) => input.push(json!({"role": "user", "content": text})),
+            Turn::User(asked) => {
+                let content = asked.content("input_text", picture_part);
+                input.push(json!({"role": "user", "content": content}));
+            }
             Turn::Assistant(said) => add_reply(&said, &mut input),
         }
     }
@@ -70,6 +74,15 @@ pub fn add_prompt(request: &Request, body: &mut Fields) {
             })
         });
         body.insert("tools".into(), tools.collect());
+    }
+}
+
+/// Without a `detail`, some models bill every pixel of a large image.
+fn picture_part(picture: &Picture) -> Value {
+    if picture.is_pdf() {
+        json!({"type": "input_file", "filename": picture.name, "file_data": picture.data_url()})
+    } else {
+        json!({"type": "input_image", "image_url": picture.data_url(), "detail": "high"})
     }
 }
 

@@ -1,0 +1,31 @@
+//! The bytes of attached files. Each is stored once under its hash, however many runs name it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use chrono::TimeDelta;
+use ring::digest::{SHA256, digest};
+
+use super::error::Result;
+use crate::run::Blob;
+
+/// How long bytes wait for a run to name them.
+pub const KEEP_UNCLAIMED_BLOBS: TimeDelta = TimeDelta::days(1);
+
+/// A run holds the blobs of its attachments from the write that names them. `expire_traces`
+/// removes those that no run holds.
+#[async_trait]
+pub trait BlobStore {
+    /// Bytes that are there already are not written again.
+    async fn put_blob(&self, bytes: Arc<[u8]>) -> Result<Blob>;
+
+    /// `None` once it has expired.
+    async fn blob(&self, blob: &Blob) -> Result<Option<Vec<u8>>>;
+}
+
+/// The name that these bytes have in any store.
+pub fn blob_of(bytes: &[u8]) -> Blob {
+    let hash = digest(&SHA256, bytes);
+    let digits = hash.as_ref().iter().map(|byte| format!("{byte:02x}"));
+    Blob(digits.collect())
+}
