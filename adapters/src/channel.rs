@@ -1,10 +1,11 @@
 //! What a platform offers the gateway, and what the gateway offers back.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use chrono::{DateTime, Utc};
 
-use crate::{Attachment, Incoming, Outgoing, Place, SendError, markdown::Markup};
+use crate::{Attachment, Incoming, Limits, Outgoing, Place, SendError};
 
 /// One bot on one platform. Every call makes one attempt, bounded in time: pacing and retries are the caller's.
 #[async_trait]
@@ -15,14 +16,30 @@ pub trait Channel: Send + Sync {
     /// Hands what people write to `host`, reconnecting by itself, until the future is dropped.
     async fn listen(&self, host: Arc<dyn Host>);
 
-    /// Returns the id of the new message.
+    /// Returns the id of the new message, which is empty where the platform gives none.
     async fn send(&self, place: &Place, message: &Outgoing) -> Result<String, SendError>;
 
-    /// Replaces the text, buttons and file. An edit that changes nothing succeeds.
-    async fn edit(&self, place: &Place, id: &str, message: &Outgoing) -> Result<(), SendError>;
+    /// Replaces the text, buttons and file. An edit that changes nothing succeeds. Asked only where
+    /// [`Limits::edits`] is set.
+    async fn edit(&self, _place: &Place, _id: &str, _message: &Outgoing) -> Result<(), SendError> {
+        Err(SendError::Refused("this platform has no edits".into()))
+    }
 
-    /// Deleting a message that is already gone succeeds.
-    async fn delete(&self, place: &Place, id: &str) -> Result<(), SendError>;
+    /// Deleting a message that is already gone succeeds. Asked only where [`Limits::deletes`] is set.
+    async fn delete(&self, _place: &Place, _id: &str) -> Result<(), SendError> {
+        Err(SendError::Refused("this platform deletes nothing".into()))
+    }
+
+    /// The id of the message, if a send of it at or after `since` has arrived. Asked only under
+    /// [`crate::Repeats::InHistory`].
+    async fn find_sent(
+        &self,
+        _place: &Place,
+        _message: &Outgoing,
+        _since: DateTime<Utc>,
+    ) -> Result<Option<String>, SendError> {
+        Err(SendError::Refused("this platform has no history".into()))
+    }
 
     /// Opens, or finds, the thread under a message. Asked only where [`Limits::threads`] is set.
     async fn open_thread(
@@ -44,7 +61,8 @@ pub trait Channel: Send + Sync {
         Err(SendError::Refused("this platform has no files".into()))
     }
 
-    /// Checks the token and the bot's settings without taking any message. `Ok` holds the warnings.
+    /// Checks the credentials and the bot's settings, without taking any message or disturbing a
+    /// connection of the same bot. `Ok` holds the warnings.
     async fn check(&self) -> Result<Vec<Finding>, Finding> {
         Ok(Vec::new())
     }
@@ -121,27 +139,4 @@ pub struct MenuEntry {
     pub command: &'static str,
     pub english: String,
     pub chinese: String,
-}
-
-/// What one chat can take.
-#[derive(Debug, Clone, Copy)]
-pub struct Limits {
-    pub markup: Markup,
-    /// The longest text of one message, as [`Markup`] measures it.
-    pub max_length: usize,
-    /// Sends, edits and deletions together stay within each of these.
-    pub rates: &'static [Rate],
-    /// The pause between two updates that only show progress.
-    pub progress_every: Duration,
-    /// A send that is repeated with the same nonce, however much later, leaves one message.
-    pub idempotent: bool,
-    /// A thread can be opened under a message here.
-    pub threads: bool,
-}
-
-/// At most `requests` in any stretch of `per`.
-#[derive(Debug, Clone, Copy)]
-pub struct Rate {
-    pub requests: usize,
-    pub per: Duration,
 }

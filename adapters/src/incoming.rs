@@ -76,6 +76,7 @@ pub struct Written {
 /// A message that another one replies to or forwards.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Quoted {
+    /// Empty where the platform gives only its content.
     pub message: String,
     pub author: String,
     pub by_this_bot: bool,
@@ -93,4 +94,14 @@ pub struct Attachment {
     pub size: Option<u64>,
     /// What the channel needs to download it. A video, a poll and the like have none.
     pub source: Option<String>,
+}
+
+impl Attachment {
+    /// Something that cannot be downloaded in a form that the gateway reads.
+    pub(crate) fn unreadable(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
+    }
 }

@@ -3,20 +3,28 @@
 //! This crate serves the `teamgate` binary. Its items are not a public API.
 #![doc(hidden)]
 
+mod bookmarks;
 mod channel;
-
 mod discord;
 mod incoming;
+mod json;
+mod kind;
+mod kinds;
+mod limits;
+mod line;
+mod listening;
 pub mod markdown;
 mod network;
+mod onebot;
 mod outgoing;
 mod telegram;
 mod websocket;
+mod wecom;
 
-pub use channel::{Channel, Finding, Host, Limits, MenuEntry, NotStored, Rate, Reception, Status};
-
-pub use discord::Discord;
+pub use channel::{Channel, Finding, Host, MenuEntry, NotStored, Reception, Status};
 pub use incoming::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
+pub use kind::{ApiBase, Credential, Kind, Named, Words};
+pub use kinds::{KINDS, kind_named};
+pub use limits::{Buttons, Limits, Rate, Repeats};
 pub use network::{Network, Settings};
 pub use outgoing::{Button, File, Outgoing, SendError};
-pub use telegram::Telegram;

@@ -1,8 +1,8 @@
 //! How a platform is reached. The gateway hands over the HTTP client, so no adapter builds one.
 
-use std::{error::Error, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, error::Error, sync::Arc, time::Duration};
 
-use reqwest::{Client, Url};
+use reqwest::{Client, RequestBuilder, Url};
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{Finding, SendError};
@@ -20,22 +20,46 @@ pub trait Network: Send + Sync {
 /// What an adapter needs to reach its platform.
 #[derive(Clone)]
 pub struct Settings {
-    pub token: SecretString,
+    /// By [`crate::Credential::key`].
+    pub credentials: BTreeMap<&'static str, SecretString>,
     /// Such as `https://api.telegram.org` or `https://discord.com`.
     pub api_base: String,
     pub network: Arc<dyn Network>,
 }
 
 impl Settings {
-    /// The token without what a paste brings along. Whether the rest is one is for the platform to say.
-    pub(crate) fn token(&self) -> String {
-        let token = self.token.expose_secret().trim();
-        token
+    /// The credential without what a paste brings along. Whether the rest is one is for the platform to say.
+    pub(crate) fn credential(&self, key: &str) -> String {
+        let given = self.credentials.get(key);
+        let given = given.map_or("", |given| given.expose_secret().trim());
+        given
             .strip_prefix("Bot ")
-            .unwrap_or(token)
+            .unwrap_or(given)
             .chars()
             .filter(char::is_ascii_graphic)
             .collect()
+    }
+
+    /// The credential that most platforms have.
+    pub(crate) fn token(&self) -> String {
+        self.credential("token")
+    }
+
+    /// `api_base`, parsed.
+    pub(crate) fn base_url(&self) -> Result<Url, Finding> {
+        Url::parse(&self.api_base)
+            .map_err(|_| Finding::new("`api_base` is not a URL", "write it as scheme://host"))
+    }
+
+    /// A request for an address that the platform has named, which must be a web address.
+    pub(crate) fn get(&self, url: &str) -> Result<RequestBuilder, SendError> {
+        Ok(self.client_for(url)?.get(url))
+    }
+
+    /// A client for such an address.
+    pub(crate) fn client_for(&self, url: &str) -> Result<Client, SendError> {
+        let client = self.network.client_for(url);
+        client.map_err(|finding| SendError::Refused(finding.problem))
     }
 }
 
@@ -57,9 +81,13 @@ pub(crate) async fn download(
     url: Url,
     max_bytes: u64,
 ) -> Result<Vec<u8>, SendError> {
+    fetch(client.get(url), max_bytes).await
+}
+
+/// The body of the answer to `request`, refused once it passes `max_bytes`.
+pub(crate) async fn fetch(request: RequestBuilder, max_bytes: u64) -> Result<Vec<u8>, SendError> {
     let broken = |error| SendError::TryAgain(describe(error));
-    let mut response = client
-        .get(url)
+    let mut response = request
         .timeout(Duration::from_secs(30))
         .send()
         .await
@@ -76,10 +104,17 @@ pub(crate) async fn download(
     while let Some(chunk) = response.chunk().await.map_err(broken)? {
         bytes.extend_from_slice(&chunk);
         if bytes.len() as u64 > max_bytes {
-            return Err(SendError::Refused(format!(
-                "the file is larger than {max_bytes} bytes"
-            )));
+            return Err(too_large(max_bytes));
         }
     }
     Ok(bytes)
+}
+
+pub(crate) fn too_large(max_bytes: u64) -> SendError {
+    SendError::Refused(format!("the file is larger than {max_bytes} bytes"))
+}
+
+/// For an attachment that has no source, or one that cannot be read.
+pub(crate) fn no_source() -> SendError {
+    SendError::Refused("this attachment cannot be downloaded".into())
 }

@@ -8,7 +8,7 @@ pub struct Outgoing {
     /// In the channel's markup unless `plain`. With a file, its short caption.
     pub text: String,
     pub plain: bool,
-    /// At most 25.
+    /// No more than [`crate::Limits::buttons`] allows.
     pub buttons: Vec<Button>,
     pub file: Option<File>,
     /// The message is sent even when this one is gone.
@@ -55,6 +55,30 @@ pub enum SendError {
     /// The request may or may not have taken effect.
     #[error("{0}")]
     TryAgain(String),
+    /// The request has had no effect, as the platform is out of reach for now.
+    #[error("{0}")]
+    NotSent(String),
+    /// The request has had no effect, as the bot's credentials or permissions are refused.
+    #[error("the bot is not let in: {0}")]
+    Unauthorized(String),
+}
+
+impl SendError {
+    /// Whether the same request may succeed later.
+    pub fn may_pass(&self) -> bool {
+        matches!(
+            self,
+            Self::Wait { .. } | Self::TryAgain(_) | Self::NotSent(_) | Self::Unauthorized(_)
+        )
+    }
+
+    /// For the failure of a step before the send itself, such as an upload, which no chat shows.
+    pub(crate) fn before_send(self) -> Self {
+        match self {
+            Self::TryAgain(reason) => Self::NotSent(reason),
+            other => other,
+        }
+    }
 }
 
 /// An id as the number that the platform wants.

@@ -8,7 +8,7 @@ use reqwest::{
     StatusCode, Upgraded, Url,
     header::{self, HeaderMap},
 };
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{
@@ -23,11 +23,25 @@ use crate::{Network, network::describe};
 const OPEN_TIME: Duration = Duration::from_secs(20);
 const SEND_TIME: Duration = Duration::from_secs(10);
 const CLOSE_TIME: Duration = Duration::from_secs(1);
+const PULSE: Duration = Duration::from_secs(30);
+/// A connection on which nothing has come for this many pulses is dead.
+const MOST_SILENT_PULSES: u32 = 2;
 /// The library's default would hold 128 KiB for each idle socket.
 const READ_BUFFER_BYTES: usize = 16 << 10;
 
 /// An open websocket. Dropping it cuts the connection without a close code.
-pub struct WebSocket(WebSocketStream<Upgraded>);
+pub struct WebSocket {
+    stream: WebSocketStream<Upgraded>,
+    next_pulse: Instant,
+    silent_pulses: u32,
+}
+
+/// What [`WebSocket::hear`] waits for.
+pub enum Heard {
+    Message(Bytes),
+    /// Half a minute has passed, and the connection lives.
+    Pulse,
+}
 
 /// Why a websocket did not open, or is of no more use. The texts never quote its address, which
 /// may hold a ticket.
@@ -53,14 +67,20 @@ impl WebSocket {
             .map_err(|_| no_answer(OPEN_TIME))??;
         let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES);
         let stream = WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(config)).await;
-        Ok(Self(stream))
+        Ok(Self {
+            stream,
+            next_pulse: Instant::now() + PULSE,
+            silent_pulses: 0,
+        })
     }
 
     /// The payload of the next text or binary message. Pings are answered on the way.
     /// It waits without limit, and dropping the future loses no message.
     pub async fn receive(&mut self) -> Result<Bytes, SocketError> {
         loop {
-            match self.0.next().await {
+            let next = self.stream.next().await;
+            self.silent_pulses = 0;
+            match next {
                 Some(Ok(Message::Text(text))) => return Ok(text.into()),
                 Some(Ok(Message::Binary(bytes))) => return Ok(bytes),
                 Some(Ok(Message::Close(Some(frame)))) => {
@@ -75,9 +95,25 @@ impl WebSocket {
         }
     }
 
+    /// Like [`Self::receive`], but it pings the server at each pulse, and fails once that stays silent.
+    pub async fn hear(&mut self) -> Result<Heard, SocketError> {
+        if Instant::now() < self.next_pulse
+            && let Ok(received) = timeout_at(self.next_pulse, self.receive()).await
+        {
+            return received.map(Heard::Message);
+        }
+        if self.silent_pulses == MOST_SILENT_PULSES {
+            return Err(no_answer(PULSE * MOST_SILENT_PULSES));
+        }
+        self.silent_pulses += 1;
+        self.next_pulse = Instant::now() + PULSE;
+        self.send(Message::Ping(Bytes::new())).await?;
+        Ok(Heard::Pulse)
+    }
+
     /// Sends a `String` as a text message, or a `Vec<u8>` as a binary one, within 10 s.
     pub async fn send(&mut self, message: impl Into<Message>) -> Result<(), SocketError> {
-        timeout(SEND_TIME, self.0.send(message.into()))
+        timeout(SEND_TIME, self.stream.send(message.into()))
             .await
             .map_err(|_| no_answer(SEND_TIME))?
             .map_err(|error| SocketError::Broken(error.to_string()))
@@ -89,7 +125,7 @@ impl WebSocket {
             code: code.into(),
             reason: "".into(),
         };
-        let _ = timeout(CLOSE_TIME, self.0.close(Some(frame))).await;
+        let _ = timeout(CLOSE_TIME, self.stream.close(Some(frame))).await;
     }
 }
 

@@ -9,9 +9,10 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use teamgate_adapters::{Channel, Finding, Rate, Status};
+use teamgate_adapters::{Channel, Finding, Kind, Named, Place, Rate, Status};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
+use unicode_normalization::UnicodeNormalization;
 
 use super::outbox::Pacer;
 use crate::{config, store::Admissions};
@@ -26,7 +27,10 @@ pub struct Bot {
     pub(super) channel: Arc<dyn Channel>,
     /// Only the operator can reach it, so it needs no admissions.
     pub(super) is_local: bool,
-    pub(super) rate: Option<Rate>,
+    /// `None` for a local channel.
+    pub(super) kind: Option<&'static Kind>,
+    /// For all its chats together.
+    pub(super) rates: Vec<Rate>,
     pub(super) pacer: Mutex<Pacer>,
     pub(super) flood_waits: AtomicU64,
     /// Cancelled once the settings have removed or replaced it. It then begins no further request.
@@ -58,12 +62,15 @@ pub struct ChannelState {
 impl Bot {
     /// A bot on a platform, which answers only those who are admitted.
     pub fn new(name: &str, channel: Arc<dyn Channel>, settings: &config::Channel) -> Self {
+        let mut rates = channel.limits(&Place::default()).account_rates.to_vec();
+        rates.push(Rate {
+            requests: settings.requests_per_second,
+            per: Duration::from_secs(1),
+        });
         Self {
             is_local: false,
-            rate: Some(Rate {
-                requests: settings.requests_per_second,
-                per: Duration::from_secs(1),
-            }),
+            kind: Some(settings.kind),
+            rates,
             ..Self::local(name, channel)
         }
     }
@@ -75,7 +82,8 @@ impl Bot {
             name: name.into(),
             channel,
             is_local: true,
-            rate: None,
+            kind: None,
+            rates: Vec::new(),
             pacer: Mutex::default(),
             flood_waits: AtomicU64::default(),
             retired: CancellationToken::new(),
@@ -86,6 +94,11 @@ impl Bot {
                 next_report_by,
             }),
         }
+    }
+
+    /// Whom an id names that someone has typed, perhaps in wide letters. `None` if it is no id here.
+    pub(super) fn read_id(&self, typed: &str) -> Option<Named> {
+        (self.kind?.read_id)(&typed.trim().nfkc().collect::<String>())
     }
 
     /// Logs only what is news, as a channel that is down says so at every attempt.

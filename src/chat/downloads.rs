@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use teamgate_adapters::{Attachment, SendError};
+use teamgate_adapters::Attachment;
 use tokio::time::sleep;
 
 use super::bots::Bots;
@@ -27,7 +27,7 @@ impl Downloads for Bots {
         loop {
             match bot.channel.download(&file, MAX_FILE_BYTES as u64).await {
                 Ok(bytes) => return Ok(bytes),
-                Err(SendError::TryAgain(_) | SendError::Wait { .. }) if attempt < ATTEMPTS => {
+                Err(error) if error.may_pass() && attempt < ATTEMPTS => {
                     sleep(Duration::from_secs(attempt)).await;
                     attempt += 1;
                 }

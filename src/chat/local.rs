@@ -261,10 +261,9 @@ impl Channel for Local {
         Limits {
             markup: Markup::Markdown,
             max_length: usize::MAX,
-            rates: &[],
             progress_every: Duration::from_millis(100),
-            idempotent: true,
-            threads: false,
+            repeats: teamgate_adapters::Repeats::Merged,
+            ..Limits::EDITABLE
         }
     }
 

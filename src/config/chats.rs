@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use teamgate_adapters::kind_named;
 
 use super::{
-    Config, Provider,
+    Channel, Config, Provider,
+    channels::id_rule,
     file::Id,
     providers::{ModelName, model_name},
     source::{Source, filled},
@@ -187,12 +189,22 @@ pub fn check(
     source: &Source,
     tables: &BTreeMap<String, RuleTable>,
     providers: &BTreeMap<String, Provider>,
+    channels: &BTreeMap<String, Channel>,
 ) -> Result<()> {
     for (address, table) in tables {
         let refuse = |key, rule: String| source.error(&["chats", address, key], rule);
-        if split_address(address).is_none() {
+        let Some((channel, _)) = split_address(address) else {
             let rule = r#"must be named "CHANNEL:CHAT", as `/id` shows it, or "CHANNEL:*""#;
             return Err(source.error(&["chats", address], rule));
+        };
+        let kind = channels.get(channel).map(|channel| channel.kind);
+        for approver in table.approvers.iter().flatten() {
+            if let Approver::Person(id) = approver
+                && let Some(kind) = kind.or_else(|| kind_named(channel))
+                && (kind.read_id)(id).is_none()
+            {
+                return Err(refuse("approvers", id_rule(kind)));
+            }
         }
         if let Some(name) = filled(table.model.clone()) {
             model_name(providers, &name).map_err(|rule| refuse("model", rule))?;

@@ -10,8 +10,8 @@ use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Map, Value};
 
 use super::{
-    Assistant, ChannelKind, ContextTokens, Price, Protocol, Tools, chats::RuleTable,
-    hooks::HookTable, search::SearchTable,
+    Assistant, ContextTokens, Price, Protocol, Tools, chats::RuleTable, hooks::HookTable,
+    search::SearchTable,
 };
 use crate::secret::Secret;
 
@@ -84,10 +84,12 @@ pub struct ProviderTable {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct ChannelTable {
-    pub kind: Option<ChannelKind>,
-    pub token: Option<String>,
+    pub kind: Option<String>,
+    /// All other keys. The kind says which there may be.
+    #[serde(flatten)]
+    pub credentials: BTreeMap<String, Value>,
     pub api_base: Option<String>,
     pub owners: Vec<Id>,
     pub allow_users: Vec<Id>,
@@ -153,17 +155,18 @@ fn scalar<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error
     })
 }
 
-/// A platform's id of a person or a chat.
+/// A platform's id of a person or a chat. Its channel's kind knows what form it must have.
 pub struct Id(pub String);
 
 impl<'de> Deserialize<'de> for Id {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let id = scalar(deserializer)?
-            .parse::<i128>()
-            .map(|id| Self(id.to_string()));
-        id.map_err(|_| {
-            D::Error::custom("must be a numeric id, never a name; `/id` in the chat shows it")
-        })
+        match Value::deserialize(deserializer)? {
+            Value::String(id) if !id.trim().is_empty() => Ok(Self(id.trim().into())),
+            Value::Number(id) if !id.is_f64() => Ok(Self(id.to_string())),
+            _ => Err(D::Error::custom(
+                "must be an id; `/id` in the chat shows it",
+            )),
+        }
     }
 }
 

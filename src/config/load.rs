@@ -24,7 +24,8 @@ pub fn read(source: &Source, layers: Arc<Layers>) -> Result<Config> {
     let folder = &layers.file.folder;
     let locate = |path: &str| source.locate(folder, path);
     let (providers, model) = providers::read(source, file.providers, file.model)?;
-    chats::check(source, &file.chats, &providers)?;
+    let channels = channels::read(source, file.channels)?;
+    chats::check(source, &file.chats, &providers, &channels)?;
     Ok(Config {
         data_dir: layers.file.data_dir.clone(),
         skills_dir: locate(filled(file.skills_dir).as_deref().unwrap_or("skills")),
@@ -38,7 +39,7 @@ pub fn read(source: &Source, layers: Arc<Layers>) -> Result<Config> {
         http: http(source, file.http)?,
         model,
         providers,
-        channels: channels::read(source, file.channels)?,
+        channels,
         limits: limits(source, file.limits)?,
         tools: tools(source, file.tools)?,
         instructions: filled(file.instructions),

@@ -168,21 +168,15 @@ impl std::fmt::Debug for Provider {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Channel {
-    pub kind: ChannelKind,
-    pub token: Secret,
+    pub kind: &'static teamgate_adapters::Kind,
+    /// One for each of the kind's, by its key.
+    pub credentials: BTreeMap<&'static str, Secret>,
     pub api_base: String,
     pub owners: Vec<String>,
     pub allow_users: Vec<String>,
     pub allow_chats: Vec<String>,
     pub requests_per_second: usize,
     pub proxy: Option<Secret>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ChannelKind {
-    Telegram,
-    Discord,
 }
 
 #[derive(Debug, Clone)]

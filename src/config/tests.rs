@@ -91,7 +91,10 @@ fn values_are_read_as_people_write_them() {
         }
     );
     assert_eq!(
-        (telegram.token.expose(), telegram.owners.join(" ")),
+        (
+            telegram.credentials["token"].expose(),
+            telegram.owners.join(" ")
+        ),
         ("1:t", "1001 -1002 7".into())
     );
     let McpTransport::Stdio { command, .. } = &config.mcp["local"].transport else {
@@ -206,6 +209,30 @@ fn an_error_gives_the_line_and_never_the_secret() {
         (
             "[channels.work]\nkind = 'discord'",
             "`channels.work.token` is missing",
+        ),
+        (
+            "[chats.'telegram:*']\napprovers = ['@ann']",
+            "approvers` must be a numeric id",
+        ),
+        (
+            "[channels.wecom]\nbot_id = 'b'",
+            "`channels.wecom.secret` is missing",
+        ),
+        (
+            "[channels.wecom]\ntoken = 'SECRET'",
+            "line 2: `channels.wecom.token` is not a key",
+        ),
+        (
+            "[channels.onebot]\ntoken = 'SECRET'",
+            "`channels.onebot.api_base` is missing",
+        ),
+        (
+            "[channels.onebot]\napi_base = 'http://h/SECRET'",
+            "must be a URL that starts with wss:// or ws://",
+        ),
+        (
+            "[channels.work]\nkind = 'SECRET'",
+            "line 2: `channels.work.kind` must be one of `telegram`",
         ),
         (
             "[channels.discord]\ntoken = ' '",
@@ -349,6 +376,16 @@ fn a_token_variable_switches_its_channel_on_once() {
             "discord telegram",
         ),
         (work, "TELEGRAM_BOT_TOKEN=1:t", "work"),
+        ("", "WECOM_SECRET=s;ONEBOT_ACCESS_TOKEN=t", ""),
+        ("", "WECOM_BOT_ID=b;ONEBOT_URL=not a URL", ""),
+        ("", "WECOM_BOT_ID=b;WECOM_SECRET=s", "wecom"),
+        ("", "ONEBOT_URL=ws://h;ONEBOT_ACCESS_TOKEN=t", "onebot"),
+        ("channels.wecom.bot_id = 'b'", "WECOM_SECRET=s", "wecom"),
+        (
+            "channels.qq = { kind = 'onebot', token = 't', api_base = 'ws://other' }",
+            "ONEBOT_URL=ws://h;ONEBOT_ACCESS_TOKEN=t",
+            "onebot qq",
+        ),
         (work, "TELEGRAM_BOT_TOKEN=2:t", "telegram work"),
     ] {
         assert_eq!(

@@ -2,27 +2,26 @@
 
 use std::{sync::Arc, time::Duration};
 
-use teamgate_adapters::{Channel, Discord, Finding, Network, Settings, Telegram};
+use teamgate_adapters::{Channel, Finding, Network, Settings};
 
 use crate::{
-    config::{self, ChannelKind},
+    config,
     net::{self, Backoff},
     secret::Secret,
 };
 
 /// It makes no request yet.
 pub fn connect(channel: &config::Channel) -> Result<Arc<dyn Channel>, Finding> {
+    let credentials = channel.credentials.iter();
+    let credentials = credentials.map(|(&key, value)| (key, value.expose().into()));
     let settings = Settings {
-        token: channel.token.expose().into(),
+        credentials: credentials.collect(),
         api_base: channel.api_base.clone(),
         network: Arc::new(ChannelNetwork {
             proxy: channel.proxy.clone(),
         }),
     };
-    Ok(match channel.kind {
-        ChannelKind::Telegram => Arc::new(Telegram::new(settings)?),
-        ChannelKind::Discord => Arc::new(Discord::new(settings)?),
-    })
+    (channel.kind.connect)(settings)
 }
 
 /// The network as one channel sees it.

@@ -290,12 +290,23 @@ fn interpret(question: &Question, response: Response) -> Result<Answer, Refusal>
         Response::Deny { comment } => (false, format!("No. {comment}").trim_end().into()),
         // Anything but a plain yes is a comment: nothing runs on a guess.
         Response::Text(text) if question.is_approval() => (is_plain_yes(&text), text),
-        Response::Text(text) => (true, text),
+        Response::Text(text) => (true, numbered_option(question, &text).unwrap_or(text)),
     };
     Ok(Answer {
         approved,
         text: text.into(),
     })
+}
+
+/// The option of which `text` is the number, counted from 1. An option that reads so itself goes first.
+fn numbered_option(question: &Question, text: &str) -> Option<String> {
+    let typed = fold(text);
+    let typed = typed.trim_end_matches(['.', '。']);
+    if question.options.iter().any(|option| option == typed) {
+        return None;
+    }
+    let index = typed.parse::<usize>().ok()?.checked_sub(1)?;
+    question.options.get(index).cloned()
 }
 
 fn is_plain_yes(text: &str) -> bool {

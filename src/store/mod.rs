@@ -41,7 +41,9 @@ pub use inbox::NewInput;
 pub use known_chats::KnownChat;
 pub use memories::{MAX_MEMORIES, Memory, MemoryState, NewMemory, Telling};
 pub use outage::past_outages;
-pub use outbox::{Delivery, Due, Notice, Posted, Sent, Subject, Target, Thread, Undelivered};
+pub use outbox::{
+    Delivery, Due, Intent, Notice, Posted, Sent, Subject, Target, Thread, Undelivered,
+};
 pub use receipts::{Effect, Receipt};
 pub use runs::Created;
 pub use schedules::{Job, MAX_SCHEDULES_IN_A_CHAT, Saved, Schedule, Setter, Timing, Track};

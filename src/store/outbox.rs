@@ -159,6 +159,23 @@ pub struct Posted {
     /// The keys of the later steps that are shown in this post.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub merged: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub intent: Option<Intent>,
+}
+
+/// A send that may have arrived. It is stored before the send, and goes once the outcome is known.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Intent {
+    /// The number of the message within its post.
+    pub page: usize,
+    /// When the first attempt began.
+    pub since: DateTime<Utc>,
+    /// The attempts whose outcome is not known.
+    pub attempts: u32,
+    /// The history has been asked about the latest of them.
+    pub is_looked_up: bool,
+    /// Nothing can rule out a copy in the chat, so a further attempt says that it may be a repeat.
+    pub may_repeat: bool,
 }
 
 impl Posted {
@@ -167,9 +184,10 @@ impl Posted {
         self.parts.iter().flatten().next()
     }
 
-    /// Whether the platform has neither taken nor refused anything of it.
+    /// Whether the platform has neither taken nor refused anything of it, and cannot have.
     pub fn is_untried(&self) -> bool {
-        self.sends == 0 && self.losses == 0 && !self.plain && self.refused.is_empty()
+        let is_unsent = self.sends == 0 && self.losses == 0 && self.intent.is_none();
+        is_unsent && !self.plain && self.refused.is_empty()
     }
 
     /// Records a change to one message, after which the post may be incomplete.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use teamgate_adapters::{Body, Button, File, Outgoing, SendError, Settings, Status, markdown};
+use teamgate_adapters::{Body, Button, File, Outgoing, SendError, Status, markdown};
 
 use crate::{
     host::{Recorder, listening, text, written},
@@ -233,15 +233,9 @@ async fn makes_one_attempt<P: Platform>() {
 
 async fn names_a_wrong_token_without_showing_it<P: Platform>() {
     let (platform, host) = (P::start().await, Recorder::default());
-    let pasted = P::connect(Settings {
-        token: format!(" “{}\u{200b}”\r\n", P::TOKEN).into(),
-        ..platform.settings()
-    });
+    let pasted = platform.channel_with_secret(&format!(" “{}\u{200b}”\r\n", P::TOKEN));
     assert_eq!(pasted.check().await, Ok(Vec::new()));
-    let channel = P::connect(Settings {
-        token: "500:SECRET-wrong".into(),
-        ..platform.settings()
-    });
+    let channel = platform.channel_with_secret("500:SECRET-wrong");
     let _task = host.listen(channel.clone());
     for finding in [host.down().await, channel.check().await.unwrap_err()] {
         assert!(

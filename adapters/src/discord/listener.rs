@@ -1,13 +1,10 @@
 //! What the session, the reader of messages and the interactions share while the bot listens.
 
-use std::time::Duration;
-
 use serenity::all::Message;
-use tokio::{sync::mpsc, time::sleep};
-use tracing::warn;
+use tokio::sync::mpsc;
 
 use super::{directory::Directory, rest::Rest};
-use crate::{Host, Incoming, Network, Place, Reception};
+use crate::{Host, Incoming, Network, Place, Reception, listening};
 
 pub struct Listener<'a> {
     pub rest: &'a Rest,
@@ -30,12 +27,6 @@ pub enum Job {
 impl Listener<'_> {
     /// Discord serves no event twice, so the input is offered until the store takes it.
     pub async fn hand_over(&self, incoming: Incoming) -> Reception {
-        loop {
-            match self.host.accept(incoming.clone()).await {
-                Ok(reception) => return reception,
-                Err(error) => warn!("Discord input {} waits: {error}", incoming.id),
-            }
-            sleep(Duration::from_secs(1)).await;
-        }
+        listening::hand_over(self.host, incoming).await
     }
 }

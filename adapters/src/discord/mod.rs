@@ -27,10 +27,37 @@ use self::{
     route::{Route, channel_of},
 };
 use crate::{
-    Attachment, Button, Channel, Finding, Host, Limits, Outgoing, Place, Rate, SendError, Settings,
+    ApiBase, Attachment, Button, Channel, Credential, Finding, Host, Kind, Limits, Named, Outgoing,
+    Place, Rate, SendError, Settings, Words,
+    kind::WEB,
     markdown::{Markup, escape_for_discord},
     network,
     outgoing::{clip, parse_id},
+};
+
+pub static KIND: Kind = Kind {
+    name: "discord",
+    title: Words {
+        english: "Discord",
+        chinese: "Discord",
+    },
+    how_to: Words {
+        english: "Make an application in the developer portal, and copy its bot's token.",
+        chinese: "在开发者后台创建应用，复制其机器人的令牌。",
+    },
+    credentials: &[Credential {
+        key: "token",
+        variable: "DISCORD_BOT_TOKEN",
+        label: "Token",
+        is_secret: true,
+    }],
+    api_base: ApiBase::Usual("https://discord.com"),
+    schemes: WEB,
+    requests_per_second: 50,
+    id_form: "a numeric id",
+    // A channel's or a server's id looks like a person's.
+    read_id: |text| Some(Named::Person(text.parse::<u64>().ok()?.to_string())),
+    connect: |settings| Ok(Arc::new(Discord::new(settings)?)),
 };
 
 const MAX_LENGTH: usize = 2000;
@@ -41,14 +68,13 @@ const CHANNEL: Rate = Rate {
 };
 
 /// One Discord bot.
-pub struct Discord {
+struct Discord {
     rest: Rest,
     settings: Settings,
 }
 
 impl Discord {
-    /// Makes no request. It fails only on an address or proxy that is not valid.
-    pub fn new(settings: Settings) -> Result<Self, Finding> {
+    fn new(settings: Settings) -> Result<Self, Finding> {
         Ok(Self {
             rest: Rest::new(&settings)?,
             settings,
@@ -64,8 +90,8 @@ impl Channel for Discord {
             max_length: MAX_LENGTH,
             rates: &[CHANNEL],
             progress_every: Duration::from_millis(1500),
-            idempotent: false,
             threads: !place.private && place.topic.is_none(),
+            ..Limits::EDITABLE
         }
     }
 
@@ -176,18 +202,8 @@ impl Channel for Discord {
     }
 
     async fn download(&self, file: &Attachment, max_bytes: u64) -> Result<Vec<u8>, SendError> {
-        let url = file
-            .source
-            .as_deref()
-            .and_then(|url| reqwest::Url::parse(url).ok());
-        let url =
-            url.ok_or_else(|| SendError::Refused("this attachment cannot be downloaded".into()))?;
-        let client = self
-            .settings
-            .network
-            .client_for(url.as_str())
-            .map_err(|finding| SendError::Refused(finding.problem))?;
-        network::download(&client, url, max_bytes).await
+        let url = file.source.as_deref().ok_or_else(network::no_source)?;
+        network::fetch(self.settings.get(url)?, max_bytes).await
     }
 
     async fn check(&self) -> Result<Vec<Finding>, Finding> {

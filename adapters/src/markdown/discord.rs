@@ -1,4 +1,4 @@
-//! Discord's Markdown. Pings are switched off by each request, not here.
+//! Discord's Markdown, which the other dialects build on. Pings are switched off by each request, not here.
 
 use std::{mem, ops::Range};
 
@@ -10,8 +10,14 @@ use super::{
 /// Keeps two marks apart that would be read as one.
 const SPACER: &str = "\u{200b}";
 
-pub fn render(document: &Document, range: Range<usize>) -> Part {
-    let mut writer = Writer::default();
+/// `escape` keeps text outside code from being read as markup.
+pub fn render(document: &Document, range: Range<usize>, escape: fn(&str) -> String) -> Part {
+    let mut writer = Writer {
+        escape,
+        out: String::new(),
+        open: Marks::default(),
+        spaces: String::new(),
+    };
     for (text, style) in document.runs(range.clone()) {
         if let Some(language) = &style.fence {
             let code = text.replace("```", &format!("`{SPACER}`{SPACER}`{SPACER}"));
@@ -32,8 +38,8 @@ pub fn render(document: &Document, range: Range<usize>) -> Part {
     }
 }
 
-#[derive(Default)]
 struct Writer {
+    escape: fn(&str) -> String,
     out: String,
     open: Marks,
     /// Held back, since Discord takes no space just inside a mark.
@@ -70,6 +76,7 @@ impl Writer {
         } else {
             mem::take(&mut self.spaces)
         };
+        let escape = self.escape;
         let shown = match style {
             Style { code: true, .. } => code(words),
             Style { link: Some(_), .. } => escape(words).replace('[', "\\[").replace(']', "\\]"),

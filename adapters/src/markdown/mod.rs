@@ -5,8 +5,10 @@
 
 mod backslash;
 mod cut;
+mod dialect;
 mod discord;
 mod document;
+mod html;
 mod link;
 mod literal;
 mod parse;
@@ -18,6 +20,7 @@ mod tests;
 use std::ops::Range;
 
 pub use backslash::{escape, without_references};
+pub use dialect::{Dialect, Escaping};
 pub(crate) use discord::escape as escape_for_discord;
 use document::Document;
 pub use literal::{protect, restore};
@@ -29,9 +32,39 @@ pub enum Markup {
     Discord,
     /// Markdown as it was written, in one part of any length.
     Markdown,
+    /// A platform's own kind of Markdown.
+    Dialect(&'static Dialect),
+    /// HTML as a browser reads it, measured in bytes.
+    Html,
+    /// None at all.
+    Text,
 }
 
-/// One message's worth of text, valid alone. Two parts joined by a line break are valid too.
+impl Markup {
+    /// What `text` counts against a limit.
+    pub fn measure(self, text: &str) -> usize {
+        match self {
+            Self::Dialect(Dialect {
+                counts_bytes: true, ..
+            })
+            | Self::Html => bytes_in_a_request(text),
+            _ => text.chars().count(),
+        }
+    }
+
+    /// What puts one part under another, in their plain or their formatted form.
+    pub fn line_break(self, is_plain: bool) -> &'static str {
+        match self {
+            // Unsplit Markdown needs a blank line to end a paragraph.
+            Self::Markdown => "\n\n",
+            Self::Dialect(dialect) if !is_plain => dialect.line_break,
+            Self::Html if !is_plain => "<br>",
+            _ => "\n",
+        }
+    }
+}
+
+/// One message's worth of text, valid alone. Two parts joined by [`Markup::line_break`] are valid too.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Part {
     pub formatted: String,
@@ -45,35 +78,59 @@ impl Part {
     pub fn length(&self, markup: Markup) -> usize {
         match markup {
             Markup::TelegramHtml => telegram::length(self),
-            _ => self
-                .formatted
-                .chars()
-                .count()
-                .max(self.plain.chars().count()),
+            _ => markup
+                .measure(&self.formatted)
+                .max(markup.measure(&self.plain)),
         }
     }
 }
 
 /// The parts of `source`, none longer than `max_length`. A source with nothing to see gives none.
 pub fn split(source: &str, markup: Markup, max_length: usize) -> Vec<Part> {
+    if is_blank(source) {
+        return Vec::new();
+    }
+    if markup == Markup::Markdown {
+        return vec![unformatted(source.into())];
+    }
     // A link must leave room for its label, and is otherwise written out as text.
-    let parse = || parse::parse(source, (max_length / 4).min(1000));
-    let (document, render): (_, fn(&Document, Range<usize>) -> Part) = match markup {
-        _ if is_blank(source) => return Vec::new(),
-        Markup::Markdown => {
-            return vec![Part {
-                formatted: source.into(),
-                plain: source.into(),
-            }];
-        }
-        Markup::TelegramHtml => (telegram::with_handles_as_code(parse()), telegram::render),
-        Markup::Discord => (parse(), discord::render),
-    };
-    let fits = |range| render(&document, range).length(markup) <= max_length;
+    let mut document = parse::parse(source, (max_length / 4).min(1000));
+    if markup == Markup::TelegramHtml {
+        document = telegram::with_handles_as_code(document);
+    }
+    let fits = |range| render(&document, range, markup).length(markup) <= max_length;
     cut::ranges(&document, max_length, fits)
         .into_iter()
-        .map(|range| render(&document, range))
+        .map(|range| render(&document, range, markup))
         .collect()
+}
+
+fn render(document: &Document, range: Range<usize>, markup: Markup) -> Part {
+    match markup {
+        Markup::TelegramHtml => telegram::render(document, range),
+        Markup::Discord => discord::render(document, range, discord::escape),
+        Markup::Dialect(dialect) => dialect.render(document, range),
+        Markup::Html => html::render(document, range),
+        Markup::Text | Markup::Markdown => unformatted(document.plain(range)),
+    }
+}
+
+fn unformatted(text: String) -> Part {
+    Part {
+        formatted: text.clone(),
+        plain: text,
+    }
+}
+
+/// The bytes of `text` as a JSON string inside a JSON string, which is the most that any request makes of it.
+fn bytes_in_a_request(text: &str) -> usize {
+    let escaped = text.bytes().map(|byte| match byte {
+        b'"' | b'\\' => 4,
+        b'\n' | b'\t' | b'\r' => 3,
+        ..b' ' => 7,
+        _ => 1,
+    });
+    escaped.sum()
 }
 
 /// Platforms refuse a message of spaces and zero-width characters as empty.

@@ -1,4 +1,4 @@
-//! Neither platform has tables. A narrow one is aligned in a code block, and a wide one becomes records.
+//! Few platforms show tables, and those limit them. A narrow one is aligned in a code block, and a wide one becomes records.
 
 use unicode_width::UnicodeWidthStr;
 

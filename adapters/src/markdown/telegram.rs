@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{
     Part, address_length,
     document::{Document, Mark, Marks, Style},
+    html::{code_in, escape, link, tag},
 };
 
 /// Besides 4096 characters, a message holds at most 32768 bytes of markup and 100 entities. Counting those as
@@ -38,26 +39,11 @@ pub fn render(document: &Document, range: Range<usize>) -> Part {
 }
 
 fn marks(style: &Style) -> Vec<Mark> {
-    let tag = |name: &str| (format!("<{name}>"), format!("</{name}>"));
     match style.fence.as_deref() {
         Some("") => return vec![tag("pre")],
-        Some(language) => {
-            return vec![
-                tag("pre"),
-                (
-                    format!("<code class=\"language-{language}\">"),
-                    "</code>".into(),
-                ),
-            ];
-        }
+        Some(language) => return vec![tag("pre"), code_in(language)],
         None => {}
     }
-    let link = |address: &str| {
-        (
-            format!("<a href=\"{}\">", escape(address).replace('"', "&quot;")),
-            "</a>".into(),
-        )
-    };
     let marks = [
         style.quoted.then(|| tag("blockquote")),
         style.link.as_deref().map(link),
@@ -68,12 +54,6 @@ fn marks(style: &Style) -> Vec<Mark> {
         (style.code && style.link.is_none()).then(|| tag("code")),
     ];
     marks.into_iter().flatten().collect()
-}
-
-fn escape(text: &str) -> String {
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
 }
 
 /// Telegram notifies every `@username` outside code. As code, a handle is silent and can still be copied.

@@ -27,8 +27,32 @@ use self::{
     me::Me,
 };
 use crate::{
-    Attachment, Channel, Finding, Host, Limits, Outgoing, Place, Rate, SendError, Settings,
-    markdown::Markup, outgoing::parse_id,
+    ApiBase, Attachment, Channel, Credential, Finding, Host, Kind, Limits, Named, Outgoing, Place,
+    Rate, SendError, Settings, Words, kind::WEB, markdown::Markup, outgoing::parse_id,
+};
+
+pub static KIND: Kind = Kind {
+    name: "telegram",
+    title: Words {
+        english: "Telegram",
+        chinese: "Telegram",
+    },
+    how_to: Words {
+        english: "Send /newbot to @BotFather, and copy the token.",
+        chinese: "向 @BotFather 发送 /newbot，复制得到的令牌。",
+    },
+    credentials: &[Credential {
+        key: "token",
+        variable: "TELEGRAM_BOT_TOKEN",
+        label: "Token",
+        is_secret: true,
+    }],
+    api_base: ApiBase::Usual("https://api.telegram.org"),
+    schemes: WEB,
+    requests_per_second: 30,
+    id_form: "a numeric id",
+    read_id,
+    connect: |settings| Ok(Arc::new(Telegram::new(settings)?)),
 };
 
 const BURST: Rate = Rate {
@@ -50,14 +74,13 @@ const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
 };
 
 /// One Telegram bot.
-pub struct Telegram {
+struct Telegram {
     api: Api,
     settings: Settings,
 }
 
 impl Telegram {
-    /// Makes no request. It fails only on an address or proxy that is not valid.
-    pub fn new(settings: Settings) -> Result<Self, Finding> {
+    fn new(settings: Settings) -> Result<Self, Finding> {
         Ok(Self {
             api: Api::new(&settings)?,
             settings,
@@ -107,8 +130,7 @@ impl Channel for Telegram {
                 &[BURST, GROUP]
             },
             progress_every: Duration::from_millis(if place.private { 1500 } else { 5000 }),
-            idempotent: false,
-            threads: false,
+            ..Limits::EDITABLE
         }
     }
 
@@ -199,6 +221,16 @@ impl Channel for Telegram {
             None | Some("") => Ok(me.warnings()),
             Some(_) => Err(api::webhook_finding()),
         }
+    }
+}
+
+/// Only a group has a negative id.
+fn read_id(text: &str) -> Option<Named> {
+    let id: i64 = text.parse().ok()?;
+    if id < 0 {
+        Some(Named::Chat(id.to_string()))
+    } else {
+        Some(Named::Person(id.to_string()))
     }
 }
 

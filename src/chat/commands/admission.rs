@@ -1,9 +1,9 @@
 //! `/id`, `/pair`, `/allow` and `/revoke`.
 
-use teamgate_adapters::markdown::escape;
+use teamgate_adapters::{Named, markdown::escape};
 
 use super::context::{CommandContext, Via};
-use crate::{chat::input::place, command::Verb, service::Admit, store::Result, team::fold};
+use crate::{chat::input::place, command::Verb, service::Admit, store::Result};
 
 impl CommandContext<'_> {
     pub(super) fn ids(&self) -> String {
@@ -47,16 +47,14 @@ impl CommandContext<'_> {
         let here = access
             .chat_ids(&bot.name, &place::from_channel(&incoming.place))
             .await?;
-        let who = match fold(id) {
-            id if id.is_empty() && !incoming.place.private => {
-                Admit::Chat(incoming.place.chat.clone())
-            }
-            // On Discord, a channel's or a server's id looks like a person's.
-            id if here.contains(&id) && !incoming.place.private => Admit::Chat(id),
-            // Only a group has a negative id.
-            id if id.parse::<i64>().is_ok_and(i64::is_negative) => Admit::Chat(id),
-            id if id.parse::<u64>().is_ok() => Admit::User(id),
-            _ => return Ok(self.language.needs_an_id()),
+        let is_in_group = !incoming.place.private;
+        let who = match bot.read_id(id) {
+            None if id.is_empty() && is_in_group => Admit::Chat(incoming.place.chat.clone()),
+            None => return Ok(self.language.needs_an_id()),
+            // On some platforms a chat's id looks like a person's.
+            Some(Named::Person(id)) if is_in_group && here.contains(&id) => Admit::Chat(id),
+            Some(Named::Person(id)) => Admit::User(id),
+            Some(Named::Chat(id)) => Admit::Chat(id),
         };
         let (Admit::User(named) | Admit::Chat(named)) = who.clone();
         if verb == Verb::Allow {

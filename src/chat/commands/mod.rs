@@ -5,6 +5,7 @@ mod context;
 mod dispatch;
 mod live_run;
 mod memory;
+mod quoted_run;
 mod rules;
 mod runs;
 mod schedules;
@@ -107,7 +108,10 @@ impl Commands {
         let mut context = CommandContext::new(&self.services, &self.pairing, origin, session);
         context.ordered = ordered;
         context.via = Some(Via { bot, incoming });
-        context.replied = self.replied_to(bot, incoming).await?;
+        context.replied = match self.replied_to(bot, incoming).await? {
+            None => context.run_in_quote().await?,
+            known => known,
+        };
         let remark = remark_of(&bot.name, incoming, command.as_ref());
         match (&incoming.body, command) {
             (Body::Written(written), Some(command)) => {

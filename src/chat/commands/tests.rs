@@ -73,6 +73,7 @@ impl Scene {
         let channel = Local::new(CHANNEL, "unused", store.clone(), services.sessions.clone());
         let mut bot = channel.bot();
         bot.is_local = false;
+        bot.kind = teamgate_adapters::kind_named("discord");
         Self {
             chat: Chat::new(services.clone(), store, Vec::new()),
             services,

@@ -44,6 +44,8 @@ pub struct Courier {
     open_sources: BTreeMap<Subject, Source>,
     /// No request is made while any is left.
     unstored: VecDeque<Effect>,
+    /// The request whose intent is among the unstored effects.
+    intended: Option<Box<Request>>,
     /// The last request failed in a way that may pass, and the log has said so.
     is_retrying: bool,
 }
@@ -66,6 +68,7 @@ impl Courier {
             bell,
             open_sources: BTreeMap::new(),
             unstored: VecDeque::new(),
+            intended: None,
             is_retrying: false,
         };
         if let Some(time) = courier.stored_wait().await {
@@ -93,6 +96,10 @@ impl Courier {
                 self.store_effect(effect).await?;
                 self.unstored.pop_front();
             }
+            if let Some(request) = self.intended.take() {
+                self.make(&request).await;
+                continue;
+            }
             if self.bot.retired.is_cancelled() {
                 return Ok(());
             }
@@ -100,7 +107,10 @@ impl Courier {
                 self.collect().await?;
             }
             match self.decide() {
-                Next::Request(request) => self.make(&request).await,
+                Next::Request(request) => {
+                    self.unstored.extend(self.queue.intend(&request));
+                    self.intended = Some(request);
+                }
                 Next::Store(effect) => self.unstored.push_back(*effect),
                 Next::SleepUntil(time) => self.wait(time).await,
                 Next::Done => return Ok(()),
@@ -131,7 +141,7 @@ impl Courier {
         let sources = self.open_sources.iter_mut();
         let wanted = sources.map(|(&subject, source)| (subject, source.wanted()));
         let wanted = wanted.collect();
-        let bot_rates = self.bot.rate.as_slice();
+        let bot_rates = self.bot.rates.as_slice();
         let mut bot_pacer = self.bot.pacer.lock();
         let next = self.queue.next(&Situation {
             wanted: &wanted,
@@ -139,6 +149,7 @@ impl Courier {
             bot_pacer: &bot_pacer,
             bot_rates,
             now: Instant::now(),
+            clock: Utc::now(),
         });
         if matches!(next, Next::Request(_)) {
             bot_pacer.count(bot_rates, Instant::now());
@@ -157,12 +168,12 @@ impl Courier {
                     self.bot.pacer.lock().hold(*time, now);
                 }
             }
-            Err(error @ SendError::TryAgain(_)) if !self.is_retrying => {
+            Err(error) if error.may_pass() && !self.is_retrying => {
                 tracing::warn!("a post is tried again: {error}");
             }
             _ => {}
         }
-        self.is_retrying = matches!(outcome, Err(SendError::TryAgain(_)));
+        self.is_retrying = outcome.as_ref().is_err_and(SendError::may_pass);
         let effects = self.queue.record_outcome(request, outcome, now);
         self.unstored.extend(effects);
     }
@@ -238,6 +249,10 @@ async fn call(channel: &dyn Channel, request: &Request) -> Outcome {
         Action::Delete { id, .. } => {
             channel.delete(place, id).await?;
             Ok(Success::Changed)
+        }
+        Action::LookUp { message, since, .. } => {
+            let found = channel.find_sent(place, message, *since).await?;
+            Ok(Success::LookedUp(found))
         }
         Action::OpenThread { under, title } => {
             let thread = channel.open_thread(place, under, title).await?;

@@ -1,18 +1,19 @@
 //! Lays a post out as the messages that a platform takes.
 
 use teamgate_adapters::{
-    File, Limits, Outgoing,
-    markdown::{self, Markup, Part, escape},
+    Buttons, File, Limits, Outgoing,
+    markdown::{self, Part, escape},
 };
 
+use super::repeat;
 use crate::{chat::view::Post, config::Language, store::Posted};
 
 const MAX_PARTS: usize = 5;
 const MAX_PARTS_WITHOUT_FILE: usize = 20;
 /// A long result's file follows its opening.
 const FILE_PAGE: usize = 1;
-/// Room for a line break and a part's number after the heading.
-const NUMBER_LENGTH: usize = 8;
+/// Room for a part's number after the heading.
+const NUMBER_LENGTH: usize = 7;
 const PLACEHOLDER: &str = "…";
 
 /// One message, and what stands in for it until it is edited in.
@@ -20,6 +21,8 @@ const PLACEHOLDER: &str = "…";
 pub struct Page {
     pub heading: Outgoing,
     pub whole: Outgoing,
+    /// If not, it stays as it was first sent.
+    pub is_editable: bool,
 }
 
 /// What is left of a page after the platform's refusals.
@@ -61,18 +64,24 @@ pub fn pages(
         language,
     };
     let pages = layout.whole_pages().into_iter().enumerate();
-    pages
+    let mut pages: Vec<_> = pages
         .map(|(number, page)| match PageState::of(posted, number) {
             PageState::Whole => Some(page),
             PageState::NoticeOnly => Some(layout.as_notice(page)),
             PageState::Dropped => None,
         })
-        .collect()
+        .collect();
+    if let Some(page) = layout.buttons_page() {
+        // The text has the same choices, so a refusal needs no notice.
+        let is_taken = PageState::of(posted, pages.len()) == PageState::Whole;
+        pages.push(is_taken.then_some(page));
+    }
+    pages
 }
 
 /// About how many messages `post` takes, without the work of laying it out.
 pub fn estimate_pages(post: &Post, limits: &Limits) -> usize {
-    let length = post.body.chars().count();
+    let length = limits.markup.measure(&post.body);
     length.div_ceil(limits.max_length).clamp(1, MAX_PARTS)
 }
 
@@ -87,12 +96,19 @@ impl Layout<'_> {
     fn whole_pages(&self) -> Vec<Page> {
         let heading = self.render(&self.post.heading);
         if let Some(file) = &self.post.file {
-            return vec![self.file_page(heading, file.clone())];
+            let caption_apart = heading.as_ref().filter(|_| !self.limits.files_in_messages);
+            let caption_apart = caption_apart.map(|caption| self.text_page(None, caption));
+            let file = self.file_page(heading, file.clone());
+            return caption_apart.into_iter().chain([file]).collect();
         }
         let heading_length = heading
             .as_ref()
             .map_or(0, |heading| heading.length(self.limits.markup));
-        let reserved = heading_length + NUMBER_LENGTH;
+        let markup = self.limits.markup;
+        let reserved = heading_length
+            + NUMBER_LENGTH
+            + markup.measure(markup.line_break(false))
+            + repeat::room_for_mark(self.limits);
         let (parts, file) = self.split_body(self.limits.max_length.saturating_sub(reserved));
 
         let mut pages = Vec::new();
@@ -100,14 +116,11 @@ impl Layout<'_> {
             let heading = heading
                 .as_ref()
                 .map(|heading| numbered(heading, index + 1, parts.len()));
-            let mut whole = self.message(heading.iter().chain([part]));
-            if index + 1 == parts.len() {
-                whole.buttons = self.post.buttons.clone();
+            let mut page = self.text_page(heading.as_ref(), part);
+            if index + 1 == parts.len() && matches!(self.limits.buttons, Buttons::InMessage(_)) {
+                page.whole.buttons = self.post.buttons.clone();
             }
-            pages.push(Page {
-                heading: self.message(&heading),
-                whole,
-            });
+            pages.push(page);
         }
         if let Some(file) = file {
             let caption = self.render(&self.language.whole_text_in_file());
@@ -151,13 +164,44 @@ impl Layout<'_> {
         (parts, Some(file))
     }
 
+    fn text_page(&self, heading: Option<&Part>, part: &Part) -> Page {
+        Page {
+            heading: self.message(heading),
+            whole: self.message(heading.into_iter().chain([part])),
+            is_editable: self.limits.edits,
+        }
+    }
+
+    /// The post's buttons under its heading, where they cannot stand with its text.
+    fn buttons_page(&self) -> Option<Page> {
+        if self.post.buttons.is_empty() || !matches!(self.limits.buttons, Buttons::Apart(_)) {
+            return None;
+        }
+        let whole = Outgoing {
+            text: self.render(&self.post.heading)?.plain,
+            plain: true,
+            buttons: self.post.buttons.clone(),
+            ..Outgoing::default()
+        };
+        Some(Page {
+            heading: whole.clone(),
+            whole,
+            is_editable: false,
+        })
+    }
+
+    /// A platform on which a file stands alone drops the caption.
     fn file_page(&self, caption: Option<Part>, file: File) -> Page {
         let heading = self.message(&caption);
         let whole = Outgoing {
             file: Some(file),
             ..heading.clone()
         };
-        Page { heading, whole }
+        Page {
+            heading,
+            whole,
+            is_editable: self.limits.edits && self.limits.files_in_messages,
+        }
     }
 
     fn as_notice(&self, page: Page) -> Page {
@@ -190,11 +234,7 @@ impl Layout<'_> {
                 }
             })
             .collect();
-        // Unsplit Markdown needs a blank line to end a paragraph.
-        let mut text = match self.limits.markup {
-            Markup::Markdown => lines.join("\n\n"),
-            _ => lines.join("\n"),
-        };
+        let mut text = lines.join(self.limits.markup.line_break(plain));
         if text.is_empty() {
             text = PLACEHOLDER.into();
         }

@@ -7,11 +7,13 @@
 mod courier;
 mod fingerprint;
 mod layout;
+mod makeshift;
 mod merge;
 mod outcome;
 mod pace;
 mod pending;
 mod queue;
+mod repeat;
 mod replies;
 mod request;
 mod source;

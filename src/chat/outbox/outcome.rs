@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use super::{
     fingerprint,
     pending::PendingDelivery,
+    repeat,
     request::{Action, Effect, Outcome, Request, Success},
 };
 use crate::store::{Sent, Thread};
@@ -23,18 +24,60 @@ impl PendingDelivery {
         outcome: Outcome,
         now: Instant,
     ) -> Vec<Effect> {
+        let mut effects = Vec::new();
         match outcome {
-            Ok(success) => vec![self.succeed(request, success)],
-            Err(SendError::Wait { time, .. }) => vec![Effect::Hold(time)],
+            Ok(Success::LookedUp(None)) => effects.extend(self.miss(request, false)),
+            Ok(success) => return vec![self.succeed(request, success)],
             Err(error @ SendError::TryAgain(_)) => {
                 self.doubt(request);
-                self.back_off(&error, now).into_iter().collect()
+                effects.extend(self.back_off(&error, now));
+                if request.attempt.is_none() {
+                    return effects;
+                }
+                effects.extend(self.end_attempts_if_exhausted(request));
+            }
+            Err(error) if error.may_pass() => {
+                match error {
+                    SendError::Wait { time, .. } => effects.push(Effect::Hold(time)),
+                    _ => effects.extend(self.back_off(&error, now)),
+                }
+                if request.attempt.is_none() {
+                    return effects;
+                }
+                self.take_back_intent(request);
             }
             Err(refusal) => {
-                let effect = self.work_around(request, refusal);
-                effect.into_iter().chain([self.save()]).collect()
+                self.take_back_intent(request);
+                effects.extend(self.work_around(request, refusal));
             }
         }
+        effects.push(self.save());
+        effects
+    }
+
+    /// The attempt has had no effect.
+    fn take_back_intent(&mut self, request: &Request) {
+        if let Some(attempt) = &request.attempt {
+            self.posted_mut(&request.post).intent = attempt.earlier.clone();
+        }
+    }
+
+    /// The history lacks the message, or cannot be read.
+    fn miss(&mut self, request: &Request, is_unreadable: bool) -> Option<Effect> {
+        let intent = self.posted_mut(&request.post).intent.as_mut()?;
+        intent.is_looked_up = true;
+        intent.may_repeat |= is_unreadable;
+        self.end_attempts_if_exhausted(request)
+    }
+
+    /// A message that is never confirmed counts as refused, so a notice takes its place.
+    fn end_attempts_if_exhausted(&mut self, request: &Request) -> Option<Effect> {
+        let posted = self.posted_mut(&request.post);
+        let intent = posted
+            .intent
+            .take_if(|intent| repeat::is_exhausted(intent))?;
+        let reason = SendError::Refused("the platform never confirmed it".into());
+        self.drop_page(request, intent.page, &reason)
     }
 
     fn succeed(&mut self, request: &Request, success: Success) -> Effect {
@@ -48,14 +91,19 @@ impl PendingDelivery {
         let mut is_complete = request.is_last;
         let mut new = None;
         match (&request.action, success) {
-            (Action::Send { page, message }, Success::Sent(id)) => {
+            (Action::Send { page, message }, Success::Sent(id))
+            | (Action::LookUp { page, message, .. }, Success::LookedUp(Some(id))) => {
                 let mut sent = standing(&id, message);
-                if self.is_in_doubt {
+                if let Some(attempt) = &request.attempt {
+                    sent.shows = attempt.shows;
+                } else if self.is_in_doubt || matches!(request.action, Action::LookUp { .. }) {
                     sent.shows = fingerprint::UNKNOWN;
-                    is_complete = false;
                 }
-                new = post.target.map(|target| (sent.clone(), target));
+                is_complete &= sent.shows != fingerprint::UNKNOWN;
+                let target = post.target.filter(|_| !id.is_empty());
+                new = target.map(|target| (sent.clone(), target));
                 let posted = self.posted_mut(post);
+                posted.intent = None;
                 posted.sends += 1;
                 posted.set_part(*page, Some(sent));
             }
@@ -65,7 +113,7 @@ impl PendingDelivery {
             }
             (Action::Delete { page, .. }, _) => self.posted_mut(post).set_part(*page, None),
             (_, Success::ThreadOpened(thread)) => self.record.thread = Thread::Open(thread),
-            (Action::Send { .. } | Action::OpenThread { .. }, _) => {}
+            (Action::Send { .. } | Action::LookUp { .. } | Action::OpenThread { .. }, _) => {}
         }
         if is_complete {
             self.mark_complete(post);
@@ -89,7 +137,7 @@ impl PendingDelivery {
                     sent.shows = fingerprint::UNKNOWN;
                 }
             }
-            Action::OpenThread { .. } => {}
+            Action::LookUp { .. } | Action::OpenThread { .. } => {}
         }
     }
 
@@ -110,6 +158,7 @@ impl PendingDelivery {
                 self.lose(request, *page);
                 return None;
             }
+            Action::LookUp { .. } => return self.miss(request, true),
             Action::OpenThread { .. } => {
                 self.record.thread = Thread::Refused;
                 return None;
@@ -159,12 +208,17 @@ impl PendingDelivery {
             posted.plain = true;
             return None;
         }
+        self.drop_page(request, page, refusal)
+    }
+
+    fn drop_page(&mut self, request: &Request, page: usize, refusal: &SendError) -> Option<Effect> {
+        let post = &request.post;
         // A draft is skipped, so that its refusal cannot count against the result.
         if post.is_draft() {
             self.mark_complete(post);
             return None;
         }
-        posted.refused.push(page);
+        self.posted_mut(post).refused.push(page);
         Some(self.undelivered(refusal))
     }
 

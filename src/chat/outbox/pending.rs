@@ -3,14 +3,16 @@
 
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use teamgate_adapters::{Limits, Outgoing};
 use tokio::time::Instant;
 
 use super::{
     fingerprint,
     layout::{self, Page},
-    merge,
-    request::{Action, Effect, Request},
+    makeshift, merge,
+    repeat::{self, Safeguard, Step},
+    request::{Action, Attempt, Effect, Request},
     wanted::Wanted,
 };
 use crate::{
@@ -33,7 +35,7 @@ pub struct PendingDelivery {
     pub record: Delivery,
     /// The chat's id, if it has changed since the request.
     pub moved_to: Option<String>,
-    /// A send may have taken effect without being recorded. A platform that knows its nonce again
+    /// A send without an intent may have taken effect without being recorded. A platform that knows its nonce again
     /// keeps the older content.
     pub is_in_doubt: bool,
     /// Failures in a row that may pass.
@@ -87,14 +89,17 @@ impl PendingDelivery {
     }
 
     /// The posts that need a request, in their order. Deletions come last.
-    pub fn owed(&self, wanted: &Wanted) -> Vec<Owed> {
+    pub fn owed(&self, wanted: &Wanted, limits: &Limits) -> Vec<Owed> {
         if self.is_given_up {
             return Vec::new();
         }
-        let mut posts = merge::with_steps_merged(&wanted.posts, &self.record);
+        let merged = merge::with_steps_merged(&wanted.posts, &self.record).into_iter();
+        let mut posts: Vec<_> = merged
+            .filter_map(|post| makeshift::within(limits, post))
+            .collect();
         for (key, posted) in &self.record.posts {
             let is_wanted = wanted.keeps_others || posts.iter().any(|post| post.key == *key);
-            if posted.first_message().is_some() && !is_wanted {
+            if posted.first_message().is_some() && !is_wanted && limits.deletes {
                 posts.push(Post::withdrawn(key));
             }
         }
@@ -134,22 +139,29 @@ impl PendingDelivery {
         if wanted.final_at.is_some() || self.is_given_up {
             return 0;
         }
-        let has_card = wanted.posts.iter().any(Post::is_card);
+        let has_card = limits.edits && wanted.posts.iter().any(Post::is_card);
         let is_answer_begun = wanted.posts.iter().any(|post| {
             let is_answer = post.is_draft() && !post.is_step && !post.is_card();
             is_answer && self.first_message(&post.key).is_some()
         });
-        let needs_heading = !is_answer_begun && !limits.idempotent;
+        let needs_heading =
+            !is_answer_begun && Safeguard::of(limits, limits.edits) == Safeguard::Heading;
         1 + usize::from(needs_heading) + usize::from(has_card)
     }
 
     /// The request for the first page of the post that differs. `None` if all stand.
-    pub fn next_request(&self, owed: &Owed, wanted: &Wanted, limits: &Limits) -> Option<Request> {
+    pub fn next_request(
+        &self,
+        owed: &Owed,
+        wanted: &Wanted,
+        limits: &Limits,
+        clock: DateTime<Utc>,
+    ) -> Option<Request> {
         let post = &owed.post;
         let untried = Posted::default();
         let posted = self.record.posts.get(&post.key).unwrap_or(&untried);
         let pages = layout::pages(post, posted, limits, self.language);
-        let mut differences = differences(&pages, posted);
+        let mut differences = differences(&pages, posted, limits.deletes);
         let (page, difference) = differences.next()?;
         let request = |place, action, is_last| Request {
             subject: self.subject,
@@ -158,6 +170,7 @@ impl PendingDelivery {
             place,
             action,
             is_last,
+            attempt: None,
         };
         let is_last = differences.next().is_none();
 
@@ -181,7 +194,8 @@ impl PendingDelivery {
                     return Some(request(card.place.clone(), action, false));
                 }
                 let place = self.place_of_send(post, posted);
-                let is_heading = sends_heading_first(post, limits);
+                let safeguard = Safeguard::of(limits, missing.is_editable);
+                let is_heading = sends_heading_first(post, safeguard);
                 let content = if is_heading {
                     &missing.heading
                 } else {
@@ -193,13 +207,62 @@ impl PendingDelivery {
                     nonce: self.nonce(post, page, posted),
                     ..content.clone()
                 };
-                request(
-                    place,
-                    Action::Send { page, message },
-                    is_last && !is_heading,
-                )
+                let action = Action::Send { page, message };
+                let send = request(place, action, is_last && !is_heading);
+                if safeguard == Safeguard::Intent {
+                    self.with_intent(send, posted, limits, clock)
+                } else {
+                    send
+                }
             }
         })
+    }
+
+    /// The send with its intent, or the look-up that must come before it.
+    fn with_intent(
+        &self,
+        mut send: Request,
+        posted: &Posted,
+        limits: &Limits,
+        clock: DateTime<Utc>,
+    ) -> Request {
+        let Action::Send { page, message } = &mut send.action else {
+            return send;
+        };
+        let earlier = posted.intent.clone().filter(|intent| intent.page == *page);
+        match repeat::next_step(earlier.as_ref(), *page, limits.repeats, clock) {
+            Step::LookUp { since } => {
+                send.action = Action::LookUp {
+                    page: *page,
+                    message: message.clone(),
+                    since,
+                };
+            }
+            Step::Send(intent) => {
+                // A platform that knows the nonce again keeps the older content.
+                let shows = if earlier.as_ref() == Some(&intent) {
+                    fingerprint::UNKNOWN
+                } else {
+                    fingerprint::of_message(message)
+                };
+                if intent.may_repeat {
+                    repeat::mark(message, limits, self.language);
+                }
+                send.attempt = Some(Attempt {
+                    intent,
+                    earlier,
+                    shows,
+                });
+            }
+        }
+        send
+    }
+
+    /// Takes the request's intent into the record, and gives the effect that stores it.
+    pub fn intend(&mut self, request: &Request) -> Option<Effect> {
+        let intent = request.attempt.as_ref()?.intent.clone();
+        self.posted_mut(&request.post).intent = Some(intent);
+        Some(self.save())
     }
 
     /// Records that this version of the post needs no more requests.
@@ -269,15 +332,16 @@ impl PendingDelivery {
 impl Owed {
     /// About how many requests the post still needs.
     pub fn estimate_requests(&self, limits: &Limits) -> usize {
-        let for_each_page = 1 + usize::from(sends_heading_first(&self.post, limits));
+        let safeguard = Safeguard::of(limits, limits.edits);
+        let for_each_page = 1 + usize::from(sends_heading_first(&self.post, safeguard));
         let all = layout::estimate_pages(&self.post, limits) * for_each_page;
         (all - usize::from(self.is_begun)).max(1)
     }
 }
 
-/// Where a send cannot be repeated safely, it carries no content: an edit, which can, brings that.
-fn sends_heading_first(post: &Post, limits: &Limits) -> bool {
-    post.must_arrive_once && !limits.idempotent
+/// Such a send carries no content: an edit, which can be repeated safely, brings that.
+fn sends_heading_first(post: &Post, safeguard: Safeguard) -> bool {
+    post.must_arrive_once && safeguard == Safeguard::Heading
 }
 
 /// How one message differs from its page.
@@ -287,20 +351,22 @@ enum Difference<'a> {
     Surplus(&'a Sent),
 }
 
+/// Only those that the platform can mend.
 fn differences<'a>(
     pages: &'a [Option<Page>],
     posted: &'a Posted,
+    deletes: bool,
 ) -> impl Iterator<Item = (usize, Difference<'a>)> {
-    (0..pages.len().max(posted.parts.len())).filter_map(|number| {
+    (0..pages.len().max(posted.parts.len())).filter_map(move |number| {
         let sent = posted.parts.get(number).and_then(Option::as_ref);
         let difference = match (pages.get(number), sent) {
             (Some(Some(page)), None) => Difference::Missing(page),
             (Some(Some(page)), Some(sent))
-                if sent.shows != fingerprint::of_message(&page.whole) =>
+                if page.is_editable && sent.shows != fingerprint::of_message(&page.whole) =>
             {
                 Difference::Outdated(sent, page)
             }
-            (None, Some(sent)) => Difference::Surplus(sent),
+            (None, Some(sent)) if deletes => Difference::Surplus(sent),
             _ => return None,
         };
         Some((number, difference))

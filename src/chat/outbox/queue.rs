@@ -38,10 +38,12 @@ pub struct Situation<'a> {
     pub bot_pacer: &'a Pacer,
     pub bot_rates: &'a [Rate],
     pub now: Instant,
+    /// The same moment, in the form that is stored.
+    pub clock: DateTime<Utc>,
 }
 
 pub enum Next {
-    /// Make it, and hand its outcome to [`ChatQueue::record_outcome`].
+    /// Store what [`ChatQueue::intend`] gives, make it, and hand its outcome to [`ChatQueue::record_outcome`].
     Request(Box<Request>),
     Store(Box<Effect>),
     /// Ask again then, or as soon as what is wanted changes.
@@ -117,7 +119,7 @@ impl ChatQueue {
         for (&subject, delivery) in &self.deliveries {
             let wanted = &situation.wanted[&subject];
             let limits = (situation.limits_at)(&delivery.home());
-            let owed = delivery.owed(wanted);
+            let owed = delivery.owed(wanted, &limits);
             if let Some(events) = wanted.final_at.filter(|_| owed.is_empty()) {
                 return self.settle(subject, events);
             }
@@ -144,6 +146,11 @@ impl ChatQueue {
             }
         }
         Next::SleepUntil(wake_at)
+    }
+
+    /// What must be stored before the request is made, if anything.
+    pub fn intend(&mut self, request: &Request) -> Option<Effect> {
+        self.delivery_mut(request.subject).intend(request)
     }
 
     /// Takes in how a request ended. The effects must be stored before the next one is made.
@@ -180,8 +187,10 @@ impl ChatQueue {
             .filter(|candidate| !self.is_reply_that_yields(candidate, situation))
             .map(|candidate| candidate.owed.estimate_requests(&candidate.limits))
             .sum();
-        self.pacer
-            .is_short(self.limits.rates, needed, reserved, situation.now)
+        let is_short =
+            |pacer: &Pacer, rates| pacer.is_short(rates, needed, reserved, situation.now);
+        is_short(&self.pacer, self.limits.rates)
+            || is_short(situation.bot_pacer, situation.bot_rates)
     }
 
     fn is_reply_that_yields(&self, candidate: &Candidate, situation: &Situation) -> bool {
@@ -248,7 +257,7 @@ impl ChatQueue {
     fn serve(&mut self, candidate: &Candidate, situation: &Situation) -> Next {
         let wanted = &situation.wanted[&candidate.subject];
         let delivery = self.delivery_mut(candidate.subject);
-        match delivery.next_request(&candidate.owed, wanted, &candidate.limits) {
+        match delivery.next_request(&candidate.owed, wanted, &candidate.limits, situation.clock) {
             Some(request) => {
                 if let Some(reply) = wanted.group_reply {
                     self.replies.count(reply, situation.now);

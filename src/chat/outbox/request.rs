@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use teamgate_adapters::{Outgoing, SendError};
 
 use crate::{
     chat::view::{Post, Urgency},
     run::{Address, Place},
-    store::{Delivery, Sent, Subject, Target},
+    store::{Delivery, Intent, Sent, Subject, Target},
 };
 
 /// One call of the channel, which brings one post closer to what it should show.
@@ -20,6 +21,18 @@ pub struct Request {
     pub action: Action,
     /// The post needs no other request once this one has succeeded.
     pub is_last: bool,
+    /// Set for a send whose intent must be stored before it is made.
+    pub attempt: Option<Attempt>,
+}
+
+/// One try at a send that cannot simply be repeated.
+#[derive(Debug, Clone)]
+pub struct Attempt {
+    pub intent: Intent,
+    /// What holds again if this one is known to have had no effect.
+    pub earlier: Option<Intent>,
+    /// The fingerprint of what the message counts as showing once it has succeeded.
+    pub shows: u64,
 }
 
 /// `page` is the number of the message within its post.
@@ -38,6 +51,12 @@ pub enum Action {
         page: usize,
         id: String,
     },
+    /// Asks the history whether a send has arrived.
+    LookUp {
+        page: usize,
+        message: Outgoing,
+        since: DateTime<Utc>,
+    },
     OpenThread {
         under: String,
         title: String,
@@ -51,6 +70,8 @@ pub type Outcome = Result<Success, SendError>;
 pub enum Success {
     /// With the new message's id.
     Sent(String),
+    /// With the message's id, if the history has it.
+    LookedUp(Option<String>),
     /// The message was edited or deleted.
     Changed,
     ThreadOpened(Place),

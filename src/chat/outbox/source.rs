@@ -133,7 +133,7 @@ async fn private_chat_with(person: &str, bot: &Bot) -> Option<String> {
         let pause = match bot.channel.open_private_chat(person).await {
             Ok(chat) => return chat,
             Err(SendError::Wait { time, .. }) => time,
-            Err(SendError::TryAgain(_)) => OPENING_RETRY,
+            Err(error) if error.may_pass() => OPENING_RETRY,
             Err(error) => {
                 tracing::warn!("a private chat cannot be opened: {error}");
                 return None;

@@ -2,6 +2,7 @@
 
 mod conversation;
 mod declare;
+mod makeshift;
 pub mod money;
 pub mod rules;
 pub mod schedules;

@@ -112,7 +112,7 @@ texts! {
     locked_out() "Too many wrong codes. Try again in an hour." "配对码错误次数过多，请一小时后再试。"
     cannot_pair() "Pairing works only in a private chat, while the bot has no owner." "只有在机器人还没有所有者时，才能在私聊中配对。"
     owners_only() "Only an owner may do that." "只有所有者可以这样做。"
-    needs_an_id() "Send it in a group, or add the person's numeric id, which /id shows them." "请在群里发送，或附上对方的数字 ID（对方发送 /id 可查看）。"
+    needs_an_id() "Send it in a group, or add the person's id, which /id shows them." "请在群里发送，或附上对方的 ID（对方发送 /id 可查看）。"
     admitted(id) "{id} is admitted." "已允许 {id} 使用。"
     revoked(id) "{id} is no longer admitted." "已撤销 {id} 的许可。"
     server_revoked(id) "The server {id} is no longer admitted, in this channel or any other that is not admitted by itself."

@@ -49,10 +49,18 @@ pub fn card(run: &Run, now: DateTime<Utc>) -> Post {
         }
         _ => vec![button(Order::Stop, language.stop())],
     };
+    let typed_choices = match status {
+        _ if run.spec.terms.hides_receipt => String::new(),
+        Status::Done => String::new(),
+        Status::Failed | Status::Stopped => language.how_to_retry(run.id),
+        _ => language.how_to_stop(run.id),
+    };
     Post {
         key: CARD.into(),
         body: body.into(),
         buttons,
+        typed_choices,
+        opening: language.has_started(&name) + &id_suffix(run),
         urgency: if status == Status::Running {
             Urgency::Progress
         } else {

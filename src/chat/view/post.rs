@@ -23,6 +23,10 @@ pub struct Post {
     /// A post with a file has no body.
     pub file: Option<File>,
     pub buttons: Vec<Button>,
+    /// Markdown that says what to type in place of the buttons. Empty if the body says so.
+    pub typed_choices: String,
+    /// Markdown that stands for a card, once and for all, where nothing can be edited.
+    pub opening: String,
     pub urgency: Urgency,
     /// Not even a crash may double it.
     pub must_arrive_once: bool,
@@ -33,6 +37,8 @@ pub struct Post {
     /// A result on the way to the answer. It goes into a thread where there are threads, and gives
     /// way when the chat's budget is short.
     pub is_step: bool,
+    /// A step that nobody has asked to see. It is left out where nothing can be edited.
+    pub is_optional: bool,
     /// What a reply to it means.
     pub target: Option<Target>,
     /// It is a draft that came to nothing, and its messages go.

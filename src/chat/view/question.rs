@@ -49,6 +49,7 @@ pub fn question(run: &Run, id: usize) -> Post {
     }
     Post {
         buttons: buttons(run, id),
+        typed_choices: typed_choices(run, id),
         urgency: Urgency::Content,
         ..answered
     }
@@ -105,6 +106,26 @@ fn spelled_out(options: &[String]) -> String {
     if options.iter().all(|option| press::label(option) == *option) {
         return String::new();
     }
+    numbered(options)
+}
+
+fn typed_choices(run: &Run, id: usize) -> String {
+    let (question, _) = &run.questions[id];
+    let language = run.spec.origin.language;
+    if question.is_approval() {
+        language.how_to_approve(run.id)
+    } else if spelled_out(&question.options).is_empty() {
+        format!(
+            "{}\n\n{}",
+            numbered(&question.options),
+            language.how_to_choose()
+        )
+    } else {
+        language.how_to_choose()
+    }
+}
+
+fn numbered(options: &[String]) -> String {
     let numbered = options.iter().zip(1..);
     numbered
         .map(|(option, number)| format!("\n{number}. {}", escape(option)))

@@ -29,6 +29,7 @@ pub fn result(run: &Run, agent: &Agent, reply: usize, body: Arc<str>) -> Post {
         Kind::Assistant | Kind::FollowUp => !is_private(run),
     };
     let name = excerpt(&agent.name, 40).replace(|c: char| !c.is_alphanumeric(), "-");
+    let is_step = !(is_answer || run.is_reviewed(agent) || leads_to_question);
     Post {
         key: format!("said/{}/{reply}", agent.id),
         file_stem: format!("{}-{name}", run.id),
@@ -36,7 +37,8 @@ pub fn result(run: &Run, agent: &Agent, reply: usize, body: Arc<str>) -> Post {
         body,
         must_arrive_once: true,
         is_reply,
-        is_step: !(is_answer || run.is_reviewed(agent) || leads_to_question),
+        is_step,
+        is_optional: is_step && run.team().show.is_none(),
         target: Some(Target::Result(run.id, source)),
         ..Post::default()
     }

@@ -10,15 +10,16 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::config::{
-    ChannelKind, Key, Mistake, SearchProvider, StoredSettings, channels, document, known::KNOWN,
-    search,
+    Key, Mistake, SearchProvider, StoredSettings, channels, document, known::KNOWN, search,
 };
 
 /// The keys that decide where this secret is sent. None for a key that is not such a secret.
 pub fn deciding_keys(secret: &Key) -> Vec<Key> {
     let (table, names): (Key, &[&str]) = match secret.parts()[..] {
         ["providers", id, "api_key"] => (Key::of(&["providers", id]), &["api_base"]),
-        ["channels", name, "token"] => (Key::of(&["channels", name]), &["api_base", "kind"]),
+        ["channels", name, key] if channels::is_secret(key) => {
+            (Key::of(&["channels", name]), &["api_base", "kind"])
+        }
         ["search", "api_key"] => (Key::of(&["search"]), &["api_base", "provider"]),
         ["mcp", name, "headers", _] => (Key::of(&["mcp", name]), &["url"]),
         _ => return Vec::new(),
@@ -76,9 +77,9 @@ fn address(secret: &Key, written: &Value) -> Option<String> {
             let known = KNOWN.iter().find(|known| known.id == id);
             text(&written["providers"][id]["api_base"]).or_else(|| known?.api_base)
         }
-        ["channels", name, "token"] => {
+        ["channels", name, key] if channels::is_secret(key) => {
             let table = &written["channels"][name];
-            let kind = ChannelKind::deserialize(&table["kind"]).ok();
+            let kind = text(&table["kind"]);
             text(&table["api_base"]).or_else(|| channels::usual_address(name, kind))
         }
         ["search", "api_key"] => {

@@ -97,14 +97,16 @@ impl Config {
         let mut tables = document::empty();
         for (name, channel) in &self.channels {
             tables[name] = json!({
-                "kind": channel.kind,
-                "token": channel.token.expose(),
+                "kind": channel.kind.name,
                 "api_base": channel.api_base,
                 "owners": [],
                 "allow_users": [],
                 "allow_chats": [],
                 "requests_per_second": channel.requests_per_second,
             });
+            for (key, credential) in &channel.credentials {
+                tables[name][key] = credential.expose().into();
+            }
         }
         tables
     }

@@ -38,7 +38,7 @@ impl Check {
         if outcomes.is_empty() {
             return vec![Self::ok(
                 "channels",
-                "none; TELEGRAM_BOT_TOKEN or DISCORD_BOT_TOKEN switches one on",
+                "none; a [channels.NAME] table or a platform's variables switch one on",
             )];
         }
         let mut checks = Vec::new();
@@ -46,7 +46,7 @@ impl Check {
             let name = format!("channels.{name}");
             match outcome {
                 Ok(warnings) => {
-                    checks.push(Self::ok(&name, "the token works"));
+                    checks.push(Self::ok(&name, "the platform answers"));
                     checks.extend(
                         warnings
                             .into_iter()

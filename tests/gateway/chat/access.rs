@@ -60,7 +60,7 @@ async fn an_owner_admits_and_revokes<P: Venue>() {
     let [owner, friend] = [OWNER, FRIEND].map(|id| Person::in_private(&platform, id));
     let [owner_there, member] = [OWNER, STRANGER].map(|id| Person::in_group(&platform, id));
     owner.ask(&pairing_line(&gate)).await;
-    has(&owner.ask("/allow @someone").await, &["numeric id"]);
+    has(&owner.ask("/allow @someone").await, &["the person's id"]);
     has(
         &owner.ask(&format!("/allow {FRIEND}")).await,
         &["is admitted"],

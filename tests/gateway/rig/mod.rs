@@ -18,12 +18,17 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde_json::{Value, json};
-use teamgate_adapters::{Button, Channel, File, Finding, Network, Place, Settings};
+use teamgate_adapters::{Button, Channel, File, Finding, Network, Place, Settings, kind_named};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
+/// The value of each credential that is no secret.
+pub const APP_ID: &str = "app-1";
+
 /// What a test can do on any platform. A person acts in the group, and gets the id of their message.
 pub trait Platform: Sized {
+    const KIND: &str;
+    /// Its secret, which is the value of each of its secret credentials.
     const TOKEN: &str;
     /// The starts of the calls that send and edit a message in the group.
     const SEND: &str;
@@ -31,7 +36,6 @@ pub trait Platform: Sized {
 
     async fn start() -> Self;
     fn url(&self) -> &str;
-    fn connect(settings: Settings) -> Arc<dyn Channel>;
     fn desk(&self) -> MutexGuard<'_, Desk>;
     fn group() -> Place;
     fn say(&self, text: &str) -> String;
@@ -39,16 +43,22 @@ pub trait Platform: Sized {
     fn attach(&self, caption: &str, name: &str, content: &[u8]) -> String;
     fn press(&self, message: &Shown, data: &str);
 
-    fn settings(&self) -> Settings {
-        Settings {
-            token: Self::TOKEN.into(),
-            api_base: self.url().into(),
-            network: Arc::new(Loopback),
-        }
+    fn channel(&self) -> Arc<dyn Channel> {
+        self.channel_with_secret(Self::TOKEN)
     }
 
-    fn channel(&self) -> Arc<dyn Channel> {
-        Self::connect(self.settings())
+    fn channel_with_secret(&self, secret: &str) -> Arc<dyn Channel> {
+        let kind = kind_named(Self::KIND).unwrap();
+        let credentials = kind.credentials.iter().map(|credential| {
+            let value = if credential.is_secret { secret } else { APP_ID };
+            (credential.key, value.into())
+        });
+        let settings = Settings {
+            credentials: credentials.collect(),
+            api_base: self.url().into(),
+            network: Arc::new(Loopback),
+        };
+        (kind.connect)(settings).unwrap()
     }
 
     /// The bot's messages, as a reader sees them now.

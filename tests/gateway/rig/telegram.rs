@@ -12,7 +12,7 @@ use axum::{
 };
 use chrono::Utc;
 use serde_json::{Value, json};
-use teamgate_adapters::{Button, Channel, File, Place, Settings};
+use teamgate_adapters::{Button, File, Place};
 use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -78,6 +78,7 @@ impl Telegram {
 }
 
 impl Platform for Telegram {
+    const KIND: &str = "telegram";
     const TOKEN: &str = "500:SECRET-of-the-telegram-stand-in-0001";
     const SEND: &str = "send";
     const EDIT: &str = "edit";
@@ -91,10 +92,6 @@ impl Platform for Telegram {
 
     fn url(&self) -> &str {
         &self.url
-    }
-
-    fn connect(settings: Settings) -> Arc<dyn Channel> {
-        Arc::new(teamgate_adapters::Telegram::new(settings).unwrap())
     }
 
     fn desk(&self) -> MutexGuard<'_, Desk> {

@@ -6,19 +6,31 @@ use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
 };
-use teamgate_adapters::{Limits, SendError};
+use teamgate_adapters::{Limits, Repeats, SendError};
 
 use super::simulation::{Fault, Pipeline, Simulation, TELEGRAM_GROUP, mark, subject};
 
+/// Every kind of platform on which a result can be made to stand exactly once.
 fn limits() -> impl Strategy<Value = Limits> {
-    let abilities = (any::<bool>(), any::<bool>(), 0..=TELEGRAM_GROUP.rates.len());
-    abilities.prop_map(|(idempotent, threads, rates)| Limits {
-        max_length: 200,
-        rates: &TELEGRAM_GROUP.rates[..rates],
-        idempotent,
-        threads,
-        ..TELEGRAM_GROUP
-    })
+    let repeats = prop::sample::select(vec![
+        Repeats::Merged,
+        Repeats::MergedFor(Duration::from_hours(1)),
+        Repeats::InHistory,
+        Repeats::Doubled,
+    ]);
+    let abilities = (repeats, any::<[bool; 4]>(), 0..=TELEGRAM_GROUP.rates.len());
+    abilities.prop_map(
+        |(repeats, [threads, edits, deletes, files], rates)| Limits {
+            max_length: 200,
+            rates: &TELEGRAM_GROUP.rates[..rates],
+            repeats,
+            threads,
+            deletes,
+            edits: edits || repeats == Repeats::Doubled,
+            files_in_messages: files || repeats == Repeats::Doubled,
+            ..TELEGRAM_GROUP
+        },
+    )
 }
 
 fn runs() -> impl Strategy<Value = Vec<Pipeline>> {
@@ -95,7 +107,8 @@ proptest! {
             prop_assert!(messages <= 1 && files <= 1 && messages + files > 0);
         }
         for run in 0..runs.len() {
-            let final_cards = chat.showing(&format!("Card {run} done"));
+            let last_word = if limits.edits { "done" } else { "started" };
+            let final_cards = chat.showing(&format!("Card {run} {last_word}"));
             prop_assert!(!final_cards.is_empty());
         }
         prop_assert_eq!(chat.undelivered, 0);
@@ -131,7 +144,7 @@ proptest! {
     }
 }
 
-fn one_run(limits: Limits, stages: &[usize]) -> Simulation {
+pub fn one_run(limits: Limits, stages: &[usize]) -> Simulation {
     let run = Pipeline {
         starts: Duration::ZERO,
         stage_time: Duration::from_secs(10),

@@ -1,7 +1,5 @@
 //! How a post is cut into messages.
 
-use std::time::Duration;
-
 use teamgate_adapters::{Button, File, Limits, Outgoing, markdown::Markup};
 
 use crate::{
@@ -16,10 +14,7 @@ use crate::{
 const LIMITS: Limits = Limits {
     markup: Markup::Discord,
     max_length: 100,
-    rates: &[],
-    progress_every: Duration::ZERO,
-    idempotent: false,
-    threads: false,
+    ..Limits::EDITABLE
 };
 
 /// A result of this many paragraphs, each of which fills a message.

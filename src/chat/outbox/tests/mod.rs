@@ -1,4 +1,5 @@
 mod budget;
 mod faults;
 mod layout;
+mod makeshift;
 mod simulation;

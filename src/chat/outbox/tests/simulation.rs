@@ -5,7 +5,8 @@ use std::{
     time::Duration,
 };
 
-use teamgate_adapters::{Limits, Outgoing, Rate, SendError, markdown::Markup};
+use chrono::DateTime;
+use teamgate_adapters::{Limits, Outgoing, Rate, Repeats, SendError, markdown::Markup};
 use tokio::time::Instant;
 
 use crate::{
@@ -38,8 +39,7 @@ pub const TELEGRAM_GROUP: Limits = Limits {
         },
     ],
     progress_every: Duration::from_secs(5),
-    idempotent: false,
-    threads: false,
+    ..Limits::EDITABLE
 };
 const LATENCY: Duration = Duration::from_millis(200);
 const LOOK_EVERY: Duration = Duration::from_millis(500);
@@ -85,6 +85,7 @@ impl Pipeline {
         let mut card = Post {
             key: CARD.into(),
             body: format!("Card {run} done").into(),
+            opening: format!("Card {run} started"),
             urgency: Urgency::Receipt,
             ..Post::default()
         };
@@ -127,6 +128,7 @@ pub struct Message {
     pub content: Outgoing,
     pub place: Place,
     pub changed_at: Duration,
+    sent_at: Duration,
     nonce: String,
 }
 
@@ -140,6 +142,8 @@ pub struct Simulation {
     pub faults: VecDeque<Fault>,
     /// Every message that holds this text is refused.
     pub forbidden: Option<&'static str>,
+    /// How long the gateway stays down after a crash.
+    pub downtime: Duration,
     limits: Limits,
     runs: Vec<Pipeline>,
     settled: Vec<usize>,
@@ -164,6 +168,7 @@ impl Simulation {
             undelivered: 0,
             faults: VecDeque::new(),
             forbidden: None,
+            downtime: Duration::ZERO,
             limits,
             runs,
             settled: Vec::new(),
@@ -253,11 +258,15 @@ impl Simulation {
             bot_pacer: &Pacer::default(),
             bot_rates: &[],
             now,
+            clock: DateTime::UNIX_EPOCH + self.time,
         })
     }
 
     fn make(&mut self, request: &Request) {
         assert!(self.time >= self.held_until, "a request during a wait");
+        if let Some(effect) = self.queue.intend(request) {
+            self.store(effect);
+        }
         self.requests.push(self.time);
         self.time += LATENCY;
         let outcome = match self.faults.pop_front().unwrap_or(Fault::None) {
@@ -267,6 +276,7 @@ impl Simulation {
                 self.queue = ChatQueue::new(self.limits);
                 self.in_queue.clear();
                 self.restarted_at = Some(self.time);
+                self.time += self.downtime;
                 return;
             }
             Fault::LostAnswer => {
@@ -297,9 +307,12 @@ impl Simulation {
         }
         match &request.action {
             Action::Send { message, .. } => {
-                let mut standing = self.messages.iter();
-                let earlier = standing.find(|(_, earlier)| earlier.nonce == message.nonce);
-                if let Some((id, _)) = earlier.filter(|_| self.limits.idempotent) {
+                let memory = match self.limits.repeats {
+                    Repeats::Merged => Duration::MAX,
+                    Repeats::MergedFor(time) => time,
+                    Repeats::InHistory | Repeats::Doubled => Duration::ZERO,
+                };
+                if let Some(id) = self.sent_within(memory, &message.nonce) {
                     return Ok(Success::Sent(id.to_string()));
                 }
                 let id = self.requests.len();
@@ -307,12 +320,20 @@ impl Simulation {
                     content: message.clone(),
                     place: request.place.clone(),
                     changed_at: self.time,
+                    sent_at: self.time,
                     nonce: message.nonce.clone(),
                 };
                 self.messages.insert(id, new);
                 Ok(Success::Sent(id.to_string()))
             }
+            Action::LookUp { message, .. } => {
+                assert_eq!(self.limits.repeats, Repeats::InHistory);
+                let found = self.sent_within(Duration::MAX, &message.nonce);
+                Ok(Success::LookedUp(found.map(|id| id.to_string())))
+            }
             Action::Edit { id, message, .. } => {
+                assert!(self.limits.edits);
+                assert!(self.limits.files_in_messages || message.file.is_none());
                 let standing = self.messages.get_mut(&id.parse().unwrap());
                 let standing = standing.ok_or(SendError::MessageGone)?;
                 standing.content = message.clone();
@@ -320,6 +341,7 @@ impl Simulation {
                 Ok(Success::Changed)
             }
             Action::Delete { id, .. } => {
+                assert!(self.limits.deletes);
                 self.messages.remove(&id.parse().unwrap());
                 Ok(Success::Changed)
             }
@@ -328,6 +350,13 @@ impl Simulation {
                 ..request.place.clone()
             })),
         }
+    }
+
+    fn sent_within(&self, time: Duration, nonce: &str) -> Option<usize> {
+        let mut standing = self.messages.iter();
+        let found =
+            standing.find(|(_, sent)| sent.nonce == nonce && self.time - sent.sent_at < time);
+        found.map(|(&id, _)| id)
     }
 
     fn store(&mut self, effect: Effect) {

@@ -11,7 +11,7 @@ use std::{
 use axum::{Router, routing::get};
 use chrono::Utc;
 use serde_json::{Value, json};
-use teamgate_adapters::{Channel, Place, Settings};
+use teamgate_adapters::Place;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -172,6 +172,7 @@ impl Discord {
 }
 
 impl Platform for Discord {
+    const KIND: &str = "discord";
     const TOKEN: &str = "NTAw.Stand.SECRET-of-the-discord-stand-in";
     const SEND: &str = "POST channels/70/messages";
     const EDIT: &str = "PATCH channels/70/messages";
@@ -192,10 +193,6 @@ impl Platform for Discord {
 
     fn url(&self) -> &str {
         &self.url
-    }
-
-    fn connect(settings: Settings) -> Arc<dyn Channel> {
-        Arc::new(teamgate_adapters::Discord::new(settings).unwrap())
     }
 
     fn desk(&self) -> MutexGuard<'_, Desk> {

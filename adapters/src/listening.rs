@@ -1,0 +1,85 @@
+//! What listeners share: the loop that connects again, and the hand-over that outlasts the store's outages.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+use tracing::{debug, warn};
+
+use crate::{Finding, Host, Incoming, Network, Reception, Status, websocket::SocketError};
+
+/// No attempt to connect takes this long, so a session that has lasted so long was sound.
+const SOUND_AFTER: Duration = Duration::from_secs(90);
+/// After a refusal that only the operator can mend.
+const AFTER_REFUSAL: Duration = Duration::from_secs(60);
+const STORE_RETRY: Duration = Duration::from_secs(1);
+
+/// Why a connection has ended, or never began.
+pub enum Outage {
+    /// The network or the platform has failed, which may pass. It holds the cause.
+    Broken(String),
+    /// The platform does not let the bot in.
+    Refused(Finding),
+}
+
+impl Outage {
+    /// In words for the operator.
+    pub fn finding(self) -> Finding {
+        match self {
+            Self::Broken(cause) => Finding::new(
+                format!("the platform cannot be reached: {cause}"),
+                "check the network, `api_base` and `proxy`",
+            ),
+            Self::Refused(finding) => finding,
+        }
+    }
+}
+
+impl From<SocketError> for Outage {
+    fn from(error: SocketError) -> Self {
+        Self::Broken(format!("its websocket failed: {error}"))
+    }
+}
+
+/// The result of a session, which ends only with an outage.
+pub type Session = Result<std::convert::Infallible, Outage>;
+
+/// Runs one session after another, for ever. The end of a sound one is routine, and is not reported.
+pub async fn keep_connected<F: Future<Output = Session>>(
+    network: &dyn Network,
+    host: &dyn Host,
+    session: impl Fn() -> F,
+) {
+    let mut failures = 0_u32;
+    loop {
+        let began_at = Instant::now();
+        let Err(outage) = session().await;
+        failures = failures.saturating_add(1);
+        let pause = match outage {
+            Outage::Broken(cause) if began_at.elapsed() >= SOUND_AFTER => {
+                debug!("connecting again: {cause}");
+                failures = 0;
+                network.pause_after(1)
+            }
+            Outage::Broken(_) => {
+                host.report(Status::Down(outage.finding()));
+                network.pause_after(failures)
+            }
+            Outage::Refused(finding) => {
+                host.report(Status::Down(finding));
+                AFTER_REFUSAL
+            }
+        };
+        sleep(pause).await;
+    }
+}
+
+/// Offers the input until the store takes it, as a platform may not serve it again.
+pub async fn hand_over(host: &dyn Host, incoming: Incoming) -> Reception {
+    loop {
+        match host.accept(incoming.clone()).await {
+            Ok(reception) => return reception,
+            Err(error) => warn!("the input {} waits: {error}", incoming.id),
+        }
+        sleep(STORE_RETRY).await;
+    }
+}
