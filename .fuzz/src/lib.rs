@@ -15,8 +15,13 @@ pub mod team {
     pub use names::*;
 }
 
-#[path = "../../src/run/message.rs"]
-pub mod run;
+#[path = "../../src/run"]
+pub mod run {
+    mod message;
+    mod picture;
+    pub use message::*;
+    pub use picture::*;
+}
 
 #[path = "../../src/model"]
 pub mod model {

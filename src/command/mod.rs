@@ -14,6 +14,15 @@ pub const SLASH: [char; 2] = ['/', '／'];
 /// What opens a mention.
 pub const AT: [char; 2] = ['@', '＠'];
 
+/// Where in a message `@NAME` calls a team.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mentions {
+    Start,
+    #[default]
+    Anywhere,
+}
+
 /// What a message asks for.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Command {

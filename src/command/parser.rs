@@ -5,13 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{
-    AT, Command, SLASH, Verb,
+    AT, Command, Mentions, SLASH, Verb,
     mention::{is_call, near_miss},
 };
-use crate::{
-    config::Mentions,
-    team::{Names, fold},
-};
+use crate::team::{Names, fold};
 
 const SEPARATORS: [char; 4] = [':', '：', ',', '，'];
 

@@ -14,7 +14,7 @@ use super::{
     providers::{ModelName, model_name},
     source::{Source, filled},
 };
-use crate::team::Show;
+use crate::{command::Mentions, team::Show};
 
 /// The most messages that `context` may name.
 const MOST_CONTEXT: usize = 200;
@@ -130,15 +130,6 @@ impl<'de> Deserialize<'de> for Approver {
         let id = Id::deserialize(written).map_err(serde::de::Error::custom)?;
         Ok(Self::Person(id.0))
     }
-}
-
-/// Where in a message `@NAME` calls a team.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Mentions {
-    Start,
-    #[default]
-    Anywhere,
 }
 
 impl Config {

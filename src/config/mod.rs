@@ -29,7 +29,7 @@ use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    chats::{Approver, ChatRules, Mentions, split_address},
+    chats::{Approver, ChatRules, split_address},
     context::ContextTokens,
     hooks::Hook,
     key::Key,

@@ -14,6 +14,7 @@ mod history;
 mod message;
 mod next;
 mod order;
+mod picture;
 mod plan;
 mod prompt;
 mod quote;
@@ -44,6 +45,7 @@ pub use history::{History, HistoryExtent, NewSummary, Withheld, Withholding, wit
 pub use message::*;
 pub use next::{Surroundings, next};
 pub use order::{Order, Refusal, Response, obey};
+pub use picture::{Blob, Picture, Sight};
 pub use prompt::{follow_up, prompt, prompt_with_tools};
 pub use quote::fenced;
 pub use refit::refit;

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::run::{Failure, Usage, excerpt};
+use crate::run::{Blob, Failure, Picture, Sight, Usage, excerpt};
 
 /// The largest file that is taken.
 pub const MAX_FILE_BYTES: usize = 20 << 20;
@@ -18,10 +18,6 @@ const MOST_IMAGE_TOKENS: u64 = 4784;
 const PATCH_PIXELS: u32 = 28;
 /// A provider makes an image of each page.
 const PAGE_TOKENS: u64 = 1500;
-
-/// Names a file's bytes in the store, by their SHA-256 in hexadecimal.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Blob(pub String);
 
 /// A file in a chat's message.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,25 +51,6 @@ pub struct Attachment {
     /// The step that has begun and not ended, with what it has reserved.
     #[serde(skip)]
     pub in_flight: Option<(ReadingStep, Usage)>,
-}
-
-/// What a model takes beside text.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Sight {
-    pub images: bool,
-    pub pdfs: bool,
-}
-
-/// An image, or a PDF with no text, as a part of a prompt.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Picture {
-    pub name: String,
-    pub media_type: String,
-    pub blob: Blob,
-    /// A guess at what it adds to the prompt.
-    pub tokens: u64,
-    /// Its bytes in base64. Empty until the engine has read them from the store.
-    pub data: Arc<str>,
 }
 
 /// What one step of reading has found.
