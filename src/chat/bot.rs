@@ -9,7 +9,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use teamgate_adapters::{Channel, Finding, Kind, Named, Place, Rate, Status};
+use teamgate_adapters::{Channel, Finding, Kind, Named, Place, Rate, SendError, Status};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use unicode_normalization::UnicodeNormalization;
@@ -43,6 +43,7 @@ struct Health {
     bot_name: Option<String>,
     warnings: Vec<Finding>,
     down: Option<Finding>,
+    send_failure: Option<String>,
     next_report_by: Instant,
 }
 
@@ -52,6 +53,8 @@ pub struct ChannelState {
     pub bot_name: Option<String>,
     pub healthy: bool,
     pub down: Option<Finding>,
+    /// Why the platform did not take the last post, if it did not.
+    pub send_failure: Option<String>,
     pub warnings: Vec<Finding>,
     /// Whoever sends it becomes the owner, so only the log and the console show it.
     pub pairing_code: Option<String>,
@@ -91,6 +94,7 @@ impl Bot {
                 bot_name: None,
                 warnings: Vec::new(),
                 down: None,
+                send_failure: None,
                 next_report_by,
             }),
         }
@@ -130,6 +134,14 @@ impl Bot {
         }
     }
 
+    /// Notes how a request to the platform has ended. What the outbox can work around changes nothing.
+    pub(super) fn note_outcome(&self, error: Option<&SendError>) {
+        use SendError::{ChatGone, Refused, TryAgain};
+        if matches!(error, None | Some(TryAgain(_) | ChatGone(_) | Refused(_))) {
+            self.health.lock().send_failure = error.map(SendError::to_string);
+        }
+    }
+
     /// Its health, beside what others know of it.
     pub(super) fn state(&self, admitted: Admissions, pairing_code: Option<String>) -> ChannelState {
         let health = self.health.lock().clone();
@@ -138,6 +150,7 @@ impl Bot {
             healthy: health.down.is_none() && Instant::now() < health.next_report_by,
             bot_name: health.bot_name,
             down: health.down,
+            send_failure: health.send_failure,
             warnings: health.warnings,
             pairing_code,
             admitted,

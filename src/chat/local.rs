@@ -21,8 +21,8 @@ use crate::{
     command::SLASH,
     config::Language,
     identity::{ChatId, ConversationId, SessionId},
-    run::{Blob, excerpt},
-    service::{Sessions, Upload},
+    run::{Blob, Status, excerpt},
+    service::{Sessions, Upload, WEB_CHANNEL},
     store::{Line, Session, Store, StoreError, Target},
 };
 
@@ -31,6 +31,11 @@ const SESSION_NAME_CHARS: usize = 40;
 const FILE_NAME_CHARS: usize = 100;
 /// The chat starts once the runs under way have been recovered.
 const TIME_TO_LISTEN: Duration = Duration::from_secs(30);
+/// How long, and how often, [`Local::wait_for_input`] looks.
+const TIME_TO_ACT: Duration = Duration::from_secs(5);
+const LOOK_EVERY: Duration = Duration::from_millis(20);
+/// The id of every post that had no session left to go to. No line has it.
+const DROPPED: &str = "dropped";
 
 /// One of the two chats that only the operator can reach.
 pub struct Local {
@@ -73,7 +78,8 @@ impl Local {
         ConversationId::new(&self.room(), None)
     }
 
-    fn room(&self) -> ChatId {
+    /// The chat in which its runs are shown.
+    pub fn room(&self) -> ChatId {
         ChatId::new(self.name, self.chat)
     }
 
@@ -112,11 +118,35 @@ impl Local {
     /// Nothing that was written waits to be acted on, and nothing more will be posted unasked.
     pub async fn is_at_rest(&self) -> Result<bool, StoreError> {
         // In this order, because input becomes what is due.
-        Ok(unfinished_inputs(&self.store)
-            .await?
-            .iter()
-            .all(|input| input.channel != self.name)
-            && self.store.due(Some(&self.room())).await?.is_empty())
+        Ok(!self.has_input().await? && self.store.due(Some(&self.room())).await?.is_empty())
+    }
+
+    /// Returns once all that was written has been acted on, or after a few seconds.
+    pub async fn wait_for_input(&self) -> Result<(), StoreError> {
+        let deadline = tokio::time::Instant::now() + TIME_TO_ACT;
+        while self.has_input().await? && tokio::time::Instant::now() < deadline {
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+        Ok(())
+    }
+
+    async fn has_input(&self) -> Result<bool, StoreError> {
+        let inputs = unfinished_inputs(&self.store).await?;
+        Ok(inputs.iter().any(|input| input.channel == self.name))
+    }
+
+    /// On the web each session has a page of its own, where no other's post may appear.
+    fn drops(&self, place: &Place) -> bool {
+        self.name == WEB_CHANNEL && place.topic.is_none()
+    }
+
+    /// Clearing a session stops its runs, and their last edits must not bring their posts back.
+    async fn was_of_a_stopped_run(&self, line: &str) -> Result<bool, StoreError> {
+        let Some(target) = self.store.target(self.name, self.chat, line).await? else {
+            return Ok(false);
+        };
+        let run = self.store.summary(target.run()).await?;
+        Ok(run.is_some_and(|run| run.status == Status::Stopped))
     }
 
     /// [`Self::write_with_files`], with none.
@@ -246,7 +276,7 @@ impl Local {
             .map_err(|error| StoreError::Io(error.to_string()))
     }
 
-    /// A post whose session has been deleted has no topic, and goes to the current one.
+    /// A post whose session has been deleted has no topic. In the terminal it goes to the current one.
     async fn session_of(&self, place: &Place) -> Result<SessionId, SendError> {
         match &place.topic {
             Some(session) => Ok(SessionId::named(session)),
@@ -273,6 +303,9 @@ impl Channel for Local {
     }
 
     async fn send(&self, place: &Place, message: &Outgoing) -> Result<String, SendError> {
+        if self.drops(place) {
+            return Ok(DROPPED.into());
+        }
         let added = self
             .store
             .add_line(
@@ -290,16 +323,20 @@ impl Channel for Local {
     }
 
     async fn edit(&self, place: &Place, id: &str, message: &Outgoing) -> Result<(), SendError> {
-        let id = id.parse().map_err(|_| SendError::MessageGone)?;
+        if id == DROPPED {
+            return Ok(());
+        }
+        let line = id.parse().map_err(|_| SendError::MessageGone)?;
         let found = self
             .store
-            .edit_line(&self.session_of(place).await?, id, line_of(message))
+            .edit_line(&self.session_of(place).await?, line, line_of(message))
             .await;
         self.changes.send_replace(());
-        found
-            .map_err(later)?
-            .then_some(())
-            .ok_or(SendError::MessageGone)
+        if found.map_err(later)? || self.was_of_a_stopped_run(id).await.map_err(later)? {
+            Ok(())
+        } else {
+            Err(SendError::MessageGone)
+        }
     }
 
     async fn download(&self, file: &Attachment, _max_bytes: u64) -> Result<Vec<u8>, SendError> {

@@ -159,6 +159,14 @@ impl Chat {
         self.store.due(None).await
     }
 
+    /// Tries once more what was given up on. What the chat did get is not sent twice.
+    pub async fn send_again(&self, post: Undelivered) -> Result<()> {
+        let address = post.address.clone();
+        self.store.make_due_again(post).await?;
+        self.outbox.deliver(&address);
+        Ok(())
+    }
+
     /// The latest posts that were given up on.
     pub async fn undelivered(&self, limit: usize) -> Result<Vec<Undelivered>> {
         self.store.undelivered(limit).await

@@ -15,9 +15,15 @@ pub enum Section {
     Chat,
     Teams,
     Runs,
+    Chats,
+    Schedules,
     Channels,
     Usage,
+    Settings,
 }
+
+/// On a phone, the sections after these stand in a menu.
+const SECTIONS_IN_THE_BAR: usize = 4;
 
 impl Visit {
     pub fn document(&self, title: &str, body: Markup) -> Response {
@@ -76,31 +82,60 @@ impl Visit {
             (Section::Teams, "/teams", "teams", self.t("Teams", "团队")),
             (Section::Runs, "/runs", "runs", self.t("Runs", "运行")),
             (
+                Section::Chats,
+                "/chats",
+                "chats",
+                self.t("Chats", "聊天与用户"),
+            ),
+            (
+                Section::Schedules,
+                "/schedules",
+                "schedules",
+                self.t("Schedules", "定时任务"),
+            ),
+            (
                 Section::Channels,
                 "/channels",
                 "channels",
                 self.t("Channels", "渠道"),
             ),
             (Section::Usage, "/usage", "usage", self.t("Usage", "用量")),
+            (
+                Section::Settings,
+                "/settings",
+                "settings",
+                self.t("Settings", "设置"),
+            ),
         ];
+        let links = sections.map(|(section, path, symbol, name)| html! {
+            a href=(path) aria-current=[(current == Some(section)).then_some("page")] { (icon(symbol)) (name) }
+        });
+        let (first, further) = links.split_at(SECTIONS_IN_THE_BAR);
+        let unsaved = self.t(
+            "This page has edits that are not saved. Sign out and lose them?",
+            "此页有尚未保存的修改，退出登录会丢失它们。仍要退出吗？",
+        );
         let theme = self.t("Light or dark", "浅色或深色");
         let sign_out = self.t("Sign out", "退出登录");
         html! { .app {
             a.skip href="#main" { (self.t("Skip to the content", "跳到正文")) }
             header.bar {
-                a.brand href="/" { img src="/assets/logo.svg" alt="" width="26" height="26"; "teamgate" }
-                nav { @for (section, path, symbol, name) in sections {
-                    a href=(path) aria-current=[(current == Some(section)).then_some("page")] {
-                        (icon(symbol)) (name)
-                    }
-                } }
+                a.brand href="/" aria-label="teamgate" {
+                    img src="/assets/logo.svg" alt="" width="26" height="26";
+                    span { "teamgate" }
+                }
+                nav {
+                    @for link in first { (link) }
+                    button.quiet popovertarget="more" { (icon("more")) (self.t("More", "更多")) }
+                    #more popover { @for link in further { (link) } }
+                }
                 .tools {
                     @if self.is_dry_run() {
-                        span.badge data-state="waiting" { (self.t("Dry run", "演练模式")) }
+                        a.badge data-state="waiting" href="/setup" { (self.t("Dry run", "演练模式")) }
                     }
                     (self.language_switch())
                     button.quiet #theme title=(theme) aria-label=(theme) { (icon("theme")) }
-                    form method="post" action="/sign-out" {
+                    form #sign-out method="post" action="/sign-out" data-unsaved=(unsaved) {
                         button.quiet title=(sign_out) aria-label=(sign_out) { (icon("leave")) }
                     }
                 }
@@ -135,6 +170,15 @@ pub fn time(at: DateTime<Utc>) -> Markup {
 
 pub fn heading(title: &str, about: &str, actions: Markup) -> Markup {
     html! { header.heading { div { h1 { (title) } p.muted { (about) } } .actions { (actions) } } }
+}
+
+/// The heading of a page that lies under the one at `parent`, which is its path and its name.
+pub fn heading_under(parent: (&str, &str), title: &str, about: &str) -> Markup {
+    html! { header.heading { div {
+        a.back href=(parent.0) { (icon("back")) (parent.1) }
+        h1 { (title) }
+        p.muted { (about) }
+    } } }
 }
 
 pub fn empty(symbol: &str, title: &str, advice: &str, action: Markup) -> Markup {

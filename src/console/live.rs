@@ -37,6 +37,7 @@ pub trait Live: Send + 'static {
         memo: &mut Memo,
     ) -> impl Future<Output = Result<Markup, Problem>> + Send;
 
+    /// Returns when there may be something new to draw.
     fn changed(&mut self) -> impl Future<Output = ()> + Send {
         std::future::pending()
     }

@@ -1,23 +1,60 @@
 //! Markdown from a model or a user, as HTML that can do nothing but show text and links.
 
 use maud::{Markup, PreEscaped, html};
-use pulldown_cmark::{Alignment, Event, LinkType, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Alignment, Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream};
 use url::Url;
 
-use crate::chat::markdown::{protect, restore};
+use super::text;
+use crate::{
+    chat::markdown::{protect, restore},
+    config::Language,
+};
 
-pub fn markdown(source: &str) -> Markup {
-    html! { .prose { (PreEscaped(render(source))) } }
+/// A longer block of code is folded.
+const FOLDED_CODE_BYTES: usize = 20_000;
+
+/// `language` is that of the buttons in it.
+pub fn markdown(source: &str, language: Language) -> Markup {
+    html! { .prose { (PreEscaped(render(source, language, code_block))) } }
 }
 
-fn render(source: &str) -> String {
+/// A request for approval, whose block of code holds a tool call's arguments.
+pub fn approval(source: &str, language: Language) -> Markup {
+    html! { .prose { (PreEscaped(render(source, language, text::arguments))) } }
+}
+
+fn code_block(code: &str, language: Language) -> Markup {
+    if code.len() > FOLDED_CODE_BYTES {
+        return text::code(code, language);
+    }
+    html! { .snippet { pre { code { (code) } } (text::copy_icon(code, language)) } }
+}
+
+fn render(source: &str, language: Language, draw_code: fn(&str, Language) -> Markup) -> String {
     let source = protect(source);
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     // For each open link or image, whether it became an `<a>`.
     let mut anchors = Vec::new();
-    let events = Parser::new_ext(&source, options).filter_map(|event| {
+    let mut open_code: Option<String> = None;
+    let events = TextMergeStream::new(Parser::new_ext(&source, options)).filter_map(|event| {
         Some(match event {
+            Event::Start(Tag::CodeBlock(_)) => {
+                open_code = Some(String::new());
+                return None;
+            }
+            Event::Text(code) if open_code.is_some() => {
+                open_code.as_mut()?.push_str(&restore(&code));
+                return None;
+            }
+            Event::End(TagEnd::CodeBlock) => {
+                let code = open_code.take()?;
+                let block = draw_code(code.strip_suffix('\n').unwrap_or(&code), language);
+                Event::Html(block.into_string().into())
+            }
+            Event::Text(words) if !anchors.contains(&true) => {
+                Event::InlineHtml(text::linked(&restore(&words)).into_string().into())
+            }
             Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
             Event::Start(Tag::HtmlBlock) => Event::Html("<p class=\"verbatim\">".into()),
             Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::Paragraph),
@@ -57,7 +94,9 @@ fn render(source: &str) -> String {
     });
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, events);
-    restore(&html)
+    // Text cannot hold these tags, as it is escaped.
+    let html = html.replace("<table>", "<div class=\"table\" tabindex=\"0\"><table>");
+    restore(&html.replace("</table>", "</table></div>"))
 }
 
 /// The opening tag for an address on the web or of a mailbox.
@@ -72,7 +111,11 @@ fn anchor(address: &str) -> Option<String> {
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
-    use super::render;
+    use super::{Language, code_block};
+
+    fn render(source: &str) -> String {
+        super::render(source, Language::En, code_block)
+    }
 
     #[test]
     fn formatting_stays_and_all_that_could_act_becomes_text() {
@@ -105,6 +148,14 @@ mod tests {
                 link("https://x.test/?a&amp;b", "a"),
             ),
             ("[a](<mailto:\"x>)", link("mailto:&quot;x", "a")),
+            (
+                "https://x.test/a_b_c",
+                link("https://x.test/a_b_c", "https://x.test/a_b_c"),
+            ),
+            (
+                "[https://y.test](https://x.test/)",
+                link("https://x.test/", "https://y.test"),
+            ),
             ("<me@x.test>", link("mailto:me@x.test", "me@x.test")),
             (
                 "![chart](https://x.test/a.png)",

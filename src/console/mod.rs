@@ -1,21 +1,30 @@
 //! The web console: pages that the server draws, and a little script that keeps them up to date.
 
+mod address;
 mod assets;
 mod channels;
 mod chat;
+mod chats;
+mod chinese;
 mod editor;
+mod failures;
 mod graph;
 mod layout;
 mod live;
 mod markdown;
+mod pickers;
 mod run;
 mod runs;
+mod schedules;
+mod settings;
+mod setup;
 mod sign_in;
 mod teams;
 pub mod terminal;
+mod text;
+mod typed;
 mod usage;
 mod visit;
-mod welcome;
 mod words;
 
 use std::sync::Arc;
@@ -30,6 +39,7 @@ use axum::{
 };
 use tokio::sync::Notify;
 
+pub use self::failures::for_people;
 use self::visit::{Problem, Visit};
 use crate::{api::App, chat::Local, run::MAX_GOAL_BYTES};
 
@@ -66,12 +76,12 @@ impl Console {
 /// Every page and form, behind the sign-in.
 pub fn pages(console: &Arc<Console>) -> Router {
     Router::new()
-        .route("/", get(chat::page))
-        .route("/chat", post(chat::write))
-        .route("/chat/lines/{line}", get(chat::file).post(chat::press))
-        .route("/chat/sessions", post(chat::new_session))
-        .route("/chat/sessions/{id}", post(chat::switch_session))
-        .route("/chat/sessions/{id}/delete", post(chat::delete_session))
+        .merge(channels::routes())
+        .merge(chat::routes())
+        .merge(chats::routes())
+        .merge(settings::routes())
+        .merge(setup::routes())
+        .route("/models", get(pickers::models))
         .route("/teams", get(teams::list))
         .route("/teams/import", post(teams::import))
         .route("/teams/export", get(teams::export))
@@ -81,7 +91,9 @@ pub fn pages(console: &Arc<Console>) -> Router {
         .route("/runs", get(runs::list))
         .route("/runs/{id}", get(run::page).post(run::orders::obey))
         .route("/runs/{id}/prompts/{call}", get(run::calls::prompt_of))
-        .route("/channels", get(channels::page).post(channels::allow))
+        .route("/runs/{id}/files/{*path}", get(run::file))
+        .route("/schedules", get(schedules::page))
+        .route("/schedules/{id}", post(schedules::obey))
         .route("/usage", get(usage::page))
         .route("/sign-out", post(sign_in::sign_out))
         .layer(DefaultBodyLimit::max(FORM_BYTES))
@@ -94,18 +106,13 @@ pub fn pages(console: &Arc<Console>) -> Router {
 
 async fn guard(visit: Visit, request: Request, next: Next) -> Response {
     let is_change = !request.method().is_safe();
-    let is_link = !is_change && visit.accepts("text/html");
     if !visit.console.api.admits(&request) {
         if !sign_in::has_cookie(&visit.console, &visit.headers).await {
             let why = visit.t(
                 "You are signed out. Reload the page to sign in.",
                 "你已退出登录，请刷新页面重新登录。",
             );
-            return if is_link {
-                sign_in::page(&visit, None)
-            } else {
-                Problem(StatusCode::UNAUTHORIZED, why.into()).into_response()
-            };
+            return Problem(StatusCode::UNAUTHORIZED, why.into()).into_response();
         } else if is_change && !sign_in::is_same_origin(&visit.headers) {
             return sign_in::foreign(&visit).into_response();
         }
@@ -115,11 +122,6 @@ async fn guard(visit: Visit, request: Request, next: Next) -> Response {
         visit.console.posted.notify_waiters();
     }
     response
-        .extensions()
-        .get()
-        .filter(|_| is_link)
-        .map(|problem| visit.problem_page(problem))
-        .unwrap_or(response)
 }
 
 async fn protect(mut response: Response) -> Response {

@@ -1,5 +1,7 @@
 //! The list of teams, and what is done to a team as a whole.
 
+use std::sync::LazyLock;
+
 use axum::{
     Form,
     extract::{Path, Query},
@@ -9,11 +11,13 @@ use serde::Deserialize;
 
 use super::{
     layout::{Section, empty, heading, icon},
+    text,
     visit::{Answer, Problem, Visit, download, go, patch},
     words,
 };
 use crate::{
     config::Language,
+    run::Summary,
     store::{StoredTeam, TeamError},
     team::{self, Format, Team},
 };
@@ -68,7 +72,7 @@ fn card(visit: &Visit, StoredTeam { id, team, .. }: &StoredTeam) -> Markup {
             span.tag { (words::mode(team.mode, visit.language)) }
         }
         p.hint { @for other in team.names().filter(|other| *other != name) { "@" (other) " " } }
-        p.muted { (description(team, visit.language)) }
+        .muted { (text::verbatim(description(team, visit.language), visit.language)) }
         .chips {
             @for member in team.agents.iter().take(SHOWN_MEMBERS) { span.chip { (member.id) } }
             @if team.agents.len() > SHOWN_MEMBERS { span.chip { "+" (team.agents.len() - SHOWN_MEMBERS) } }
@@ -79,8 +83,8 @@ fn card(visit: &Visit, StoredTeam { id, team, .. }: &StoredTeam) -> Markup {
             a.button.quiet href={ "/teams/export?id=" (id) } download={ (name) ".toml" } {
                 (visit.t("Export", "导出"))
             }
-            form method="post" action={ "/teams/" (id) "/delete" } data-confirm=(sure) {
-                button.quiet.danger { (visit.t("Delete", "删除")) }
+            form method="post" action={ "/teams/" (id) "/delete" } {
+                button.quiet.danger data-confirm=(sure) { (visit.t("Delete", "删除")) }
             }
         }
     } }
@@ -93,9 +97,25 @@ pub fn team_name(team: &Team, language: Language) -> &str {
         .unwrap_or(&team.name)
 }
 
-/// Of a Chinese description that goes on in English, as the starter teams' do, the reader's half.
+/// The stored team that a run was started from, whatever it is called by now.
+/// A run that does not know its team's id goes by the name.
+pub fn team_of<'a>(run: &Summary, teams: &'a [StoredTeam]) -> Option<&'a StoredTeam> {
+    teams.iter().find(|stored| match &run.team_id {
+        Some(id) => *id == stored.id,
+        None => stored.team.names().any(|name| name == run.team_name),
+    })
+}
+
+/// The whole description. A starter team's is the same in Chinese and then in English, and gives the reader's half.
 pub fn description(team: &Team, language: Language) -> &str {
     let whole = team.description.as_deref().unwrap_or_default();
+    static OF_STARTERS: LazyLock<Vec<String>> = LazyLock::new(|| {
+        let starters = team::starters().into_iter().chain(team::first_starters());
+        starters.filter_map(|team| team.description).collect()
+    });
+    if !OF_STARTERS.iter().any(|own| own == whole) {
+        return whole;
+    }
     match whole.rsplit_once('。') {
         Some((_, english)) if english.is_ascii() && english.ends_with('.') => {
             language.pick(english, &whole[..whole.len() - english.len()])
@@ -144,7 +164,9 @@ pub struct Upload {
 }
 
 pub async fn import(visit: Visit, Form(upload): Form<Upload>) -> Answer {
-    let refuse = |why: String| patch(html! { #imported role="status" { p.notice.bad { (why) } } });
+    let refuse = |why: String| {
+        patch(html! { #imported role="status" { p.notice.bad { (visit.worded(&why)) } } })
+    };
     // The browser and the form's decoder both put this character where bytes were not UTF-8.
     if upload.text.contains(char::REPLACEMENT_CHARACTER) {
         return refuse(visit.t(
@@ -170,7 +192,7 @@ pub async fn import(visit: Visit, Form(upload): Form<Upload>) -> Answer {
         (cards)
         #imported.stack role="status" {
             p.notice.good { (visit.t("Imported: ", "已导入：")) (names.join(", ")) }
-            @for note in imported.notes { p.notice { (note) } }
+            @for note in imported.notes { p.notice { (visit.worded(&note)) } }
         }
     })
 }
@@ -202,12 +224,12 @@ pub struct Selection {
 }
 
 pub async fn export(visit: Visit, Query(selection): Query<Selection>) -> Answer {
-    let stored = match selection.id {
+    let stored = match &selection.id {
         Some(id) => vec![
             visit
                 .services()
                 .teams
-                .get(&id)
+                .get(id)
                 .await?
                 .ok_or_else(|| visit.missing())?,
         ],
@@ -215,7 +237,11 @@ pub async fn export(visit: Visit, Query(selection): Query<Selection>) -> Answer 
     };
     // The oldest first, so that an import keeps their order.
     let teams: Vec<_> = stored.into_iter().rev().map(|stored| stored.team).collect();
-    download(team::export(&teams, Format::Toml))
+    let name = match &teams[..] {
+        [team] if selection.id.is_some() => team_name(team, visit.language),
+        _ => "teams",
+    };
+    download(&format!("{name}.toml"), team::export(&teams, Format::Toml))
 }
 
 pub async fn copy(visit: Visit, Path(id): Path<String>) -> Answer {

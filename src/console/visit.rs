@@ -10,7 +10,7 @@ use axum::{
 };
 use maud::Markup;
 
-use super::Console;
+use super::{Console, address::escaped, chinese};
 use crate::{
     config::Language,
     identity::PersonId,
@@ -59,6 +59,14 @@ impl Visit {
         self.language.pick(english, chinese)
     }
 
+    /// What another part of the gateway has said in English, in the visitor's language.
+    pub fn worded(&self, english: &str) -> String {
+        match self.language {
+            Language::En => english.into(),
+            Language::Zh => chinese::translate(english),
+        }
+    }
+
     pub fn services(&self) -> &Services {
         &self.console.api.services
     }
@@ -74,6 +82,15 @@ impl Visit {
             name: "console".into(),
             ..Origin::operator(self.language)
         }
+    }
+
+    /// For an action on something that is no longer as it was shown.
+    pub fn outdated(&self) -> Problem {
+        let why = self.t(
+            "This has changed since it was shown, so nothing was done.",
+            "该项在显示之后已有变化，因此未执行任何操作。",
+        );
+        Problem(StatusCode::CONFLICT, why.into())
     }
 
     pub fn missing(&self) -> Problem {
@@ -110,6 +127,17 @@ pub fn patch(elements: Markup) -> Answer {
     Ok(Html(elements.into_string()).into_response())
 }
 
+/// Refuses a form, with elements that say why.
+pub fn refuse_with(elements: Markup) -> Answer {
+    let mark = [("teamgate-elements", "true")];
+    Ok((
+        StatusCode::UNPROCESSABLE_ENTITY,
+        mark,
+        Html(elements.into_string()),
+    )
+        .into_response())
+}
+
 /// Answers a form: the browser goes to this page.
 pub fn go(path: &str) -> Answer {
     Ok((StatusCode::NO_CONTENT, [(header::LOCATION, path)]).into_response())
@@ -120,12 +148,17 @@ pub fn done() -> Answer {
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
-/// The link that leads here names the file.
-pub fn download(content: String) -> Answer {
-    Ok(([(header::CONTENT_DISPOSITION, "attachment")], content).into_response())
+/// As bytes of no known type, so that no browser adds an ending to the name.
+pub fn download(name: &str, content: String) -> Answer {
+    let disposition = format!("attachment; filename*=UTF-8''{}", escaped(name));
+    Ok((
+        [(header::CONTENT_DISPOSITION, disposition)],
+        content.into_bytes(),
+    )
+        .into_response())
 }
 
-/// Shown as a notice after a form, and as a page of its own after a link.
+/// Shown as a notice after a form, and as a page of its own after a link. English text is translated on its way out.
 #[derive(Debug, Clone)]
 pub struct Problem(pub StatusCode, pub String);
 

@@ -96,25 +96,37 @@ pub fn entry(kind: EntryKind, language: Language) -> &'static str {
     language.pick(english, chinese)
 }
 
+/// The hint under a secret's field, which is always empty.
+pub fn secret_is_kept(mask: &str, language: Language) -> String {
+    language.pick(
+        format!("{mask} is stored. An empty field keeps it."),
+        format!("已保存 {mask}，留空则保持不变。"),
+    )
+}
+
 /// `1,234,567`
 pub fn number(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
 }
 
-/// Prices name no currency, so neither does this.
+/// `1,234.50`, and `0.0042` for less than 1. Prices name no currency, so neither does this.
 pub fn cost(cost: Option<f64>) -> String {
     match cost {
         None => "–".into(),
         Some(cost) if cost < 1.0 => format!("{cost:.4}"),
-        Some(cost) => format!("{cost:.2}"),
+        Some(cost) => {
+            let cents = (cost * 100.0).round() as u64;
+            format!("{}.{:02}", number(cents / 100), cents % 100)
+        }
     }
 }
 
-pub fn duration(time: chrono::TimeDelta) -> String {
-    match time.num_seconds() {
-        ..10 => format!("{:.1}s", time.as_seconds_f64().max(0.0)),
-        seconds @ 10..60 => format!("{seconds}s"),
-        seconds @ 60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
-        seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
+pub fn duration(time: std::time::Duration, language: Language) -> String {
+    let [h, m, s] = language.pick(["h", "m", "s"], ["小时", "分", "秒"]);
+    match time.as_secs() {
+        ..10 => format!("{:.1}{s}", time.as_secs_f64()),
+        seconds @ 10..60 => format!("{seconds}{s}"),
+        seconds @ 60..3600 => format!("{}{m} {}{s}", seconds / 60, seconds % 60),
+        seconds => format!("{}{h} {}{m}", seconds / 3600, seconds / 60 % 60),
     }
 }

@@ -79,6 +79,13 @@ pub async fn call_model(
     }
 }
 
+impl Engine {
+    /// What the agent's call in flight is sent.
+    pub async fn prompt(&self, run: &Run, agent: AgentId) -> Prompt {
+        whole_prompt(self, run, &run.agents[agent]).await
+    }
+}
+
 /// The run's prompt with the tools that live outside it, and room for them.
 async fn whole_prompt(engine: &Engine, run: &Run, agent: &Agent) -> Prompt {
     let model = engine.model(run, agent.seat);

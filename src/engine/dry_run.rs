@@ -51,7 +51,7 @@ fn account(run: &Run, agent: &Agent) -> String {
             "My task: ",
             "Inputs from: ",
             "nobody",
-            "To add a model, set a key such as `OPENAI_API_KEY`, or `TEAMGATE_MODEL=ollama/qwen3`, and start again.",
+            "To add a model, open Settings in the console. Or set a key such as `OPENAI_API_KEY`, or `TEAMGATE_MODEL=ollama/qwen3`, and start again.",
         ],
         Language::Zh => [
             "**演练（dry run）**：尚未配置模型，因此没有调用模型。",
@@ -59,7 +59,7 @@ fn account(run: &Run, agent: &Agent) -> String {
             "我的任务：",
             "输入来自：",
             "无",
-            "要接入模型，请设置 `DEEPSEEK_API_KEY` 等密钥，或 `TEAMGATE_MODEL=ollama/qwen3`，然后重新启动。",
+            "要接入模型，请打开控制台的“设置”。也可以设置 `DEEPSEEK_API_KEY` 等密钥，或 `TEAMGATE_MODEL=ollama/qwen3`，然后重新启动。",
         ],
     };
     let mut facts = vec![format!("- {asked}{}", excerpt(&run.spec.goal, 200))];

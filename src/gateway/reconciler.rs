@@ -35,6 +35,10 @@ impl Follower for Reconciler {
         Ok(())
     }
 
+    async fn try_channel(&self, channel: &config::Channel) -> Result<(), Finding> {
+        connect(channel)?.check().await.map(drop)
+    }
+
     async fn follow(&self, before: &Config, config: &Config) {
         self.models.catch_up();
         self.engine.set_limits(&config.limits);

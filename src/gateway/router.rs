@@ -22,7 +22,8 @@ pub fn router(console: &Arc<Console>) -> Router {
         .layer(from_fn_with_state(console.clone(), guard))
         .merge(api.open)
         .merge(console::pages(console))
-        .layer(from_fn(api::reshape_errors));
+        .layer(from_fn(api::reshape_errors))
+        .layer(from_fn_with_state(console.clone(), console::for_people));
     // A router's layers run after it has chosen the route, so the path is mended in an outer one.
     Router::new()
         .fallback_service(routes)

@@ -54,7 +54,7 @@ pub use scheduled::{NOTHING_TO_REPORT, is_nothing_to_report};
 pub use spec::{Kind, MAX_GOAL_BYTES, ModelSource, Origin, RunId, RunModels, Spec};
 pub use state::{Halt, Phase, Run, Status};
 pub use terms::{OwnersCopy, Terms};
-pub use tools::{own_tool_names, tool, unknown_tool};
+pub use tools::{grantable_tool_names, own_tool_names, tool, unknown_tool};
 pub use trace::{Entry, EntryKind};
 pub use trigger::{ScheduleId, Trigger};
 

@@ -54,8 +54,21 @@ pub struct Summary {
     pub person: PersonId,
     pub person_name: String,
     pub room: Option<ChatId>,
+    /// Within `room`. Version 0.1 did not store it.
+    #[serde(default)]
+    pub topic: Option<String>,
+    /// The stored team that it was started from. Version 0.1 did not store it.
+    #[serde(default)]
+    pub team_id: Option<String>,
     pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
+}
+
+impl Summary {
+    /// Whether it was asked for in this topic of its chat.
+    pub fn is_in_topic(&self, topic: &str) -> bool {
+        self.topic.as_deref() == Some(topic)
+    }
 }
 
 impl Run {
@@ -171,6 +184,15 @@ impl Run {
             person: origin.person.clone(),
             person_name: origin.name.clone(),
             room: origin.room().cloned(),
+            topic: origin
+                .address
+                .as_ref()
+                .and_then(|address| address.place.topic.clone()),
+            team_id: self
+                .spec
+                .model_source
+                .as_ref()
+                .and_then(|source| source.team.clone()),
             created_at: self.created_at,
             updated_at: self.updated_at,
         }

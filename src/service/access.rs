@@ -151,6 +151,16 @@ impl Access {
         self.store.save_stranger(channel, stranger, receipt).await
     }
 
+    /// Sets a stranger's request aside until they write again. Their wrong pairing codes still count.
+    pub async fn dismiss(&self, channel: &str, id: &str) -> Result<()> {
+        let mut stranger = self.stranger(channel, id).await?;
+        if stranger.id.is_empty() {
+            return Ok(());
+        }
+        stranger.dismissed_at = Some(stranger.asked_at);
+        self.save_stranger(channel, stranger, None).await
+    }
+
     /// Everyone who has written without being admitted, the latest first.
     pub async fn strangers(&self, channel: &str) -> Result<Vec<Stranger>> {
         self.store.strangers(channel).await

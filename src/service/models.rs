@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::{
-    config::Settings,
+    config::{Config, Settings},
     model::{
-        KeyNotKept, Layers, LiveModels,
-        survey::{Listing, NoSuchProvider},
+        KeyNotKept, Layers, LiveModels, Models,
+        survey::{Listing, NoSuchProvider, Verdict},
     },
     run::Failure,
     team::ModelChoice,
@@ -80,6 +80,41 @@ impl ModelSettings {
     /// The models that can be named, of one provider or of all.
     pub async fn list(&self, provider: Option<&str>) -> Result<Listing, NoSuchProvider> {
         self.models.now().list(provider).await
+    }
+
+    /// Makes one tiny call by `config`, which need not be in effect. Without `model` it is to the provider's default,
+    /// or else to the first that it lists. `None` if there is no model to call.
+    pub async fn try_out(config: &Config, provider: &str, model: Option<&str>) -> Option<Verdict> {
+        let models = Models::new(config);
+        let model = match model.or(config
+            .providers
+            .get(provider)?
+            .default_models
+            .first()
+            .map(String::as_str))
+        {
+            Some(model) => model.into(),
+            None => {
+                models
+                    .list(Some(provider))
+                    .await
+                    .ok()?
+                    .models
+                    .into_iter()
+                    .next()?
+                    .model
+            }
+        };
+        let layer = ModelChoice {
+            provider: Some(provider.into()),
+            model: Some(model),
+            ..ModelChoice::default()
+        };
+        let layers = Layers {
+            run: Some(&layer),
+            member: None,
+        };
+        Some(models.try_out(layers).await)
     }
 
     /// Whether a provider has exactly this id, ready or not.

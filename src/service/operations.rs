@@ -84,6 +84,11 @@ impl Operations {
         }
     }
 
+    /// The tools that a member can be given, as far as they are known without asking a server.
+    pub fn tool_names(&self) -> Vec<String> {
+        self.engine.toolbox().names_at_hand()
+    }
+
     /// What the engine has done since the gateway started.
     pub fn meters(&self) -> &Meters {
         self.engine.meters()

@@ -7,7 +7,8 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 use crate::{
-    config::{Config, Key, Lock, PatchError, Settings},
+    config::{Channel, Config, Key, Lock, PatchError, Settings},
+    finding::Finding,
     store::{Store, StoreError},
 };
 
@@ -29,6 +30,9 @@ pub enum SettingsError {
 pub trait Follower: Send + Sync {
     /// Refuses settings with which a part could not be set up. It changes nothing.
     fn check(&self, config: &Config) -> anyhow::Result<()>;
+
+    /// Asks the platform whether it takes a bot with these settings. No message is taken.
+    async fn try_channel(&self, channel: &Channel) -> Result<(), Finding>;
 
     /// Brings each part in line with `config`, which has just taken the place of `before`.
     async fn follow(&self, before: &Config, config: &Config);
@@ -104,6 +108,20 @@ impl SettingsService {
             Err(error) => tracing::error!("the settings stay as they were: {error}"),
         }
         outcome
+    }
+
+    /// See [`Follower::try_channel`]. The settings need not be in effect.
+    pub async fn try_channel(&self, channel: &Channel) -> Result<(), Finding> {
+        let closing = || {
+            Finding::new(
+                "the gateway is shutting down",
+                "try again once it has started",
+            )
+        };
+        self.follower()
+            .ok_or_else(closing)?
+            .try_channel(channel)
+            .await
     }
 
     fn follower(&self) -> Option<Arc<dyn Follower>> {

@@ -29,6 +29,16 @@ pub struct Stranger {
     pub told_at: Option<DateTime<Utc>>,
     /// When they sent their latest wrong pairing codes.
     pub wrong_codes: Vec<DateTime<Utc>>,
+    /// When the operator last set their request aside.
+    pub dismissed_at: Option<DateTime<Utc>>,
+}
+
+impl Stranger {
+    /// Whether they have not written since their request was set aside.
+    pub fn is_dismissed(&self) -> bool {
+        self.dismissed_at
+            .is_some_and(|dismissed| dismissed >= self.asked_at)
+    }
 }
 
 pub type AdmissionsChange = Box<dyn for<'a> FnOnce(&'a mut Admissions) + Send>;

@@ -133,6 +133,21 @@ pub struct Delivery {
     pub topic_gone: bool,
 }
 
+impl Delivery {
+    /// What was refused is then tried again as it first was.
+    pub(super) fn forget_refusals(&mut self) {
+        for posted in self
+            .posts
+            .values_mut()
+            .filter(|posted| !posted.refused.is_empty())
+        {
+            posted.refused.clear();
+            posted.plain = false;
+            posted.complete = None;
+        }
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Thread {
@@ -234,6 +249,9 @@ pub struct Undelivered {
     pub address: Address,
     pub subject: Subject,
     pub reason: String,
+    /// What a notice said, which nothing else keeps.
+    #[serde(default)]
+    pub notice: Option<Notice>,
 }
 
 #[async_trait]
@@ -271,4 +289,8 @@ pub trait OutboxStore {
 
     /// The latest days first.
     async fn undelivered(&self, limit: usize) -> Result<Vec<Undelivered>>;
+
+    /// Makes the subject due again with its refusals forgotten, and no longer lists it for that day.
+    /// Nothing happens while it is due, or if it is not listed.
+    async fn make_due_again(&self, post: Undelivered) -> Result<()>;
 }

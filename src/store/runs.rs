@@ -66,6 +66,9 @@ pub trait RunStore {
     /// The status of each run that has not ended.
     async fn unended_runs(&self) -> Result<Vec<Status>>;
 
+    /// Each run that has not ended, the oldest first.
+    async fn unended_summaries(&self) -> Result<Vec<Summary>>;
+
     /// Lists a run whose events cannot be read as failed. The events stay as they are.
     async fn abandon(&self, id: RunId, why: String) -> Result<()>;
 }

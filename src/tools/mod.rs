@@ -15,7 +15,6 @@ mod toolbox;
 mod web;
 
 pub use gate::ToolOutcome;
-#[cfg(test)]
 pub use names::ASSISTANT_TOOLS;
 pub use tool::{Context, Tool, ToolResult, ToolSource, schema_of};
 pub use toolbox::Toolbox;

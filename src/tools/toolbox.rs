@@ -17,7 +17,7 @@ use super::{
 use crate::{
     config::Config,
     finding::Finding,
-    run::{AgentId, Run, ToolSpec},
+    run::{AgentId, Run, ToolSpec, grantable_tool_names},
 };
 
 /// Offers tools to agents, and makes their calls.
@@ -150,6 +150,16 @@ impl Toolbox {
                 names.seen_by_models.push(tool.spec.name.clone());
             }
         }
+        names
+    }
+
+    /// What a member's `tools` can name: the built-in ones that are set up, and those that servers have listed.
+    pub fn names_at_hand(&self) -> Vec<String> {
+        let set = self.now();
+        let mut names: Vec<String> = grantable_tool_names().map(String::from).collect();
+        names.extend(set.built_in.iter().map(|tool| tool.name().into()));
+        let listed = set.servers.iter().flat_map(|server| server.tools());
+        names.extend(listed.map(|tool| tool.dotted_name.clone()));
         names
     }
 

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { text } from "node:stream/consumers";
 import { after, test } from "node:test";
-import { Gateway, TOKEN, launch, open, press, say, see } from "./rig.js";
+import { Gateway, TOKEN, launch, open, press, say, see, until } from "./rig.js";
 import { PAUSE, provider } from "./stubs.js";
+
+const PHONE = { viewport: { width: 320, height: 640 }, hasTouch: true, isMobile: true };
 
 const browser = await launch();
 after(() => browser.close());
@@ -52,24 +54,6 @@ test("the keyboard completes commands and teams, and an input method's Enter sen
   assert.equal(await page.locator(".message").count(), 0);
 });
 
-test("sessions keep their own messages", async (t) => {
-  const { page } = await open(t, browser);
-  const [sessions, log] = [page.locator("#sessions"), page.getByRole("log")];
-  await say(page, "first words");
-  await see(log, "Asked: first words");
-  await press(sessions, "New session");
-  await see(log, "Put a team to work");
-  await say(page, "second words");
-  await see(log, "Asked: second words");
-  await press(sessions, "first words");
-  await see(log, "Asked: first words");
-  page.once("dialog", (dialog) => dialog.accept());
-  await press(sessions, "Delete first words");
-  await see(log, "Asked: second words");
-  await say(page, "/clear");
-  await log.locator(".mine").first().waitFor({ state: "detached" });
-});
-
 test("a reload and a kill in mid-run lose nothing", async (t) => {
   const model = await provider({ ONE: ["Planned."], TWO: ["Half", PAUSE, " and whole."] });
   const { gateway, page } = await open(t, browser, { stubs: [model] });
@@ -98,7 +82,7 @@ test("hostile text stays text on every page", async (t) => {
   const { id } = await gateway.api("agent-teams", { name: markup, aliases: ["evil"], description: hostile, agents });
   await say(page, `@evil ${hostile}`);
   await see(page, "r1 · done");
-  assert.equal(await page.locator(".message strong", { hasText: "bold" }).count(), 2);
+  assert.equal(await page.locator(".message strong", { hasText: "bold" }).count(), 1);
   for (const path of ["/", "/teams", `/teams/${id}`, "/runs", "/runs/r1", "/usage"]) {
     await page.goto(gateway.origin + path);
     await see(page.locator("main"), "<script>window.hit=1</script>");
@@ -109,6 +93,126 @@ test("hostile text stays text on every page", async (t) => {
     );
     assert.equal(await page.evaluate(() => window.hit), undefined);
   }
+});
+
+test("`@` finds any part of a name, also of a new team, and `/c` clears", async (t) => {
+  const { gateway, page } = await open(t, browser);
+  await gateway.api("agent-teams", { name: "night-crew", aliases: ["夜班小组"], agents: [{ id: "one" }] });
+  await page.locator("#offers", { hasText: "night-crew" }).waitFor({ state: "attached" });
+  const input = page.locator("#text");
+  for (const part of ["@CREW", "@班小"]) {
+    await input.fill(part);
+    await page.keyboard.press("Enter");
+    assert.equal(await input.inputValue(), "@night-crew ");
+  }
+  await say(page, "hello");
+  await see(page, "Asked: hello");
+  await input.fill("/c");
+  await page.keyboard.press("Enter");
+  await page.locator(".mine").first().waitFor({ state: "detached" });
+});
+
+test("one's own text stays as typed, results and code are copied, and addresses are links", async (t) => {
+  const result = "See https://a.test/x.\n\n```sh\nls -l\n```";
+  const model = await provider({ ONE: [result] });
+  const permissions = ["clipboard-read", "clipboard-write"];
+  const { gateway, page } = await open(t, browser, { stubs: [model], permissions });
+  await gateway.api("agent-teams", { name: "crew", agents: [{ id: "one", system_prompt: "ONE" }] });
+  const typed = "@crew fix __init__\n- old\n+ new\n    # indented";
+  await say(page, typed);
+  await see(page, "r1 · done");
+  assert.equal(await page.locator(".mine .body").innerText(), typed);
+  const message = page.locator(".message", { hasText: "ls -l" });
+  assert.equal(await message.getByRole("link").getAttribute("href"), "https://a.test/x");
+  for (const [place, expected] of [
+    [".snippet", "ls -l"],
+    ["footer", result],
+  ]) {
+    await press(message.locator(place), "Copy");
+    await until(async () => (await page.evaluate(() => navigator.clipboard.readText())) === expected);
+  }
+  await say(page, `${"line\n".repeat(200)}the end`);
+  await see(page, "All 1,007 characters");
+  assert.ok((await page.locator(".mine").last().boundingBox()).height < 600);
+});
+
+test("the assistant can be stopped, and its failure retried", async (t) => {
+  const replies = { "": ["Thinking", PAUSE] };
+  const { gateway, page } = await open(t, browser, { stubs: [await provider(replies)] });
+  await say(page, "hello");
+  await see(page.locator("#sessions"), "Running");
+  await press(page.locator("#at-work"), "Stop");
+  await gateway.reach("r1", "stopped");
+  replies[""] = 401;
+  await say(page, "again");
+  await see(page, "refused the key");
+  replies[""] = ["Here now."];
+  await press(page, "Retry");
+  await see(page, "Here now.");
+});
+
+test("on a phone Return makes a new line, a table scrolls, and the view follows with the keyboard up", async (t) => {
+  const table = `|${"a heading|".repeat(9)}\n|${"-|".repeat(9)}\n|${"cell|".repeat(9)}\n\n`;
+  const model = await provider({ "": [table, "line\n\n".repeat(30), PAUSE, "line\n\n".repeat(30), "The end."] });
+  const { page } = await open(t, browser, { stubs: [model], ...PHONE });
+  await page.locator("#text").fill("one");
+  await page.keyboard.press("Enter");
+  assert.equal(await page.locator("#text").inputValue(), "one\n");
+  await press(page, "Send");
+  await see(page, "cell");
+  await page.setViewportSize({ width: 320, height: 330 });
+  model.release();
+  await see(page, "The end.");
+  await page.waitForFunction(() => {
+    const { scrollHeight, scrollTop, clientHeight } = document.querySelector("#transcript");
+    return scrollHeight - scrollTop - clientHeight < 2;
+  });
+  const overflows = (selector) => page.locator(selector).evaluate((it) => it.scrollWidth > it.clientWidth);
+  assert.deepEqual([await overflows(".table"), await overflows("#transcript")], [true, false]);
+});
+
+test("earlier messages appear above the place that is being read", async (t) => {
+  const { page } = await open(t, browser);
+  for (let number = 1; number <= 55; number++) {
+    await page.evaluate((text) => fetch("", { method: "POST", body: new URLSearchParams({ text }) }), `/id ${number}`);
+  }
+  await see(page, "/id 55");
+  await page.locator(".message:not(.mine)").last().waitFor();
+  await page.waitForFunction(() => !document.querySelector("#transcript .stack > :last-child .mine"));
+  await page.locator("#earlier").scrollIntoViewIfNeeded();
+  const line = page.locator(`#${await page.locator("[id^=line-]").nth(2).getAttribute("id")}`);
+  const before = (await line.boundingBox()).y;
+  await page.locator("#earlier").click();
+  await page.getByText("/id 1", { exact: true }).waitFor();
+  assert.ok(Math.abs((await line.boundingBox()).y - before) < 2);
+});
+
+test("files are attached, dropped and pasted, and one that is too large is refused", async (t) => {
+  const model = await provider({});
+  const { page } = await open(t, browser, { stubs: [model] });
+  const choose = (name, buffer) => page.locator("#chooser").setInputFiles({ name, mimeType: "text/plain", buffer });
+  await choose("chosen.txt", Buffer.from("第一份 by choice"));
+  await choose("unwanted.txt", Buffer.from("by mistake"));
+  await press(page.locator("#attached li", { hasText: "unwanted" }), "Remove the file");
+  await page.locator("#text").evaluate((input) => {
+    const holding = (name, text) => {
+      const data = new DataTransfer();
+      data.items.add(new File([text], name));
+      return data;
+    };
+    const bubbles = true;
+    input.dispatchEvent(new DragEvent("drop", { bubbles, dataTransfer: holding("dropped.txt", "by drop") }));
+    input.dispatchEvent(new ClipboardEvent("paste", { bubbles, clipboardData: holding("pasted.txt", "by paste") }));
+    const huge = new Uint8Array(21 << 20);
+    input.dispatchEvent(new DragEvent("drop", { bubbles, dataTransfer: holding("huge.txt", huge) }));
+  });
+  await see(page, "of 20 MiB each");
+  await say(page, "read these");
+  await see(page, "Noted.");
+  await see(page.locator(".mine"), "pasted.txt");
+  const sent = JSON.stringify(model.prompts[0].messages);
+  assert.match(sent, /第一份 by choice.*by drop.*by paste/);
+  assert.doesNotMatch(sent, /by mistake|huge/);
 });
 
 for (const isServing of [true, false]) {

@@ -3,10 +3,11 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
 export const TOKEN = "a-token-for-tests";
@@ -23,6 +24,12 @@ export class Gateway {
 
   constructor(config = "") {
     this.config = config;
+  }
+
+  /** Puts a file into the gateway's folder. */
+  write(path, text) {
+    mkdirSync(dirname(join(this.#folder, path)), { recursive: true });
+    writeFileSync(join(this.#folder, path), text);
   }
 
   /** A command on this gateway's store. It sees none of the environment's keys. */
@@ -59,15 +66,20 @@ export class Gateway {
     rmSync(this.#folder, { recursive: true });
   }
 
-  async api(path, body) {
+  async api(path, body, method = body ? "POST" : "GET") {
     const headers = { authorization: `Bearer ${TOKEN}`, "content-type": "application/json" };
     const response = await fetch(`${this.origin}/api/${path}`, {
-      method: body ? "POST" : "GET",
+      method,
       headers,
       body: JSON.stringify(body),
     });
     assert.ok(response.ok, `${path}: ${response.status}`);
-    return response.json();
+    return response.status === 204 ? undefined : response.json();
+  }
+
+  /** Waits until the run has this status. */
+  reach(run, status) {
+    return until(async () => (await this.api(`runs/${run}`)).status === status);
   }
 }
 
@@ -80,8 +92,9 @@ export function launch() {
  * A gateway with these stubs, and a page that has opened its link.
  * The test fails if a script throws, the policy is broken or anything is asked of another host.
  */
-export async function open(t, browser, { stubs = [], ...options } = {}) {
-  const gateway = new Gateway(stubs.map((stub) => stub.config).join("\n"));
+export async function open(t, browser, { stubs = [], config = "", files = {}, ...options } = {}) {
+  const gateway = new Gateway([...stubs.map((stub) => stub.config), config].join("\n"));
+  for (const [path, text] of Object.entries(files)) gateway.write(path, text);
   const context = await browser.newContext({ locale: "en-US", ...options });
   const faults = [];
   t.after(async () => {
@@ -103,12 +116,47 @@ export async function open(t, browser, { stubs = [], ...options } = {}) {
 export const press = (scope, name) => scope.getByRole("button", { name, exact: true }).first().click();
 export const see = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 
+export const field = (page, name) => page.locator(`[id="${name}"]`);
+
+export async function until(holds) {
+  const deadline = Date.now() + PATIENCE_MS;
+  while (!(await holds())) {
+    assert.ok(Date.now() < deadline, `it never came to: ${holds}`);
+    await sleep(25);
+  }
+}
+
+/** Another tab of the same browser. */
+export async function tab(page, address) {
+  const other = await page.context().newPage();
+  await other.goto(address);
+  return other;
+}
+
+/** Holds back the answers to the page's forms until the function that it returns is called. */
+export async function slowLink(page) {
+  let resolve;
+  const promise = new Promise((given) => (resolve = given));
+  await page.route("**/*", async (route) => {
+    if (route.request().method() === "POST") await promise;
+    await route.continue();
+  });
+  return resolve;
+}
+
+/** Answers the page's next question, and gives its text. */
+export async function answer(page, accepts) {
+  const dialog = await page.waitForEvent("dialog");
+  await (accepts ? dialog.accept() : dialog.dismiss());
+  return dialog.message();
+}
+
 /** Follows a link, and waits for the scripts of its page. */
 export function visit(page, name) {
-  return Promise.all([page.waitForEvent("load"), page.getByRole("link", { name }).click()]);
+  return Promise.all([page.waitForEvent("load"), page.getByRole("link", { name, exact: true }).first().click()]);
 }
 
 export async function say(page, text) {
   await page.locator("#text").fill(text);
-  await page.keyboard.press("Enter");
+  await page.keyboard.press("Control+Enter");
 }

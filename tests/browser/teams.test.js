@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
-import { launch, open, press, say, see, visit } from "./rig.js";
+import { answer, field, launch, open, press, say, see, visit } from "./rig.js";
 import { PAUSE, provider } from "./stubs.js";
 
 const browser = await launch();
 after(() => browser.close());
 
-const field = (page, name) => page.locator(`[id="${name}"]`);
+const waitsFor = (page, name) => field(page, "member.depends_on-field").getByLabel(name, { exact: true });
 const node = (page, name, state = "") =>
   page.locator(`.node[data-name="${name}"]${state && `[data-state=${state}]`}`).waitFor();
 
@@ -32,12 +32,16 @@ test("a graph team is built, run from the chat, approved and traced", async (t) 
   await see(field(page, "member.id-field"), "its id is repeated");
   await field(page, "member.id").fill("writer");
   await field(page, "member.system_prompt").fill("WRITER");
-  await page.getByRole("checkbox", { name: "scout", exact: true }).check();
+  await page.getByText("Tools and model").click();
+  await page.getByRole("checkbox", { name: "read_file" }).check();
+  await waitsFor(page, "scout").check();
   await page.getByLabel("A person approves").check();
   await page.getByLabel("Runs only if").selectOption("scout");
   await see(field(page, "member.condition-field"), "needs a `text`");
   await field(page, "member.condition.text").fill("GO");
   await see(page.locator(".graph"), "GO");
+  const [question] = await Promise.all([answer(page, false), press(page, "Remove scout")]);
+  assert.match(question, /The condition of writer tests scout/);
   await save(page);
 
   await visit(page, "Chat");
@@ -57,6 +61,7 @@ test("a graph team is built, run from the chat, approved and traced", async (t) 
   await call.locator("summary").first().click();
   await call.getByText("Prompt").click();
   await see(call.locator(".prompt"), "Found one and two.");
+  await see(call.locator(".prompt"), "Tool read_file");
   await see(call, "The report.");
 });
 
@@ -66,14 +71,21 @@ test("the editor shows the mode's fields, keeps the others, and tries a team uns
     { id: "a", perspective: "kept", tags: ["kept"], task: "\nfirst\r\nsecond" },
     { id: "b", depends_on: ["a"] },
   ];
-  const before = await gateway.api("agent-teams", { name: "crew", mode: "graph", lead: "b", agents });
+  const before = await gateway.api("agent-teams", {
+    name: "crew",
+    mode: "graph",
+    lead: "b",
+    restricted: true,
+    answer: ["b", "a"],
+    agents,
+  });
   await page.goto(`${gateway.origin}/teams/${before.id}`);
   await page.locator(".opener").first().click();
-  await page.getByRole("checkbox", { name: "b", exact: true }).check();
+  await waitsFor(page, "b").check();
   await see(field(page, "member.depends_on-field"), "a -> b -> a");
   await press(page, "Save team");
   await page.locator("fieldset:focus").waitFor();
-  await page.getByRole("checkbox", { name: "b", exact: true }).uncheck();
+  await waitsFor(page, "b").uncheck();
   assert.equal(await field(page, "member.perspective").count(), 0);
   await page.getByRole("radio", { name: "Council" }).check();
   assert.equal(await field(page, "member.perspective").inputValue(), "kept");
@@ -90,11 +102,33 @@ test("the editor shows the mode's fields, keeps the others, and tries a team uns
   await save(page);
   const saved = await gateway.api(`agent-teams/${before.id}`);
   assert.deepEqual(
-    [saved.mode, saved.lead, saved.agents, saved.use_custom_model],
-    ["council", "b", before.agents, true],
+    [saved.mode, saved.lead, saved.agents, saved.use_custom_model, saved.restricted, saved.answer],
+    ["council", "b", before.agents, true, true, ["b", "a"]],
   );
   await page.goto(`${gateway.origin}/teams/${before.id}`);
   assert.doesNotMatch(await page.content(), /a-secret/);
+});
+
+test("the editor speaks Chinese, shows an opened member, and comes back whole", async (t) => {
+  const { gateway, page } = await open(t, browser, { locale: "zh-CN", viewport: { width: 900, height: 500 } });
+  const description = "处理退款。Never promise a date.";
+  const agents = [{ id: "a" }, { id: "b" }];
+  const { id } = await gateway.api("agent-teams", { name: "crew", description, agents });
+  await page.goto(`${gateway.origin}/teams`);
+  await see(page, description);
+  await page.goto(`${gateway.origin}/teams/${id}`);
+  for (const opener of await page.locator(".opener").all()) {
+    await opener.click();
+    await opener.and(page.locator("[aria-expanded=true]:focus")).waitFor();
+    const { y } = await field(page, "member.id").boundingBox();
+    assert.ok(y > 0 && y < 500);
+  }
+  await field(page, "member.id").fill("A");
+  await see(field(page, "member.id-field"), "标识重复");
+  await field(page, "name").fill("typed");
+  await Promise.all([answer(page, true), page.goto(`${gateway.origin}/runs`)]);
+  await page.goBack();
+  assert.equal(await field(page, "name").inputValue(), "crew");
 });
 
 test("a team is copied, exported, deleted and imported", async (t) => {

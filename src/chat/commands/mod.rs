@@ -15,6 +15,7 @@ mod teams;
 #[cfg(test)]
 mod tests;
 mod usage;
+mod web;
 
 use std::sync::Arc;
 

@@ -225,10 +225,6 @@ impl CommandContext<'_> {
         }
         Ok(latest.map(|run| run.id))
     }
-
-    async fn recent_runs(&self) -> Result<Vec<Summary>> {
-        self.services.runs.recent(self.origin.room()).await
-    }
 }
 
 /// The run's id, if the words start with one, and the rest.

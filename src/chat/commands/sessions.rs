@@ -84,6 +84,7 @@ impl CommandContext<'_> {
             return Ok(self.language.no_such_session());
         };
         let reply = self.language.cleared();
+        self.stop_runs_of_web_session().await?;
         self.services
             .sessions
             .clear(&session.id, self.receipt(&reply))

@@ -121,7 +121,7 @@ async fn lines_go_with_their_session() {
         .send(&Place::default(), &message("late", "n3"))
         .await
         .unwrap();
-    assert_eq!(lines(&local).await[0].text, "late");
+    assert_eq!(lines(&local).await, []);
 }
 
 #[tokio::test]

@@ -159,6 +159,7 @@ impl Courier {
 
     async fn make(&mut self, request: &Request) {
         let outcome = call(&*self.bot.channel, request).await;
+        self.bot.note_outcome(outcome.as_ref().err());
         let now = Instant::now();
         match &outcome {
             Err(SendError::Wait { time, whole_bot }) => {

@@ -1,30 +1,19 @@
-// The chat: writing, replying, and staying at the newest message.
+// The chat: writing and replying.
 
+import { attach, takeFiles, withFiles } from "./attach.js";
 import { find, isComposing, on } from "./dom.js";
 import { fieldsOf, request } from "./request.js";
 import { Suggestions } from "./suggest.js";
-
-/** A reader who is this near the end is taken along when more arrives. */
-const NEAR_PIXELS = 80;
+import { goToEnd } from "./transcript.js";
+import { draftOf, keepDraft, markEdited, markSaved } from "./unsaved.js";
 
 const form = find("#composer", HTMLFormElement);
 const input = find("#text", HTMLTextAreaElement);
 const replyTo = find("#reply-to", HTMLInputElement);
 const replying = find("#replying", HTMLElement);
-const scroller = find("#transcript", HTMLElement);
 const suggestions = new Suggestions(input, find("#suggestions", HTMLElement));
-let isAtEnd = true;
-let session = scroller.dataset.session;
+const session = form.dataset.session ?? "";
 let queue = Promise.resolve();
-
-function keepAtEnd() {
-  if (scroller.dataset.session !== session) {
-    session = scroller.dataset.session;
-    isAtEnd = true;
-    reply();
-  }
-  if (isAtEnd) scroller.scrollTop = scroller.querySelector(".welcome") ? 0 : scroller.scrollHeight;
-}
 
 /** @param {DOMStringMap} [message] none ends the reply */
 function reply(message) {
@@ -33,40 +22,54 @@ function reply(message) {
   replying.hidden = !message;
 }
 
-/** An unsent message outlives a reload. */
-function keepDraft() {
-  sessionStorage.setItem("draft", input.value);
+/**
+ * Whether the gateway has taken it.
+ * @param {URLSearchParams} fields
+ * @param {File[]} files
+ */
+async function deliver(fields, files) {
+  if (files.length === 0) return request(form.action, fields);
+  // Files take a while, and leaving the page would lose them.
+  markEdited(form);
+  const body = await withFiles(fields, files);
+  const isTaken = body !== undefined && (await request(`${form.action}/files`, body));
+  markSaved(form);
+  return isTaken;
 }
 
 function send() {
   const text = input.value;
-  if (!text.trim()) return;
-  const fields = fieldsOf(form, null);
+  const files = takeFiles();
+  if (!text.trim() && files.length === 0) return;
+  const fields = fieldsOf(form);
   const quoted = replyTo.value && { reply: replyTo.value, excerpt: replying.textContent ?? "" };
   input.value = "";
-  keepDraft();
+  keepDraft(session, "");
   reply();
   suggestions.close();
-  scroller.scrollTop = scroller.scrollHeight;
+  goToEnd();
   queue = queue.then(async () => {
-    if (await request(form.action, fields)) return;
+    if (await deliver(fields, files)) return;
+    attach(files);
     input.value = [text, input.value].join("\n").trimEnd();
-    keepDraft();
+    keepDraft(session, input.value);
     if (quoted) reply(quoted);
   });
 }
 
-form.addEventListener("submit", (event) => {
-  event.preventDefault();
+on("click", "#send", () => {
   send();
+  input.focus();
 });
 
-input.addEventListener("input", keepDraft);
+input.addEventListener("input", () => keepDraft(session, input.value));
 input.addEventListener("keydown", (event) => {
   if (isComposing(event) || event.shiftKey) return;
+  // A phone's keyboard has no other way to make a new line.
+  const sends = event.key === "Enter" && (event.ctrlKey || event.metaKey || !matchMedia("(pointer: coarse)").matches);
   if (suggestions.handles(event.key)) {
     event.preventDefault();
-  } else if (event.key === "Enter") {
+  } else if (sends) {
     event.preventDefault();
     send();
   } else if (event.key === "Escape") {
@@ -79,15 +82,15 @@ on("click", "[data-reply], #replying button", ({ dataset }) => {
   input.focus();
 });
 
-on("click", "#sessions button", () => {
-  find("#sessions", HTMLElement).hidePopover();
-  input.focus();
+on("click", "[data-renames]", (button) => {
+  const renaming = find("#rename form", HTMLFormElement);
+  const name = find("#rename input", HTMLInputElement);
+  renaming.action = button.dataset.renames ?? "";
+  name.value = button.dataset.name ?? "";
+  find("#rename", HTMLDialogElement).showModal();
+  name.select();
 });
 
-document.addEventListener("merging", () => {
-  isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_PIXELS;
-});
-document.addEventListener("merged", keepAtEnd);
+on("submit", "#rename form", () => find("#rename", HTMLDialogElement).close());
 
-input.value ||= sessionStorage.getItem("draft") ?? "";
-keepAtEnd();
+input.value ||= draftOf(session);

@@ -1,5 +1,8 @@
 // Merges the server's HTML into the page, leaving alone what the reader has typed, opened, focused or selected.
 
+/** The attributes that the reader and the scripts set, of which the server knows nothing. */
+const BROWSERS_OWN = ["open", "inert", "aria-busy", "aria-disabled", "data-edited"];
+
 /**
  * The element that the page is known to have.
  * @template {Element} T
@@ -64,9 +67,7 @@ function parse(html) {
  * @param {string} html
  */
 export function fill(element, html) {
-  document.dispatchEvent(new Event("merging"));
-  mergeChildren(element, parse(html));
-  document.dispatchEvent(new Event("merged"));
+  merging(() => mergeChildren(element, parse(html)));
 }
 
 /**
@@ -74,10 +75,23 @@ export function fill(element, html) {
  * @param {string} html
  */
 export function patch(html) {
-  for (const fresh of [...parse(html).children]) {
-    const old = document.getElementById(fresh.id);
-    if (old) mergeElement(old, fresh);
-  }
+  merging(() => {
+    for (const fresh of [...parse(html).children]) {
+      const old = document.getElementById(fresh.getAttribute("id") ?? "");
+      if (old) mergeElement(old, fresh);
+    }
+  });
+}
+
+/**
+ * Announces a change of the page, and gives the focus back to an element that the change has moved.
+ * @param {() => void} change
+ */
+function merging(change) {
+  const focused = document.activeElement;
+  document.dispatchEvent(new Event("merging"));
+  change();
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
   document.dispatchEvent(new Event("merged"));
 }
 
@@ -87,7 +101,9 @@ export function patch(html) {
  */
 function key(node) {
   if (!(node instanceof Element)) return node.nodeName;
-  const identity = ["id", "name", "type"].map((name) => node.getAttribute(name));
+  const identity = ["id", "name", "type", "action"].map((name) => node.getAttribute(name));
+  // A button that does something else is another button, and must not inherit the focus.
+  if (node.matches("button, option, [type=checkbox], [type=radio]")) identity.push(node.getAttribute("value"));
   return [node.nodeName, ...identity, node.id ? "" : node.classList[0]].join(" ");
 }
 
@@ -107,7 +123,7 @@ function mergeChildren(parent, fresh) {
 
     if (old instanceof Element && node instanceof Element) {
       // The server leaves out what has not changed, and does not know what scripts have put into their own elements.
-      if (!node.matches("[data-kept], [data-own], textarea")) mergeElement(old, node);
+      if (!node.matches("[data-kept], [data-own]")) mergeElement(old, node);
     } else if (old && old.nodeValue !== node.nodeValue) {
       old.nodeValue = node.nodeValue;
     }
@@ -121,7 +137,7 @@ function mergeChildren(parent, fresh) {
 function mergeElement(old, fresh) {
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (BROWSERS_OWN.includes(name) || value === old.getAttribute(name)) continue;
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }

@@ -7,7 +7,7 @@ import { showReachable } from "./request.js";
 
 const RETRY_MS = 1000;
 
-/** @type {{ element: HTMLElement, source: EventSource } | undefined} */
+/** @type {{ element: HTMLElement, address: string, source: EventSource } | undefined} */
 let following;
 
 function stop() {
@@ -17,12 +17,12 @@ function stop() {
 
 export function follow() {
   const element = document.hidden ? null : document.querySelector("[data-live]");
-  if (element === following?.element) return;
+  if (!(element instanceof HTMLElement)) return stop();
+  const address = element.dataset.live || location.pathname + location.search;
+  if (element === following?.element && address === following.address) return;
   stop();
-  if (!(element instanceof HTMLElement)) return;
-  const address = element.dataset.live || location.href;
   const source = new EventSource(address);
-  following = { element, source };
+  following = { element, address, source };
   source.addEventListener("message", (event) => {
     showReachable(true);
     fill(element, JSON.parse(event.data));

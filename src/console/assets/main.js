@@ -1,5 +1,8 @@
 // What every page does.
 
+import "./copy.js";
+import "./place.js";
+import "./press.js";
 import { localiseTimes, on } from "./dom.js";
 import { follow } from "./live.js";
 import { request, submit } from "./request.js";
@@ -27,13 +30,21 @@ on("click", "#theme", () => {
   prefer("theme", dataset.theme);
 });
 
-on("submit", "form[method=post]:not(#editor, #composer)", (form, event) => {
+on("submit", "form[method=post]:not(#editor)", (form, event) => {
+  if (event.defaultPrevented) return;
   event.preventDefault();
   if (form instanceof HTMLFormElement) submit(form, event.submitter);
 });
 
+on("change", "[data-submits]", (control) => control.closest("form")?.requestSubmit());
+
 on("toggle", "details", (details) => {
   if (details.dataset.load && details.hasAttribute("open")) request(details.dataset.load);
+});
+
+on("focusin", "input[list]", (input) => {
+  const list = input instanceof HTMLInputElement ? input.list : null;
+  if (list?.dataset.load) request(list.dataset.load);
 });
 
 on("click", "[data-opens]", (button) => {
@@ -47,6 +58,12 @@ on("change", "input[data-fills]", async (input) => {
   const area = document.getElementById(input.dataset.fills ?? "");
   const file = input instanceof HTMLInputElement && input.files?.[0];
   if (file && area instanceof HTMLTextAreaElement) area.value = await file.text();
+});
+
+// A phone's keyboard may cover the window without making it smaller.
+visualViewport?.addEventListener("resize", () => {
+  const height = (visualViewport?.height ?? innerHeight) * (visualViewport?.scale ?? 1);
+  document.documentElement.style.setProperty("--height", `${height}px`);
 });
 
 document.querySelector("#next")?.setAttribute("value", location.pathname);

@@ -1,17 +1,23 @@
 // Sends forms without leaving the page. The server answers with a page to go to, elements to merge, or a problem.
 
 import { find, patch } from "./dom.js";
+import { markSaved } from "./unsaved.js";
+
+/** A form stays busy this long after it has led to another page, in case the reader stays. */
+const LEAVING_MS = 5000;
 
 const problem = find("#problem", HTMLElement);
 const offline = find("#offline", HTMLElement);
+
+/** @typedef {{ isAccepted: boolean, html: string, next: string | null }} Answer */
 
 /** @param {boolean} isReachable */
 export function showReachable(isReachable) {
   offline.hidden = isReachable;
 }
 
-/** @param {string} text */
-function complain(text) {
+/** @param {string} text none takes the last complaint away */
+export function complain(text) {
   problem.textContent = text;
   problem.hidden = !text;
 }
@@ -19,35 +25,46 @@ function complain(text) {
 problem.addEventListener("click", () => complain(""));
 
 /**
- * Whether it worked. If not, the page says why.
+ * The server's answer, not yet shown. A problem is shown at once.
  * @param {string} path
- * @param {URLSearchParams} [body] makes it a POST
+ * @param {URLSearchParams | Blob} [body] makes it a POST
+ * @returns {Promise<Answer>}
  */
-export async function request(path, body) {
+export async function ask(path, body) {
   let response, text;
   try {
     response = await fetch(path, { method: body ? "POST" : "GET", body });
     text = await response.text();
   } catch {
     showReachable(false);
-    return false;
+    return { isAccepted: false, html: "", next: null };
   }
   showReachable(true);
-  complain(response.ok ? "" : text || response.statusText);
-  if (!response.ok) return false;
-  const next = response.headers.get("location");
-  if (next) {
-    document.dispatchEvent(new Event("leaving"));
-    location.assign(next);
-  } else if (text) {
-    patch(text);
-  }
-  return true;
+  const isProblem = !response.ok && !response.headers.has("teamgate-elements");
+  complain(isProblem ? (text || response.statusText).slice(0, 600) : "");
+  return { isAccepted: response.ok, html: isProblem ? "" : text, next: response.headers.get("location") };
+}
+
+/** @param {Answer} answer */
+export function show({ html, next }) {
+  if (next) location.assign(next);
+  else if (html) patch(html);
+}
+
+/**
+ * Whether it worked. If not, the page says why.
+ * @param {string} path
+ * @param {URLSearchParams | Blob} [body] makes it a POST
+ */
+export async function request(path, body) {
+  const answer = await ask(path, body);
+  show(answer);
+  return answer.isAccepted;
 }
 
 /**
  * @param {HTMLFormElement} form
- * @param {HTMLElement | null} button the one that was pressed
+ * @param {HTMLElement | null} [button] the one that was pressed
  */
 export function fieldsOf(form, button) {
   const fields = new URLSearchParams();
@@ -55,20 +72,20 @@ export function fieldsOf(form, button) {
   return fields;
 }
 
-/** @type {WeakSet<HTMLFormElement>} */
-const sending = new WeakSet();
-
 /**
- * A second press while the first is on its way does nothing.
+ * A second press while the first is on its way does nothing. What is typed meanwhile stays, and counts as unsaved.
  * @param {HTMLFormElement} form
  * @param {HTMLElement | null} button
  */
 export async function submit(form, button) {
-  const question = form.dataset.confirm;
-  if (sending.has(form) || (question && !confirm(question))) return;
-  sending.add(form);
+  if (form.ariaBusy) return;
   form.ariaBusy = "true";
-  await request(form.action, fieldsOf(form, button));
-  form.ariaBusy = null;
-  sending.delete(form);
+  const sent = String(fieldsOf(form));
+  const answer = await ask(form.action, fieldsOf(form, button));
+  const isSaved = answer.isAccepted && sent === String(fieldsOf(form));
+  if (isSaved) markSaved(form);
+  show(answer);
+  if (isSaved && form.matches("[data-edits]")) form.reset();
+  if (answer.next) setTimeout(() => (form.ariaBusy = null), LEAVING_MS);
+  else form.ariaBusy = null;
 }

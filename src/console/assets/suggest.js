@@ -3,6 +3,9 @@
 /** @param {string} text */
 const fold = (text) => text.normalize("NFKC").toLowerCase();
 
+/** @param {string | undefined} lines */
+const namesOf = (lines) => lines?.split("\n").map(fold) ?? [];
+
 export class Suggestions {
   /** @type {HTMLElement[]} */
   #shown = [];
@@ -12,7 +15,7 @@ export class Suggestions {
 
   /**
    * @param {HTMLTextAreaElement} input
-   * @param {HTMLElement} list of every command and team
+   * @param {HTMLElement} list shows those of the page's `#offers` that match
    */
   constructor(input, list) {
     this.input = input;
@@ -34,7 +37,7 @@ export class Suggestions {
     const count = this.#shown.length;
     if (count === 0) return false;
     const option = this.#shown[this.#chosen];
-    const isTypedOut = fold(this.input.value.trim()) === `/${option.dataset.command}`;
+    const isTypedOut = namesOf(option.dataset.command).includes(fold(this.input.value.trim()).slice(1));
     if (key === "ArrowDown" || key === "ArrowUp") {
       this.#show(this.#shown, (this.#chosen + (key === "ArrowUp" ? count - 1 : 1)) % count);
     } else if (key === "Tab" || (key === "Enter" && !isTypedOut)) {
@@ -58,11 +61,14 @@ export class Suggestions {
     if (!match) return this.close();
     const typed = fold(match[1]);
     this.#start = before.length - match[1].length;
-    const options = [...this.list.querySelectorAll("li")].filter(({ dataset }) => {
-      const names = (command ? dataset.command : dataset.team)?.split("\n") ?? [];
-      return names.some((name) => fold(name).startsWith(typed));
-    });
-    this.#show(options, 0);
+    const offers = [...document.querySelectorAll(command ? "#offers [data-command]" : "#offers [data-team]")];
+    const copies = offers.map((offer) => /** @type {HTMLElement} */ (offer.cloneNode(true)));
+    /** @param {(name: string) => boolean} test */
+    const named = (test) => copies.filter(({ dataset }) => namesOf(dataset.command ?? dataset.team).some(test));
+    const exact = named((name) => name === typed);
+    const opening = named((name) => name.startsWith(typed));
+    const anywhere = command ? [] : named((name) => name.includes(typed));
+    this.#show([...new Set([...exact, ...opening, ...anywhere])], 0);
   }
 
   /**
@@ -72,10 +78,11 @@ export class Suggestions {
   #show(options, chosen) {
     this.#shown = options;
     this.#chosen = chosen;
-    for (const option of this.list.querySelectorAll("li")) {
-      option.hidden = !options.includes(option);
-      option.ariaSelected = String(option === options[chosen]);
+    for (const [index, option] of options.entries()) {
+      option.id = `suggestion-${index}`;
+      option.ariaSelected = String(index === chosen);
     }
+    this.list.replaceChildren(...options);
     this.list.hidden = options.length === 0;
     this.input.setAttribute("aria-activedescendant", options[chosen]?.id ?? "");
     options[chosen]?.scrollIntoView({ block: "nearest" });

@@ -4,8 +4,14 @@ use std::fmt::Display;
 
 use maud::{Markup, html};
 
-use super::draft::{EditedTeam, Flaw};
-use crate::{console::visit::Visit, team::ModelChoice};
+use super::{conflict::Conflict, draft::EditedTeam, form::Flaw};
+use crate::{
+    console::{
+        pickers::{self, tick_box},
+        visit::Visit,
+    },
+    team::{MAIN, Mode, ModelChoice},
+};
 
 /// In English and in Chinese.
 pub type Words<'a> = (&'a str, &'a str);
@@ -15,13 +21,27 @@ pub struct Editor<'a> {
     pub visit: &'a Visit,
     pub id: &'a str,
     pub draft: &'a EditedTeam,
-    /// As it is stored. What is typed over it stays in the browser's fields.
-    pub model: Option<&'a ModelChoice>,
     pub flaw: Option<Flaw>,
+    pub conflict: Option<Conflict>,
+    /// The flaw is in text that cannot be read, which keeps its member open.
+    pub is_blocked: bool,
 }
 
 pub fn shown(value: Option<impl Display>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+impl<'a> Editor<'a> {
+    pub fn new(visit: &'a Visit, id: &'a str, draft: &'a EditedTeam) -> Self {
+        Self {
+            visit,
+            id,
+            draft,
+            flaw: None,
+            conflict: None,
+            is_blocked: false,
+        }
+    }
 }
 
 impl Editor<'_> {
@@ -29,12 +49,12 @@ impl Editor<'_> {
         self.visit.t(english, chinese)
     }
 
-    fn fault(&self, name: &str) -> Option<&str> {
+    fn fault(&self, name: &str) -> Option<String> {
         let flaw = self
             .flaw
             .as_ref()
             .filter(|flaw| flaw.member.is_none() || flaw.member == self.draft.open)?;
-        (flaw.field == name).then_some(&flaw.message)
+        (flaw.field == name).then(|| self.visit.worded(&flaw.message))
     }
 
     fn invalid(&self, name: &str) -> Option<&str> {
@@ -45,7 +65,7 @@ impl Editor<'_> {
         let fault = self.fault(name);
         html! {
             p.hint.error[fault.is_some()] id={ (name) "-note" } aria-live="polite" {
-                (fault.unwrap_or(self.say(hint)))
+                (fault.as_deref().unwrap_or(self.say(hint)))
             }
         }
     }
@@ -59,10 +79,10 @@ impl Editor<'_> {
     }
 
     pub fn input(&self, name: &str, label: Words, hint: Words, value: &str) -> Markup {
+        let is_secret = name.ends_with("api_key");
         let control = html! {
-            input id=(name) name=(name) value=(value) autocomplete="off"
-                type=[name.ends_with("api_key").then_some("password")]
-                list=[name.ends_with("provider").then_some("providers")]
+            input id=(name) name=(name) value=(value)
+                type=[is_secret.then_some("password")] autocomplete=[is_secret.then_some("new-password")]
                 aria-invalid=[self.invalid(name)] aria-describedby={ (name) "-note" };
         };
         self.field(name, label, hint, control)
@@ -92,7 +112,7 @@ impl Editor<'_> {
         self.field(name, label, NO_HINT, control)
     }
 
-    /// Chooses one member other than `except`, or none.
+    /// Chooses one member other than the one at the place `except`, or none.
     pub fn one_member(
         &self,
         name: &str,
@@ -101,43 +121,143 @@ impl Editor<'_> {
         except: Option<usize>,
         chosen: Option<&str>,
     ) -> Markup {
-        let members = self
-            .draft
-            .team
-            .agents
-            .iter()
-            .enumerate()
-            .filter(|(place, _)| Some(*place) != except);
+        let keys = &self.draft.keys;
         let mut options = vec![(String::new(), self.say(none))];
-        options.extend(members.map(|(place, member)| (place.to_string(), member.id.as_str())));
+        for (place, member) in self.draft.team.agents.iter().enumerate() {
+            if Some(place) != except {
+                options.push((keys[place].to_string(), member.id.as_str()));
+            }
+        }
+        let place = chosen.and_then(|id| self.draft.team.position(id));
         self.select(
             name,
             label,
             &options,
-            &shown(chosen.and_then(|id| self.draft.team.position(id))),
+            &shown(place.map(|place| keys[place])),
         )
     }
 
     /// Chooses any of the open member's teammates.
     pub fn some_members(&self, name: &str, label: Words, chosen: &[String]) -> Markup {
-        let members = self.draft.team.agents.iter().enumerate();
-        let offered: Vec<_> = members
-            .filter(|(place, it)| Some(*place) != self.draft.open || chosen.contains(&it.id))
-            .collect();
-        let hint = if offered.is_empty() {
+        let mut boxes = Vec::new();
+        for (place, member) in self.draft.team.agents.iter().enumerate() {
+            let is_chosen = chosen.contains(&member.id);
+            if Some(place) != self.draft.open || is_chosen {
+                boxes.push(tick_box(
+                    name,
+                    &self.draft.keys[place].to_string(),
+                    &member.id,
+                    is_chosen,
+                ));
+            }
+        }
+        let team = &self.draft.team;
+        let reaches_lead = chosen.iter().any(|id| id == MAIN);
+        let has_built_in_lead = team.mode == Mode::Mesh && team.lead.is_none();
+        if team.position(MAIN).is_none() && (reaches_lead || has_built_in_lead) {
+            boxes.push(tick_box(name, MAIN, MAIN, reaches_lead));
+        }
+        let hint = if boxes.is_empty() {
             ("Add another member first.", "请先添加其他成员。")
         } else {
             NO_HINT
         };
+        self.group(
+            name,
+            label,
+            hint,
+            html! { .chips { @for one in boxes { (one) } } },
+        )
+    }
+
+    /// Chooses the members whose results make the team's answer.
+    pub fn answer(&self) -> Markup {
+        let team = &self.draft.team;
+        let order = team.answer.join(" → ");
+        let hint = match team.answer.len() {
+            0 | 1 => (
+                "With none, the mode decides.".into(),
+                "不选则由模式决定。".into(),
+            ),
+            _ => (
+                format!("In the order of ticking: {order}"),
+                format!("按勾选的顺序：{order}"),
+            ),
+        };
+        let boxes = html! { .chips { @for (member, key) in team.agents.iter().zip(&self.draft.keys) {
+            (tick_box("answer", &key.to_string(), &member.id, team.answer.contains(&member.id)))
+        } } };
+        self.group(
+            "answer",
+            ("Whose results are the answer", "以谁的结果作为答案"),
+            (&hint.0, &hint.1),
+            boxes,
+        )
+    }
+
+    /// Chooses any of the gateway's tools.
+    pub fn tools(&self, name: &str, label: Words, chosen: &[String]) -> Markup {
+        self.group(
+            name,
+            label,
+            NO_HINT,
+            pickers::tools(self.visit, name, chosen, &[]),
+        )
+    }
+
+    /// A provider that is ready and one of its models, as the fields `PREFIX.provider` and `PREFIX.model`.
+    pub fn provider_and_model(
+        &self,
+        prefix: &str,
+        provider: Option<&str>,
+        model: Option<&str>,
+    ) -> Markup {
+        let models = &self.visit.services().models;
+        let mut providers = models.ready_providers();
+        providers.extend(
+            provider
+                .filter(|own| !providers.iter().any(|ready| ready == own))
+                .map(String::from),
+        );
+        // One that is not ready can be given its address and key here.
+        if prefix == "model" {
+            let config = self.visit.services().config();
+            let others: Vec<_> = config
+                .providers
+                .keys()
+                .filter(|id| !providers.contains(id))
+                .cloned()
+                .collect();
+            providers.extend(others);
+        }
+        let mut options = vec![(String::new(), self.say(("Inherited", "沿用默认")))];
+        options.extend(providers.iter().map(|id| (id.clone(), id.as_str())));
+        let team_layer = ModelChoice {
+            provider: self.draft.provider.clone(),
+            ..ModelChoice::default()
+        };
+        let inherited = models
+            .in_effect(Some(&team_layer))
+            .provider
+            .unwrap_or_default();
+        let listed = provider.unwrap_or(&inherited);
+        let name = format!("{prefix}.model");
+        let control = html! {
+            input id=(name) name=(name) value=[model] list=(pickers::model_list_id(&name, listed))
+                placeholder=(self.say(("Inherited", "沿用默认")));
+            (pickers::model_list(&name, listed))
+        };
+        html! {
+            (self.select(&format!("{prefix}.provider"), ("Provider", "服务商"), &options, provider.unwrap_or_default()))
+            (self.field(&name, ("Model", "模型"), NO_HINT, control))
+        }
+    }
+
+    fn group(&self, name: &str, label: Words, hint: Words, boxes: Markup) -> Markup {
         html! { fieldset.field id={ (name) "-field" } tabindex="-1" aria-invalid=[self.invalid(name)] {
             legend { (self.say(label)) }
             input type="hidden" name=(name);
-            .chips { @for (place, member) in offered {
-                label.check.chip {
-                    input type="checkbox" name=(name)
-                        value=(place) checked[chosen.contains(&member.id)]; (member.id)
-                }
-            } }
+            (boxes)
             (self.note(name, hint))
         } }
     }

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::fields::{Editor, NO_HINT, shown};
+use super::fields::{Editor, NO_HINT, Words, shown};
 use crate::{
     console::layout::icon,
     team::{Member, Mode},
@@ -21,37 +21,56 @@ impl Editor<'_> {
                 if members.is_empty() { ("A team needs a member before it can run.", "团队至少要有一位成员才能运行。") } else { NO_HINT },
             ))
             ol.members { @for (index, member) in members.iter().enumerate() { (self.row(index, member)) } }
+            @if !members.is_empty() { (self.answer()) }
         } }
     }
 
-    fn row(&self, index: usize, member: &Member) -> Markup {
-        let is_open = self.draft.open == Some(index);
-        let buttons = [
-            ("up", ("Move up", "上移"), index == 0),
-            (
-                "down",
-                ("Move down", "下移"),
-                index + 1 == self.draft.team.agents.len(),
-            ),
-            ("remove", ("Remove", "移除"), false),
-        ];
-        html! { li.open[is_open] {
+    fn row(&self, place: usize, member: &Member) -> Markup {
+        let key = self.draft.keys[place];
+        let is_open = self.draft.open == Some(place);
+        let is_last = place + 1 == self.draft.keys.len();
+        let button = |verb: &str, label: Words, is_disabled: bool, question: Option<String>| {
+            html! {
+                button.quiet name="do" value={ (verb) " " (key) } disabled[is_disabled] data-confirm=[question]
+                    title=(self.say(label)) aria-label={ (self.say(label)) " " (member.id) } { (icon(verb)) }
+            }
+        };
+        html! { li.open[is_open] id={ "member-" (key) } {
             .row {
-                button.opener name="do" value={ "open " (index) } aria-expanded=(is_open) {
+                button.opener name="do" value={ "open " (key) } aria-expanded=(is_open) {
                     (icon("next")) strong { (member.id) } span.muted { (member.role) }
                 }
-                @for (verb, label, disabled) in buttons {
-                    button.quiet name="do" value={ (verb) " " (index) } disabled[disabled]
-                        title=(self.say(label))
-                        aria-label={ (self.say(label)) " " (member.id) } { (icon(verb)) }
-                }
+                (button("up", ("Move up", "上移"), place == 0, None))
+                (button("down", ("Move down", "下移"), is_last, None))
+                (button("remove", ("Remove", "移除"), false, self.removal_question(member)))
             }
             @if is_open {
-                .stack id={ "member-" (self.draft.revision) } { (self.fields(member)) }
-            } @else if let Some(flaw) = self.flaw.as_ref().filter(|flaw| flaw.member == Some(index)) {
-                p.hint.error { (flaw.message) }
+                .stack { (self.fields(member)) }
+            } @else if let Some(flaw) = self.flaw.as_ref().filter(|flaw| flaw.member == Some(place)) {
+                p.hint.error { (self.visit.worded(&flaw.message)) }
             }
         } }
+    }
+
+    /// A condition goes with the member that it tests.
+    fn removal_question(&self, member: &Member) -> Option<String> {
+        let id = &member.id;
+        let tests_it = |other: &&Member| {
+            other
+                .condition
+                .as_ref()
+                .is_some_and(|condition| condition.node == *id)
+        };
+        let testers = self.draft.team.agents.iter().filter(tests_it);
+        let testers = testers
+            .map(|other| other.id.as_str())
+            .collect::<Vec<_>>()
+            .join(", ");
+        (!testers.is_empty()).then(|| self.visit.t(
+            format!("The condition of {testers} tests {id}. Without {id} it is dropped, \
+                and {testers} will always run. Remove {id}?"),
+            format!("{testers} 的执行条件取决于 {id}。移除 {id} 后该条件会被删除，{testers} 将总是执行。仍要移除吗？"),
+        ))
     }
 
     fn fields(&self, member: &Member) -> Markup {
@@ -59,12 +78,6 @@ impl Editor<'_> {
         let leads = self.draft.team.lead.as_ref() == Some(&member.id);
         let commas = ("Separated by commas.", "用逗号分隔。");
         let model = member.model.clone().unwrap_or_default();
-        let config = self.visit.services().config();
-        let servers = config.mcp.keys().map(|server| format!(", {server}.*"));
-        let tools = format!(
-            "read_file, write_file, list_files, web_fetch, ask_user{}",
-            servers.collect::<String>()
-        );
         html! {
             .pair {
                 (self.input("member.id", ("Id", "标识"), NO_HINT, &member.id))
@@ -115,20 +128,9 @@ impl Editor<'_> {
             details #member-more {
                 summary { (self.say(("Tools and model", "工具与模型"))) }
                 .stack {
-                    (self.input(
-                        "member.tools",
-                        ("Tools", "工具"),
-                        (&format!("Any of: {tools}"), &format!("可选：{tools}")),
-                        &member.tools.join(", "),
-                    ))
+                    (self.tools("member.tools", ("Tools", "工具"), &member.tools))
                     .pair {
-                        (self.input(
-                            "member.model.provider",
-                            ("Provider", "服务商"),
-                            NO_HINT,
-                            &shown(model.provider),
-                        ))
-                        (self.input("member.model.model", ("Model", "模型"), NO_HINT, &shown(model.model)))
+                        (self.provider_and_model("member.model", model.provider.as_deref(), model.model.as_deref()))
                         // Validation names the whole model for a bad temperature.
                         (self.input(
                             "member.model",

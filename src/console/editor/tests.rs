@@ -1,11 +1,14 @@
 use serde_json::{Value, json};
 
-use super::draft::{EditedTeam, Flaw, SubmittedForm};
+use super::{
+    draft::EditedTeam,
+    form::{Flaw, SubmittedForm},
+};
 use crate::{
     config::Language,
     secret::Secret,
     service::tests::wire,
-    store::Store,
+    store::{Store, StoredTeam},
     team::{ModelChoice, Team},
 };
 
@@ -19,11 +22,9 @@ fn draft() -> EditedTeam {
             {"id": "c"},
         ],
     });
-    EditedTeam {
-        team: Team::from_json(team).unwrap(),
-        open: Some(0),
-        revision: 0,
-    }
+    let mut draft = EditedTeam::of(StoredTeam::new(Team::from_json(team).unwrap()));
+    draft.open = Some(0);
+    draft
 }
 
 fn typed(form: &str) -> SubmittedForm {
@@ -37,13 +38,12 @@ fn typed(form: &str) -> SubmittedForm {
 
 /// The value at `pointer` after the form and its button.
 fn check(open: usize, form: &str, pointer: &str, expected: Value) {
-    let mut draft = EditedTeam {
-        open: Some(open),
-        ..draft()
-    };
+    let mut draft = draft();
+    draft.open = Some(open);
     let typed = typed(form);
-    draft.read(&typed).unwrap();
-    draft.act(typed.get("do").unwrap_or_default());
+    draft
+        .read_and_act(&typed, typed.get("do").unwrap_or_default())
+        .unwrap();
     assert_eq!(
         json!(draft.team).pointer(pointer),
         Some(&expected),
@@ -78,6 +78,9 @@ fn fields_are_read_as_people_type_them() {
         "/limits",
         json!({"calls": 12}),
     );
+    check(0, "member.task=onetwo", "/agents/0/task", json!("onetwo"));
+    check(0, "answer=&answer=2", "/answer", json!(["c"]));
+    check(0, "restricted=&restricted=on", "/restricted", json!(true));
     check(0, "is_active=", "/is_active", json!(false));
     check(
         0,
@@ -134,15 +137,17 @@ fn a_flaw_names_its_field_and_changes_nothing() {
         ("limits.cost=NaN", None, "limits.cost"),
     ] {
         let mut edited = draft();
-        let flaw = edited.read(&typed(form)).unwrap_err();
+        let flaw = edited.read_and_act(&typed(form), "").unwrap_err();
         assert_eq!(
-            (flaw.member, &*flaw.field, edited),
-            (member, field, draft()),
+            (flaw.member, &*flaw.field, edited.team),
+            (member, field, draft().team),
             "{form}"
         );
     }
     let mut cyclic = draft();
-    cyclic.read(&typed("member.depends_on=1")).unwrap();
+    cyclic
+        .read_and_act(&typed("member.depends_on=1"), "")
+        .unwrap();
     assert_eq!(
         Flaw::from(cyclic.team.validate().unwrap_err()).field,
         "member.depends_on"
@@ -159,20 +164,18 @@ async fn a_stored_key_is_kept_only_for_its_address() {
         ..ModelChoice::default()
     };
     for (form, expected) in [
-        ("model.api_key=****&model.model=other", Ok(Some("old"))),
+        ("model.api_key=&model.model=other", Ok(Some("old"))),
         (
-            "model.api_key=****&model.api_base=https://b.test",
+            "model.api_key=&model.api_base=https://b.test",
             Err("model.api_key"),
         ),
-        (
-            "model.api_key=****&model.provider=openai",
-            Err("model.api_key"),
-        ),
+        ("model.api_key=&model.provider=openai", Err("model.api_key")),
         (
             "model.api_key=+new+&model.api_base=https://b.test",
             Ok(Some("new")),
         ),
-        ("model.api_key=", Ok(None)),
+        ("model.api_key=&model.remove_key=on", Ok(None)),
+        ("model.api_key=****new", Err("model.api_key")),
         ("model.api_base=b.test", Err("model.api_base")),
     ] {
         let model =
@@ -188,4 +191,38 @@ async fn a_stored_key_is_kept_only_for_its_address() {
             "{form}"
         );
     }
+}
+
+#[test]
+fn a_button_means_its_member_wherever_that_has_moved() {
+    let mut draft = draft();
+    for action in ["up 2", "remove 0", "remove 0", "add", "remove 1"] {
+        draft.act(action);
+    }
+    let ids: Vec<_> = draft
+        .team
+        .agents
+        .iter()
+        .map(|member| member.id.as_str())
+        .collect();
+    assert_eq!((ids, draft.open), (vec!["c", "member-3"], Some(1)));
+}
+
+#[tokio::test]
+async fn only_the_version_that_was_read_is_replaced() {
+    let folder = tempfile::tempdir().unwrap();
+    let (services, _news) = wire(&Store::open(folder.path()).unwrap());
+    let teams = &services.teams;
+    let read = teams
+        .create(Team::new("crew", Default::default(), Vec::new()))
+        .await
+        .unwrap();
+    let mut renamed = read.clone();
+    renamed.team.name = "other".into();
+    assert!(teams.save_unless_changed(renamed).await.unwrap());
+    assert!(!teams.save_unless_changed(read.clone()).await.unwrap());
+    assert_eq!(
+        teams.get(&read.id).await.unwrap().unwrap().team.name,
+        "other"
+    );
 }

@@ -19,7 +19,8 @@ impl Editor<'_> {
     pub fn draw(&self) -> Markup {
         let team = &self.draft.team;
         let language = self.visit.language;
-        html! { form.page #editor method="post" action={ "/teams/" (self.id) } {
+        html! { form.page #editor method="post" action={ "/teams/" (self.id) } autocomplete="off"
+            data-edits data-blocked[self.is_blocked] {
             input type="hidden" name="draft" value=(serde_json::to_string(self.draft).unwrap_or_default());
             header.heading {
                 div {
@@ -27,20 +28,26 @@ impl Editor<'_> {
                 }
                 .actions { button.primary name="do" value="save" { (self.say(("Save team", "保存团队"))) } }
             }
+            @if let Some(conflict) = &self.conflict { (conflict.draw(self.visit, self.draft)) }
             .columns {
                 .stack {
                     (self.basics())
                     (self.members())
                     (self.own_model())
                     (self.limits())
-                    .actions { button.primary name="do" value="save" { (self.say(("Save team", "保存团队"))) } }
+                    .actions {
+                        button.primary name="do" value="save" { (self.say(("Save team", "保存团队"))) }
+                        @if let Some(flaw) = &self.flaw {
+                            p.hint.error #flaw tabindex="-1" { (self.visit.worded(&flaw.message)) }
+                        }
+                    }
                 }
                 aside.stack.beside {
                     section.card.stack {
                         h2 { (self.say(("Who works when", "协作结构"))) }
                         (Graph::of_team(team).draw(language))
                     }
-                    section.card.stack {
+                    section.card.stack data-aside {
                         h2 { (self.say(("Try it", "试一试"))) }
                         (self.area(
                             "goal",
@@ -57,9 +64,6 @@ impl Editor<'_> {
                 }
             }
             script type="module" src="/assets/editor.js" {}
-            datalist #providers {
-                @for provider in self.visit.services().models.ready_providers() { option value=(provider) {} }
-            }
         } }
     }
 
@@ -119,9 +123,7 @@ impl Editor<'_> {
                     team.show.map_or("", |show| if show == Show::Steps { "steps" } else { "answer" }),
                 ))
                 @if matches!(team.mode, Mode::Supervisor | Mode::Swarm | Mode::Mesh) {
-                    div id={ "lead-" (self.draft.revision) } {
-                        (self.one_member("lead", lead, no_lead, None, team.lead.as_deref()))
-                    }
+                    (self.one_member("lead", lead, no_lead, None, team.lead.as_deref()))
                 }
             }
             .checks {
@@ -140,9 +142,12 @@ impl Editor<'_> {
     }
 
     fn own_model(&self) -> Markup {
-        let model = self.model.cloned().unwrap_or_default();
+        let model = self.draft.model.clone().unwrap_or_default();
         let usual = self.visit.services().models.name_in_effect(None);
-        let key = shown(model.api_key.map(|key| key.masked()));
+        let key_hint = match &model.api_key {
+            Some(mask) => words::secret_is_kept(mask.expose(), self.visit.language),
+            None => String::new(),
+        };
         html! { section.card.stack.switched {
             header {
                 h2 { (self.say(("Model", "模型"))) } span.hint {
@@ -152,16 +157,10 @@ impl Editor<'_> {
             (self.check(
                 "use_custom_model",
                 ("Give this team its own model", "为此团队单独设置模型"),
-                self.model.is_some(),
+                self.draft.model.is_some(),
             ))
             .pair {
-                (self.input(
-                    "model.provider",
-                    ("Provider", "服务商"),
-                    ("What is left empty is inherited.", "留空的项沿用默认值。"),
-                    &shown(model.provider),
-                ))
-                (self.input("model.model", ("Model", "模型"), NO_HINT, &shown(model.model)))
+                (self.provider_and_model("model", self.draft.provider.as_deref(), model.model.as_deref()))
                 (self.input("model.temperature", ("Temperature", "温度"), NO_HINT, &shown(model.temperature)))
                 (self.input(
                     "model.max_tokens",
@@ -170,7 +169,10 @@ impl Editor<'_> {
                     &shown(model.max_tokens),
                 ))
                 (self.input("model.api_base", ("Address", "API 地址"), NO_HINT, &shown(model.api_base)))
-                (self.input("model.api_key", ("Key", "密钥"), NO_HINT, &key))
+                (self.input("model.api_key", ("Key", "密钥"), (&key_hint, &key_hint), ""))
+                @if self.draft.has_key() {
+                    (self.check("model.remove_key", ("Remove the stored key", "删除已保存的密钥"), false))
+                }
             }
         } }
     }
@@ -185,14 +187,14 @@ impl Editor<'_> {
                 true,
                 "calls",
                 ("Model calls", "模型调用次数"),
-                shown(own.calls),
+                shown(own.calls.map(words::number)),
                 words::number(usual.calls),
             ),
             (
                 true,
                 "tokens",
                 ("Tokens", "Token 数"),
-                shown(own.tokens),
+                shown(own.tokens.map(words::number)),
                 words::number(usual.tokens),
             ),
             (
@@ -231,9 +233,13 @@ impl Editor<'_> {
                 usual.agents.to_string(),
             ),
         ];
+        // A limit of another mode is shown while it has a value, which may be at fault.
+        let offered = limits
+            .into_iter()
+            .filter(|(applies, _, _, value, _)| *applies || !value.is_empty());
         html! { details.card {
             summary { h2 { (self.say(("Limits for one run", "单次运行的上限"))) } }
-            .pair { @for (_, key, label, value, usual) in limits.into_iter().filter(|limit| limit.0) {
+            .pair { @for (_, key, label, value, usual) in offered {
                 (self.input(
                     &format!("limits.{key}"),
                     label,

@@ -1,32 +1,37 @@
 //! Each model call: what was asked, what came back and what it cost.
 
+use std::time::Duration;
+
 use axum::extract::Path;
-use chrono::{DateTime, Utc};
 use maud::{Markup, html};
 
+use super::clock::WorkClock;
 use crate::{
     chat,
     console::{
         live::Memo,
         markdown::markdown,
+        text,
         visit::{Answer, Visit, patch},
         words,
     },
     engine::Progress,
-    run::{AgentId, Event, Message, Record, Reply, Run, StepStatus, prompt},
+    run::{AgentId, Event, Message, Record, Reply, Run, StepStatus},
 };
 
 pub struct Call<'a> {
     /// The place of its `Called` among the run's records.
     number: usize,
     pub agent: AgentId,
-    pub began: DateTime<Utc>,
+    /// On the run's [`WorkClock`].
+    pub began: Duration,
+    pub took: Option<Duration>,
     /// Its reply, its failure or what cut it off. `None` while it is in flight.
     pub end: Option<&'a Record>,
 }
 
 impl<'a> Call<'a> {
-    pub fn all(records: &'a [Record]) -> Vec<Self> {
+    pub fn all(records: &'a [Record], clock: &WorkClock) -> Vec<Self> {
         let mut calls: Vec<Self> = Vec::new();
         for (number, record) in records.iter().enumerate() {
             let whose = match record.event {
@@ -34,7 +39,8 @@ impl<'a> Call<'a> {
                     calls.push(Self {
                         number,
                         agent,
-                        began: record.at,
+                        began: clock.at(number),
+                        took: None,
                         end: None,
                     });
                     continue;
@@ -44,8 +50,10 @@ impl<'a> Call<'a> {
                 _ => continue,
             };
             let open = calls.iter_mut().filter(|call| call.end.is_none());
-            open.filter(|call| whose.is_none_or(|agent| agent == call.agent))
-                .for_each(|call| call.end = Some(record));
+            for call in open.filter(|call| whose.is_none_or(|agent| agent == call.agent)) {
+                call.end = Some(record);
+                call.took = Some(clock.at(number).saturating_sub(call.began));
+            }
         }
         calls
     }
@@ -82,12 +90,13 @@ impl<'a> Call<'a> {
                     span.hint.opening { @if let Some(Event::Replied { reply, .. }) = event { (reply.model) } }
                     span.hint.amount {
                         @if let Some(Event::Replied { usage, .. } | Event::Failed { usage, .. }) = event {
-                            (words::number(usage.input_tokens)) " → " (words::number(usage.output_tokens)) " tokens · "
+                            (words::number(usage.input_tokens)) " → " (words::number(usage.output_tokens))
+                            (visit.t(" tokens · ", " token · "))
                             @if usage.cost.is_some() {
                                 (visit.t("cost ", "费用 ")) (words::cost(usage.cost)) " · "
                             }
                         }
-                        @if let Some(end) = self.end { (words::duration(end.at - self.began)) }
+                        @if let Some(took) = self.took { (words::duration(took, visit.language)) }
                     }
                 }
                 .stack {
@@ -98,7 +107,16 @@ impl<'a> Call<'a> {
                         }
                     }
                     @match event {
-                        Some(Event::Replied { reply, .. }) => { (markdown(&reply.text)) (tool_calls(reply)) }
+                        Some(Event::Replied { reply, .. }) => {
+                            @if !reply.text.is_empty() {
+                                details.raw {
+                                    summary { (visit.t("Raw reply", "原始回复")) }
+                                    (text::code(&reply.text, visit.language))
+                                }
+                            }
+                            (markdown(&reply.text, visit.language))
+                            (tool_calls(visit, reply))
+                        }
                         Some(Event::Failed { failure, .. }) => p.notice.bad {
                             (chat::cause(failure.cause, visit.language)) ": " (failure.detail)
                         },
@@ -107,7 +125,7 @@ impl<'a> Call<'a> {
                         },
                         None => {
                             @if let Some(wait) = &wait { p.notice { (wait) } }
-                            .writing { (markdown(draft.unwrap_or_default())) }
+                            .writing { (markdown(draft.unwrap_or_default(), visit.language)) }
                         },
                     }
                 }
@@ -116,8 +134,11 @@ impl<'a> Call<'a> {
     }
 }
 
-fn tool_calls(reply: &Reply) -> Markup {
-    html! { @for call in &reply.calls { pre { (call.name) "(" (call.arguments) ")" } } }
+fn tool_calls(visit: &Visit, reply: &Reply) -> Markup {
+    html! { @for call in &reply.calls {
+        p { span.tag { (call.name) } }
+        (text::arguments(&call.arguments, visit.language))
+    } }
 }
 
 /// Prompts are not stored. The run as it stood at the call gives the same one again.
@@ -128,37 +149,21 @@ pub async fn prompt_of(visit: Visit, Path((id, number)): Path<(String, usize)>) 
         return Err(visit.missing());
     };
     let run = Run::fold(id, &records[..=number]).ok_or_else(|| visit.missing())?;
-    let agent = &run.agents[*agent];
-    let prompt = prompt(
-        &run,
-        agent,
-        &visit.services().runs.model_facts(&run, agent.seat),
-    );
-    let turn = |who: &str, text: &str| html! { p.hint { (who) } pre { (text) } };
-    let own_tools = run
-        .member(agent.seat)
-        .filter(|_| run.may_use_tools(agent))
-        .into_iter()
-        .flat_map(|member| &member.tools);
-    let tools: std::collections::BTreeSet<_> = prompt
-        .tools
-        .iter()
-        .map(|tool| &tool.name)
-        .chain(own_tools)
-        .collect();
+    let prompt = visit.services().runs.prompt(&run, *agent).await;
+    let turn =
+        |who: &str, said: &str| html! { p.hint { (who) } (text::code(said, visit.language)) };
     patch(html! { .prompt id={ "prompt-" (number) } data-own {
         (turn(visit.t("System", "系统"), &prompt.system))
         @for message in &prompt.messages { @match message {
             Message::User(text) => (turn(visit.t("User", "用户"), text)),
             Message::Picture(picture) => (turn(visit.t("Picture", "图片"), &picture.name)),
             Message::Assistant(reply) => {
-                (turn(visit.t("Assistant", "模型"), &reply.text)) (tool_calls(reply))
+                (turn(visit.t("Assistant", "模型"), &reply.text)) (tool_calls(&visit, reply))
             }
             Message::ToolResult(text) => (turn(visit.t("Tool result", "工具结果"), text)),
         } }
-        @if !tools.is_empty() {
-            p.hint { (visit.t("Tools", "工具")) }
-            .chips { @for tool in tools { span.chip { (tool) } } }
+        @for tool in &prompt.tools {
+            (turn(&format!("{} {}", visit.t("Tool", "工具"), tool.name), &tool.description))
         }
     } })
 }

@@ -1,32 +1,31 @@
 //! One run, while it goes on and afterwards.
 
 pub mod calls;
+mod clock;
 pub mod orders;
 mod timeline;
 
 use axum::extract::{Path, Query};
-use chrono::{TimeDelta, Utc};
+use chrono::Utc;
 use maud::{Markup, html};
 use serde::Deserialize;
-use url::Url;
 
-use self::calls::Call;
+use self::{calls::Call, clock::WorkClock};
 use super::{
+    address::escaped,
     graph::Graph,
     layout::{Section, figure, icon, time},
     live::{Live, Memo},
     markdown::markdown,
     teams::team_name,
-    visit::{Answer, Problem, Visit},
+    text,
+    visit::{Answer, Problem, Visit, download},
     words,
 };
 use crate::{
     engine::{Progress, Watch},
     run::{Entry, EntryKind, Event, Record, Run, RunId, excerpt},
 };
-
-/// A longer goal is folded away.
-const GOAL_CHARS: usize = 300;
 
 #[derive(Deserialize)]
 pub struct Options {
@@ -38,6 +37,7 @@ pub struct Options {
 struct Page {
     watch: Watch,
     records: Vec<Record>,
+    clock: WorkClock,
     brief: bool,
 }
 
@@ -64,10 +64,34 @@ pub async fn page(
             Page {
                 watch,
                 records: Vec::new(),
+                clock: WorkClock::default(),
                 brief,
             },
         )
         .await
+}
+
+/// One of the run's files, under the last part of its path.
+pub async fn file(visit: Visit, Path((id, path)): Path<(String, String)>) -> Answer {
+    let run = watch(&visit, &id).await?.run();
+    let content = run.files.get(&path).ok_or_else(|| visit.missing())?;
+    download(file_name(&path), content.to_string())
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// What its team is called on the other pages, even if it has been renamed since.
+async fn present_name(visit: &Visit, run: &Run) -> Result<String, Problem> {
+    let id = run
+        .spec
+        .model_source
+        .as_ref()
+        .and_then(|source| source.team.as_deref());
+    let stored = visit.services().teams.get(id.unwrap_or_default()).await?;
+    let team = stored.as_ref().map_or(run.team(), |stored| &stored.team);
+    Ok(team_name(team, visit.language).into())
 }
 
 impl Live for Page {
@@ -87,13 +111,15 @@ impl Live for Page {
         );
         // The store may be ahead of `run`, which then does not know the agents of the last records.
         self.records.truncate(run.events);
-        let calls = Call::all(&self.records);
+        self.clock.catch_up(run.id, &self.records);
+        let name = present_name(visit, run).await?;
+        let calls = Call::all(&self.records, &self.clock);
         let controls = memo.part("controls".into(), run.events, || {
             orders::controls(visit, run)
         });
         let needs = memo.part("needs".into(), run.events, || orders::needs(visit, run));
         let graph = memo.part("graph".into(), run.events, || {
-            Graph::of_run(run).draw(visit.language)
+            Graph::of_run(run, &self.records).draw(visit.language)
         });
         let list = html! { .calls { @for call in &calls { (call.draw(visit, &progress, memo)) } } };
         let answer = memo.part("answer".into(), run.events, || outcome(visit, run));
@@ -116,7 +142,7 @@ impl Live for Page {
                 div {
                     a.back href="/runs" { (icon("back")) (visit.t("Runs", "运行")) }
                     h1 {
-                        (team_name(run.team(), visit.language)) " " span.muted { (run.id) }
+                        (name) " " span.muted { (run.id) }
                         " " (visit.status(run.status()))
                     }
                     p.hint {
@@ -126,7 +152,7 @@ impl Live for Page {
                 }
                 (controls)
             }
-            (memo.part("task".into(), (), || goal(&run.spec.goal)))
+            (memo.part("task".into(), (), || html! { .goal { (text::verbatim(&run.spec.goal, visit.language)) } }))
             (needs)
             (figures(visit, run))
             .columns.even {
@@ -149,19 +175,9 @@ impl Live for Page {
     }
 }
 
-fn goal(goal: &str) -> Markup {
-    html! {
-        @if goal.chars().nth(GOAL_CHARS).is_some() {
-            details.goal { summary { (excerpt(goal, GOAL_CHARS / 2)) } p.verbatim { (goal) } }
-        } @else {
-            p.goal.verbatim { (goal) }
-        }
-    }
-}
-
 fn figures(visit: &Visit, run: &Run) -> Markup {
     let usage = run.spent.usage;
-    let worked = TimeDelta::from_std(run.worked(Utc::now())).unwrap_or_default();
+    let worked = run.worked(Utc::now());
     let tokens = |count| {
         format!(
             "{}{}",
@@ -170,7 +186,7 @@ fn figures(visit: &Visit, run: &Run) -> Markup {
         )
     };
     html! { dl.card.figures {
-        (figure(visit.t("Time at work", "用时"), &words::duration(worked)))
+        (figure(visit.t("Time at work", "用时"), &words::duration(worked, visit.language)))
         (figure(visit.t("Model calls", "模型调用"), &words::number(run.spent.calls)))
         (figure(visit.t("Tokens in", "输入 token"), &tokens(usage.input_tokens)))
         (figure(visit.t("Tokens out", "输出 token"), &tokens(usage.output_tokens)))
@@ -182,22 +198,19 @@ fn figures(visit: &Visit, run: &Run) -> Markup {
 fn outcome(visit: &Visit, run: &Run) -> Markup {
     let answer = run.answer_text();
     html! { @if answer.is_some() || !run.files.is_empty() { section.card.stack {
-        @if let Some(answer) = answer { h2 { (visit.t("Answer", "答案")) } (markdown(&answer)) }
+        @if let Some(answer) = answer {
+            header { h2 { (visit.t("Answer", "答案")) } (text::copy_button(&answer, visit.language)) }
+            (markdown(&answer, visit.language))
+        }
         @if !run.files.is_empty() {
             h2 { (visit.t("Files", "文件")) }
             .chips { @for (path, content) in &run.files {
-                a.button href=[file_address(run.id, path)] download=(path) {
+                a.button href={ "/runs/" (run.id) "/files/" (escaped(path)) } download=(file_name(path)) {
                     (icon("download")) (path) span.hint { (indicatif::HumanBytes(content.len() as u64)) }
                 }
             } }
         }
     } } }
-}
-
-fn file_address(run: RunId, path: &str) -> Option<String> {
-    let mut url = Url::parse(&format!("http://localhost/api/runs/{run}/files")).ok()?;
-    url.path_segments_mut().ok()?.extend(path.split('/'));
-    Some(url.path().into())
 }
 
 /// Tasks, mail, questions and answers, and each result that was handed to another agent.
@@ -263,7 +276,7 @@ fn event(visit: &Visit, run: &Run, entry: &Entry) -> Markup {
         EntryKind::Created | EntryKind::Spawned | EntryKind::Finished
     );
     let line = html! {
-        span.hint.amount { (words::duration(entry.at - run.created_at)) }
+        span.hint.amount { (words::duration((entry.at - run.created_at).to_std().unwrap_or_default(), visit.language)) }
         strong { (names) }
         span.tag {
             (words::entry(entry.kind, visit.language))
@@ -274,6 +287,6 @@ fn event(visit: &Visit, run: &Run, entry: &Entry) -> Markup {
     html! { li {
         // A reply stands whole among the calls.
         @if entry.text.is_empty() || entry.kind == EntryKind::Replied { .line { (line) } }
-        @else { details { summary.line { (line) } p.verbatim { (entry.text) } } }
+        @else { details { summary.line { (line) } .told { (text::verbatim(&entry.text, visit.language)) } } }
     } }
 }

@@ -56,8 +56,12 @@ impl Run {
 
 /// The names of all the tools that act on a run itself.
 pub fn own_tool_names() -> impl Iterator<Item = &'static str> {
-    let granted = workspace::NAMES.into_iter().chain([ask::NAME]);
-    granted.chain(super::plan::TOOL_NAMES)
+    grantable_tool_names().chain(super::plan::TOOL_NAMES)
+}
+
+/// Those of them that a member gets by naming them in its `tools`.
+pub fn grantable_tool_names() -> impl Iterator<Item = &'static str> {
+    workspace::NAMES.into_iter().chain([ask::NAME])
 }
 
 /// A tool whose arguments are an object with these `properties`.

@@ -6,6 +6,7 @@ mod order;
 mod present_models;
 mod start;
 mod terms;
+mod topics;
 
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ use crate::{
     config::Settings,
     engine::{Engine, Watch},
     identity::{ChatId, RequestId},
-    run::{ModelFacts, Origin, Record, Run, RunId, Seat, Status, Summary, Surroundings},
+    run::{AgentId, Origin, Prompt, Record, Run, RunId, Seat, Status, Summary},
     store::{Effect, Result, Store},
 };
 
@@ -97,8 +98,8 @@ impl Runs {
         self.engine.is_dry_run(run, seat)
     }
 
-    /// What a prompt for this seat must fit.
-    pub fn model_facts(&self, run: &Run, seat: Seat) -> ModelFacts {
-        self.engine.model(run, seat)
+    /// What the agent's call in flight is sent, with the tools and skills that exist at this moment.
+    pub async fn prompt(&self, run: &Run, agent: AgentId) -> Prompt {
+        self.engine.prompt(run, agent).await
     }
 }

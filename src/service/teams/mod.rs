@@ -75,6 +75,29 @@ impl Teams {
         self.put(stored).await
     }
 
+    /// Replaces the stored team only if that still has the `updated_at` of `edited`. Whether it did.
+    pub async fn save_unless_changed(&self, mut edited: StoredTeam) -> Result<bool, TeamError> {
+        let Some(before) = self.get(&edited.id).await? else {
+            return Ok(false);
+        };
+        let names = edited.team.names().chain(before.team.names());
+        let names = names.map(String::from).collect();
+        let decide = move |holders: Holders| {
+            let is_unchanged = |stored: &StoredTeam| {
+                stored.id == edited.id && stored.updated_at == edited.updated_at
+            };
+            if !holders.teams.iter().any(is_unchanged) {
+                return Err(TeamError::NotFound(edited.id));
+            }
+            edited.updated_at = Utc::now();
+            holders.save(vec![edited])
+        };
+        match self.revise(names, decide).await {
+            Err(TeamError::NotFound(_)) => Ok(false),
+            saved => saved.map(|_| true),
+        }
+    }
+
     /// Adds a team with no model settings of its own.
     pub async fn create(&self, team: Team) -> Result<StoredTeam, TeamError> {
         self.put(StoredTeam::new(team)).await

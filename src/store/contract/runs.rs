@@ -117,6 +117,10 @@ pub async fn events_that_do_not_fit_are_damage(store: Store) {
         Err(StoreError::Damaged { .. })
     ));
     assert_eq!(store.unended_runs().await.unwrap(), [Status::Running]);
+    assert_eq!(
+        store.unended_summaries().await.unwrap()[0].status,
+        Status::Running
+    );
 
     store.abandon(id, "why".into()).await.unwrap();
     let summary = store.summary(id).await.unwrap().unwrap();
@@ -124,6 +128,7 @@ pub async fn events_that_do_not_fit_are_damage(store: Store) {
     assert_eq!(summary.error.as_deref(), Some("why"));
     assert_eq!(store.open_runs().await.unwrap(), []);
     assert_eq!(store.unended_runs().await.unwrap(), []);
+    assert_eq!(store.unended_summaries().await.unwrap(), []);
 }
 
 pub async fn runs_are_listed_in_pages(store: Store) {

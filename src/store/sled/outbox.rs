@@ -75,7 +75,11 @@ impl OutboxStore for SledStore {
         reason: String,
     ) -> Result<()> {
         let at = Utc::now();
+        let due = self
+            .table
+            .get_readable::<Due>(&keys::due(&address.room, subject))?;
         let undelivered = Undelivered {
+            notice: due.and_then(|due| due.notice),
             at,
             address,
             subject,
@@ -88,6 +92,27 @@ impl OutboxStore for SledStore {
     async fn undelivered(&self, limit: usize) -> Result<Vec<Undelivered>> {
         self.scan(move |db| db.readable(keys::UNDELIVERED).rev().take(limit).collect())
             .await
+    }
+
+    async fn make_due_again(&self, post: Undelivered) -> Result<()> {
+        self.write(move |tx| {
+            let listed = keys::undelivered(post.at.date_naive(), post.subject);
+            if !tx.has(&listed)? || tx.has(&keys::due(&post.address.room, post.subject))? {
+                return Ok(());
+            }
+            tx.remove(&listed);
+            tx.update(&keys::delivery(post.subject), Delivery::forget_refusals)?;
+            let due = Due {
+                subject: post.subject,
+                address: post.address,
+                since: Utc::now(),
+                events: 0,
+                notice: post.notice,
+            };
+            put_due(tx, &due);
+            Ok(())
+        })
+        .await
     }
 }
 

@@ -157,6 +157,20 @@ impl RunStore for SledStore {
             .await
     }
 
+    async fn unended_summaries(&self) -> Result<Vec<Summary>> {
+        self.scan(|db| {
+            let mut summaries = Vec::new();
+            for key in db.raw(keys::UNENDED_RUNS).keys() {
+                let number = String::from_utf8_lossy(&key?[keys::UNENDED_RUNS.len()..]).parse();
+                if let Ok(number) = number {
+                    summaries.extend(db.get_readable::<Summary>(&keys::summary(RunId(number)))?);
+                }
+            }
+            Ok(summaries)
+        })
+        .await
+    }
+
     async fn abandon(&self, id: RunId, why: String) -> Result<()> {
         self.write(move |tx| {
             if let Some(mut summary) = tx.get_readable::<Summary>(&keys::summary(id))? {

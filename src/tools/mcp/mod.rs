@@ -193,7 +193,8 @@ impl Server {
         }
     }
 
-    fn tools(&self) -> Vec<Arc<ListedTool>> {
+    /// Those that it has last listed. It is not asked.
+    pub fn tools(&self) -> Vec<Arc<ListedTool>> {
         self.context.tools.borrow().clone().unwrap_or_default()
     }
 

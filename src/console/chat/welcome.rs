@@ -2,8 +2,11 @@
 
 use maud::{Markup, html};
 
-use super::{teams::team_name, visit::Visit, words};
-use crate::team::Team;
+use crate::{
+    console::{teams::team_name, visit::Visit, words},
+    identity::SessionId,
+    team::Team,
+};
 
 /// A starter team's alias, and a task for it in English and in Chinese.
 const EXAMPLES: [(&str, &str, &str); 6] = [
@@ -39,7 +42,7 @@ const EXAMPLES: [(&str, &str, &str); 6] = [
     ),
 ];
 
-pub fn welcome(visit: &Visit, teams: &[Team]) -> Markup {
+pub fn welcome(visit: &Visit, session: &SessionId, teams: &[Team]) -> Markup {
     let example = |&(alias, english, chinese): &(&str, &'static str, &'static str)| {
         Some((
             teams
@@ -54,15 +57,17 @@ pub fn welcome(visit: &Visit, teams: &[Team]) -> Markup {
             "Pick an example, write @ and a team's name with your own task, or just talk to the assistant.",
             "选一个示例，或输入 @ 加团队名称和你的任务，也可以直接和助手聊天。",
         )) }
-        @if visit.is_dry_run() { p.notice {
-            strong { (visit.t("This is a dry run. ", "当前是演练模式。")) }
-            (visit.t(
-                "No model is set up, so each member only says what it was asked. For real answers, \
-                 start the gateway with a key such as OPENAI_API_KEY.",
-                "尚未配置模型，成员只会复述收到的任务。要得到真正的回答，请设置 DEEPSEEK_API_KEY 等密钥后重启网关。",
-            ))
+        @if visit.is_dry_run() { .notice.lead-in {
+            p {
+                strong { (visit.t("This is a dry run. ", "当前是演练模式。")) }
+                (visit.t(
+                    "No model is set up, so each member only says what it was asked.",
+                    "尚未配置模型，成员只会复述收到的任务。",
+                ))
+            }
+            a.button.primary href="/setup" { (visit.t("Set up a model", "配置模型")) }
         } }
-        form.examples method="post" action="/chat" { @for (team, task) in EXAMPLES.iter().filter_map(example) {
+        form.examples method="post" action={ "/chat/" (session) } { @for (team, task) in EXAMPLES.iter().filter_map(example) {
             @let name = team_name(team, visit.language);
             button name="text" value={ "@" (name) " " (task) } {
                 span { strong { "@" (name) } span.tag { (words::mode(team.mode, visit.language)) } }
