@@ -1,4 +1,4 @@
-//! A chat gateway that puts teams of AI agents into Telegram and Discord.
+//! A chat gateway that puts teams of AI agents into group chats.
 
 mod api;
 mod assistant;

@@ -74,6 +74,10 @@ pub trait Host: Send + Sync {
     /// Stores the input. A channel acknowledges it only after `Ok`. The same id may be offered again.
     async fn accept(&self, incoming: Incoming) -> Result<Reception, NotStored>;
 
+    /// Whether the bot should follow this person's invitation to `place`: either is admitted, or the
+    /// bot has no owner yet.
+    async fn welcomes(&self, place: &Place, sender: &str) -> Result<bool, NotStored>;
+
     /// Tells the gateway how the connection stands.
     fn report(&self, status: Status);
 

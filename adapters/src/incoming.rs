@@ -52,6 +52,8 @@ pub enum Body {
     Pressed(String),
     /// The chat goes on under this id.
     Moved(String),
+    /// Someone has written in a chat that the bot cannot read. It comes once for each chat.
+    Encrypted,
 }
 
 /// A message that a person wrote.
@@ -94,6 +96,16 @@ pub struct Attachment {
     pub size: Option<u64>,
     /// What the channel needs to download it. A video, a poll and the like have none.
     pub source: Option<String>,
+}
+
+impl Place {
+    /// The thread under a message, on a platform where its first reply opens it.
+    pub(crate) fn thread_under(&self, message: &str) -> Self {
+        Self {
+            topic: Some(message.into()),
+            ..self.clone()
+        }
+    }
 }
 
 impl Attachment {

@@ -5,7 +5,11 @@
 
 mod bookmarks;
 mod channel;
+mod dingtalk;
+mod directory;
 mod discord;
+mod feishu;
+mod http;
 mod incoming;
 mod json;
 mod kind;
@@ -14,9 +18,11 @@ mod limits;
 mod line;
 mod listening;
 pub mod markdown;
+mod matrix;
 mod network;
 mod onebot;
 mod outgoing;
+mod slack;
 mod telegram;
 mod websocket;
 mod wecom;

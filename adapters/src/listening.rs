@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
+use reqwest::Url;
 use tokio::time::{Instant, sleep};
 use tracing::{debug, warn};
 
-use crate::{Finding, Host, Incoming, Network, Reception, Status, websocket::SocketError};
+use crate::{
+    Finding, Host, Incoming, Network, Reception, SendError, Status, websocket::SocketError,
+};
 
 /// No attempt to connect takes this long, so a session that has lasted so long was sound.
 const SOUND_AFTER: Duration = Duration::from_secs(90);
@@ -19,9 +22,22 @@ pub enum Outage {
     Broken(String),
     /// The platform does not let the bot in.
     Refused(Finding),
+    /// The platform asks for a new connection.
+    Renewed,
 }
 
 impl Outage {
+    /// For the failure of a request that tries `credentials`.
+    pub fn of_sign_in(error: SendError, credentials: &str, fix: &str) -> Self {
+        match error {
+            SendError::Unauthorized(reason) | SendError::Refused(reason) => {
+                let problem = format!("the platform refuses {credentials}: {reason}");
+                Self::Refused(Finding::new(problem, fix))
+            }
+            other => Self::Broken(other.to_string()),
+        }
+    }
+
     /// In words for the operator.
     pub fn finding(self) -> Finding {
         match self {
@@ -30,6 +46,10 @@ impl Outage {
                 "check the network, `api_base` and `proxy`",
             ),
             Self::Refused(finding) => finding,
+            Self::Renewed => Finding::new(
+                "the platform ends each connection as soon as it is made",
+                "check that the app is switched on, and that no other program uses it",
+            ),
         }
     }
 }
@@ -55,22 +75,28 @@ pub async fn keep_connected<F: Future<Output = Session>>(
         let Err(outage) = session().await;
         failures = failures.saturating_add(1);
         let pause = match outage {
-            Outage::Broken(cause) if began_at.elapsed() >= SOUND_AFTER => {
-                debug!("connecting again: {cause}");
-                failures = 0;
-                network.pause_after(1)
-            }
-            Outage::Broken(_) => {
-                host.report(Status::Down(outage.finding()));
-                network.pause_after(failures)
-            }
             Outage::Refused(finding) => {
                 host.report(Status::Down(finding));
                 AFTER_REFUSAL
             }
+            _ if began_at.elapsed() >= SOUND_AFTER => {
+                debug!("the connection is made again");
+                failures = 0;
+                Duration::ZERO
+            }
+            Outage::Renewed if failures == 1 => Duration::ZERO,
+            _ => {
+                host.report(Status::Down(outage.finding()));
+                network.pause_after(failures)
+            }
         };
         sleep(pause).await;
     }
+}
+
+/// The address that a platform has named for one connection. The error does not quote it, as it holds a ticket.
+pub fn socket_url(address: &str) -> Result<Url, Outage> {
+    Url::parse(address).map_err(|_| Outage::Broken("it names no address to connect to".into()))
 }
 
 /// Offers the input until the store takes it, as a platform may not serve it again.

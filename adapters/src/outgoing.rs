@@ -32,6 +32,16 @@ pub struct File {
     pub content: Arc<str>,
 }
 
+impl File {
+    /// Platforms refuse an empty file, so that one has a line break.
+    pub(crate) fn upload_bytes(&self) -> Vec<u8> {
+        match &*self.content {
+            "" => b"\n".into(),
+            content => content.into(),
+        }
+    }
+}
+
 /// Why a request failed, sorted by what the caller can do about it. The texts hold no secret.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum SendError {
@@ -70,6 +80,14 @@ impl SendError {
             self,
             Self::Wait { .. } | Self::TryAgain(_) | Self::NotSent(_) | Self::Unauthorized(_)
         )
+    }
+
+    /// For the failure of a request that carries nothing but the credentials.
+    pub(crate) fn of_credentials(self) -> Self {
+        match self {
+            Self::Refused(reason) => Self::Unauthorized(reason),
+            other => other,
+        }
     }
 
     /// For the failure of a step before the send itself, such as an upload, which no chat shows.

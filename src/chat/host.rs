@@ -47,6 +47,17 @@ impl Host for ChannelHost {
         }
     }
 
+    async fn welcomes(&self, place: &Place, sender: &str) -> Result<bool, NotStored> {
+        let access = &self.services.access;
+        let channel = &self.bot.name;
+        let admitted = access.admissions(channel).await.map_err(not_stored)?;
+        let standing = access
+            .standing(channel, &place::from_channel(place), sender)
+            .await
+            .map_err(not_stored)?;
+        Ok(admitted.owners.is_empty() || standing != Standing::Stranger)
+    }
+
     fn report(&self, status: Status) {
         self.bot.report(status);
     }

@@ -1,6 +1,8 @@
 //! What several parts need to read from one piece of input: its command, its language and where it is answered.
 
+mod bare;
 pub mod place;
+pub mod slash;
 pub mod stored;
 
 use teamgate_adapters::{Body, Incoming};

@@ -10,6 +10,7 @@ use super::{
     inbox::Inbox,
     input::{
         address_of, command_in, language_of, pairing_code, place,
+        slash::restore_slash,
         stored::{store_input, unfinished_inputs},
     },
     remark::remark_of,
@@ -46,6 +47,7 @@ impl Reception {
             access.move_chat(&bot.name, incoming.place.chat, to).await?;
             return Ok(Receipt::Ignored);
         }
+        restore_slash(&self.services, bot, &mut incoming).await?;
         let command = command_in(&self.services, bot, &incoming).await?;
         let standing = access
             .standing(

@@ -128,6 +128,22 @@ impl Access {
         self.store.update_admissions(channel, revoke, receipt).await
     }
 
+    /// Takes back the stored admission of the person or of the chat, and not that of the other with the same id.
+    pub async fn revoke_only(
+        &self,
+        channel: &str,
+        who: Admit,
+        receipt: Option<Receipt>,
+    ) -> Result<()> {
+        let revoke = |admitted: &mut Admissions| {
+            match who {
+                Admit::User(id) => admitted.users.remove(&id),
+                Admit::Chat(id) => admitted.chats.remove(&id),
+            };
+        };
+        self.store.update_admissions(channel, revoke, receipt).await
+    }
+
     /// Makes a person one of the bot's owners.
     pub async fn add_owner(&self, channel: &str, id: String) -> Result<()> {
         let add = |admitted: &mut Admissions| {

@@ -1,13 +1,35 @@
-//! What every channel must do. A new channel adds one line at the end.
+//! What every channel must do, as far as its limits say that it can. A new channel adds one line at the end.
 
 use std::time::Duration;
 
-use teamgate_adapters::{Body, Button, File, Outgoing, SendError, Status, markdown};
+use chrono::Utc;
+use teamgate_adapters::{
+    Body, Button, Buttons, File, Incoming, Outgoing, Repeats, SendError, Status, markdown,
+};
 
 use crate::{
     host::{Recorder, listening, text, written},
-    rig::{Fault, Platform, eventually},
+    rig::{Fault, Platform, eventually, services::StandIn},
 };
+
+/// Without the mention that some platforms need in a group.
+fn words(input: &Incoming) -> String {
+    let written = written(input);
+    let mention = format!("@{} ", written.bot_name);
+    written.text.trim_start_matches(&mention).into()
+}
+
+async fn words_of(host: &Recorder, count: usize) -> Vec<String> {
+    host.input(count - 1).await;
+    host.record().inputs.iter().map(words).collect()
+}
+
+fn most_buttons(buttons: Buttons) -> usize {
+    match buttons {
+        Buttons::None => 0,
+        Buttons::InMessage(most) | Buttons::Apart(most) => most,
+    }
+}
 
 async fn hands_over_messages_in_order<P: Platform>() {
     let (platform, host, _task) = listening::<P>().await;
@@ -15,18 +37,14 @@ async fn hands_over_messages_in_order<P: Platform>() {
         .map(|number| format!("第{number}条\n  😀"))
         .collect();
     let ids: Vec<_> = texts.iter().map(|text| platform.say(text)).collect();
-    assert_eq!(host.texts(700).await, texts);
+    assert_eq!(words_of(&host, 700).await, texts);
     let first = host.input(0).await;
-    assert_eq!(
-        (&first.place, first.message.as_ref()),
-        (&P::group(), Some(&ids[0]))
-    );
-    assert_eq!(
-        (&*first.sender.id, &*first.sender.name, first.sender.is_bot),
-        ("11", "User 11", false)
-    );
-    assert_eq!(written(&first).bot_name, "GateBot");
-    assert!(host.record().statuses.contains(&Status::Alive));
+    assert_eq!(first.place, P::group());
+    assert_eq!(first.message.clone().unwrap_or_default(), ids[0]);
+    assert_eq!((&*first.sender.id, first.sender.is_bot), (P::SENDER, false));
+    // WeCom tells no person's name, and DingTalk not the bot's.
+    assert!(first.sender.name == "User 11" || P::KIND == "wecom");
+    assert!(written(&first).bot_name == "GateBot" || P::KIND == "dingtalk");
 }
 
 async fn keeps_input_while_the_store_refuses<P: Platform>() {
@@ -39,55 +57,23 @@ async fn keeps_input_while_the_store_refuses<P: Platform>() {
     })
     .await;
     host.record().store_is_broken = false;
-    assert_eq!(host.texts(2).await, ["one", "two"]);
+    assert_eq!(words_of(&host, 2).await, ["one", "two"]);
 }
 
-async fn reads_replies_presses_and_files<P: Platform>() {
+async fn reads_replies_and_files<P: Platform>() {
     let (platform, host, _task) = listening::<P>().await;
-    let channel = platform.channel();
-    let buttons = vec![Button {
-        label: "Stop".into(),
-        data: "stop:1".into(),
-    }];
-    let id = channel
-        .send(
-            &P::group(),
-            &Outgoing {
-                buttons,
-                ..text("card")
-            },
-        )
-        .await
-        .unwrap();
+    let channel = host.channel();
+    let id = channel.send(&P::group(), &text("card")).await.unwrap();
     platform.reply("faster", &platform.shown()[0]);
     let quoted = written(&host.input(0).await).reply_to.clone().unwrap();
-    assert_eq!(
-        (&quoted.message, &*quoted.text, quoted.by_this_bot),
-        (&id, "card", true)
-    );
+    assert_eq!((&quoted.message, &*quoted.text), (&id, "card"));
+    assert_eq!(quoted.by_this_bot, !id.is_empty());
 
-    platform.press(&platform.shown()[0], "stop:1");
-    let press = host.input(1).await;
-    assert_eq!(
-        (press.body, press.message, press.place),
-        (Body::Pressed("stop:1".into()), Some(id), P::group())
-    );
-    let answers = || {
-        platform
-            .calls("answercallbackquery")
-            .into_iter()
-            .chain(platform.calls("POST interactions"))
-            .next()
-    };
-    eventually("the press is answered", answers).await;
-
-    platform.attach("see", "笔记.txt", b"0123456789");
-    let message = written(&host.input(2).await).clone();
+    platform.attach("", "笔记.txt", b"0123456789");
+    let message = written(&host.input(1).await).clone();
     let file = &message.attachments[0];
-    assert_eq!(
-        (&*message.text, &*file.name, file.size),
-        ("see", "笔记.txt", Some(10))
-    );
+    assert!(file.name == "笔记.txt" || P::KIND == "wecom");
+    assert!(file.size.is_none_or(|size| size == 10));
     assert_eq!(channel.download(file, 10).await.unwrap(), b"0123456789");
     assert!(matches!(
         channel.download(file, 9).await,
@@ -95,54 +81,36 @@ async fn reads_replies_presses_and_files<P: Platform>() {
     ));
 }
 
-async fn sends_edits_and_deletes<P: Platform>() {
-    let platform = P::start().await;
-    let (channel, place) = (platform.channel(), P::group());
-    let buttons: Vec<_> = (0..25)
-        .map(|n| Button {
-            label: format!("No. {n}"),
-            data: format!("{n:064}"),
-        })
-        .collect();
-    let heading = Outgoing {
-        buttons: buttons.clone(),
-        reply_to: Some("9".into()),
-        nonce: "n1".into(),
-        ..text("heading")
+async fn shows_as_many_buttons_as_it_declares_and_reads_a_press<P: Platform>() {
+    let (platform, host, _task) = listening::<P>().await;
+    let channel = host.channel();
+    let most = most_buttons(channel.limits(&P::group()).buttons);
+    let button = |number| Button {
+        label: format!("No. {number}"),
+        data: format!("{number:064}"),
     };
-    let id = channel.send(&place, &heading).await.unwrap();
+    let message = Outgoing {
+        buttons: (0..most).map(button).collect(),
+        ..text("card")
+    };
+    channel.send(&P::group(), &message).await.unwrap();
     let shown = &platform.shown()[0];
-    assert_eq!(
-        (
-            &shown.id,
-            &*shown.text,
-            &shown.buttons,
-            shown.reply_to.as_deref()
-        ),
-        (&id, "heading", &buttons, Some("9"))
-    );
+    assert_eq!((&*shown.text, &shown.buttons), ("card", &message.buttons));
 
-    for _ in 0..2 {
-        channel
-            .edit(
-                &place,
-                &id,
-                &Outgoing {
-                    plain: true,
-                    ..text("a<b")
-                },
-            )
-            .await
-            .unwrap();
+    if let Some(last) = message.buttons.last() {
+        platform.press(shown, &last.data);
+        let press = host.input(0).await;
+        assert_eq!(press.body, Body::Pressed(last.data.clone()));
+        assert_eq!((press.place, &*press.sender.id), (P::group(), P::SENDER));
+        assert!(press.message.is_none_or(|id| id == shown.id));
     }
-    assert_eq!(
-        (
-            &*platform.shown()[0].text,
-            platform.shown()[0].buttons.len()
-        ),
-        ("a<b", 0)
-    );
+}
 
+async fn sends_edits_and_deletes<P: Platform>() {
+    let (platform, host, _task) = listening::<P>().await;
+    let channel = host.channel();
+    let place = P::group();
+    let limits = channel.limits(&place);
     let file = Some(File {
         name: "结果.md".into(),
         content: "# 全文".into(),
@@ -151,15 +119,40 @@ async fn sends_edits_and_deletes<P: Platform>() {
         file: file.clone(),
         ..text("caption")
     };
-    channel.edit(&place, &id, &with_file).await.unwrap();
     channel.send(&place, &with_file).await.unwrap();
-    let shown: Vec<_> = platform
-        .shown()
-        .into_iter()
-        .map(|shown| (shown.text, shown.file))
-        .collect();
-    assert_eq!(shown, vec![("caption".to_owned(), file); 2]);
+    assert_eq!(platform.shown()[0].file, file);
+    let has_caption = platform.shown()[0].text == "caption";
+    assert_eq!(has_caption, limits.files_in_messages);
 
+    let button = Button {
+        label: "Stop".into(),
+        data: "stop".into(),
+    };
+    let heading = Outgoing {
+        buttons: vec![button; most_buttons(limits.buttons).min(1)],
+        reply_to: Some("9".into()),
+        nonce: "n1".into(),
+        ..text("heading")
+    };
+    let id = channel.send(&place, &heading).await.unwrap();
+    let latest = || platform.shown().pop().unwrap();
+    assert_eq!((latest().id, &*latest().text), (id.clone(), "heading"));
+    if !limits.edits {
+        return;
+    }
+
+    let plain = Outgoing {
+        plain: true,
+        ..text("a<b")
+    };
+    for _ in 0..2 {
+        channel.edit(&place, &id, &plain).await.unwrap();
+    }
+    assert_eq!((&*latest().text, latest().buttons.len()), ("a<b", 0));
+    if limits.files_in_messages {
+        channel.edit(&place, &id, &with_file).await.unwrap();
+        assert_eq!((&*latest().text, latest().file), ("caption", file));
+    }
     for _ in 0..2 {
         channel.delete(&place, &id).await.unwrap();
     }
@@ -170,11 +163,40 @@ async fn sends_edits_and_deletes<P: Platform>() {
     );
 }
 
+async fn repeats_a_send_as_it_declares<P: Platform>() {
+    let (platform, host, _task) = listening::<P>().await;
+    let channel = host.channel();
+    let place = P::group();
+    let message = Outgoing {
+        nonce: "n1".into(),
+        ..text("once")
+    };
+    let since = Utc::now();
+    match channel.limits(&place).repeats {
+        Repeats::Merged | Repeats::MergedFor(_) => {
+            let id = channel.send(&place, &message).await;
+            assert_eq!(channel.send(&place, &message).await, id);
+        }
+        Repeats::InHistory => {
+            assert_eq!(channel.find_sent(&place, &message, since).await, Ok(None));
+            let id = channel.send(&place, &message).await.unwrap();
+            assert_eq!(
+                channel.find_sent(&place, &message, since).await,
+                Ok(Some(id))
+            );
+        }
+        Repeats::Doubled => drop(channel.send(&place, &message).await.unwrap()),
+    }
+    assert_eq!(platform.shown().len(), 1);
+}
+
 async fn takes_every_part_of_a_long_result<P: Platform>() {
-    let platform = P::start().await;
-    let (channel, place) = (platform.channel(), P::group());
+    let (platform, host, _task) = listening::<P>().await;
+    let channel = host.channel();
+    let place = P::group();
     let limits = channel.limits(&place);
-    let source = "**结论：**a<b 😀 ".repeat(400) + "\n\n```c\n" + &"  if (x < y) {}\n".repeat(600);
+    let source =
+        "**结论：**a<b \"😀\" ".repeat(1500) + "\n\n```c\n" + &"  if (x < y) {}\n".repeat(2000);
     for part in markdown::split(&source, limits.markup, limits.max_length) {
         channel.send(&place, &text(&part.formatted)).await.unwrap();
     }
@@ -183,14 +205,9 @@ async fn takes_every_part_of_a_long_result<P: Platform>() {
         .into_iter()
         .map(|shown| shown.text)
         .collect();
-    assert_eq!(
-        (
-            screen.matches("a<b").count(),
-            screen.matches("  if (x < y) {}").count()
-        ),
-        (400, 600)
-    );
-    let too_long = text(&"x".repeat(limits.max_length + 1));
+    assert_eq!(screen.matches("a<b").count(), 1500);
+    assert_eq!(screen.matches("  if (x < y) {}").count(), 2000);
+    let too_long = text(&"x".repeat(limits.max_length * 4));
     assert!(matches!(
         channel.send(&place, &too_long).await,
         Err(SendError::Refused(_))
@@ -198,61 +215,106 @@ async fn takes_every_part_of_a_long_result<P: Platform>() {
 }
 
 async fn makes_one_attempt<P: Platform>() {
-    let platform = P::start().await;
-    let (channel, place) = (platform.channel(), P::group());
+    let (platform, host, _task) = listening::<P>().await;
+    let channel = host.channel();
+    let place = P::group();
     platform.fail(P::SEND, Fault::Wait(7));
-    let wait = SendError::Wait {
-        time: Duration::from_secs(7),
-        whole_bot: false,
-    };
-    assert_eq!(channel.send(&place, &text("a")).await, Err(wait));
+    let error = channel.send(&place, &text("a")).await.unwrap_err();
+    let tells_no_time = ["dingtalk", "wecom", "onebot"].contains(&P::KIND);
+    let waits = matches!(error, SendError::Wait { time, .. } if time == Duration::from_secs(7));
+    assert!(waits || tells_no_time && error.may_pass(), "{error}");
     platform.fail(P::SEND, Fault::ServerError);
-    assert!(matches!(
-        channel.send(&place, &text("a")).await,
-        Err(SendError::TryAgain(_))
-    ));
+    assert!(
+        channel
+            .send(&place, &text("a"))
+            .await
+            .unwrap_err()
+            .may_pass()
+    );
     assert_eq!(
         (platform.calls(P::SEND).len(), platform.shown().len()),
         (2, 0)
     );
 
-    let id = channel.send(&place, &text("a")).await.unwrap();
-    platform.fail(P::EDIT, Fault::Hang);
-    let edit = tokio::spawn(async move { channel.edit(&place, &id, &text("b")).await });
-    eventually("the edit takes effect", || {
-        (platform.shown()[0].text == "b").then_some(())
-    })
-    .await;
+    platform.fail(P::SEND, Fault::Hang);
+    let send = tokio::spawn(async move { channel.send(&place, &text("b")).await });
+    eventually("the send takes effect", || platform.shown().pop()).await;
     tokio::time::pause();
-    let error = edit.await.unwrap().unwrap_err();
+    let error = send.await.unwrap().unwrap_err();
     assert!(
         matches!(&error, SendError::TryAgain(why) if !why.contains("SECRET")),
         "{error}"
     );
 }
 
-async fn names_a_wrong_token_without_showing_it<P: Platform>() {
-    let (platform, host) = (P::start().await, Recorder::default());
+async fn names_a_wrong_secret_without_showing_it<P: Platform>() {
+    let platform = P::start().await;
+    let host = Recorder::default();
     let pasted = platform.channel_with_secret(&format!(" “{}\u{200b}”\r\n", P::TOKEN));
+    let listening = host.listen(pasted.clone());
+    host.connected().await;
     assert_eq!(pasted.check().await, Ok(Vec::new()));
+    drop(listening);
+
     let channel = platform.channel_with_secret("500:SECRET-wrong");
     let _task = host.listen(channel.clone());
     for finding in [host.down().await, channel.check().await.unwrap_err()] {
+        let names_it = finding.problem.contains("token") || finding.problem.contains("secret");
         assert!(
-            finding.problem.contains("token") && !format!("{finding:?}").contains("SECRET"),
+            names_it && !format!("{finding:?}").contains("SECRET"),
             "{finding:?}"
         );
     }
 }
 
-macro_rules! conformance {
-    ($name:ident: $platform:ty) => {
-        conformance!($name: $platform,
-            hands_over_messages_in_order keeps_input_while_the_store_refuses reads_replies_presses_and_files
-            sends_edits_and_deletes takes_every_part_of_a_long_result makes_one_attempt
-            names_a_wrong_token_without_showing_it);
+/// Only Telegram and Discord publish their exact limit, want a press answered, and let a test hurry their pulse.
+async fn keeps_to_the_finer_rules<P: Platform>() {
+    let (platform, host, _task) = listening::<P>().await;
+    let channel = platform.channel();
+    let place = P::group();
+    let too_long = text(&"x".repeat(channel.limits(&place).max_length + 1));
+    assert!(matches!(
+        channel.send(&place, &too_long).await,
+        Err(SendError::Refused(_))
+    ));
+
+    let reply = Outgoing {
+        reply_to: Some("9".into()),
+        ..text("card")
     };
-    ($name:ident: $platform:ty, $($test:ident)+) => {
+    channel.send(&place, &reply).await.unwrap();
+    assert_eq!(platform.shown()[0].reply_to.as_deref(), Some("9"));
+    platform.press(&platform.shown()[0], "stop:1");
+    let answers = || {
+        let mut answers = platform.calls("answercallbackquery");
+        answers.pop().or(platform.calls("POST interactions").pop())
+    };
+    eventually("the press is answered", answers).await;
+
+    platform.attach("see", "a.txt", b"0123456789");
+    let captioned = written(&host.input(1).await).clone();
+    assert_eq!(
+        (&*captioned.text, captioned.attachments[0].size),
+        ("see", Some(10))
+    );
+    let is_alive = || {
+        host.record()
+            .statuses
+            .contains(&Status::Alive)
+            .then_some(())
+    };
+    eventually("a sign of life", is_alive).await;
+}
+
+macro_rules! conformance {
+    ($name:ident: $platform:ty $(, $own:ident)?) => {
+        conformance!(@ $name: $platform,
+            hands_over_messages_in_order keeps_input_while_the_store_refuses reads_replies_and_files
+            shows_as_many_buttons_as_it_declares_and_reads_a_press sends_edits_and_deletes
+            repeats_a_send_as_it_declares takes_every_part_of_a_long_result makes_one_attempt
+            names_a_wrong_secret_without_showing_it $($own)?);
+    };
+    (@ $name:ident: $platform:ty, $($test:ident)+) => {
         mod $name {
             $(#[tokio::test]
             async fn $test() {
@@ -262,5 +324,11 @@ macro_rules! conformance {
     };
 }
 
-conformance!(telegram: crate::rig::telegram::Telegram);
-conformance!(discord: crate::rig::discord::Discord);
+conformance!(telegram: crate::rig::telegram::Telegram, keeps_to_the_finer_rules);
+conformance!(discord: crate::rig::discord::Discord, keeps_to_the_finer_rules);
+conformance!(feishu: super::StandIn<crate::rig::services::Feishu>);
+conformance!(slack: super::StandIn<crate::rig::services::Slack>);
+conformance!(matrix: super::StandIn<crate::rig::services::Matrix>);
+conformance!(dingtalk: super::StandIn<crate::rig::services::DingTalk>);
+conformance!(wecom: super::StandIn<crate::rig::services::WeCom>);
+conformance!(onebot: super::StandIn<crate::rig::services::OneBot>);

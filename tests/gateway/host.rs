@@ -26,6 +26,7 @@ pub struct Record {
     pub refusals: usize,
     pub admits_nobody: bool,
     pub kept: HashMap<String, String>,
+    listener: Option<Arc<dyn Channel>>,
 }
 
 /// A platform, and a channel that listens to it until the handle is dropped.
@@ -57,8 +58,14 @@ impl Recorder {
 
     pub fn listen(&self, channel: Arc<dyn Channel>) -> AbortOnDropHandle<()> {
         self.record().statuses.clear();
+        self.record().listener = Some(channel.clone());
         let host = Arc::new(self.clone());
         AbortOnDropHandle::new(tokio::spawn(async move { channel.listen(host).await }))
+    }
+
+    /// The channel that listens. Some can send only over that connection.
+    pub fn channel(&self) -> Arc<dyn Channel> {
+        self.record().listener.clone().unwrap()
     }
 
     /// Waits for the sign-in, and returns its warnings.
@@ -118,6 +125,10 @@ impl Host for Recorder {
         } else {
             Reception::Taken
         })
+    }
+
+    async fn welcomes(&self, _place: &Place, _sender: &str) -> Result<bool, NotStored> {
+        Ok(!self.record().admits_nobody)
     }
 
     fn report(&self, status: Status) {

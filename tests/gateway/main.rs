@@ -10,6 +10,7 @@ mod faults;
 mod formats;
 mod host;
 mod network;
+mod platforms;
 mod protocols;
 mod real_model;
 mod research;

@@ -16,7 +16,13 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::rig::{Platform, discord::Discord, eventually, gateway::Gateway};
+use crate::rig::{
+    Platform,
+    discord::Discord,
+    eventually,
+    gateway::Gateway,
+    services::{SCRIPTS, Service},
+};
 
 /// A loopback port that is served until this is dropped.
 struct Port {
@@ -128,5 +134,28 @@ async fn discords_websocket_goes_through_the_proxy() {
         let is_websocket = |line: &&String| line.starts_with("CONNECT gateway.discord.test:443");
         assert_eq!(asked.iter().filter(is_websocket).count(), 2, "{asked:?}");
         assert_eq!(discord.account().logins.len(), 1);
+    }
+}
+
+/// The stand-in's name resolves nowhere, so whatever arrives has come through the proxy.
+#[tokio::test]
+async fn the_other_platforms_calls_and_websockets_go_through_the_proxy() {
+    for script in SCRIPTS {
+        let service = Service::start(script).await;
+        let (port, pem) = behind_tls(&service.address, "platform.test").await;
+        let proxy = proxy(&port, Arc::default()).await;
+        service.stage().url = "https://platform.test".into();
+
+        let mut gateway = Gateway::dry();
+        fs::write(gateway.path("authority.pem"), pem).unwrap();
+        gateway.env = vec![("SSL_CERT_FILE", "authority.pem".into())];
+        let mut table = service.settings();
+        table["api_base"] = json!(format!("{}s://platform.test", script.scheme));
+        table["proxy"] = json!(format!("http://{}", proxy.address));
+        gateway.config["channels"]["work"] = table;
+        gateway.start().await;
+        service.connects(0).await;
+        service.write(service.in_group("/id"));
+        service.sees("Your id").await;
     }
 }

@@ -63,3 +63,14 @@ pub fn escape(text: &str) -> String {
         .replace('<', "&lt;")
         .replace('>', "&gt;")
 }
+
+/// What a reader sees of text in [`super::Markup::Html`].
+pub fn text_of_html(html: &str) -> String {
+    let lines = html.replace("<br>", "\n");
+    let mut pieces = lines.split('<');
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    text.extend(pieces.map(|piece| piece.split_once('>').map_or(piece, |(_tag, words)| words)));
+    text.replace("&lt;", "<")
+        .replace("&gt;", ">")
+        .replace("&amp;", "&")
+}

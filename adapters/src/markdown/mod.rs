@@ -23,6 +23,7 @@ pub use backslash::{escape, without_references};
 pub use dialect::{Dialect, Escaping};
 pub(crate) use discord::escape as escape_for_discord;
 use document::Document;
+pub use html::text_of_html;
 pub use literal::{protect, restore};
 
 /// The formatting that a platform reads.

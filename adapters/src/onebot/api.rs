@@ -1,5 +1,7 @@
 //! OneBot's actions, and what their failures mean.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use reqwest::Url;
 use serde_json::{Value, json};
 
@@ -15,6 +17,8 @@ pub struct Api {
     pub settings: Settings,
     pub url: Url,
     pub line: Line,
+    /// The server has said that QQ has signed the account out.
+    pub is_signed_out: AtomicBool,
 }
 
 impl Api {
@@ -23,11 +27,16 @@ impl Api {
             url: settings.base_url()?,
             settings,
             line: Line::default(),
+            is_signed_out: AtomicBool::default(),
         })
     }
 
     /// Gives the answer's `data`.
     pub async fn call(&self, action: &str, params: Value) -> Result<Value, SendError> {
+        // The call would fail in a way that looks final.
+        if self.is_signed_out.load(Ordering::Relaxed) {
+            return Err(SendError::NotSent("QQ has signed the account out".into()));
+        }
         let frame = |id: &str| json!({"action": action, "params": params, "echo": id});
         let answer = self.line.call(frame).await?;
         let reason = clip(answer["message"].text(), 200).to_owned();

@@ -1,6 +1,8 @@
 //! Keeps the connection, and reads its messages in their order. Reading makes calls over that same
 //! connection, so the two run side by side.
 
+use std::sync::atomic::Ordering;
+
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -78,6 +80,7 @@ pub async fn sign_in(api: &Api) -> Result<SignedIn, Outage> {
 
 async fn session(api: &Api, host: &dyn Host, jobs: &mpsc::Sender<Job>) -> Session {
     let signed_in = sign_in(api).await?;
+    api.is_signed_out.store(false, Ordering::Relaxed);
     let mut line = api
         .line
         .open(signed_in.socket, |frame| frame["echo"].as_str());
@@ -103,6 +106,7 @@ async fn session(api: &Api, host: &dyn Host, jobs: &mpsc::Sender<Job>) -> Sessio
             }
             Event::Frame(frame) => {
                 is_online = says_online(&frame).unwrap_or(is_online);
+                api.is_signed_out.store(!is_online, Ordering::Relaxed);
                 if !is_online {
                     host.report(Status::Down(signed_out()));
                 }

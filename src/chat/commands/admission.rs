@@ -67,9 +67,27 @@ impl CommandContext<'_> {
             access.admit(&bot.name, who, self.receipt(&reply)).await?;
             return Ok(reply);
         }
+        let admitted = access.admissions(&bot.name).await?;
+        if admitted.users.contains(&named) && admitted.chats.contains(&named) {
+            return self.revoke_one_of_two(&bot.name, who).await;
+        }
         // Without an id it shuts this place out, whichever of its ids was admitted.
         let ids = if id.is_empty() { here } else { vec![named] };
         self.revoke(Via { bot, incoming }, ids).await
+    }
+
+    /// A person and a group are admitted under the same id, and only one of them is meant.
+    async fn revoke_one_of_two(&self, channel: &str, who: Admit) -> Result<String> {
+        let access = &self.services.access;
+        let configured = access.configured(channel);
+        let reply = match &who {
+            Admit::User(id) if !configured.users.contains(id) => self.language.revoked(escape(id)),
+            Admit::Chat(id) if !configured.chats.contains(id) => self.language.revoked(escape(id)),
+            Admit::User(id) | Admit::Chat(id) => self.language.still_admitted(escape(id)),
+        };
+        let receipt = self.receipt(&reply);
+        access.revoke_only(channel, who, receipt).await?;
+        Ok(reply)
     }
 
     /// The reply names each id whose admission ends, and each by which the place stays admitted.

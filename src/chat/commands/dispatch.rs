@@ -1,7 +1,7 @@
 //! Which command, run or member a written message is meant for.
 
 use chrono::{TimeDelta, Utc};
-use teamgate_adapters::{Incoming, Written, markdown::escape};
+use teamgate_adapters::{Body, Incoming, Written, markdown::escape};
 
 use super::context::CommandContext;
 use crate::{
@@ -60,6 +60,17 @@ impl CommandContext<'_> {
         Ok(())
     }
 
+    /// Empty unless the platform keeps messages that start with a slash for itself.
+    fn note_on_slashes(&self) -> String {
+        if let Some(via) = self.via
+            && let Body::Written(written) = &via.incoming.body
+            && via.bot.channel.limits(&via.incoming.place).reserves_slash
+        {
+            return self.language.without_slashes(escape(&written.bot_name));
+        }
+        String::new()
+    }
+
     async fn word(&mut self, verb: Verb, words: &str) -> Result<()> {
         let shapes_the_chat = match verb {
             Verb::New | Verb::Switch | Verb::Clear => true,
@@ -88,7 +99,7 @@ impl CommandContext<'_> {
             Verb::Memory => self.list_memory().await?,
             Verb::Schedules => self.schedules(words).await?,
             Verb::Persona => self.persona(words).await?,
-            Verb::Help => texts::help(self.language),
+            Verb::Help => texts::help(self.language) + &self.note_on_slashes(),
             Verb::Id => self.ids(),
             Verb::Pair => self.pair(words).await?,
             Verb::Allow | Verb::Revoke => self.change_admission(verb, words).await?,

@@ -78,6 +78,10 @@ impl Commands {
             Some(Effect::Ordered(run)) => Some(run),
             None => None,
         };
+        if incoming.body == Body::Encrypted {
+            let languages = self.services.config().language;
+            return Ok(vec![texts::encrypted_chat(languages).into()]);
+        }
         let sender = &incoming.sender;
         let origin = origin_of(&self.services, bot, incoming).await?;
         let language = origin.language;

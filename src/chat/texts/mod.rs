@@ -8,6 +8,7 @@ pub mod rules;
 pub mod schedules;
 mod table;
 
+pub use makeshift::encrypted_chat;
 use teamgate_adapters::{MenuEntry, markdown::escape};
 
 use crate::{

@@ -282,6 +282,23 @@ impl Gateway {
             .expect("the run never came to rest")
     }
 
+    /// Waits until no chat is owed anything.
+    pub async fn has_delivered_all(&self) {
+        let waiting = async {
+            while !self
+                .get("/metrics")
+                .await
+                .to_string()
+                .contains("teamgate_outbox_depth 0")
+            {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        };
+        tokio::time::timeout(4 * PATIENCE, waiting)
+            .await
+            .expect("the outbox never got empty");
+    }
+
     fn command(&self, arguments: &[&str]) -> Command {
         // By renaming, since a command that is just starting may be reading the file.
         fs::write(
@@ -310,6 +327,7 @@ impl Gateway {
         for secret in channels
             .filter_map(|channel| channel["token"].as_str())
             .chain([API_TOKEN, MODEL_KEY])
+            .chain(super::services::SECRETS)
         {
             assert!(
                 !text.contains(secret),

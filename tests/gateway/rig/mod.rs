@@ -3,6 +3,7 @@
 pub mod discord;
 pub mod gateway;
 pub mod model;
+pub mod services;
 pub mod telegram;
 
 use std::{
@@ -18,7 +19,9 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde_json::{Value, json};
-use teamgate_adapters::{Button, Channel, File, Finding, Network, Place, Settings, kind_named};
+use teamgate_adapters::{
+    Button, Channel, Credential, File, Finding, Network, Place, Settings, kind_named,
+};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -30,9 +33,10 @@ pub trait Platform: Sized {
     const KIND: &str;
     /// Its secret, which is the value of each of its secret credentials.
     const TOKEN: &str;
-    /// The starts of the calls that send and edit a message in the group.
+    /// The start of the calls that send a message in the group.
     const SEND: &str;
-    const EDIT: &str;
+    /// The id of the person who acts.
+    const SENDER: &str = "11";
 
     async fn start() -> Self;
     fn url(&self) -> &str;
@@ -48,17 +52,7 @@ pub trait Platform: Sized {
     }
 
     fn channel_with_secret(&self, secret: &str) -> Arc<dyn Channel> {
-        let kind = kind_named(Self::KIND).unwrap();
-        let credentials = kind.credentials.iter().map(|credential| {
-            let value = if credential.is_secret { secret } else { APP_ID };
-            (credential.key, value.into())
-        });
-        let settings = Settings {
-            credentials: credentials.collect(),
-            api_base: self.url().into(),
-            network: Arc::new(Loopback),
-        };
-        (kind.connect)(settings).unwrap()
+        channel_of(Self::KIND, self.url(), secret)
     }
 
     /// The bot's messages, as a reader sees them now.
@@ -84,6 +78,28 @@ pub trait Platform: Sized {
     /// From now on, `rule` sees each call's name and body, and may spoil it.
     fn fail_when(&self, rule: impl FnMut(&str, &Value) -> Option<Fault> + Send + 'static) {
         self.desk().rule = Some(Box::new(rule));
+    }
+}
+
+/// An adapter alone, for the stand-in at `api_base`.
+pub fn channel_of(kind: &str, api_base: &str, secret: &str) -> Arc<dyn Channel> {
+    let kind = kind_named(kind).unwrap();
+    let needed = kind.credentials.iter();
+    let credentials = needed.map(|needed| (needed.key, credential(needed, secret).into()));
+    let settings = Settings {
+        credentials: credentials.collect(),
+        api_base: api_base.into(),
+        network: Arc::new(Loopback),
+    };
+    (kind.connect)(settings).unwrap()
+}
+
+/// The value that a stand-in with this secret wants.
+fn credential(needed: &Credential, secret: &str) -> String {
+    match needed.key {
+        "app_token" => format!("app-{secret}"),
+        _ if needed.is_secret => secret.into(),
+        _ => APP_ID.into(),
     }
 }
 
@@ -125,7 +141,7 @@ pub enum Fault {
 
 type FaultRule = Box<dyn FnMut(&str, &Value) -> Option<Fault> + Send>;
 
-/// What both stand-ins keep.
+/// What every stand-in keeps.
 #[derive(Default)]
 pub struct Desk {
     pub shown: Vec<Shown>,

@@ -81,7 +81,6 @@ impl Platform for Telegram {
     const KIND: &str = "telegram";
     const TOKEN: &str = "500:SECRET-of-the-telegram-stand-in-0001";
     const SEND: &str = "send";
-    const EDIT: &str = "edit";
 
     async fn start() -> Self {
         let server = Arc::<Server>::default();

@@ -1,8 +1,9 @@
-//! All six modes over both channels, while the gateway is killed and everything around it fails.
+//! All six modes over every channel, while the gateway is killed and everything around it fails.
 //!
 //! The seed (`SOAK_SEED`) fixes the faults and their delays. What each of them hits depends on timing.
 
 mod lane;
+mod platforms;
 mod provider;
 mod tally;
 
@@ -13,7 +14,17 @@ use std::{
 
 use futures_util::future::join_all;
 use lane::{KILLS_IN_A_ROUND, Lane};
+use serde_json::json;
 use tally::Tally;
+
+use crate::rig::{
+    Platform,
+    discord::Discord,
+    eventually,
+    gateway::Gateway,
+    services::{SCRIPTS, Service},
+    telegram::Telegram,
+};
 
 /// An idle connection is kept for reuse for 90 s, and looked at every 90 s.
 const SETTLING_TIME: Duration = Duration::from_secs(200);
@@ -44,6 +55,43 @@ async fn hundreds_of_kills() {
     let rounds = 220 / KILLS_IN_A_ROUND / LANES as usize;
     let lanes = join_all((0..LANES).map(|lane| with_kills(seed() * LANES + lane, rounds))).await;
     lanes.into_iter().sum::<Tally>().judge();
+}
+
+#[tokio::test]
+async fn one_round_on_the_other_platforms() {
+    platforms::with_kills(seed(), 1).await.judge();
+}
+
+#[tokio::test]
+#[ignore = "takes some minutes"]
+async fn a_hundred_kills_on_the_other_platforms() {
+    const LANES: u64 = 4;
+    let rounds = 100_usize.div_ceil(platforms::KILLS_IN_A_ROUND * LANES as usize);
+    let lanes = (0..LANES).map(|lane| platforms::with_kills(seed() * LANES + lane, rounds));
+    join_all(lanes).await.into_iter().sum::<Tally>().judge();
+}
+
+#[tokio::test]
+async fn idle_with_all_eight_connected_private_memory_is_under_12_mib() {
+    let mut gateway = Gateway::dry();
+    let telegram = Telegram::start().await;
+    let discord = Discord::start().await;
+    gateway.config["channels"] = json!({
+        "telegram": {"token": Telegram::TOKEN, "api_base": telegram.url()},
+        "discord": {"token": Discord::TOKEN, "api_base": discord.url()},
+    });
+    let mut services = Vec::new();
+    for script in SCRIPTS {
+        let service = Service::start(script).await;
+        gateway.config["channels"][script.kind] = service.settings();
+        services.push(service);
+    }
+    gateway.start().await;
+    let all_connected = || (gateway.log().matches("is connected as").count() == 8).then_some(());
+    eventually("all eight connect", all_connected).await;
+    let private_kib = gateway.status_of("RssAnon");
+    println!("{private_kib} KiB are private");
+    assert!(private_kib < 12 << 10, "{private_kib} KiB");
 }
 
 /// What one process holds.

@@ -175,7 +175,6 @@ impl Platform for Discord {
     const KIND: &str = "discord";
     const TOKEN: &str = "NTAw.Stand.SECRET-of-the-discord-stand-in";
     const SEND: &str = "POST channels/70/messages";
-    const EDIT: &str = "PATCH channels/70/messages";
 
     async fn start() -> Self {
         let server = Arc::<Server>::default();
