@@ -30,9 +30,11 @@ pub static KIND: Kind = Kind {
     },
     how_to: Words {
         english: "Create an app from deploy/slack-app.yaml and install it. Copy its bot token (xoxb-), \
-                  and make an app-level token (xapp-) with connections:write.",
+                  and make an app-level token (xapp-) with connections:write. \
+                  In Slack, a mention stands for a command's slash: @teamgate pair CODE.",
         chinese: "用 deploy/slack-app.yaml 创建并安装应用，复制 Bot 令牌（xoxb-），\
-                  再生成一个带 connections:write 的应用级令牌（xapp-）。",
+                  再生成一个带 connections:write 的应用级令牌（xapp-）。\
+                  在 Slack 里用提及代替命令的斜杠：@teamgate pair 配对码。",
     },
     credentials: &[
         Credential {

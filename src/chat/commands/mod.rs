@@ -189,7 +189,8 @@ impl Commands {
     async fn replied_to(&self, bot: &Bot, incoming: &Incoming) -> Result<Option<Target>> {
         if let Body::Written(written) = &incoming.body
             && let Some(quoted) = &written.reply_to
-            && quoted.by_this_bot
+            // An adapter that could not fetch the quoted message knows only its id.
+            && (quoted.by_this_bot || quoted.author.is_empty())
         {
             return self
                 .outbox

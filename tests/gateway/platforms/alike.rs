@@ -103,6 +103,7 @@ async fn a_reply_steers_a_run_and_later_asks_its_author(script: &'static Script)
     let answer = service.sees(&result_of("b")).await;
     assert!(model.called("b", 1).await.was_told("STEERING"));
 
+    reply(&service, &answer, "thanks").await;
     reply(&service, &answer, "why FOLLOWUP?").await;
     assert!(model.called("b", 2).await.was_told("FOLLOWUP"));
 }

@@ -64,6 +64,22 @@ async fn a_message_in_a_thread_is_answered_there() {
 }
 
 #[tokio::test]
+async fn on_feishu_a_reply_counts_though_its_quote_cannot_be_fetched() {
+    let (_gate, model, feishu) = scene(Feishu::SCRIPT).await;
+    let _held = model.hold("a");
+    feishu.write(feishu.in_group("@crew go"));
+    let card = feishu.sees("crew").await;
+    feishu.is_quiet().await;
+    let fault = ("GET /open-apis/im/v1/messages/".into(), Fault::ServerError);
+    feishu.stage().desk.faults.push(fault);
+    feishu.write(Said {
+        reply_to: Some(card),
+        ..feishu.in_group("faster")
+    });
+    feishu.sees("Noted").await;
+}
+
+#[tokio::test]
 async fn on_slack_a_mention_and_a_commands_word_stand_for_the_command() {
     let (_gate, model, slack) = scene(Slack::SCRIPT).await;
     slack.write(Said {
