@@ -30,7 +30,13 @@ impl Goal {
             });
         }
         goal.add_section(has_words.then_some(task));
-        if let Some(quoted) = written.reply_to.as_ref().filter(|_| quote) {
+        // A sticker or the like asks nothing about the message that it replies to.
+        let is_a_reaction = !goal.attachments.is_empty() && goal.is_empty();
+        if let Some(quoted) = written
+            .reply_to
+            .as_ref()
+            .filter(|_| quote && !is_a_reaction)
+        {
             goal.add_section(quotation::of_reply(quoted));
             goal.add_files(channel, quoted);
         }

@@ -52,6 +52,8 @@ enum Action {
         #[command(flatten)]
         which: Which,
         member: Option<String>,
+        /// What that member and those after it are told
+        note: Option<String>,
     },
     /// Let a run that has paused at a limit go on
     Continue(Which),
@@ -101,8 +103,12 @@ impl Runs {
             attend(client, output, &["runs", run, order], body).await
         };
         match &self.action {
-            Some(Action::Retry { which, member }) => {
-                return order(&which.run, "retry", json!({"member": member})).await;
+            Some(Action::Retry {
+                which,
+                member,
+                note,
+            }) => {
+                return order(&which.run, "retry", json!({"member": member, "note": note})).await;
             }
             Some(Action::Continue(which)) => return order(&which.run, "continue", json!({})).await,
             Some(Action::Answer {

@@ -113,6 +113,9 @@ impl<'a> Call<'a> {
         let mut setbacks = Vec::new();
         if fault::another_model_may_help(setback.failure.cause) {
             for fallback in chosen.fallbacks(&self.models.default, &self.models.providers) {
+                if !self.models.can_see(&fallback, self.prompt) {
+                    continue;
+                }
                 tracing::warn!(
                     "{}; falling back to {}",
                     setback.failure.detail,

@@ -54,8 +54,17 @@ impl Models {
         Sight {
             images: true,
             pdfs: matches!(protocol, Some(Protocol::Anthropic | Protocol::Responses))
+                || choice.provider == "openai"
                 || namesakes.any(|entry| lists(entry, "pdf")),
         }
+    }
+
+    /// Whether the model takes every picture of the prompt. One that does not may drop them unnoticed.
+    pub(super) fn can_see(&self, choice: &Choice, prompt: &Prompt) -> bool {
+        prompt.pictures().all(|picture| {
+            let Sight { images, pdfs } = self.sight(choice);
+            if picture.is_pdf() { pdfs } else { images }
+        })
     }
 
     /// The fault as [`Cause::CannotSee`], if it is about the prompt's pictures. A model that says

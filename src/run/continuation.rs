@@ -5,7 +5,6 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, MAX_ATTACHMENTS, Run, RunId, Source, Spec, estimate_tokens, fit};
-use crate::team::Mode;
 
 /// Of a longer chain, the first run is kept and the latest ones.
 const RUNS_KEPT: usize = 5;
@@ -55,10 +54,11 @@ impl Spec {
 }
 
 impl Run {
-    /// Whether the author of this result has workers, whom only a run of the whole team gives it again.
+    /// Whether the author of this result leads the team, and so has tools that only a run of the whole
+    /// team gives it again. An agent that was handed the task is no lead.
     pub fn is_by_a_lead(&self, result: Source) -> bool {
-        matches!(self.team().mode, Mode::Supervisor | Mode::Mesh)
-            && self.plan().leads(self, &self.agents[result.agent])
+        let author = &self.agents[result.agent];
+        author.by.is_none() && self.plan().leads(self, author)
     }
 }
 

@@ -3,10 +3,11 @@
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
-use teamgate_adapters::Body;
+use teamgate_adapters::{Body, markdown::escape};
 
 use super::context::{CommandContext, Via};
 use crate::{
+    chat::view::label,
     run::{Kind, Run, RunId, Source, Status, Summary},
     store::{Result, Target},
 };
@@ -96,7 +97,9 @@ fn target_under(heading: &str, text: &str, run: &Run) -> Target {
     let author = heading.split('·').next().unwrap_or_default();
     let author = author.trim_matches(['*', ' ']);
     let mut agents = run.agents.iter().rev();
-    match agents.find(|agent| !agent.said.is_empty() && run.label(agent) == author) {
+    // Some platforms quote the Markdown, and some the text that it shows.
+    let spellings = [author.to_owned(), escape(author)];
+    match agents.find(|agent| !agent.said.is_empty() && spellings.contains(&label(run, agent))) {
         Some(agent) => {
             let source = Source {
                 agent: agent.id,

@@ -20,7 +20,7 @@ pub use post::{CARD, Post, Urgency};
 pub use press::Press;
 pub use question::for_owner as view_approvals;
 use teamgate_adapters::File;
-pub use text::fenced;
+pub use text::{fenced, label};
 
 use crate::{
     run::{AgentId, Kind, Run, Source},

@@ -99,6 +99,18 @@ async fn a_refused_image_is_described_once_and_the_refusal_is_remembered() {
 }
 
 #[tokio::test]
+async fn a_fallback_that_cannot_see_is_not_sent_an_image() {
+    let (gateway, model) = crew(|config| {
+        config["providers"]["deepseek"] = config["providers"]["scripted"].clone();
+        config["model"]["fallback"] = json!(["deepseek/deepseek-v3.2", "scripted/spare"]);
+    })
+    .await;
+    model.script("a", [Reply::error(402, "no money")]);
+    run(&gateway, request(&[attachment("cat.png", PNG)])).await;
+    assert_eq!(model.called("a", 2).await.body["model"], "spare");
+}
+
+#[tokio::test]
 async fn a_file_that_cannot_be_read_is_refused_and_starts_nothing() {
     let (gateway, model) = crew(|config| {
         let blind = config["providers"]["scripted"].clone();
@@ -186,6 +198,11 @@ async fn a_run_goes_on_with_its_own_team_and_a_retry_takes_a_note() {
         .expect(200, "POST", "/api/runs/r1/retry", retry)
         .await;
     assert!(model.called("b", 3).await.was_told("SHORTER"));
+    gateway
+        .cli(&["runs", "retry", "r2", "b", "LONGER"])
+        .await
+        .ok();
+    assert!(model.called("b", 4).await.was_told("LONGER"));
 }
 
 #[tokio::test]

@@ -128,7 +128,8 @@ async fn an_album_is_one_request_and_a_sticker_is_none() {
     assert!(call.was_told("compare") && call.was_told(&encoded(&other)));
     assert_eq!(call.body.to_string().matches("data:image/png").count(), 2);
 
-    platform.write(json!({"sticker": {}, "chat": chat(OWNER_ID)}));
+    let earlier = json!({"message_id": 1, "date": 1, "chat": chat(OWNER_ID), "text": "hello"});
+    platform.write(json!({"sticker": {}, "chat": chat(OWNER_ID), "reply_to_message": earlier}));
     let owner = Person::in_private(&platform, OWNER);
     assert!(owner.sees("sticker is unread").await.buttons.is_empty());
     assert_eq!(gate.api("GET", "/api/runs/r2", Value::Null).await.0, 404);

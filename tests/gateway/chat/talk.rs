@@ -154,6 +154,24 @@ async fn a_lead_keeps_its_workers_for_a_follow_up_and_takes_a_typed_answer() {
 }
 
 #[tokio::test]
+async fn a_swarms_first_holder_can_still_hand_a_follow_up_on() {
+    let (gate, model, platform) = scene::<Telegram>(&[]).await;
+    gate.team("desk", &["front", "expert"], json!({"mode": "swarm"}))
+        .await;
+    let owner = Person::in_private(&platform, OWNER);
+    owner.say("@desk go");
+    owner.sees_the_end(&result_of("front")).await;
+    owner.reply(&owner.reads(&result_of("front")).await, "and my refund?");
+    assert!(
+        model
+            .called("front", 2)
+            .await
+            .tools()
+            .contains(&"handoff_to_agent")
+    );
+}
+
+#[tokio::test]
 async fn an_approval_is_not_given_by_a_message_that_replies_to_nothing() {
     let (gate, model, platform) = scene::<Telegram>(&[]).await;
     let reviewed = member("planner", json!({"approval": true}));
