@@ -131,6 +131,17 @@ test("the editor speaks Chinese, shows an opened member, and comes back whole", 
   assert.equal(await field(page, "name").inputValue(), "crew");
 });
 
+test("a member's model is picked from its provider's", async (t) => {
+  const { gateway, page } = await open(t, browser, {
+    config: '[providers.deepseek]\napi_key = "unused"\napi_base = "http://127.0.0.1:9"',
+  });
+  await page.goto(`${gateway.origin}/teams/new`);
+  await page.getByText("Tools and model").click();
+  await field(page, "member.model.model").focus();
+  await page.locator("datalist option[value=deepseek-v4-pro]").waitFor({ state: "attached" });
+  assert.doesNotMatch(await field(page, "member.model.provider").innerText(), /anthropic/);
+});
+
 test("a team is copied, exported, deleted and imported", async (t) => {
   const { gateway, page } = await open(t, browser);
   await page.goto(`${gateway.origin}/teams`);

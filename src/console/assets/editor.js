@@ -29,6 +29,7 @@ function send(action = "") {
   clearTimeout(timer);
   if (action && underWay.has(action)) return;
   underWay.add(action);
+  if (action === "add") typedAhead = "";
   const focused = document.activeElement;
   // The page is about to be left, so nothing more may be typed.
   if (SAVES.includes(verbOf(action))) form.inert = true;
