@@ -136,8 +136,12 @@ impl Bot {
 
     /// Notes how a request to the platform has ended. What the outbox can work around changes nothing.
     pub(super) fn note_outcome(&self, error: Option<&SendError>) {
-        use SendError::{ChatGone, Refused, TryAgain};
-        if matches!(error, None | Some(TryAgain(_) | ChatGone(_) | Refused(_))) {
+        use SendError::{BadFormatting, ChatMoved, MessageGone, TopicGone, Wait};
+        let has_way_round = matches!(
+            error,
+            Some(Wait { .. } | BadFormatting | MessageGone | TopicGone | ChatMoved(_))
+        );
+        if !has_way_round {
             self.health.lock().send_failure = error.map(SendError::to_string);
         }
     }
