@@ -121,6 +121,11 @@ impl RequestId {
         Self(format!("chat/{channel}/{}", escape_segment(input)))
     }
 
+    /// For a request that brings no key, and that the gateway itself may have to repeat.
+    pub fn random() -> Self {
+        Self(format!("own/{}", uuid::Uuid::new_v4().simple()))
+    }
+
     /// A call of the API, by its `Idempotency-Key`.
     pub fn of_api_call(idempotency_key: &[u8]) -> Self {
         Self(format!("api/{}", idempotency_key.escape_ascii()))
@@ -179,6 +184,11 @@ pub fn escape_segment(text: &str) -> String {
     text.replace('%', "%25").replace('/', "%2F")
 }
 
+/// Undoes [`escape_segment`].
+pub fn unescape_segment(text: &str) -> String {
+    text.replace("%2F", "/").replace("%25", "%")
+}
+
 fn escape_id(id: &str) -> String {
     escape_segment(id).replace(':', "%3A")
 }
@@ -192,9 +202,7 @@ fn readable(key: &str) -> String {
 }
 
 fn unescape_id(id: &str) -> String {
-    id.replace("%3A", ":")
-        .replace("%2F", "/")
-        .replace("%25", "%")
+    unescape_segment(&id.replace("%3A", ":"))
 }
 
 #[cfg(test)]

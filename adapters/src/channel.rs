@@ -122,7 +122,7 @@ pub enum Status {
 }
 
 /// Something wrong, and what the operator can do about it. Holds no secret.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Finding {
     pub problem: String,
     pub fix: String,

@@ -1,13 +1,18 @@
 //! What an operator asks of the gateway as a whole: its health, the doctor's checks, its models and a backup.
 
 use axum::{Json, body::Body, extract::State, http::header, response::IntoResponse};
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use tokio_util::io::ReaderStream;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{App, Error, Result, Routes, extract::Query};
-use crate::{model::survey::Listing, service::doctor::Check, store::StoreError};
+use crate::{
+    model::survey::Listing,
+    service::doctor::Check,
+    store::{Node, StoreError},
+};
 
 /// These need no token.
 pub fn open_routes() -> Routes {
@@ -27,8 +32,18 @@ struct Health {
     status: &'static str,
     version: &'static str,
     channels: Vec<ChannelHealth>,
+    /// The processes that serve. Left out unless the store is PostgreSQL.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nodes: Option<Vec<NodeHealth>>,
     /// Why it is degraded.
     reason: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct NodeHealth {
+    /// Its host and port.
+    name: String,
+    started_at: DateTime<Utc>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -62,7 +77,14 @@ async fn health(State(app): State<App>) -> Json<Health> {
     let reasons: Vec<_> = troubles.into_iter().flatten().chain(down).collect();
     let reason = (!reasons.is_empty()).then(|| reasons.join("; "));
     let status = if reason.is_some() { "degraded" } else { "ok" };
+    let shown = |node: Node| NodeHealth {
+        name: node.name,
+        started_at: node.started_at,
+    };
     Json(Health {
+        nodes: operations
+            .serving_nodes()
+            .map(|nodes| nodes.into_iter().map(shown).collect()),
         status,
         version: env!("CARGO_PKG_VERSION"),
         channels,

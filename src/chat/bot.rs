@@ -8,14 +8,18 @@ use std::{
     time::Duration,
 };
 
+use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 use teamgate_adapters::{Channel, Finding, Kind, Named, Place, Rate, SendError, Status};
-use tokio::time::Instant;
+use tokio::{sync::Notify, time::Instant};
 use tokio_util::sync::CancellationToken;
 use unicode_normalization::UnicodeNormalization;
 
 use super::outbox::Pacer;
-use crate::{config, store::Admissions};
+use crate::{
+    config,
+    store::{Admissions, Store},
+};
 
 /// A channel reports at least once a minute while all is well.
 const SILENCE: Duration = Duration::from_secs(100);
@@ -35,7 +39,19 @@ pub struct Bot {
     pub(super) flood_waits: AtomicU64,
     /// Cancelled once the settings have removed or replaced it. It then begins no further request.
     pub(super) retired: CancellationToken,
+    /// Rung when this node has stored input that the holder of the lease is to take up.
+    pub(super) has_input: Notify,
+    lease: Mutex<Lease>,
     health: Mutex<Health>,
+}
+
+/// Whether this node may send for the bot.
+#[derive(Clone, Copy, PartialEq)]
+enum Lease {
+    /// There is no other node.
+    Needless,
+    Awaited,
+    HeldSince(DateTime<Utc>),
 }
 
 #[derive(Clone)]
@@ -90,6 +106,8 @@ impl Bot {
             pacer: Mutex::default(),
             flood_waits: AtomicU64::default(),
             retired: CancellationToken::new(),
+            has_input: Notify::new(),
+            lease: Mutex::new(Lease::Needless),
             health: Mutex::new(Health {
                 bot_name: None,
                 warnings: Vec::new(),
@@ -97,6 +115,32 @@ impl Bot {
                 send_failure: None,
                 next_report_by,
             }),
+        }
+    }
+
+    /// On a store that other nodes share, it does nothing until [`Self::take_over`].
+    pub(super) fn on(self, store: &Store) -> Arc<Self> {
+        if store.cluster().is_some() {
+            *self.lease.lock() = Lease::Awaited;
+        }
+        Arc::new(self)
+    }
+
+    /// For the node that has just taken its lease.
+    pub(super) fn take_over(&self) {
+        *self.lease.lock() = Lease::HeldSince(Utc::now());
+        self.health.lock().next_report_by = Instant::now() + TIME_TO_CONNECT;
+    }
+
+    pub(super) fn is_served_here(&self) -> bool {
+        *self.lease.lock() != Lease::Awaited
+    }
+
+    /// Before this, another node may have sent for it.
+    pub(super) fn taken_over_at(&self) -> Option<DateTime<Utc>> {
+        match *self.lease.lock() {
+            Lease::HeldSince(time) => Some(time),
+            Lease::Needless | Lease::Awaited => None,
         }
     }
 

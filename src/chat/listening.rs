@@ -10,7 +10,7 @@ use crate::store::{Result, past_outages};
 impl Chat {
     /// Serves this bot, in place of any of its name. What that one still owed is sent by this one.
     pub fn put_bot(self: &Arc<Self>, bot: Bot) {
-        let bot = Arc::new(bot);
+        let bot = bot.on(&self.store);
         let mut resumed = self.resumed.lock();
         self.bots.put(bot.clone());
         if let Some(resumed) = resumed.as_mut() {
@@ -26,7 +26,9 @@ impl Chat {
 
     /// Offers or withdraws the bot's pairing code, by whether it has an owner.
     pub async fn review_pairing(&self, name: &str) {
-        self.pairing.offer(name).await;
+        if self.bots.get(name).is_some_and(|bot| bot.is_served_here()) {
+            self.pairing.offer(name).await;
+        }
     }
 
     pub(super) fn start_bots(self: &Arc<Self>) {
@@ -43,6 +45,9 @@ impl Chat {
         let span = tracing::info_span!("channel", name = bot.name);
         let chat = self.clone();
         let serving = async move {
+            if let Some(cluster) = chat.store.cluster() {
+                return chat.serve_on_lease(&*cluster, &bot).await;
+            }
             if let Err(error) = chat.resume(&bot, is_first).await {
                 tracing::error!("stored messages are not resumed: {error}");
             }
@@ -64,7 +69,7 @@ impl Chat {
         Ok(())
     }
 
-    async fn listen(&self, bot: &Arc<Bot>) {
+    pub(super) async fn listen(&self, bot: &Arc<Bot>) {
         if !bot.is_local {
             self.pairing.offer(&bot.name).await;
         }

@@ -23,7 +23,7 @@ use crate::{
     identity::{ChatId, ConversationId, SessionId},
     run::{Blob, Status, excerpt},
     service::{Sessions, Upload, WEB_CHANNEL},
-    store::{Line, Session, Store, StoreError, Target},
+    store::{Line, Session, Store, StoreError, Target, Topic},
 };
 
 const BOT_NAME: &str = "teamgate";
@@ -299,7 +299,13 @@ impl Channel for Local {
 
     async fn listen(&self, host: Arc<dyn Host>) {
         self.host.send_replace(Some(Arc::downgrade(&host)));
-        std::future::pending().await
+        let Some(cluster) = self.store.cluster() else {
+            return std::future::pending().await;
+        };
+        let mut wakes = cluster.wakes(Topic::Transcripts);
+        while wakes.changed().await.is_ok() {
+            self.changes.send_replace(());
+        }
     }
 
     async fn send(&self, place: &Place, message: &Outgoing) -> Result<String, SendError> {

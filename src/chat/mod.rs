@@ -23,6 +23,7 @@ mod reception;
 mod remark;
 mod schedule_host;
 mod senders;
+mod sharing;
 mod tasks;
 mod texts;
 mod view;
@@ -74,7 +75,7 @@ impl Chat {
     pub fn new(services: Arc<Services>, store: Store, bots: Vec<Bot>) -> Arc<Self> {
         let served = Arc::new(Bots::default());
         for bot in bots {
-            served.put(Arc::new(bot));
+            served.put(bot.on(&store));
         }
         let tasks = Tasks::default();
         let pairing = Arc::new(Pairing::new(services.access.clone()));
@@ -140,7 +141,9 @@ impl Chat {
                 tracing::warn!("only the configured admissions are shown: {error}");
                 access.configured(&bot.name)
             });
-            states.push(bot.state(admitted, self.pairing.code(&bot.name).await));
+            let mut state = bot.state(admitted, self.pairing.code(&bot.name).await);
+            self.add_holders_report(bot, &mut state).await;
+            states.push(state);
         }
         states
     }

@@ -1,6 +1,9 @@
 //! Decides what becomes of each piece of input, and stores what is to be acted on before it is acknowledged.
 
-use std::sync::Arc;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use parking_lot::Mutex;
 use teamgate_adapters::{Body, Incoming, Reception as Receipt};
@@ -28,6 +31,8 @@ pub struct Reception {
     store: Store,
     inbox: Arc<Inbox>,
     senders: Mutex<Senders>,
+    /// By channel: the stored input that [`Self::take_up_new`] has handed to the inbox.
+    taken_up: Mutex<HashMap<String, HashSet<u64>>>,
 }
 
 impl Reception {
@@ -37,6 +42,7 @@ impl Reception {
             store,
             inbox,
             senders: Mutex::default(),
+            taken_up: Mutex::default(),
         })
     }
 
@@ -88,6 +94,7 @@ impl Reception {
             Verdict::TooFast { .. } | Verdict::Store => {}
         }
         match store_input(&self.store, &bot.name, incoming).await? {
+            Some(_) if self.store.cluster().is_some() => bot.has_input.notify_one(),
             Some(input) => self.inbox.enqueue(bot.clone(), input).await?,
             None => tracing::info!("ignored: it was delivered before"),
         }
@@ -108,6 +115,33 @@ impl Reception {
             }
         }
         Ok(())
+    }
+
+    /// Hands the inbox what any node has stored for this bot, each input once.
+    pub async fn take_up_new(&self, bot: &Arc<Bot>) -> Result<()> {
+        let mut inputs = unfinished_inputs(&self.store).await?;
+        inputs.retain(|input| input.channel == bot.name);
+        let is_takeover = !self.taken_up.lock().contains_key(&bot.name);
+        let unfinished: HashSet<_> = inputs.iter().map(|input| input.number).collect();
+        self.with_taken_up(bot, |taken| {
+            taken.retain(|number| unfinished.contains(number));
+            inputs.retain(|input| !taken.contains(&input.number));
+        });
+        for input in inputs {
+            if is_takeover {
+                self.senders.lock().expect_more(&bot.name, &input.incoming);
+            }
+            let number = input.number;
+            self.inbox.enqueue(bot.clone(), input).await?;
+            self.with_taken_up(bot, |taken| {
+                taken.insert(number);
+            });
+        }
+        Ok(())
+    }
+
+    fn with_taken_up(&self, bot: &Bot, change: impl FnOnce(&mut HashSet<u64>)) {
+        change(self.taken_up.lock().entry(bot.name.clone()).or_default());
     }
 
     /// For a group's message that is not meant for the bot. One that is, is kept once it has been acted on.

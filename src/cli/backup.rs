@@ -55,16 +55,19 @@ async fn download(client: &Client, to: &mut impl Write) -> Result<u64> {
 }
 
 pub async fn restore(config: &ConfigFile, path: &Path, output: Output) -> Result<()> {
-    let folder = config.data_dir.display().to_string();
+    let folder = config.store_name();
     let restore = async {
         // Opening the store takes a moment, and a kill in it must not pass for a new store either.
-        let _mark = RestoreMark::leave(&config.data_dir)?;
+        let is_on_disk = config.database.is_none();
+        let _mark = is_on_disk
+            .then(|| RestoreMark::leave(&config.data_dir))
+            .transpose()?;
         let file = File::open(path)?;
-        match gateway::find(&config.data_dir).await? {
+        match gateway::find(config).await? {
             Found::Store(store) => Ok(store.restore(file).await?),
             Found::Held(note, _) => {
                 bail!(
-                    "this store holds data and is in use (process {}); restore into a new data_dir",
+                    "this store holds data and is in use (process {}); restore into a new data_dir, or an empty database",
                     note.process
                 )
             }

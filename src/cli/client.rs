@@ -38,7 +38,7 @@ pub async fn with_client<T>(
     work: impl AsyncFnOnce(&Client) -> Result<T>,
 ) -> Result<T> {
     let found = gateway::find_to_start(&file).await?;
-    let is_served = matches!(&found, Found::Held(note, _) if note.serving);
+    let is_served_here = matches!(&found, Found::Held(note, _) if note.serving);
     let (address, token, stay) = match found {
         Found::Held(note, _lock) => (note.address, gateway::token(&file)?, Stay::Guest { _lock }),
         Found::Store(store) => {
@@ -47,7 +47,7 @@ pub async fn with_client<T>(
         }
     };
     let client = Client {
-        is_served,
+        is_served: is_served_here || matches!(&stay, Stay::Own(own) if own.has_serving_node()),
         ..Client::new(address, token)?
     };
     let outcome = work(&client).await;
@@ -89,7 +89,7 @@ impl Client {
         })
     }
 
-    /// Whether `teamgate serve` is at the other end, and not a command's own gateway.
+    /// Whether `teamgate serve` runs on this store, and not only a command's own gateway.
     pub fn is_served(&self) -> bool {
         self.is_served
     }

@@ -76,14 +76,17 @@ fn line(check: &Check) -> String {
 }
 
 async fn check_all(file: &ConfigFile) -> Vec<Check> {
-    let contents = match gateway::find_existing(&file.data_dir).await {
+    let contents = match gateway::find_existing(file).await {
         Ok(Some(Found::Held(note, _lock))) => return check_running(file, &note).await,
         Ok(Some(Found::Store(store))) => Contents::of(file, &store).await,
         Ok(None) => Contents::of_new_store(file),
         Err(error) => Err(error),
     };
     let contents = contents.unwrap_or_else(|error| {
-        let fix = "check that this user can write to data_dir and that its disk has room, or restore a backup";
+        let fix = match file.database {
+            Some(_) => "check `url` under [store], and that the database runs and lets this user create tables",
+            None => "check that this user can write to data_dir and that its disk has room, or restore a backup",
+        };
         Contents::none(Check::failed("store", Finding::new(error.to_string(), fix)))
     });
     let config = match file.over(contents.settings.clone()) {
@@ -125,7 +128,7 @@ impl Contents {
         let teams = store.teams().await?;
         let detail = format!(
             "{} (teams: {}, runs under way: {})",
-            file.data_dir.display(),
+            file.store_name(),
             teams.len(),
             store.open_runs().await?.len()
         );
@@ -155,7 +158,7 @@ fn check_port(config: &Config) -> Check {
     match gateway::bind(address) {
         Ok(_) => Check::ok(
             "http",
-            format!("{address} is free; no gateway is serving this store"),
+            format!("{address} is free; no gateway on this machine is serving this store"),
         ),
         Err(error) => Check::warning(
             "http",
@@ -196,11 +199,7 @@ async fn check_running(file: &ConfigFile, note: &Note) -> Vec<Check> {
     } else {
         "a command, process"
     };
-    let store = format!(
-        "{}, held by {holder} {}",
-        file.data_dir.display(),
-        note.process
-    );
+    let store = format!("{}, held by {holder} {}", file.store_name(), note.process);
     let mut checks = vec![Check::ok("store", store)];
     match ask_gateway(file, note).await {
         Ok(more) => checks.extend(more),

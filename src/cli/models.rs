@@ -34,7 +34,7 @@ pub async fn list(file: &ConfigFile, only: Option<&str>, output: Output) -> Resu
 
 /// A running gateway is asked, as its settings may differ from those that this command sees.
 async fn gather(file: &ConfigFile, only: Option<&str>) -> Result<Listing> {
-    let stored = match gateway::find_existing(&file.data_dir).await? {
+    let stored = match gateway::find_existing(file).await? {
         Some(Found::Held(note, _lock)) => {
             let client = Client::new(note.address, gateway::token(file)?)?;
             let request = client.request(Method::GET, &["models"]);

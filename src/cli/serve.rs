@@ -25,11 +25,11 @@ pub async fn serve(file: ConfigFile) -> Result<()> {
         gateway = Gateway::start(&file, store, Role::Server) => gateway?,
         () = signals.next() => return Ok(()),
     };
-    let room = room_again(gateway.store().clone());
+    let must_restart = need_to_restart(gateway.store().clone());
     let reloading = reload_at_each(hangups, gateway.settings.clone());
     let restart = tokio::select! {
         () = signals.next() => Ok(false),
-        () = room => Ok(true),
+        () = must_restart => Ok(true),
         never = reloading => match never {},
         error = gateway.failure() => Err(error),
     };
@@ -46,8 +46,13 @@ async fn reload_at_each(mut hangups: Hangups, settings: SettingsService) -> Infa
     }
 }
 
-/// Returns once a write has failed and the disk takes writes again.
-async fn room_again(store: Store) {
+/// Returns once this node has been taken for gone, or a write has failed and the disk takes writes again.
+async fn need_to_restart(store: Store) {
+    if let Some(cluster) = store.cluster() {
+        cluster.replaced().cancelled().await;
+        tracing::warn!("the other nodes have taken over this one's work, so it starts anew");
+        return;
+    }
     while !store.needs_restart().await {
         tokio::time::sleep(LOOK_FOR_ROOM).await;
     }
@@ -64,11 +69,14 @@ fn start_anew() -> Result<()> {
             .exec();
         tracing::error!("the gateway cannot start itself: {error}");
     }
-    bail!("a write to the store failed; start teamgate again")
+    bail!("the store can no longer be written; start teamgate again")
 }
 
 /// Waits for a command that holds the store, but not for another server.
 async fn hold_store(file: &ConfigFile) -> Result<Store> {
+    if let Some(url) = &file.database {
+        return Ok(Store::connect(url).await?);
+    }
     let mut waited_for = None;
     loop {
         let note = match gateway::find_to_start(file).await? {

@@ -84,7 +84,7 @@ pub async fn execute(command: Command, file: ConfigFile, output: Output) -> Resu
 
 /// Has the running gateway read its file again.
 pub async fn reload(file: ConfigFile, output: Output) -> Result<()> {
-    let Some(Found::Held(note, _lock)) = gateway::find_existing(&file.data_dir).await? else {
+    let Some(Found::Held(note, _lock)) = gateway::find_existing(&file).await? else {
         bail!("no gateway is running; it reads the file when it starts");
     };
     let client = Client::new(note.address, gateway::token(&file)?)?;
@@ -113,7 +113,7 @@ async fn patch(file: ConfigFile, patch: Value) -> Result<View> {
 /// Stored settings that no longer fit the file keep a gateway from starting, so they are removed without one.
 /// `false` where that is not the case.
 async fn remove_unfitting(file: &ConfigFile, key: &Key) -> Result<bool> {
-    let Some(Found::Store(store)) = gateway::find_existing(&file.data_dir).await? else {
+    let Some(Found::Store(store)) = gateway::find_existing(file).await? else {
         return Ok(false);
     };
     let mut stored = store.settings().await?;

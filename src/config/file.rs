@@ -23,6 +23,7 @@ pub struct File {
     pub language: LanguageChoice,
     pub timezone: Option<String>,
     pub keep_days: Option<u32>,
+    pub store: StoreTable,
     pub http: HttpTable,
     pub model: ModelTable,
     pub providers: BTreeMap<String, ProviderTable>,
@@ -44,6 +45,12 @@ pub enum LanguageChoice {
     Auto,
     En,
     Zh,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct StoreTable {
+    pub url: Option<String>,
 }
 
 #[derive(Default, Deserialize)]

@@ -28,6 +28,7 @@ pub fn read(source: &Source, layers: Arc<Layers>) -> Result<Config> {
     chats::check(source, &file.chats, &providers, &channels)?;
     Ok(Config {
         data_dir: layers.file.data_dir.clone(),
+        database: layers.file.database.clone(),
         skills_dir: locate(filled(file.skills_dir).as_deref().unwrap_or("skills")),
         language: match file.language {
             LanguageChoice::Auto => None,

@@ -51,6 +51,8 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct Config {
     pub data_dir: PathBuf,
+    /// The address of a PostgreSQL database. `None`: the store is in `data_dir`.
+    pub database: Option<Secret>,
     pub skills_dir: PathBuf,
     /// `None` follows each message.
     pub language: Option<Language>,

@@ -32,6 +32,8 @@ pub struct ConfigFile {
     pub data_dir: PathBuf,
     /// The API's token. `None`: the one that is kept in `data_dir`.
     pub token: Option<Secret>,
+    /// The address of a PostgreSQL database. `None`: the store is in `data_dir`.
+    pub database: Option<Secret>,
 }
 
 /// The settings that are kept in the store.
@@ -100,6 +102,9 @@ impl ConfigFile {
             token: source
                 .token(&["http", "token"], file.http.token)?
                 .map(Secret::new),
+            database: filled(file.store.url)
+                .or_else(|| source.variable("TEAMGATE_STORE"))
+                .map(Secret::new),
         })
     }
 
@@ -114,6 +119,14 @@ impl ConfigFile {
     /// Whether both have the same text.
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.text == other.text
+    }
+
+    /// Where the store is, for messages.
+    pub fn store_name(&self) -> String {
+        match self.database {
+            Some(_) => "PostgreSQL".into(),
+            None => self.data_dir.display().to_string(),
+        }
     }
 
     /// The path as it was given, for messages.

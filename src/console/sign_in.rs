@@ -36,6 +36,15 @@ impl Console {
         *self.code.0.lock() = Some(digest(self, &code));
         format!("/sign-in?code={code}")
     }
+
+    /// Makes the latest link work on every node, for a day.
+    pub async fn share_link(&self) -> crate::store::Result<()> {
+        let Some(digest) = self.code.0.lock().clone() else {
+            return Ok(());
+        };
+        let until = Utc::now() + TimeDelta::days(1);
+        self.api.services.access.share_link(&digest, until).await
+    }
 }
 
 fn random() -> String {
@@ -103,11 +112,10 @@ pub struct Link {
 
 pub async fn by_link(visit: Visit, Query(link): Query<Link>) -> Answer {
     let given = link.code.map(|code| digest(&visit.console, code.trim()));
-    let code = &visit.console.code.0;
-    let is_right = code
-        .lock()
-        .take_if(|it| Some(&*it) == given.as_ref())
-        .is_some();
+    let is_right = match &given {
+        Some(digest) => take_link(&visit.console, digest).await?,
+        None => false,
+    };
     if is_right {
         Ok((new_cookie(&visit).await?, Redirect::to("/")).into_response())
     } else if has_cookie(&visit.console, &visit.headers).await {
@@ -120,6 +128,19 @@ pub async fn by_link(visit: Visit, Query(link): Query<Link>) -> Answer {
         );
         Ok(page(&visit, given.map(|_| used)))
     }
+}
+
+/// Whether the link has been printed and not yet used.
+async fn take_link(console: &Console, digest: &str) -> crate::store::Result<bool> {
+    let shared = console.api.services.access.take_shared_link(digest).await?;
+    Ok(shared.unwrap_or_else(|| {
+        console
+            .code
+            .0
+            .lock()
+            .take_if(|code| code == digest)
+            .is_some()
+    }))
 }
 
 #[derive(Deserialize)]

@@ -122,7 +122,7 @@ impl Driver {
                     Ok(event) => self.record_outcome(event),
                     Err(_) => self.fail_internally(),
                 },
-                () = self.admission.granted() => {}
+                () = self.admission.may_be_granted() => {}
                 () = self.purse.room_may_be_free(), if is_held_back => {}
                 () = sleep(STORE_RETRY), if history_is_unread => {}
             }
@@ -187,7 +187,7 @@ impl Driver {
         self.engine.learn_models(&self.run).await;
         loop {
             let due = next(&self.run, &*self.engine);
-            let events = self.purse.admit(&self.run, due);
+            let events = self.purse.admit(&self.run, due).await;
             if events.is_empty() {
                 return;
             }
@@ -206,9 +206,7 @@ impl Driver {
             if self.run.status() == Status::Waiting && next(&self.run, &*self.engine).is_empty() {
                 return false;
             }
-            self.admission
-                .apply(&self.engine.queue, &self.run.spec)
-                .await;
+            self.admission.apply(&self.engine, &self.run).await;
         }
         let has_slot = self.admission.is_working();
         if has_slot && self.run.phase == Phase::Queued {
@@ -232,6 +230,12 @@ impl Driver {
             }
             match self.store(&run, &records).await {
                 Ok(()) => {}
+                // Another node has the run, or had it. If it is still this one's, it is taken up again.
+                Err(StoreError::Conflict { .. }) if self.engine.store.cluster().is_some() => {
+                    self.actions.shutdown().await;
+                    self.watch.give_up();
+                    return ControlFlow::Break(());
+                }
                 Err(StoreError::Conflict { .. }) => return self.catch_up().await,
                 Err(_) => return ControlFlow::Break(()),
             }

@@ -1,5 +1,6 @@
 //! What a run's driver is handed, and what it answers.
 
+use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
 use crate::{
@@ -18,6 +19,7 @@ pub(super) struct Instruction {
 }
 
 /// An order, with who gave it.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct SignedOrder {
     /// The person's name, as the run shows it.
     pub by: String,

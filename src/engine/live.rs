@@ -100,7 +100,21 @@ impl Registry {
         lock
     }
 
-    fn find(&self, id: RunId) -> Option<Watch> {
+    /// The runs that are watched while no driver is at work on them here.
+    pub fn undriven(&self) -> HashMap<RunId, Watch> {
+        // Dropping the last reference to a run takes the lock, so none is dropped under it.
+        let all: Vec<_> = self
+            .runs
+            .lock()
+            .values()
+            .filter_map(Weak::upgrade)
+            .collect();
+        let watches = all.into_iter().map(|live| (live.id, Watch::of(live)));
+        watches.filter(|(_, watch)| !watch.is_driven()).collect()
+    }
+
+    /// `None` for a run that is not in memory.
+    pub fn find(&self, id: RunId) -> Option<Watch> {
         let live = self.runs.lock().get(&id).and_then(Weak::upgrade);
         live.map(Watch::of)
     }
@@ -174,6 +188,39 @@ impl Watch {
                     progress.drafts.insert(agent, empty);
                 }
             }
+        });
+    }
+
+    /// Shows the run as another node has left it with `records`, unless this one knows better.
+    pub(super) fn catch_up(&self, run: Arc<Run>, records: &[Record]) {
+        let orders = self.live.orders.lock();
+        if orders.is_some() || run.events <= self.run().events {
+            return;
+        }
+        self.update(|progress| {
+            progress
+                .drafts
+                .retain(|&agent, _| run.agents[agent].call.is_some());
+            for record in records {
+                if let Event::Called { agent, .. } = record.event {
+                    progress.drafts.remove(&agent);
+                }
+            }
+            progress.run = run;
+        });
+    }
+
+    pub(super) fn is_driven(&self) -> bool {
+        self.progress.borrow().driven
+    }
+
+    /// For a driver that ends with work undone. A later instruction starts another.
+    pub(super) fn give_up(&self) {
+        let mut orders = self.live.orders.lock();
+        *orders = None;
+        self.update(|progress| {
+            progress.driven = false;
+            progress.drafts.clear();
         });
     }
 

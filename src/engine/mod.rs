@@ -2,6 +2,7 @@
 
 mod action;
 mod admission;
+mod cluster;
 mod driver;
 mod dry_run;
 mod exchange;
@@ -89,6 +90,12 @@ impl Engine {
 
     /// Follows a run, whether or not it is under way.
     pub async fn watch(&self, id: RunId) -> Result<Option<Watch>, StoreError> {
+        if self.store.cluster().is_some()
+            && let Some(watch) = self.live.find(id)
+        {
+            self.refresh(&watch).await?;
+            return Ok(Some(watch));
+        }
         self.live.watch(id, self.store.run(id)).await
     }
 
@@ -98,7 +105,10 @@ impl Engine {
         watch: &Watch,
         order: SignedOrder,
     ) -> Result<(), NotObeyed> {
-        self.instruct(watch, Some(order)).await
+        match self.store.cluster() {
+            Some(cluster) => self.order_anywhere(&*cluster, watch, order).await,
+            None => self.instruct(watch, Some(order)).await,
+        }
     }
 
     /// Has whoever serves the chat look at what the store says it is owed.

@@ -3,21 +3,29 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Weak},
+    time::Duration,
 };
 
 use parking_lot::Mutex;
+use tokio::time::Instant;
 
 use crate::{
     config::Limits,
     identity::{ChatId, SessionId},
     places::{Place, Places},
-    run::{Kind, Spec},
+    run::{Kind, Run, Spec},
+    store::{Result, Store},
 };
 
 const MAX_QUEUED_IN_A_LANE: usize = 20;
 const MAX_QUEUED: usize = 10_000;
 
+/// While all nodes together have no room.
+pub const ASK_OTHER_NODES_EVERY: Duration = Duration::from_millis(200);
+
 pub struct Queue {
+    /// When all nodes together were last found to have no room.
+    full_at: Mutex<Option<Instant>>,
     all: Arc<Places>,
     lanes: Mutex<Lanes>,
 }
@@ -43,6 +51,7 @@ pub struct Slot {
 impl Queue {
     pub fn new(limits: &Limits) -> Self {
         Self {
+            full_at: Mutex::default(),
             all: Places::new(limits.runs),
             lanes: Mutex::new(Lanes {
                 open: HashMap::new(),
@@ -63,7 +72,42 @@ impl Queue {
         }
     }
 
-    pub fn is_full(&self, spec: &Spec) -> bool {
+    /// Whether as many runs already wait in this one's lane, or in all, as may.
+    pub async fn is_full(&self, store: &Store, spec: &Spec) -> Result<bool> {
+        if self.is_full_here(spec) {
+            return Ok(true);
+        }
+        match store.cluster().filter(|cluster| cluster.has_peers()) {
+            Some(cluster) => Ok(cluster.queued_before(spec).await? >= MAX_QUEUED_IN_A_LANE),
+            None => Ok(false),
+        }
+    }
+
+    /// For a run that has its slot here: counts it among those at work on all nodes, if there is room.
+    pub async fn has_room_on_all_nodes(&self, store: &Store, run: &Run) -> bool {
+        let cluster = store.cluster().filter(|cluster| cluster.has_peers());
+        let Some(cluster) = cluster.filter(|_| run.spec.kind != Kind::Assistant) else {
+            return true;
+        };
+        if self
+            .full_at
+            .lock()
+            .is_some_and(|time| time.elapsed() < ASK_OTHER_NODES_EVERY)
+        {
+            return false;
+        }
+        // In an outage the run could not store its start either.
+        let has_room = cluster
+            .take_place(run.id, self.all.limit())
+            .await
+            .unwrap_or(false);
+        if !has_room {
+            *self.full_at.lock() = Some(Instant::now());
+        }
+        has_room
+    }
+
+    fn is_full_here(&self, spec: &Spec) -> bool {
         // Each run that holds or awaits a place holds one reference, beside the one that is counted through.
         let waiting =
             |places: &Arc<Places>| (Arc::strong_count(places) - 1).saturating_sub(places.limit());

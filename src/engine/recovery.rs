@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Engine;
 use crate::{
-    run::RunId,
+    run::{Run, RunId},
     store::{Result, StoreError, past_outages},
 };
 
@@ -13,6 +13,12 @@ impl Engine {
     /// that cannot be read just now holds up no other, and goes on as soon as it can be.
     pub async fn recover(self: &Arc<Self>) -> Result<()> {
         self.wake_runs_as_caps_lift();
+        if let Some(cluster) = self.store.cluster() {
+            return self
+                .past_outages(|| self.take_up_held_runs(&*cluster))
+                .await
+                .map(drop);
+        }
         for id in self.past_outages(|| self.store.open_runs()).await? {
             if let Err(error) = self.resume(id).await {
                 tracing::error!(run = %id, "waits to be recovered: {error}");
@@ -44,17 +50,18 @@ impl Engine {
         outcome.unwrap_or_else(|| Err(StoreError::Io("the gateway is closing".into())))
     }
 
-    /// Starts the run's driver, or lists the run as failed if it is damaged.
-    async fn resume(self: &Arc<Self>, id: RunId) -> Result<()> {
+    /// Starts the run's driver, and gives the run after its first step. A damaged one is listed as failed.
+    pub(super) async fn resume(self: &Arc<Self>, id: RunId) -> Result<Option<Arc<Run>>> {
         match self.watch_stored(id).await {
             Ok(watch) => {
                 // If the run's next events cannot be stored, its driver logs that and keeps trying.
-                let _ = self.instruct(&watch, None).await;
-                Ok(())
+                let stepped = self.instruct(&watch, None).await;
+                Ok(stepped.ok().map(|()| watch.run()))
             }
             Err(damage @ StoreError::Damaged { .. }) => {
                 tracing::error!(run = %id, "cannot be recovered: {damage}");
-                self.store.abandon(id, damage.to_string()).await
+                self.store.abandon(id, damage.to_string()).await?;
+                Ok(None)
             }
             Err(error) => Err(error),
         }

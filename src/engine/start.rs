@@ -17,7 +17,9 @@ impl Engine {
         let starting = self.drivers.spawn(async move {
             let id = match engine.store.create_run(spec, request).await? {
                 Created::New(run) => run.id,
-                Created::Earlier(id) => return engine.watch_stored(id).await,
+                Created::Earlier(id) | Created::Elsewhere(id) => {
+                    return engine.watch_stored(id).await;
+                }
             };
             // Read anew, as an order may already have moved it on.
             let watch = engine
@@ -34,8 +36,8 @@ impl Engine {
     }
 
     /// Whether as many runs already wait in this one's lane, or in all, as may.
-    pub fn is_queue_full(&self, spec: &Spec) -> bool {
-        self.queue.is_full(spec)
+    pub async fn is_queue_full(&self, spec: &Spec) -> Result<bool> {
+        self.queue.is_full(&self.store, spec).await
     }
 
     /// Follows a run that is known to have been stored, so that its absence is damage.

@@ -2,6 +2,8 @@
 //!
 //! The holder and each of its guests keep a shared lock on the note. So a note that nobody locks was left by a
 //! kill, and a holder can tell whether anyone still needs it.
+//!
+//! Any number of processes share a database. There only a server leaves a note, which saves commands the connecting.
 
 use std::{
     fs::{File, TryLockError},
@@ -14,7 +16,10 @@ use std::{
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Store, StoreError};
+use crate::{
+    config::ConfigFile,
+    store::{Store, StoreError},
+};
 
 const FILE: &str = "holder.json";
 const LOOK_EVERY: Duration = Duration::from_millis(25);
@@ -38,11 +43,15 @@ pub enum Found {
 }
 
 /// Opens the store, or else finds who holds it.
-pub async fn find(data_dir: &Path) -> Result<Found, StoreError> {
+pub async fn find(file: &ConfigFile) -> Result<Found, StoreError> {
+    let data_dir = &file.data_dir;
     let deadline = tokio::time::Instant::now() + PATIENCE;
     loop {
         if let Some((note, lock)) = live_note(data_dir) {
             return Ok(Found::Held(note, lock));
+        }
+        if let Some(url) = &file.database {
+            return Store::connect(url).await.map(Found::Store);
         }
         match Store::open(data_dir) {
             Err(StoreError::Locked(_)) if tokio::time::Instant::now() < deadline => {}
@@ -52,10 +61,10 @@ pub async fn find(data_dir: &Path) -> Result<Found, StoreError> {
     }
 }
 
-/// As [`find`], but it makes no store. `None` where `data_dir` does not exist.
-pub async fn find_existing(data_dir: &Path) -> Result<Option<Found>, StoreError> {
-    if data_dir.exists() {
-        find(data_dir).await.map(Some)
+/// As [`find`], but it makes no `data_dir`. `None` where the store would be in one that does not exist.
+pub async fn find_existing(file: &ConfigFile) -> Result<Option<Found>, StoreError> {
+    if file.database.is_some() || file.data_dir.exists() {
+        find(file).await.map(Some)
     } else {
         Ok(None)
     }

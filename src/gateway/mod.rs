@@ -1,14 +1,16 @@
 //! Wires the parts together, starts them and shuts them down.
 
+mod chores;
 mod holder;
 mod network;
 mod reconciler;
 mod router;
 #[cfg(test)]
 mod tests;
+mod token;
 
 use std::{
-    io::{ErrorKind, Write},
+    io::ErrorKind,
     net::{Ipv4Addr, SocketAddr},
     sync::Arc,
     time::Duration,
@@ -16,7 +18,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use axum::serve::ListenerExt;
-use chrono::{TimeDelta, Utc};
+use futures_util::FutureExt;
 pub use holder::{Found, Holder, Note, find, find_existing};
 use tokio::{
     net::{TcpListener, TcpSocket},
@@ -25,8 +27,8 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-pub use self::network::connect;
 use self::reconciler::Reconciler;
+pub use self::{network::connect, token::token};
 use crate::{
     api::App,
     assistant::AssistantTools,
@@ -45,7 +47,8 @@ use crate::{
 
 /// What is still at work after this is cut off, which loses as little as a kill does.
 const CLOSING_TIME: Duration = Duration::from_millis(3500);
-const EXPIRE_EVERY: Duration = Duration::from_hours(1);
+/// The same where other nodes wait to take the work over.
+const HANDOVER_TIME: Duration = Duration::from_millis(1200);
 const WAITING_NEWS: usize = 1024;
 /// Past the usual 128, a burst of clients would each wait a second for the system to connect again.
 const WAITING_CONNECTIONS: u32 = 4096;
@@ -85,11 +88,16 @@ impl Gateway {
             (Ipv4Addr::LOCALHOST, 0).into()
         })?;
         let address = listener.local_addr()?;
-        let token = token(file)?;
+        if let Some(cluster) = store.cluster() {
+            std::fs::create_dir_all(&config.data_dir)
+                .with_context(|| format!("cannot make {}", config.data_dir.display()))?;
+            cluster.join(node_name(address), serving).await?;
+        }
+        let token = token::shared_token(file, &store).await?;
         store.seed(team::starters).await?;
-        if serving {
+        if serving && !store.cluster().is_some_and(|cluster| cluster.has_peers()) {
             // Only now, while nothing else uses the store, can it be replaced by a smaller one.
-            sweep(&store, config.keep_days).await;
+            chores::sweep(&store, config.keep_days).await;
             store = store.shrink().await?;
         }
         let settings = Settings::new(config.clone());
@@ -150,8 +158,14 @@ impl Gateway {
         let closing = CancellationToken::new();
         let mut tasks = JoinSet::new();
 
-        if serving {
-            tasks.spawn(keep_watch(services.clone(), chat.clone(), closing.clone()));
+        if role != Role::Brief {
+            let watching = keep_watch(role, services.clone(), chat.clone(), store.clone());
+            tasks.spawn(
+                closing
+                    .clone()
+                    .run_until_cancelled_owned(watching)
+                    .map(|_| Ok(())),
+            );
         }
         let settings_service = services.settings.clone();
         let api = App {
@@ -175,7 +189,7 @@ impl Gateway {
             reconciler.log_start(&config);
             tracing::info!(
                 "listening on http://{address}, with data in {}",
-                config.data_dir.display()
+                file.store_name()
             );
             let host = if address.ip().is_unspecified() {
                 format!("localhost:{}", address.port())
@@ -183,8 +197,8 @@ impl Gateway {
                 address.to_string()
             };
             tracing::info!("open the console: http://{host}{}", console.sign_in_path());
+            console.share_link().await?;
             toolbox.start();
-            tasks.spawn(expire(store.clone(), settings.clone(), closing.clone()));
         }
         let chat_closing = closing.clone();
         let recovering = engine.clone();
@@ -192,11 +206,12 @@ impl Gateway {
             if serving {
                 recover(&recovering, &mut news, &chat_closing).await?;
             }
+            recovering.join_other_nodes();
             chat.serve(news, chat_closing).await;
             Ok(())
         });
-        let holder =
-            (role != Role::Brief).then(|| Holder::announce(&config.data_dir, address, serving));
+        let answers_commands = serving || role == Role::Host && file.database.is_none();
+        let holder = answers_commands.then(|| Holder::announce(&config.data_dir, address, serving));
         Ok(Self {
             address,
             token,
@@ -237,10 +252,42 @@ impl Gateway {
         self.closing.cancel();
         let tasks = async { while self.tasks.join_next().await.is_some() {} };
         let closed = futures_util::future::join(tasks, self.engine.shut_down());
-        if tokio::time::timeout(CLOSING_TIME, closed).await.is_err() {
-            tracing::warn!("some work did not end in time, and goes on at the next start");
+        let cluster = self.store.cluster();
+        let has_peers = cluster.as_ref().is_some_and(|cluster| cluster.has_peers());
+        let time = if has_peers {
+            HANDOVER_TIME
+        } else {
+            CLOSING_TIME
+        };
+        if tokio::time::timeout(time, closed).await.is_err() {
+            tracing::warn!("some work did not end in time, and goes on as after a kill");
+        }
+        if let Some(cluster) = cluster
+            && !matches!(
+                tokio::time::timeout(HANDOVER_TIME, cluster.leave()).await,
+                Ok(Ok(()))
+            )
+        {
+            tracing::warn!(
+                "the database does not answer, so the other nodes take over as after a kill"
+            );
         }
     }
+
+    /// Whether any process on this store is `teamgate serve`.
+    pub fn has_serving_node(&self) -> bool {
+        let nodes = self.store.cluster().map(|cluster| cluster.nodes());
+        nodes.unwrap_or_default().iter().any(|node| node.serves)
+    }
+}
+
+/// A server that is started again has the same.
+fn node_name(address: SocketAddr) -> String {
+    format!(
+        "{}:{}",
+        whoami::hostname().unwrap_or_default(),
+        address.port()
+    )
 }
 
 fn platform_bots(config: &Config) -> Result<Vec<Bot>> {
@@ -255,7 +302,7 @@ pub async fn find_to_start(file: &ConfigFile) -> Result<Found> {
     if !file.data_dir.exists() {
         file.over(StoredSettings::default())?;
     }
-    Ok(find(&file.data_dir).await?)
+    Ok(find(file).await?)
 }
 
 pub fn bind(address: SocketAddr) -> Result<TcpListener> {
@@ -278,28 +325,6 @@ pub fn bind(address: SocketAddr) -> Result<TcpListener> {
         }
         _ => anyhow!("cannot listen on {address} ({error}); set another `listen` under [http]"),
     })
-}
-
-/// The configured API token, or else the one that is made once and kept in `data_dir`.
-pub fn token(config: &ConfigFile) -> Result<Secret> {
-    if let Some(token) = &config.token {
-        return Ok(token.clone());
-    }
-    let path = config.data_dir.join("token");
-    let read_or_make = || {
-        match std::fs::read_to_string(&path) {
-            Ok(kept) if !kept.trim().is_empty() => return Ok(Secret::new(kept.trim())),
-            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-            _ => {}
-        }
-        let token = uuid::Uuid::new_v4().simple().to_string();
-        // A temporary file has mode 0600 from the start.
-        let mut file = tempfile::NamedTempFile::new_in(&config.data_dir)?;
-        writeln!(file, "{token}")?;
-        file.persist(&path)?.sync_all()?;
-        Ok(Secret::new(token))
-    };
-    read_or_make().with_context(|| format!("the API token in {}", path.display()))
 }
 
 /// The first start binds the keys that 0.1 stored to the addresses that are then in effect.
@@ -331,45 +356,16 @@ async fn recover(
     }
 }
 
-/// Serves the schedules, and warns of approvals that guard nothing, until the gateway closes.
-async fn keep_watch(
-    services: Arc<Services>,
-    chat: Arc<Chat>,
-    closing: CancellationToken,
-) -> Result<()> {
-    let watching = async {
-        tokio::join!(
-            services.schedules.keep_time(&*chat, Utc::now),
-            services.operations.watch_approvals()
-        )
-    };
-    closing.run_until_cancelled(watching).await;
-    Ok(())
-}
-
-async fn sweep(store: &Store, keep_days: u32) {
-    let sweeping = async {
-        let now = Utc::now();
-        if let Some(cutoff) = now.checked_sub_signed(TimeDelta::days(keep_days.into()))
-            && keep_days > 0
-            && let removed @ 1.. = store.expire_runs(cutoff).await?
-        {
-            tracing::info!(removed, "runs older than keep_days are gone");
-        }
-        store.expire_traces(now).await
-    };
-    if let Err(error) = sweeping.await {
-        tracing::warn!("old data could not be removed: {error}");
-    }
-}
-
-async fn expire(store: Store, settings: Settings, closing: CancellationToken) -> Result<()> {
-    let sweeping = async {
-        loop {
-            tokio::time::sleep(EXPIRE_EVERY).await;
-            sweep(&store, settings.now().keep_days).await;
+/// Follows the settings of other nodes. A server also does the chores, and warns
+/// of approvals that guard nothing.
+async fn keep_watch(role: Role, services: Arc<Services>, chat: Arc<Chat>, store: Store) {
+    let serving = async {
+        if role == Role::Server {
+            tokio::join!(
+                chores::do_chores(&services, &chat, &store),
+                services.operations.watch_approvals()
+            );
         }
     };
-    closing.run_until_cancelled(sweeping).await;
-    Ok(())
+    tokio::join!(services.settings.follow_other_nodes(), serving);
 }

@@ -8,6 +8,7 @@ use std::{error::Error, net::IpAddr, time::Duration};
 
 pub use backoff::Backoff;
 use reqwest::{Client, ClientBuilder, Proxy, Url, redirect};
+pub use trust::{tls_config, unverified_tls_config};
 
 use crate::finding::Finding;
 

@@ -38,6 +38,53 @@ pub fn tls_config() -> ClientConfig {
     config
 }
 
+/// The same, but it takes any certificate. It keeps out who only listens, and nobody else.
+pub fn unverified_tls_config() -> ClientConfig {
+    let mut config = tls_config();
+    config
+        .dangerous()
+        .set_certificate_verifier(Arc::new(AnyCertificate));
+    config
+}
+
+#[derive(Debug)]
+struct AnyCertificate;
+
+impl ServerCertVerifier for AnyCertificate {
+    fn verify_server_cert(
+        &self,
+        _: &CertificateDer<'_>,
+        _: &[CertificateDer<'_>],
+        _: &ServerName<'_>,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        LazyVerifier.verify_tls12_signature(message, certificate, signed)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        LazyVerifier.verify_tls13_signature(message, certificate, signed)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        LazyVerifier.supported_verify_schemes()
+    }
+}
+
 struct Authorities {
     verifier: Arc<WebPkiServerVerifier>,
     /// Why `SSL_CERT_FILE` is of no use, if it is set and is not.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Agent, AgentId, Answer, Event, Phase, Question, Run, Surroundings, plan};
 use crate::team::{fold, role_in_chinese};
 
@@ -9,7 +11,7 @@ use crate::team::{fold, role_in_chinese};
 const LONGEST_NAME_CHARS: usize = 200;
 
 /// A person's word to a run, from any channel.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Order {
     Stop,
     Continue,
@@ -37,7 +39,7 @@ pub enum Order {
 }
 
 /// What a person says to an open question.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Response {
     Approve,
     Deny {
@@ -60,7 +62,7 @@ impl Response {
 }
 
 /// Why an order does not fit the run as it stands. A refused order changes nothing.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 pub enum Refusal {
     #[error("the run has ended")]
     Ended,

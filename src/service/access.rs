@@ -187,6 +187,25 @@ impl Access {
         self.store.sign_in(digest, until).await
     }
 
+    /// Lets other nodes take the link that this one has printed, by the digest of its code.
+    pub async fn share_link(&self, digest: &str, until: DateTime<Utc>) -> Result<()> {
+        match self.store.cluster() {
+            Some(_) => self.store.sign_in(format!("link/{digest}"), until).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Whether any node has printed this link, which is then used up. `None` with a store that one process holds.
+    pub async fn take_shared_link(&self, digest: &str) -> Result<Option<bool>> {
+        let Some(_one_at_a_time) = self.store.lock("links").await? else {
+            return Ok(None);
+        };
+        let key = format!("link/{digest}");
+        let is_unused = self.store.is_signed_in(&key).await?;
+        self.store.sign_out(key).await?;
+        Ok(Some(is_unused))
+    }
+
     /// Whether the browser has signed in, and its time has not run out.
     pub async fn is_signed_in(&self, digest: &str) -> Result<bool> {
         self.store.is_signed_in(digest).await

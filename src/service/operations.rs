@@ -14,7 +14,7 @@ use crate::{
     finding::Finding,
     model::LiveModels,
     run::Cause,
-    store::{Result, Store},
+    store::{Node, Result, Store},
     team::Team,
 };
 
@@ -48,6 +48,12 @@ impl Operations {
     /// Why writes to the store fail, if they do.
     pub fn store_trouble(&self) -> Option<String> {
         self.store.trouble()
+    }
+
+    /// `None` with a store that one process holds.
+    pub fn serving_nodes(&self) -> Option<Vec<Node>> {
+        let nodes = self.store.cluster()?.nodes();
+        Some(nodes.into_iter().filter(|node| node.serves).collect())
     }
 
     /// Says so if the default model's key was refused, and no call with it has succeeded since.

@@ -9,7 +9,7 @@ use tokio::sync::Mutex;
 use crate::{
     config::{Channel, Config, Key, Lock, PatchError, Settings},
     finding::Finding,
-    store::{Store, StoreError},
+    store::{Store, StoreError, Topic, next_look},
 };
 
 /// Why the settings stay as they were.
@@ -68,6 +68,10 @@ impl SettingsService {
         let service = self.clone();
         to_its_end(async move {
             let _turn = service.turn.lock().await;
+            let other_nodes_wait = service.store.lock("settings").await?;
+            if other_nodes_wait.is_some() {
+                service.take_in_stored().await?;
+            }
             let before = service.settings.now();
             let mut config = before.patched(&patch)?;
             if config.stored() == before.stored() {
@@ -122,6 +126,44 @@ impl SettingsService {
             .ok_or_else(closing)?
             .try_channel(channel)
             .await
+    }
+
+    /// Puts in effect what other nodes store. It returns only with a store that one process holds.
+    pub async fn follow_other_nodes(&self) {
+        let Some(cluster) = self.store.cluster() else {
+            return;
+        };
+        let mut wakes = cluster.wakes(Topic::Settings);
+        let mut logged = None;
+        loop {
+            next_look(&mut wakes).await;
+            let _turn = self.turn.lock().await;
+            match self.take_in_stored().await {
+                Err(SettingsError::Invalid { problem, .. })
+                    if logged.as_ref() != Some(&problem) =>
+                {
+                    tracing::error!("this node's settings stay as they were: {problem}");
+                    logged = Some(problem);
+                }
+                Ok(()) => logged = None,
+                // The heartbeat logs an outage.
+                Err(_) => {}
+            }
+        }
+    }
+
+    async fn take_in_stored(&self) -> Result<(), SettingsError> {
+        let before = self.settings.now();
+        let stored = self.store.settings().await?;
+        if stored == *before.stored() {
+            return Ok(());
+        }
+        let mut config = before.file().over(stored).map_err(invalid)?;
+        config.keep_fixed_keys_of(&before);
+        self.check(&config)?;
+        tracing::info!("another node has changed the stored settings");
+        self.put_in_effect(&before, config).await;
+        Ok(())
     }
 
     fn follower(&self) -> Option<Arc<dyn Follower>> {

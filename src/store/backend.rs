@@ -10,6 +10,7 @@ use super::{
     alerts::AlertStore,
     blobs::BlobStore,
     channels::ChannelStore,
+    cluster::Cluster,
     error::Result,
     inbox::InboxStore,
     known_chats::KnownChatStore,
@@ -86,6 +87,11 @@ pub trait Backend:
 
     /// Whether writes fail, and would work in a new process.
     async fn needs_restart(&self) -> bool;
+
+    /// How to divide the work with other processes. `None` for a store that one process holds.
+    fn cluster(self: Arc<Self>) -> Option<Arc<dyn Cluster>> {
+        None
+    }
 
     /// Makes the next reads of runs' events fail as in an outage.
     #[cfg(test)]

@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use ring::digest::{SHA256, digest};
 
 use super::error::Result;
-use crate::run::Blob;
+use crate::run::{Blob, Event, Record, Run};
 
 /// How long bytes wait for a run to name them.
 pub const KEEP_UNCLAIMED_BLOBS: TimeDelta = TimeDelta::days(1);
@@ -21,6 +21,23 @@ pub trait BlobStore {
 
     /// `None` once it has expired.
     async fn blob(&self, blob: &Blob) -> Result<Option<Vec<u8>>>;
+}
+
+/// The run's blobs, if one of `records` may be the first to name any.
+pub fn newly_named<'a>(run: &'a Run, records: &[Record]) -> Vec<&'a Blob> {
+    let names_blobs = |record: &Record| {
+        matches!(
+            record.event,
+            Event::Created(_) | Event::Attached(_) | Event::Read { .. }
+        )
+    };
+    if !records.iter().any(names_blobs) {
+        return Vec::new();
+    }
+    run.attachments
+        .iter()
+        .filter_map(|file| file.blob.as_ref())
+        .collect()
 }
 
 /// The name that these bytes have in any store.

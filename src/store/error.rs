@@ -34,9 +34,16 @@ pub enum StoreError {
          backup into a new data_dir, or delete {file} to go on with what is left"
     )]
     LostWrites { until: DateTime<Utc>, file: PathBuf },
+    #[error(
+        "this database has the tables of version {found}, from a newer teamgate; this one reads \
+         version {supported}, so upgrade it"
+    )]
+    NewerTables { found: u64, supported: u64 },
+    #[error("`url` under [store] cannot be used: {0}")]
+    BadAddress(String),
     #[error("a restore into this store was interrupted; run it again")]
     RestoreInterrupted,
-    #[error("this store holds data; restore into a new data_dir")]
+    #[error("this store holds data; restore into a new data_dir, or an empty database")]
     HoldsData,
     /// The file is no whole backup.
     #[error("{0}")]

@@ -7,7 +7,9 @@ use tokio::sync::oneshot;
 use super::{
     access::Admissions,
     backend::Backend,
+    cluster::{Cluster, Lock},
     error::{Result, StoreError},
+    postgres::PostgresStore,
     receipts::Receipt,
     sessions::{Exchange, Session},
     sled::SledStore,
@@ -17,6 +19,7 @@ use super::{
 use crate::{
     identity::SessionId,
     run::{Record, Run, RunId, Summary},
+    secret::Secret,
     team::{Invalid, Team},
 };
 
@@ -36,6 +39,24 @@ impl Store {
     /// Opens or creates the store under `data_dir`, and migrates one of an older format.
     pub fn open(data_dir: &Path) -> Result<Self> {
         Ok(Self::on(Arc::new(SledStore::open(data_dir)?)))
+    }
+
+    /// Connects to the PostgreSQL database at `url`, and creates or migrates its tables.
+    pub async fn connect(url: &Secret) -> Result<Self> {
+        Ok(Self::on(PostgresStore::connect(url).await?))
+    }
+
+    /// See [`Backend::cluster`].
+    pub fn cluster(&self) -> Option<Arc<dyn Cluster>> {
+        self.0.clone().cluster()
+    }
+
+    /// Keeps other nodes out of a change that takes several writes. The caller keeps out its own node's tasks.
+    pub async fn lock(&self, name: &str) -> Result<Option<Lock>> {
+        match self.cluster() {
+            Some(cluster) => cluster.lock(name).await.map(Some),
+            None => Ok(None),
+        }
     }
 
     pub(super) fn on(backend: Arc<dyn Backend>) -> Self {

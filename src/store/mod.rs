@@ -1,7 +1,7 @@
 //! Everything that outlives the process.
 //!
 //! Each subject's file holds its stored types and the trait that a backend implements for them.
-//! `sled/` is the backend, and `contract/` holds the tests that any backend must pass.
+//! `sled/` and `postgres/` are the backends, and `contract/` holds the tests that any backend must pass.
 //!
 //! Every method is atomic, and one that writes returns once the write would survive a kill.
 //! A list leaves out a damaged record and names it in the log, so that it hides no other.
@@ -12,16 +12,19 @@ mod backend;
 mod backup;
 mod blobs;
 mod channels;
+mod cluster;
 #[cfg(test)]
 mod contract;
 mod error;
 mod handle;
 mod history;
 mod inbox;
+mod keys;
 mod known_chats;
 mod memories;
 mod outage;
 mod outbox;
+mod postgres;
 mod receipts;
 mod runs;
 mod schedules;
@@ -35,6 +38,7 @@ mod transcript;
 mod usage;
 
 pub use access::{Admissions, Stranger};
+pub use cluster::{CapPeriod, Cluster, Lock, Node, Passed, TextPiece, Topic, next_look};
 pub use error::{Result, StoreError};
 pub use handle::Store;
 pub use inbox::NewInput;
@@ -52,6 +56,6 @@ pub use starters::{Starter, Starters};
 pub use talk::{KEEP_TALK, Remark};
 pub use teams::{StoredTeam, TeamError, TeamRevision};
 pub use transcript::Line;
-pub use usage::Tally;
+pub use usage::{Charge, Payer, Tally, UNITS_IN_A_DOLLAR, units};
 
 pub use self::sled::RestoreMark;

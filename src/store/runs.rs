@@ -12,6 +12,8 @@ use crate::{
 
 pub enum Created {
     New(Box<Run>),
+    /// It is new, and another node is to drive it.
+    Elsewhere(RunId),
     /// The same request has been made before.
     Earlier(RunId),
 }
@@ -29,7 +31,8 @@ pub trait RunStore {
     /// Appends the `records` that `run` has just folded. The same write counts `tallies`, marks
     /// the run as due in its chat, and adds `exchange` to its session.
     ///
-    /// Fails with `Conflict` unless the stored run has exactly `expected_events` events. A repeat
+    /// Fails with `Conflict` unless the stored run has exactly `expected_events` events, and no
+    /// other node holds it. A repeat
     /// of the latest append succeeds and changes nothing, so it can be tried again after an outage.
     async fn append(
         &self,

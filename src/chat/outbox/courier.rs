@@ -96,6 +96,10 @@ impl Courier {
                 self.store_effect(effect).await?;
                 self.unstored.pop_front();
             }
+            // The store cannot refuse a send, so a node that may have lost the bot asks first.
+            if let Some(cluster) = self.store.cluster().filter(|_| self.intended.is_some()) {
+                cluster.check_membership().await?;
+            }
             if let Some(request) = self.intended.take() {
                 self.make(&request).await;
                 continue;

@@ -63,9 +63,18 @@ impl Outbox {
         self.store.target(channel, chat, message).await
     }
 
+    /// Whether a courier is at work for the chat.
+    pub fn has_courier(&self, room: &ChatId) -> bool {
+        self.bells.lock().contains_key(room)
+    }
+
     /// Has the chat's courier look at what the store says is due. It returns at once.
     pub fn deliver(self: &Arc<Self>, address: &Address) {
-        let Some(bot) = self.bots.get(&address.channel) else {
+        let Some(bot) = self
+            .bots
+            .get(&address.channel)
+            .filter(|bot| bot.is_served_here())
+        else {
             return;
         };
         let mut bells = self.bells.lock();

@@ -104,9 +104,10 @@ impl Sources {
         if self.services.chats.names_a_person(&address).await? {
             moved_to = moved_to.or(private_chat_with(&address.place.chat, bot).await);
         }
+        let sends_since = bot.taken_over_at().unwrap_or(self.started_at);
         let delivery = PendingDelivery {
             moved_to,
-            is_in_doubt: run.is_some_and(|run| run.created_at < self.started_at),
+            is_in_doubt: run.is_some_and(|run| run.created_at < sends_since),
             ..PendingDelivery::new(due.subject, address, language, record, give_up_at)
         };
         Ok((source, delivery))

@@ -104,10 +104,12 @@ impl Config {
     pub fn keep_fixed_keys_of(&mut self, running: &Config) -> Vec<&'static str> {
         let changed = [
             ("data_dir", self.data_dir != running.data_dir),
+            ("store.url", self.database != running.database),
             ("http.listen", self.http.listen != running.http.listen),
             ("http.token", self.http.token != running.http.token),
         ];
         self.data_dir = running.data_dir.clone();
+        self.database = running.database.clone();
         self.http.listen = running.http.listen;
         self.http.token = running.http.token.clone();
         changed

@@ -24,6 +24,7 @@ impl Config {
     fn resolved_values(&self) -> Value {
         json!({
             "data_dir": self.data_dir.to_string_lossy(),
+            "store": self.database.as_ref().map(|url| json!({"url": url.expose()})),
             "skills_dir": self.skills_dir.to_string_lossy(),
             "http": {
                 "listen": self.http.listen,

@@ -1,24 +1,14 @@
-//! Which caps bind a call, and what the call counts for under each.
+//! Which caps bind a call.
 
 use chrono::{Datelike, Days, Months, NaiveDate};
 use chrono_tz::Tz;
 
 use crate::{
     config::Config,
-    identity::{ChatId, PersonId},
-    run::{Limit, Origin, Usage},
+    identity::ChatId,
+    run::{Limit, Origin},
+    store::{CapPeriod, Payer, UNITS_IN_A_DOLLAR, units},
 };
-
-/// Money is counted in whole units, so that ten calls at 0.1 meet a cap of 1.
-const UNITS_IN_A_DOLLAR: f64 = 1e9;
-
-/// Whose spending is added up. A person's is in tokens, and the others' in money.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Scope {
-    Gateway,
-    Chat(ChatId),
-    Person(PersonId),
-}
 
 /// One cap, in the day or the month that it covers.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,8 +17,8 @@ pub struct Cap {
     pub first_day: NaiveDate,
     /// The first day that it no longer covers.
     pub resets: NaiveDate,
-    pub(super) scope: Scope,
-    /// In the unit of its scope.
+    pub(super) payer: Payer,
+    /// In the unit of its payer.
     pub(super) amount: u64,
 }
 
@@ -61,11 +51,11 @@ impl Cap {
         config: &Config,
         today: NaiveDate,
     ) -> Vec<Self> {
-        let daily = |limit, scope, amount| Self {
+        let daily = |limit, payer, amount| Self {
             limit,
             first_day: today,
             resets: today + Days::new(1),
-            scope,
+            payer,
             amount,
         };
         let limits = &config.limits;
@@ -77,25 +67,34 @@ impl Cap {
                     limit: Limit::MonthlyCost,
                     first_day,
                     resets: first_day + Months::new(1),
-                    scope: Scope::Gateway,
+                    payer: Payer::Gateway,
                     amount: units(dollars),
                 });
             }
             if let Some(dollars) = limits.daily_cost {
-                caps.push(daily(Limit::DailyCost, Scope::Gateway, units(dollars)));
+                caps.push(daily(Limit::DailyCost, Payer::Gateway, units(dollars)));
             }
             if let Some(room) = origin.room()
                 && let Some(dollars) = origin.rules(config).daily_cost
             {
-                let scope = Scope::Chat(room.clone());
-                caps.push(daily(Limit::ChatDailyCost, scope, units(dollars)));
+                let payer = Payer::Chat(room.clone());
+                caps.push(daily(Limit::ChatDailyCost, payer, units(dollars)));
             }
         }
         if !origin.owner {
-            let scope = Scope::Person(origin.person.clone());
-            caps.push(daily(Limit::DailyTokens, scope, limits.daily_tokens));
+            let payer = Payer::Person(origin.person.clone());
+            caps.push(daily(Limit::DailyTokens, payer, limits.daily_tokens));
         }
         caps
+    }
+
+    /// As the store knows it.
+    pub(super) fn period(&self) -> CapPeriod {
+        CapPeriod {
+            payer: self.payer.clone(),
+            days: self.first_day..self.resets,
+            amount: self.amount,
+        }
     }
 
     /// Its amount, for a cap in money.
@@ -105,9 +104,9 @@ impl Cap {
 
     /// The chat that it binds, if it is a chat's.
     pub fn chat(&self) -> Option<&ChatId> {
-        match &self.scope {
-            Scope::Chat(chat) => Some(chat),
-            Scope::Gateway | Scope::Person(_) => None,
+        match &self.payer {
+            Payer::Chat(chat) => Some(chat),
+            Payer::Gateway | Payer::Person(_) => None,
         }
     }
 
@@ -121,22 +120,7 @@ impl Cap {
     }
 }
 
-/// What `usage` adds to each scope that pays for it.
-pub fn charges(person: &PersonId, chat: Option<&ChatId>, usage: &Usage) -> Vec<(Scope, u64)> {
-    let money = units(usage.charge());
-    let mut charges = vec![
-        (Scope::Gateway, money),
-        (Scope::Person(person.clone()), usage.tokens()),
-    ];
-    charges.extend(chat.map(|chat| (Scope::Chat(chat.clone()), money)));
-    charges
-}
-
 /// Where the period of `monthly_cost` begins.
 pub fn first_of_month(day: NaiveDate) -> NaiveDate {
     day - Days::new(day.day0().into())
-}
-
-fn units(dollars: f64) -> u64 {
-    (dollars * UNITS_IN_A_DOLLAR).round() as u64
 }

@@ -11,10 +11,10 @@ use chrono::{Days, NaiveDate};
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, watch};
 
-use super::cap::{Cap, CapAlert, Scope, charges, first_of_month};
+use super::cap::{Cap, CapAlert, first_of_month};
 use crate::{
     run::{Limit, Origin, Usage},
-    store::{Result, Store, Tally},
+    store::{Charge, Payer, Result, Store, Tally},
 };
 
 /// A change of `timezone` can turn the date back by this much.
@@ -35,14 +35,16 @@ struct Shared {
 
 #[derive(Default)]
 struct Books {
-    spent: BTreeMap<NaiveDate, HashMap<Scope, u64>>,
-    reserved: HashMap<Scope, u64>,
+    spent: BTreeMap<NaiveDate, HashMap<Payer, u64>>,
+    reserved: HashMap<Payer, u64>,
+    /// What all nodes together were last known to have spent, by the end of the period, its start and the payer.
+    totals: BTreeMap<(NaiveDate, NaiveDate, Payer), u64>,
 }
 
 /// Counts against the caps until it is dropped.
 pub struct Reservation {
     ledger: Ledger,
-    charges: Vec<(Scope, u64)>,
+    charges: Vec<(Payer, u64)>,
 }
 
 /// Why a call may not begin.
@@ -81,7 +83,7 @@ impl Ledger {
         if caps.iter().any(|cap| books.committed(cap) >= cap.amount) {
             return Err(Obstacle::Reserved);
         }
-        let charges = charges(&origin.person, origin.room(), usage);
+        let charges = Charge::of(&origin.person, origin.room(), usage).by_payer();
         add_to(&mut books.reserved, charges.clone());
         Ok(Reservation {
             ledger: self.clone(),
@@ -92,6 +94,23 @@ impl Ledger {
     /// Counts a call that has ended.
     pub(super) fn add(&self, tally: &Tally) {
         self.0.books.lock().add(tally);
+    }
+
+    /// Takes in what all nodes together have spent under each of the caps.
+    pub(super) fn learn_totals(&self, caps: &[Cap], totals: &[u64]) {
+        let mut books = self.0.books.lock();
+        for (cap, &total) in caps.iter().zip(totals) {
+            while let Some(oldest) = books
+                .totals
+                .first_entry()
+                .filter(|oldest| oldest.key().0 <= cap.first_day)
+            {
+                oldest.remove();
+            }
+            books
+                .totals
+                .insert((cap.resets, cap.first_day, cap.payer.clone()), total);
+        }
     }
 
     /// The first of the caps that is spent. It also raises an alert for each that calls for one.
@@ -130,13 +149,18 @@ impl Ledger {
 impl Books {
     fn spent(&self, cap: &Cap) -> u64 {
         let days = self.spent.range(cap.first_day..cap.resets);
-        days.filter_map(|(_, day)| day.get(&cap.scope))
-            .fold(0, |sum, &amount| sum.saturating_add(amount))
+        let here = days
+            .filter_map(|(_, day)| day.get(&cap.payer))
+            .fold(0, |sum: u64, &amount| sum.saturating_add(amount));
+        let total = self
+            .totals
+            .get(&(cap.resets, cap.first_day, cap.payer.clone()));
+        here.max(total.copied().unwrap_or(0))
     }
 
     /// What is spent or reserved.
     fn committed(&self, cap: &Cap) -> u64 {
-        let reserved = self.reserved.get(&cap.scope).copied().unwrap_or(0);
+        let reserved = self.reserved.get(&cap.payer).copied().unwrap_or(0);
         self.spent(cap).saturating_add(reserved)
     }
 
@@ -144,7 +168,7 @@ impl Books {
         if !self.spent.contains_key(&tally.day) {
             self.spent = self.spent.split_off(&first_day_kept(tally.day));
         }
-        let charges = charges(&tally.person, tally.chat.as_ref(), &tally.usage);
+        let charges = Charge::of(&tally.person, tally.chat.as_ref(), &tally.usage).by_payer();
         add_to(self.spent.entry(tally.day).or_default(), charges);
     }
 }
@@ -152,11 +176,11 @@ impl Books {
 impl Drop for Reservation {
     fn drop(&mut self) {
         let mut books = self.ledger.0.books.lock();
-        for (scope, amount) in &self.charges {
-            if let Some(reserved) = books.reserved.get_mut(scope) {
+        for (payer, amount) in &self.charges {
+            if let Some(reserved) = books.reserved.get_mut(payer) {
                 *reserved = reserved.saturating_sub(*amount);
                 if *reserved == 0 {
-                    books.reserved.remove(scope);
+                    books.reserved.remove(payer);
                 }
             }
         }
@@ -165,9 +189,9 @@ impl Drop for Reservation {
     }
 }
 
-fn add_to(sums: &mut HashMap<Scope, u64>, charges: Vec<(Scope, u64)>) {
-    for (scope, amount) in charges {
-        let sum = sums.entry(scope).or_default();
+fn add_to(sums: &mut HashMap<Payer, u64>, charges: Vec<(Payer, u64)>) {
+    for (payer, amount) in charges {
+        let sum = sums.entry(payer).or_default();
         *sum = sum.saturating_add(amount);
     }
 }

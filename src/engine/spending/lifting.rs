@@ -25,6 +25,11 @@ const LOOK_EVERY: Duration = Duration::from_secs(10);
 pub struct CappedRuns(Mutex<BTreeMap<RunId, (Origin, Limit)>>);
 
 impl CappedRuns {
+    /// Such a run needs no driver until its cap lifts.
+    pub fn contains(&self, id: RunId) -> bool {
+        self.0.lock().contains_key(&id)
+    }
+
     /// Lists the run if it is paused at a cap, and else takes it off the list.
     pub(super) fn update(&self, run: &Run) {
         let mut runs = self.0.lock();
@@ -50,6 +55,11 @@ impl Engine {
             })
         });
         let caps = self.caps_on(&spec.origin, may_cost);
+        if let Some(cluster) = self.store.cluster().filter(|_| !caps.is_empty()) {
+            let periods: Vec<_> = caps.iter().map(Cap::period).collect();
+            self.ledger
+                .learn_totals(&caps, &cluster.spent(&periods).await?);
+        }
         Ok(self.ledger.review(&caps).map(|cap| CapReached {
             limit: cap.limit,
             resets: cap.resets,

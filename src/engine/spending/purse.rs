@@ -1,10 +1,11 @@
 //! One run's way to the ledger and to its shared budget: it admits each call, and books it when it ends.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use tokio::sync::watch;
 
 use super::{
+    cap::Cap,
     ledger::{Obstacle, Reservation},
     shared::SharedBudget,
 };
@@ -12,11 +13,14 @@ use crate::{
     engine::{Engine, layers},
     model::{Layers, Models},
     run::{Caller, Event, Phase, Reading, Run, Usage},
-    store::{Result, Tally},
+    store::{Charge, Result, Tally},
 };
 
 /// Who the trace says has continued a run whose cap was lifted.
 const GATEWAY: &str = "teamgate";
+
+/// The end of a call on another node wakes nobody here.
+const ASK_OTHER_NODES_EVERY: Duration = Duration::from_millis(200);
 
 pub struct Purse {
     engine: Arc<Engine>,
@@ -61,13 +65,13 @@ impl Purse {
 
     /// The events of one decision, unless they begin a call for which there is no room. Then the
     /// run pauses, or gets no event for as long as something in flight may change that.
-    pub fn admit(&mut self, run: &Run, events: Vec<Event>) -> Vec<Event> {
+    pub async fn admit(&mut self, run: &Run, events: Vec<Event>) -> Vec<Event> {
         self.is_held_back = false;
         let Some((caller, reserved)) = events.iter().find_map(Event::call_begun) else {
             return events;
         };
         self.releases.mark_unchanged();
-        match self.reserve(run, caller, reserved) {
+        match self.reserve(run, caller, reserved).await {
             Ok(reservation) => {
                 self.admitted = Some(reservation);
                 events
@@ -87,6 +91,9 @@ impl Purse {
 
     /// Returns once any run's call has ended since the last [`Self::admit`].
     pub async fn room_may_be_free(&mut self) {
+        if self.engine.store.cluster().is_some() {
+            return tokio::time::sleep(ASK_OTHER_NODES_EVERY).await;
+        }
         // The sender lives as long as the engine.
         let _ = self.releases.changed().await;
     }
@@ -127,16 +134,52 @@ impl Purse {
         std::mem::take(&mut self.tallies)
     }
 
-    fn reserve(&self, run: &Run, caller: Caller, usage: Usage) -> Result<Reservation, Obstacle> {
+    async fn reserve(
+        &self,
+        run: &Run,
+        caller: Caller,
+        usage: Usage,
+    ) -> Result<Reservation, Obstacle> {
         let engine = &self.engine;
         let origin = &run.spec.origin;
         let models = engine.models.now();
         let may_cost = usage.charge() > 0.0 || models.may_cost(layers_of(&models, run, caller));
         let caps = engine.caps_on(origin, may_cost);
         let reserve = || engine.ledger.reserve(&caps, origin, &usage);
-        match &self.shared {
+        let reservation = match &self.shared {
             Some(shared) => shared.admit(run, usage, reserve),
             None => reserve(),
+        }?;
+        let on_all_nodes = self.reserve_on_all_nodes(run, &caps, &usage).await;
+        if let (Err(_), Some(shared)) = (&on_all_nodes, &self.shared) {
+            shared.update(run);
+        }
+        on_all_nodes.map(|()| reservation)
+    }
+
+    async fn reserve_on_all_nodes(
+        &self,
+        run: &Run,
+        caps: &[Cap],
+        usage: &Usage,
+    ) -> Result<(), Obstacle> {
+        let Some(cluster) = self.engine.store.cluster().filter(|_| !caps.is_empty()) else {
+            return Ok(());
+        };
+        let origin = &run.spec.origin;
+        let charge = Charge::of(&origin.person, origin.room(), usage);
+        let periods: Vec<_> = caps.iter().map(Cap::period).collect();
+        // An outage is waited out like a cap that is taken up.
+        let room = cluster
+            .reserve(run.id, charge, &periods)
+            .await
+            .map_err(|_| Obstacle::Reserved)?;
+        let ledger = &self.engine.ledger;
+        ledger.learn_totals(caps, &room.spent);
+        match ledger.review(caps) {
+            _ if room.is_granted => Ok(()),
+            Some(cap) => Err(Obstacle::Spent(cap.limit)),
+            None => Err(Obstacle::Reserved),
         }
     }
 

@@ -16,7 +16,7 @@ async fn stored_run(rig: &Rig, goal: &str) -> Run {
     spec.goal = goal.into();
     match rig.engine.store.create_run(spec, None).await.unwrap() {
         Created::New(run) => *run,
-        Created::Earlier(_) => panic!("there was no request"),
+        Created::Earlier(_) | Created::Elsewhere(_) => panic!("there was no request"),
     }
 }
 

@@ -294,7 +294,7 @@ impl Runs {
             Err(StartError::GoalTooLarge)
         } else if spec.goal.trim().is_empty() && spec.attachments.is_empty() {
             Err(StartError::EmptyGoal)
-        } else if self.engine.is_queue_full(spec) {
+        } else if self.engine.is_queue_full(spec).await? {
             Err(StartError::QueueFull)
         } else {
             self.check_may_spend(&spec.origin, spec).await

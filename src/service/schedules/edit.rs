@@ -116,7 +116,7 @@ impl Schedules {
         change: ScheduleChange,
         receipt: Option<Receipt>,
     ) -> Result<Schedule, ScheduleError> {
-        let _editing = self.editing.lock().await;
+        let _editing = self.begin_editing().await?;
         let old = self.get(by, id).await?;
         self.check_may_change(by, &old)?;
         let new = change.applied_to(&old)?;
@@ -142,7 +142,7 @@ impl Schedules {
         id: ScheduleId,
         receipt: Option<Receipt>,
     ) -> Result<(), ScheduleError> {
-        let _editing = self.editing.lock().await;
+        let _editing = self.begin_editing().await?;
         self.check_may_change(by, &self.get(by, id).await?)?;
         self.store.remove_schedule(id, Vec::new(), receipt).await?;
         Ok(())

@@ -21,7 +21,7 @@ use crate::{
     identity::RequestId,
     run::{RunId, ScheduleId},
     service::StartError,
-    store::{Result, Schedule},
+    store::{Result, Schedule, Topic},
 };
 
 /// A time that is this old is missed.
@@ -42,6 +42,10 @@ pub(super) struct Agenda {
 impl Schedules {
     /// Never returns. Dropping it loses no more than a kill does.
     pub async fn keep_time(&self, host: &dyn ScheduleHost, clock: impl Fn() -> DateTime<Utc>) {
+        let mut other_nodes = self
+            .store
+            .cluster()
+            .map(|cluster| cluster.wakes(Topic::Schedules));
         loop {
             let mut agenda = self.attend_all(host, clock()).await;
             sleep(SHORTEST_SLEEP).await;
@@ -54,6 +58,7 @@ impl Schedules {
             tokio::select! {
                 () = sleep(wait) => {}
                 () = self.changed.notified() => {}
+                Some(()) = async { other_nodes.as_mut()?.changed().await.ok() } => {}
                 Some(_) = runs.next() => {}
             }
         }
@@ -85,7 +90,7 @@ impl Schedules {
         now: DateTime<Utc>,
         agenda: &mut Agenda,
     ) -> Result<()> {
-        let _editing = self.editing.lock().await;
+        let _editing = self.begin_editing().await?;
         let Some(mut schedule) = self.store.schedule(id).await? else {
             return Ok(());
         };

@@ -22,14 +22,14 @@ pub use edit::{ScheduleChange, ScheduleDraft};
 pub use error::ScheduleError;
 pub use host::{Report, ScheduleHost};
 pub use outcome::FAILURES_TO_PAUSE;
-use tokio::sync::{Mutex, Notify};
+use tokio::sync::{Mutex, MutexGuard, Notify};
 pub use words::time_in_words;
 
 use super::{Access, Chats, Rules, Runs};
 use crate::{
     config::Settings,
     run::{Origin, ScheduleId},
-    store::{Result, Schedule, Store},
+    store::{Lock, Result, Schedule, Store},
 };
 
 /// The service for schedules. Nothing comes due unless [`Self::keep_time`] is at work.
@@ -66,6 +66,12 @@ impl Schedules {
             editing: Arc::default(),
             changed: Arc::default(),
         }
+    }
+
+    /// Keeps every other change and start out, on this node and the others.
+    async fn begin_editing(&self) -> Result<(MutexGuard<'_, ()>, Option<Lock>)> {
+        let here = self.editing.lock().await;
+        Ok((here, self.store.lock("schedules").await?))
     }
 
     /// Those of the chat in which this person asks, or with no chat all. The oldest first.

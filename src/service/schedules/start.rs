@@ -23,7 +23,7 @@ impl Schedules {
         key: Option<RequestId>,
         host: &dyn ScheduleHost,
     ) -> Result<Option<Watch>, ScheduleError> {
-        let _editing = self.editing.lock().await;
+        let _editing = self.begin_editing().await?;
         let mut schedule = self.get(by, id).await?;
         self.check_may_change(by, &schedule)?;
         if let Some(key) = &key

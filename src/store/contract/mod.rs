@@ -15,8 +15,8 @@ pub mod whole;
 /// Declares a test for each case. `$new_store` is an async function that returns an empty store,
 /// and a value that keeps its files or its database until it is dropped.
 macro_rules! contract_tests {
-    ($new_store:path) => {
-        $crate::store::contract::contract_tests! { $new_store:
+    ($(#[$attribute:meta])? $new_store:path) => {
+        $crate::store::contract::contract_tests! { [$(#[$attribute])?] $new_store:
             teams::names_are_unique_and_a_save_is_all_or_nothing,
             teams::a_change_that_fails_saves_nothing,
             teams::a_deleted_starter_stays_deleted,
@@ -48,20 +48,23 @@ macro_rules! contract_tests {
         }
 
         #[tokio::test]
+        $(#[$attribute])?
         async fn a_backup_is_restored_whole_or_not_at_all() {
             let (used, _used_files) = $new_store().await;
             let (fresh, _fresh_files) = $new_store().await;
             $crate::store::contract::whole::a_backup_is_restored_whole_or_not_at_all(used, fresh).await;
         }
     };
-    ($new_store:path: $($subject:ident::$case:ident,)+) => {
-        $(
-            #[tokio::test]
-            async fn $case() {
-                let (store, _files) = $new_store().await;
-                $crate::store::contract::$subject::$case(store).await;
-            }
-        )+
+    ($attributes:tt $new_store:path: $($subject:ident::$case:ident,)+) => {
+        $($crate::store::contract::contract_tests!(@case $attributes $new_store: $subject::$case);)+
+    };
+    (@case [$(#[$attribute:meta])?] $new_store:path: $subject:ident::$case:ident) => {
+        #[tokio::test]
+        $(#[$attribute])?
+        async fn $case() {
+            let (store, _files) = $new_store().await;
+            $crate::store::contract::$subject::$case(store).await;
+        }
     };
 }
 

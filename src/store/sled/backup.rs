@@ -2,7 +2,10 @@
 
 use std::{fs::File, io::Seek};
 
-use super::{keys, migration, table::Reader};
+use super::{
+    keys, migration,
+    table::{Reader, Table},
+};
 use crate::store::{
     backup::{BackupWriter, read_backup},
     error::Result,
@@ -24,6 +27,17 @@ pub fn write(db: &Reader, file: File) -> Result<u64> {
         }
     }
     backup.finish()
+}
+
+/// The same backup in the present format. Migrations work on a tree, so it passes through a temporary one.
+pub fn migrate_backup(file: File) -> Result<File> {
+    let folder = tempfile::tempdir()?;
+    let db = Table::new(sled::open(folder.path())?).reader();
+    restore(&db, file)?;
+    let mut migrated = tempfile::tempfile()?;
+    write(&db, migrated.try_clone()?)?;
+    migrated.rewind()?;
+    Ok(migrated)
 }
 
 /// Checks the whole file before it writes anything. Returns the number of records.

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{database::SledStore, keys, table::Tx};
 use crate::{
-    run::{Blob, Event, Record, Run, RunId},
+    run::{Blob, Record, Run, RunId},
     store::{
-        blobs::{BlobStore, KEEP_UNCLAIMED_BLOBS, blob_of},
+        blobs::{BlobStore, KEEP_UNCLAIMED_BLOBS, blob_of, newly_named},
         error::{Result, StoreError, unless_damaged},
     },
 };
@@ -83,16 +83,7 @@ impl BlobStore for SledStore {
 
 /// Makes the run a holder of its attachments' blobs, if one of `records` may name a new one.
 pub fn hold(tx: &mut Tx, run: &Run, records: &[Record]) -> Result<()> {
-    let names_blobs = |record: &Record| {
-        matches!(
-            record.event,
-            Event::Created(_) | Event::Attached(_) | Event::Read { .. }
-        )
-    };
-    if !records.iter().any(names_blobs) {
-        return Ok(());
-    }
-    for blob in run.attachments.iter().filter_map(|file| file.blob.as_ref()) {
+    for blob in newly_named(run, records) {
         if let Some(mut head) = tx.get_readable::<BlobHead>(&keys::blob_head(blob))? {
             head.unclaimed_since = None;
             tx.put(&keys::blob_head(blob), &head);

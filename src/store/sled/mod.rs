@@ -12,7 +12,6 @@ mod database;
 mod expiry;
 mod folder;
 mod inbox;
-mod keys;
 mod known_chats;
 mod memories;
 mod migration;
@@ -32,5 +31,8 @@ mod usage;
 mod watermark;
 mod writer;
 
+use super::keys;
+
+pub use backup::migrate_backup;
 pub use database::SledStore;
 pub use folder::RestoreMark;

@@ -1,4 +1,4 @@
-//! Every key of the tree. Its first segment says what the value is.
+//! The key of every record, in a backup and in sled's tree. Its first segment says what the value is.
 //!
 //! A name in the plural gives the prefix of a range, which ends in `/`.
 
@@ -253,6 +253,22 @@ fn subject(subject: Subject) -> String {
         Subject::Notice(number) => format!("n{}", padded(number)),
         Subject::Run(id) => format!("r{}", padded(id.0)),
         Subject::Approvals(id, owner) => format!("{}{owner}", approvals(id)),
+    }
+}
+
+/// The subject that ends a `due` or `delivery` key.
+pub fn subject_named(name: &str) -> Option<Subject> {
+    match name.split_at_checked(1)? {
+        ("n", number) => number.parse().ok().map(Subject::Notice),
+        ("r", id) => id.parse().ok().map(RunId).map(Subject::Run),
+        ("q", rest) => {
+            let (id, owner) = rest.split_once('-')?;
+            Some(Subject::Approvals(
+                RunId(id.parse().ok()?),
+                owner.parse().ok()?,
+            ))
+        }
+        _ => None,
     }
 }
 
