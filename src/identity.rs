@@ -121,6 +121,11 @@ impl RequestId {
         Self(format!("chat/{channel}/{}", escape_segment(input)))
     }
 
+    /// One task of one round of an eval.
+    pub fn of_trial(eval: &str, round: i64, number: usize) -> Self {
+        Self(format!("eval/{eval}/{round}/{number}"))
+    }
+
     /// For a request that brings no key, and that the gateway itself may have to repeat.
     pub fn random() -> Self {
         Self(format!("own/{}", uuid::Uuid::new_v4().simple()))

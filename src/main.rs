@@ -8,6 +8,7 @@ mod command;
 mod config;
 mod console;
 mod engine;
+mod eval;
 mod finding;
 mod gateway;
 mod identity;

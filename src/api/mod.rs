@@ -5,6 +5,7 @@ mod auth;
 mod chats;
 mod destination;
 mod error;
+mod evals;
 mod events;
 mod extract;
 mod hooks;
@@ -76,6 +77,7 @@ pub fn routers(app: &App, undocumented: Router<App>) -> Routers {
         .merge(sessions::routes())
         .merge(send::routes())
         .merge(runs::routes())
+        .merge(evals::routes())
         .merge(events::routes())
         .merge(openai::routes())
         .merge(metrics::routes())

@@ -5,6 +5,7 @@ mod backup;
 mod chat;
 mod client;
 mod doctor;
+mod eval;
 mod log;
 mod models;
 mod output;
@@ -56,6 +57,8 @@ enum Command {
     /// List, add, change or run schedules: work and reminders that come due by the clock
     #[command(alias = "schedules")]
     Schedule(Box<schedule::Schedules>),
+    /// Find out whether a team beats one call, or another team, on the tasks of a file
+    Eval(eval::Comparison),
     /// Add up calls, tokens and cost
     Usage(usage::UsageRange),
     /// Manage teams
@@ -149,6 +152,14 @@ async fn execute(
         Command::Runs(runs) => {
             return with_client(config()?, runs.role(), async |client| {
                 runs.execute(client, output).await
+            })
+            .await;
+        }
+        Command::Eval(comparison) => {
+            let config = config()?;
+            let plan = comparison.read_plan()?;
+            return with_client(config, Role::Host, async |client| {
+                comparison.execute(plan, client, output).await
             })
             .await;
         }

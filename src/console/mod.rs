@@ -7,6 +7,7 @@ mod chat;
 mod chats;
 mod chinese;
 mod editor;
+mod evals;
 mod failures;
 mod graph;
 mod layout;
@@ -88,6 +89,8 @@ pub fn pages(console: &Arc<Console>) -> Router {
         .route("/teams/{id}", get(editor::page).post(editor::submit))
         .route("/teams/{id}/copy", post(teams::copy))
         .route("/teams/{id}/delete", post(teams::delete))
+        .route("/evals", get(evals::list))
+        .route("/evals/{id}", get(evals::page))
         .route("/runs", get(runs::list))
         .route("/runs/{id}", get(run::page).post(run::orders::obey))
         .route("/runs/{id}/prompts/{call}", get(run::calls::prompt_of))

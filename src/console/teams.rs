@@ -31,6 +31,7 @@ pub async fn list(visit: Visit) -> Answer {
         "在任何对话里用 @ 加名称即可调用。",
     );
     let actions = html! {
+        a.button href="/evals" { (icon("usage")) (visit.t("Evals", "评测")) }
         button data-opens="import" { (icon("upload")) (visit.t("Import", "导入")) }
         a.button href="/teams/export" download="teams.toml" {
             (icon("download")) (visit.t("Export all", "全部导出"))

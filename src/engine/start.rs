@@ -35,6 +35,15 @@ impl Engine {
             .map_err(|error| StoreError::Io(error.to_string()))?
     }
 
+    /// Sets going a run that an earlier command has left. Only a server does that by itself.
+    pub async fn go_on_with(self: &Arc<Self>, id: RunId) -> Result<()> {
+        let nodes = self.store.cluster().map(|cluster| cluster.nodes());
+        if !nodes.unwrap_or_default().iter().any(|node| node.serves) {
+            self.resume(id).await?;
+        }
+        Ok(())
+    }
+
     /// Whether as many runs already wait in this one's lane, or in all, as may.
     pub async fn is_queue_full(&self, spec: &Spec) -> Result<bool> {
         self.queue.is_full(&self.store, spec).await

@@ -60,11 +60,19 @@ pub struct Summary {
     /// The stored team that it was started from. Version 0.1 did not store it.
     #[serde(default)]
     pub team_id: Option<String>,
+    /// An eval has started it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_trial: bool,
     pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
 }
 
 impl Summary {
+    /// Whether it stands in the list of runs.
+    pub fn is_listed(&self) -> bool {
+        self.kind == Kind::Team && !self.is_trial
+    }
+
     /// Whether it was asked for in this topic of its chat.
     pub fn is_in_topic(&self, topic: &str) -> bool {
         self.topic.as_deref() == Some(topic)
@@ -193,6 +201,7 @@ impl Run {
                 .model_source
                 .as_ref()
                 .and_then(|source| source.team.clone()),
+            is_trial: self.spec.is_trial,
             created_at: self.created_at,
             updated_at: self.updated_at,
         }

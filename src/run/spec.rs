@@ -84,6 +84,9 @@ pub struct Spec {
     pub parent: Option<RunId>,
     #[serde(default, skip_serializing_if = "Terms::is_empty")]
     pub terms: Terms,
+    /// An eval has started it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_trial: bool,
 }
 
 /// Every turn of a session stores its team, so the members' fields that have their default are left out.

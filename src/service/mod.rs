@@ -7,6 +7,7 @@ mod access;
 mod alerts;
 mod chats;
 pub mod doctor;
+mod evals;
 mod hooks;
 mod memories;
 mod models;
@@ -27,6 +28,7 @@ use std::sync::Arc;
 pub use access::{Access, Admit, Standing, TERMINAL_CHANNEL, WEB_CHANNEL};
 pub use alerts::{Alert, Alerts};
 pub use chats::{AddressError, Chats};
+pub use evals::{EvalError, EvalPlan, Evals};
 pub use hooks::{HookDelivery, HookError, Hooks};
 pub use memories::{MAX_FACT_CHARS, Memories, MemoryError, Scope, Tell};
 pub use models::ModelSettings;
@@ -56,6 +58,7 @@ pub struct Services {
     pub access: Access,
     pub alerts: Alerts,
     pub chats: Chats,
+    pub evals: Evals,
     pub hooks: Hooks,
     pub memories: Memories,
     pub models: ModelSettings,
@@ -97,6 +100,11 @@ impl Services {
         };
         Self {
             alerts: Alerts::new(store.clone(), chats.clone(), models.clone(), engine.clone()),
+            evals: Evals {
+                store: store.clone(),
+                models: model_settings.clone(),
+                runs: runs.clone(),
+            },
             hooks: Hooks::new(chats.clone(), runs.clone()),
             operations: Operations::new(settings.clone(), store.clone(), models, engine),
             schedules: Schedules::new(

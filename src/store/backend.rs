@@ -12,6 +12,7 @@ use super::{
     channels::ChannelStore,
     cluster::Cluster,
     error::Result,
+    evals::EvalStore,
     inbox::InboxStore,
     known_chats::KnownChatStore,
     memories::MemoryStore,
@@ -52,6 +53,7 @@ pub trait Backend:
     + KnownChatStore
     + MemoryStore
     + ScheduleStore
+    + EvalStore
     + SettingsStore
     + Send
     + Sync

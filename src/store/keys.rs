@@ -41,6 +41,7 @@ pub const ALERTS: &str = "alert/";
 pub const RECENT_SESSIONS: &str = "recent/";
 pub const MEMORIES: &str = "memory/";
 pub const SCHEDULES: &str = "schedule/";
+pub const EVALS: &str = "eval/";
 pub const KNOWN_CHATS: &str = "chat/";
 pub const INPUTS: &str = "input/";
 pub const SEEN: &str = "seen/";
@@ -49,6 +50,18 @@ pub const DUE: &str = "due/";
 pub const UNDELIVERED: &str = "undelivered/";
 pub const STRANGERS: &str = "stranger/";
 pub const SIGN_INS: &str = "sign-in/";
+
+pub fn eval(id: &str) -> String {
+    format!("{EVALS}{id}")
+}
+
+pub fn trials(eval: &str) -> String {
+    prefix("trial", &[eval])
+}
+
+pub fn trial(eval: &str, number: usize) -> String {
+    trials(eval) + &padded(number as u64)
+}
 
 /// A number in a key, padded so that keys sort by it.
 pub fn padded(number: u64) -> String {

@@ -16,6 +16,7 @@ mod cluster;
 #[cfg(test)]
 mod contract;
 mod error;
+mod evals;
 mod handle;
 mod history;
 mod inbox;
@@ -38,6 +39,7 @@ mod transcript;
 mod usage;
 
 pub use access::{Admissions, Stranger};
+pub use blobs::blob_of;
 pub use cluster::{CapPeriod, Cluster, Lock, Node, Passed, TextPiece, Topic, next_look};
 pub use error::{Result, StoreError};
 pub use handle::Store;

@@ -76,6 +76,7 @@ pub fn follow_up(run: &Run, until: Source, question: Arc<str>, origin: Origin) -
         origin,
         session: None,
         parent: None,
+        is_trial: false,
         terms: Default::default(),
     }
 }

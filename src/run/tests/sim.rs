@@ -54,6 +54,7 @@ pub fn spec(team: Team) -> Spec {
         origin: Origin::operator(Language::En),
         session: None,
         parent: None,
+        is_trial: false,
         terms: Default::default(),
     }
 }

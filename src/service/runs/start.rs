@@ -38,6 +38,12 @@ pub enum Work<'a> {
     },
     /// One call on a stored team's model, with no tools and no memory, for a client's own needs such as a title.
     Chore { team_name: String, prompt: String },
+    /// One run of an eval, which no list shows. A single call has the kind of a follow-up.
+    Trial {
+        stored: StoredTeam,
+        kind: Kind,
+        goal: String,
+    },
     /// The author of one result answers a question about it, remembering its work.
     FollowUp {
         about: &'a Run,
@@ -167,6 +173,11 @@ impl Runs {
                     ..self.stored_team_spec(stored, prompt, request)
                 }
             }
+            Work::Trial { stored, kind, goal } => Spec {
+                kind,
+                is_trial: true,
+                ..self.stored_team_spec(stored, goal, request)
+            },
             Work::Turn { assistant, message } => {
                 self.plain_spec(Kind::Assistant, assistant.clone(), message, request)
             }
@@ -278,6 +289,7 @@ impl Runs {
             origin: request.origin.clone(),
             session: session.map(|session| session.id.clone()),
             parent: None,
+            is_trial: false,
             terms: Default::default(),
         }
     }

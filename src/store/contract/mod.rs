@@ -3,6 +3,7 @@
 pub mod alerts;
 pub mod chats;
 pub mod conversation;
+pub mod evals;
 pub mod memories;
 pub mod runs;
 pub mod samples;
@@ -44,6 +45,7 @@ macro_rules! contract_tests {
             schedules::a_chat_holds_only_so_many_schedules,
             conversation::bytes_are_stored_once_and_go_with_the_last_run_that_names_them,
             conversation::the_last_remarks_are_kept_for_a_day_or_until_their_session_is_left,
+            evals::an_eval_is_replaced_and_removed_with_its_trials,
             whole::expiry_takes_only_what_is_over,
         }
 

@@ -14,6 +14,7 @@ mod cluster;
 mod column;
 mod connection;
 mod database;
+mod evals;
 mod expiry;
 mod holding;
 mod inbox;

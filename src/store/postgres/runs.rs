@@ -259,7 +259,7 @@ impl PostgresStore {
 pub async fn add_run(tx: &Transaction, summary: &Summary, queue: Option<&str>) -> Result<()> {
     let arguments = args![
         summary.id,
-        summary.kind == Kind::Team,
+        summary.is_listed(),
         summary.room,
         queue,
         summary.status.has_ended(),

@@ -9,6 +9,7 @@ mod backup;
 mod blobs;
 mod channels;
 mod database;
+mod evals;
 mod expiry;
 mod folder;
 mod inbox;

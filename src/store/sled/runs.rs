@@ -40,7 +40,7 @@ impl RunStore for SledStore {
                 tx.put(&keys::run_of_request(&request), &id);
                 tx.put(&keys::request_of_run(id), &request);
             }
-            if run.spec.kind == Kind::Team {
+            if run.summary().is_listed() {
                 tx.put(&keys::listed_run(id), &id);
             }
             if let Some(room) = run.spec.origin.room() {

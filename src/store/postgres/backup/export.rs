@@ -49,6 +49,13 @@ pub const EXPORTS: &[Export] = &[
         body(row, row.text(1))
     }),
     export!("SELECT body FROM teams ORDER BY id", team),
+    export!("SELECT body, id FROM evals ORDER BY id", |row| {
+        body(row, keys::eval(&row.text(1)))
+    }),
+    export!(
+        "SELECT body, eval, number FROM trials ORDER BY eval, number",
+        |row| { body(row, keys::trial(&row.text(1), row.count(2) as usize)) }
+    ),
     export!(
         "SELECT summary, id IN (SELECT run FROM open_runs) FROM runs ORDER BY id",
         run
@@ -209,7 +216,7 @@ fn team(row: &Row) -> Result<Vec<Record>> {
 fn run(row: &Row) -> Result<Vec<Record>> {
     let run: Summary = row.json(0)?;
     let mut records = body(row, keys::summary(run.id))?;
-    if run.kind == Kind::Team {
+    if run.is_listed() {
         records.push(record(keys::listed_run(run.id), &run.id));
     }
     if let Some(room) = &run.room {

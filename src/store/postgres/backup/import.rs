@@ -160,6 +160,11 @@ impl<'a> Import<'a> {
                 )
                 .await
             }
+            "eval" => evals::put_eval(tx, &record.read()?).await,
+            "trial" => {
+                let [eval, _number] = record.parts()?;
+                evals::add_trial(tx, &eval, &record.read()?).await
+            }
             "schedule" => schedules::put_schedule(tx, &record.read()?).await,
             _ => Err(StoreError::BadBackup(format!(
                 "it has a record of the unknown kind '{kind:.40}'"

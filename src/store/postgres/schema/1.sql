@@ -180,3 +180,6 @@ CREATE UNLOGGED TABLE live_text (
     body text NOT NULL,
     PRIMARY KEY (run, number)
 );
+
+CREATE TABLE evals (id text COLLATE "C" PRIMARY KEY, body text NOT NULL);
+CREATE TABLE trials (eval text, number bigint, body text NOT NULL, PRIMARY KEY (eval, number));
