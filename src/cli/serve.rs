@@ -1,6 +1,9 @@
 //! `teamgate serve`.
 
-use std::{convert::Infallible, time::Duration};
+use std::{
+    convert::Infallible,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, bail};
 
@@ -8,10 +11,12 @@ use super::signals::{Hangups, Signals};
 use crate::{
     config::ConfigFile,
     gateway::{self, Found, Gateway, Role},
+    secret::Secret,
     service::SettingsService,
-    store::Store,
+    store::{Store, StoreError},
 };
 
+const PATIENCE_WITH_A_DATABASE: Duration = Duration::from_secs(5);
 const LOOK_FOR_ROOM: Duration = Duration::from_secs(2);
 
 pub async fn serve(file: ConfigFile) -> Result<()> {
@@ -72,10 +77,23 @@ fn start_anew() -> Result<()> {
     bail!("the store can no longer be written; start teamgate again")
 }
 
+/// Waits a little for a database that is starting, as it often does together with its nodes.
+async fn connect(url: &Secret) -> Result<Store> {
+    let deadline = Instant::now() + PATIENCE_WITH_A_DATABASE;
+    loop {
+        match Store::connect(url).await {
+            Err(StoreError::Io(_)) if Instant::now() < deadline => {
+                tokio::time::sleep(Duration::from_millis(250)).await;
+            }
+            connected => return Ok(connected?),
+        }
+    }
+}
+
 /// Waits for a command that holds the store, but not for another server.
 async fn hold_store(file: &ConfigFile) -> Result<Store> {
     if let Some(url) = &file.database {
-        return Ok(Store::connect(url).await?);
+        return connect(url).await;
     }
     let mut waited_for = None;
     loop {

@@ -3,8 +3,10 @@
 mod api;
 mod chat;
 mod cli;
+mod cluster;
 mod conformance;
 mod discord;
+mod eval;
 #[cfg(target_os = "linux")]
 mod faults;
 mod formats;

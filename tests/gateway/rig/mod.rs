@@ -3,6 +3,7 @@
 pub mod discord;
 pub mod gateway;
 pub mod model;
+pub mod postgres;
 pub mod services;
 pub mod telegram;
 

@@ -17,8 +17,9 @@ use crate::rig::{
     Fault, Platform, Shown,
     discord::{self, Discord},
     eventually,
-    gateway::{Gateway, MODEL_KEY},
+    gateway::{Gateway, MODEL_KEY, signal},
     model::Model,
+    postgres::{Database, crash_server},
     telegram::{self, Telegram},
 };
 
@@ -28,8 +29,15 @@ const REQUESTS: usize = 2 * MODES.len();
 /// After a round's last fault.
 const PATIENCE: Duration = Duration::from_secs(120);
 
+/// Long enough for the other nodes to take a frozen one for gone.
+const LONG_FREEZE: Duration = Duration::from_secs(32);
+
 pub struct Lane {
+    /// The node that the next fault hits.
     pub gateway: Gateway,
+    /// Empty without a database.
+    other_nodes: Vec<Gateway>,
+    database: Option<Database>,
     telegram: Telegram,
     discord: Discord,
     ledger: Arc<Mutex<Ledger>>,
@@ -50,6 +58,9 @@ enum Move {
     DropSocket,
     SpoilTelegram,
     SpoilDiscord,
+    Freeze,
+    CutConnections,
+    CrashDatabase,
 }
 
 /// Each mode has its own person and chat, so that no rate limit makes the soak wait.
@@ -58,7 +69,8 @@ fn person(mode: usize) -> i64 {
 }
 
 impl Lane {
-    pub async fn start(seed: u64) -> Self {
+    /// With a database, the gateway is three nodes.
+    pub async fn start(seed: u64, database: Option<Database>) -> Self {
         let (model, telegram, discord) = (
             Model::start().await,
             Telegram::start().await,
@@ -70,8 +82,15 @@ impl Lane {
         }
         let (ledger, (tally, asked, results)) =
             (Ledger::behind(&model, rng.fork()), Default::default());
+        let mut other_nodes = Vec::new();
+        if let Some(database) = &database {
+            gateway = database.node(&gateway);
+            other_nodes = vec![database.node(&gateway), database.node(&gateway)];
+        }
         let mut lane = Self {
             gateway,
+            other_nodes,
+            database,
             telegram,
             discord,
             ledger,
@@ -100,6 +119,10 @@ impl Lane {
         });
         let logins = self.discord.account().logins.len();
         self.gateway.start().await;
+        for node in &mut self.other_nodes {
+            node.config["channels"] = self.gateway.config["channels"].clone();
+            node.start().await;
+        }
         eventually("Discord is connected", || {
             (self.discord.account().logins.len() > logins).then_some(())
         })
@@ -132,12 +155,40 @@ impl Lane {
 
     pub async fn round_with_kills(&mut self) {
         if self.asked > 0 {
-            assert!(self.gateway.terminate().await.success());
+            self.terminate().await;
             self.start_with_new_bot().await;
         }
         let mut moves = vec![Move::Kill; KILLS_IN_A_ROUND - 2];
         moves.extend([Move::KillTwice, Move::DropSocket]);
+        if self.database.is_some() {
+            moves.extend([Move::Freeze, Move::CutConnections]);
+            // The lanes share the server.
+            moves.extend((self.rng.u8(..4) == 0).then_some(Move::CrashDatabase));
+        }
         self.round(moves).await;
+    }
+
+    async fn terminate(&mut self) {
+        for node in self.other_nodes.iter_mut().chain([&mut self.gateway]) {
+            assert!(node.terminate().await.success());
+        }
+    }
+
+    /// Waits out a database that is away, and a node that starts anew.
+    async fn read(&self, path: &str) -> Value {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let reply = self.gateway.request("GET", path).send().await;
+            let reply = async { reply?.error_for_status()?.text().await };
+            match reply.await {
+                Ok(text) => return serde_json::from_str(&text).unwrap_or(Value::String(text)),
+                Err(error) => assert!(
+                    self.database.is_some() && Instant::now() < deadline,
+                    "{path}: {error}"
+                ),
+            }
+            sleep(Duration::from_millis(250)).await;
+        }
     }
 
     pub async fn round_without_kills(&mut self) {
@@ -167,7 +218,37 @@ impl Lane {
     }
 
     async fn make(&mut self, next: Move) {
+        if !self.other_nodes.is_empty()
+            && let Some(other) = self.other_nodes.get_mut(self.rng.usize(..3))
+        {
+            std::mem::swap(&mut self.gateway, other);
+        }
         match next {
+            Move::Freeze => {
+                let is_long = self.rng.u8(..4) == 0;
+                self.latest_runs().await;
+                signal(self.gateway.process(), "STOP");
+                sleep(if is_long {
+                    LONG_FREEZE
+                } else {
+                    Duration::from_secs(2)
+                })
+                .await;
+                signal(self.gateway.process(), "CONT");
+                self.tally.count(if is_long {
+                    "freezes past the takeover"
+                } else {
+                    "short freezes"
+                });
+            }
+            Move::CutConnections => {
+                self.database.as_ref().unwrap().cut_connections().await;
+                self.tally.count("cut connections");
+            }
+            Move::CrashDatabase => {
+                crash_server().await;
+                self.tally.count("crashes of the database");
+            }
             Move::Ask => {
                 let mode = self.asked / 2 % MODES.len();
                 let text = format!("/team our {} request{}", MODES[mode], self.asked);
@@ -233,15 +314,13 @@ impl Lane {
     async fn latest_runs(&self) -> Vec<Value> {
         let mut runs = Vec::new();
         for listed in self
-            .gateway
-            .get(&format!("/api/runs?limit={}", REQUESTS + 3))
+            .read(&format!("/api/runs?limit={}", REQUESTS + 3))
             .await
             .as_array()
             .unwrap()
         {
             runs.push(
-                self.gateway
-                    .get(&format!("/api/runs/{}", listed["id"].as_str().unwrap()))
+                self.read(&format!("/api/runs/{}", listed["id"].as_str().unwrap()))
                     .await,
             );
         }
@@ -255,12 +334,9 @@ impl Lane {
     }
 
     async fn is_at_rest(&self) -> bool {
-        let listed = self
-            .gateway
-            .get(&format!("/api/runs?limit={REQUESTS}"))
-            .await;
+        let listed = self.read(&format!("/api/runs?limit={REQUESTS}")).await;
         let heard = marks("request", &listed.to_string());
-        let metrics = self.gateway.get("/metrics").await;
+        let metrics = self.read("/metrics").await;
         (self.asked - REQUESTS..self.asked).all(|request| heard.contains(&request))
             && metrics
                 .as_str()
@@ -323,11 +399,13 @@ impl Lane {
                 _ => {}
             }
         }
-        assert!(self.gateway.terminate().await.success());
+        self.terminate().await;
         let calls = self.ledger.lock().unwrap().close();
         let tally: Tally = [std::mem::take(&mut self.tally), calls].into_iter().sum();
         if !tally.is_clean() {
-            eprintln!("{}", self.gateway.log());
+            for node in self.other_nodes.iter().chain([&self.gateway]) {
+                eprintln!("{}", node.log());
+            }
         }
         tally
     }

@@ -22,6 +22,7 @@ use crate::rig::{
     discord::Discord,
     eventually,
     gateway::Gateway,
+    postgres::Database,
     services::{SCRIPTS, Service},
     telegram::Telegram,
 };
@@ -35,8 +36,8 @@ fn seed() -> u64 {
     std::env::var("SOAK_SEED").map_or(1, |seed| seed.parse().unwrap())
 }
 
-async fn with_kills(seed: u64, rounds: usize) -> Tally {
-    let mut lane = Lane::start(seed).await;
+async fn with_kills(seed: u64, rounds: usize, database: Option<Database>) -> Tally {
+    let mut lane = Lane::start(seed, database).await;
     for _ in 0..rounds {
         lane.round_with_kills().await;
     }
@@ -45,7 +46,7 @@ async fn with_kills(seed: u64, rounds: usize) -> Tally {
 
 #[tokio::test]
 async fn one_round() {
-    with_kills(seed(), 1).await.judge();
+    with_kills(seed(), 1, None).await.judge();
 }
 
 #[tokio::test]
@@ -53,8 +54,29 @@ async fn one_round() {
 async fn hundreds_of_kills() {
     const LANES: u64 = 4;
     let rounds = 220 / KILLS_IN_A_ROUND / LANES as usize;
-    let lanes = join_all((0..LANES).map(|lane| with_kills(seed() * LANES + lane, rounds))).await;
+    let lanes =
+        join_all((0..LANES).map(|lane| with_kills(seed() * LANES + lane, rounds, None))).await;
     lanes.into_iter().sum::<Tally>().judge();
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, and takes some minutes"]
+async fn three_nodes_and_hundreds_of_kills() {
+    const LANES: u64 = 5;
+    let rounds = 200 / KILLS_IN_A_ROUND / LANES as usize;
+    let lane = async |lane| {
+        with_kills(
+            seed() * LANES + lane,
+            rounds,
+            Some(Database::create().await),
+        )
+        .await
+    };
+    join_all((0..LANES).map(lane))
+        .await
+        .into_iter()
+        .sum::<Tally>()
+        .judge();
 }
 
 #[tokio::test]
@@ -141,7 +163,7 @@ impl Holdings {
 #[ignore = "takes some minutes"]
 async fn a_process_that_lives_on_leaks_nothing() {
     const ROUNDS: usize = 20;
-    let mut lane = Lane::start(seed()).await;
+    let mut lane = Lane::start(seed(), None).await;
     // The greetings' couriers stay while they have a budget to remember.
     tokio::time::sleep(Duration::from_secs(15)).await;
     let first = Holdings::of(&lane).await;

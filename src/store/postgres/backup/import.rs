@@ -17,8 +17,8 @@ use crate::{
             access, channels,
             column::{Arguments, Bytes, Json, args},
             connection::Transaction,
-            inbox, known_chats, memories, outbox, receipts, runs, schedules, sessions, settings,
-            talk, teams, usage,
+            evals, inbox, known_chats, memories, outbox, receipts, runs, schedules, sessions,
+            settings, talk, teams, usage,
         },
     },
 };

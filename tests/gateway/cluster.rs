@@ -1,0 +1,205 @@
+//! Several real processes on one real PostgreSQL database.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use crate::rig::{
+    Platform, eventually,
+    gateway::{Gateway, signal},
+    model::{Gate, Model, Reply, member, result_of},
+    postgres::{Database, crash_server},
+    telegram::{self, Telegram},
+};
+
+const MEMBERS: [&str; 3] = ["a", "b", "c"];
+
+struct Scene {
+    first: Gateway,
+    second: Gateway,
+    model: Model,
+    telegram: Telegram,
+}
+
+impl Scene {
+    /// Only the first node serves, with the bot and the pipeline `crew`.
+    async fn start(limits: Value) -> Self {
+        let model = Model::start().await;
+        let telegram = Telegram::start().await;
+        let mut settings = Gateway::new(&model);
+        settings.config["limits"] = limits;
+        settings.config["providers"]["scripted"]["prices"] =
+            json!({"usual": {"input": 1000.0, "output": 1000.0}});
+        settings.config["channels"]["telegram"] = json!({
+            "token": Telegram::TOKEN, "api_base": telegram.url(),
+            "owners": [telegram::OWNER], "allow_chats": [telegram::GROUP],
+        });
+        let database = Database::create().await;
+        let mut first = database.node(&settings);
+        first.start().await;
+        first.team("crew", &MEMBERS, json!({})).await;
+        Self {
+            first,
+            second: database.node(&settings),
+            model,
+            telegram,
+        }
+    }
+
+    /// The first node has the bot and a run, whose second call waits for the gate.
+    async fn in_mid_run() -> (Self, Gate) {
+        let mut scene = Self::start(json!({})).await;
+        let gate = Gate::default();
+        scene
+            .model
+            .script("b", [Reply::text(result_of("b")).held_by(&gate)]);
+        scene.telegram.say("/team crew go");
+        scene.model.called("b", 1).await;
+        scene.add_second().await;
+        (scene, gate)
+    }
+
+    async fn add_second(&mut self) {
+        self.second.start().await;
+        while self.first.get("/api/health").await["nodes"][1].is_null() {
+            sleep(Duration::from_millis(20)).await;
+        }
+    }
+
+    fn times_shown(&self, member: &str) -> usize {
+        let shown = self.telegram.shown();
+        shown
+            .iter()
+            .filter(|message| message.text.contains(&result_of(member)))
+            .count()
+    }
+
+    async fn each_result_is_shown_once(&self, callers: &[&str]) {
+        eventually("every result is shown", || {
+            MEMBERS
+                .iter()
+                .all(|id| self.times_shown(id) > 0)
+                .then_some(())
+        })
+        .await;
+        assert_eq!(self.second.at_rest("r1").await["status"], "done");
+        assert_eq!(MEMBERS.map(|id| self.times_shown(id)), [1, 1, 1]);
+        let calls: Vec<_> = self
+            .model
+            .calls()
+            .into_iter()
+            .map(|call| call.member)
+            .collect();
+        assert_eq!(calls, callers);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn another_node_finishes_the_run_after_a_kill() {
+    let (mut scene, _gate) = Scene::in_mid_run().await;
+    scene.first.kill();
+    scene.each_result_is_shown_once(&["a", "b", "b", "c"]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn another_node_finishes_the_run_after_a_shutdown() {
+    let (mut scene, _gate) = Scene::in_mid_run().await;
+    assert!(scene.first.terminate().await.success());
+    scene.each_result_is_shown_once(&["a", "b", "b", "c"]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_node_that_wakes_from_a_freeze_writes_nothing() {
+    let (scene, gate) = Scene::in_mid_run().await;
+    signal(scene.first.process(), "STOP");
+    // The takeover needs longer than `eventually` waits.
+    sleep(Duration::from_secs(20)).await;
+    scene.each_result_is_shown_once(&["a", "b", "b", "c"]).await;
+    gate.open();
+    signal(scene.first.process(), "CONT");
+    eventually("it starts anew", || {
+        (scene.first.log().matches("listening on").count() == 2).then_some(())
+    })
+    .await;
+    scene.each_result_is_shown_once(&["a", "b", "b", "c"]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_crash_of_the_database_repeats_no_call() {
+    let (scene, gate) = Scene::in_mid_run().await;
+    tokio::join!(crash_server(), async { gate.open() });
+    scene.each_result_is_shown_once(&MEMBERS).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn any_node_stops_a_run_and_answers_one() {
+    let (scene, _gate) = Scene::in_mid_run().await;
+    let stopped = scene
+        .second
+        .expect(200, "POST", "/api/runs/r1/stop", json!({}))
+        .await;
+    assert_eq!(stopped["status"], "stopped");
+    scene.model.aborted("b").await;
+
+    let agents =
+        json!({"agents": [member("d", json!({"approval": true})), member("e", json!({}))]});
+    scene.second.team("checked", &[], agents).await;
+    let run = scene.first.begin("checked", "go").await;
+    assert_eq!(scene.second.at_rest(&run).await["status"], "waiting");
+    scene
+        .second
+        .expect(
+            200,
+            "POST",
+            &format!("/api/runs/{run}/answer"),
+            json!({"approve": true}),
+        )
+        .await;
+    assert_eq!(scene.first.at_rest(&run).await["answer"], result_of("e"));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn the_limit_on_runs_holds_for_all_nodes_together() {
+    let mut scene = Scene::start(json!({"runs": 1})).await;
+    scene.add_second().await;
+    let gate = scene.model.hold("a");
+    let working = scene.first.begin("crew", "one").await;
+    scene.model.called("a", 1).await;
+    let waiting = scene.second.begin("crew", "two").await;
+    sleep(Duration::from_secs(1)).await;
+    assert_eq!(scene.model.calls().len(), 1);
+    gate.open();
+    for run in [working, waiting] {
+        assert_eq!(scene.first.at_rest(&run).await["status"], "done");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_cap_holds_for_all_nodes_together_until_any_of_them_raises_it() {
+    let mut scene = Scene::start(json!({})).await;
+    scene.add_second().await;
+    // A call costs 0.1.
+    let cap = |dollars| json!({"limits": {"daily_cost": dollars}});
+    for node in [&scene.first, &scene.second] {
+        node.expect(200, "PATCH", "/api/settings", cap(0.4)).await;
+    }
+    let done = scene.first.begin("crew", "one").await;
+    assert_eq!(scene.first.at_rest(&done).await["status"], "done");
+    let capped = scene.second.begin("crew", "two").await;
+    assert_eq!(scene.first.at_rest(&capped).await["status"], "paused");
+    assert_eq!(scene.model.calls().len(), 4);
+
+    scene
+        .first
+        .expect(200, "PATCH", "/api/settings", cap(10.0))
+        .await;
+    scene.model.called("c", 2).await;
+}
