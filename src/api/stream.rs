@@ -15,7 +15,8 @@ use crate::engine::Watch;
 /// Well within what proxies and clients allow a silent connection.
 pub const KEEP_ALIVE: Duration = Duration::from_secs(10);
 const PACE: Duration = Duration::from_millis(100);
-const UNSENT_EVENTS: usize = 16;
+/// One event may hold a whole answer, and a watcher that reads nothing keeps this many in memory.
+const UNSENT_EVENTS: usize = 1;
 
 pub struct Events(mpsc::Sender<Event>);
 
@@ -55,7 +56,7 @@ pub fn respond<F: Future<Output: Send> + Send + 'static>(
     ([("x-accel-buffering", "no")], events).into_response()
 }
 
-/// Waits for the run's next change, and long enough that a model's many small pieces are merged.
+/// Waits until there is something to tell a watcher.
 pub async fn next_change(watch: &mut Watch) {
-    tokio::join!(tokio::time::sleep(PACE), watch.changed());
+    watch.changed_after(PACE).await;
 }

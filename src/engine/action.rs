@@ -33,14 +33,15 @@ pub async fn call_model(
     let mut began = Some(Instant::now());
     let mut on_delta = |delta: Delta<'_>| match delta {
         Delta::Text(text) => {
-            if let Some(began) = began.take() {
-                engine.meters.first_text(began.elapsed());
-            }
             watch.update(|progress| {
                 if let Some(draft) = progress.drafts.get_mut(&id) {
                     draft.text.push_str(text);
                 }
             });
+            if let Some(began) = began.take() {
+                engine.meters.first_text(began.elapsed());
+                watch.mark_milestone();
+            }
         }
         Delta::Restart => watch.update(|progress| {
             if let Some(draft) = progress.drafts.get_mut(&id) {

@@ -3,10 +3,14 @@
 use std::{
     collections::{BTreeMap, HashMap},
     sync::{Arc, Weak},
+    time::Duration,
 };
 
 use parking_lot::Mutex;
-use tokio::sync::{mpsc, watch};
+use tokio::{
+    sync::{mpsc, watch},
+    time::sleep,
+};
 
 use super::instruction::Instruction;
 use crate::{
@@ -45,6 +49,8 @@ pub struct Registry {
 struct Live {
     id: RunId,
     progress: watch::Sender<Progress>,
+    /// Rings for what a watcher should not wait for: a call's first text, and the run's coming to rest.
+    milestones: watch::Sender<()>,
     /// `Some` while a driver is at work.
     orders: Mutex<Option<mpsc::Sender<Instruction>>>,
     runs: Arc<Runs>,
@@ -54,6 +60,7 @@ struct Live {
 pub struct Watch {
     live: Arc<Live>,
     progress: watch::Receiver<Progress>,
+    milestones: watch::Receiver<()>,
 }
 
 impl Registry {
@@ -79,6 +86,7 @@ impl Registry {
             let live = Arc::new(Live {
                 id,
                 progress,
+                milestones: watch::Sender::default(),
                 orders: Mutex::default(),
                 runs: self.runs.clone(),
             });
@@ -136,6 +144,7 @@ impl Watch {
     fn of(live: Arc<Live>) -> Self {
         Self {
             progress: live.progress.subscribe(),
+            milestones: live.milestones.subscribe(),
             live,
         }
     }
@@ -146,6 +155,7 @@ impl Watch {
 
     /// Reads the latest progress. The run's streams wait meanwhile, so `read` should only copy.
     pub fn read<T>(&mut self, read: impl FnOnce(&Progress) -> T) -> T {
+        self.milestones.mark_unchanged();
         read(&self.progress.borrow_and_update())
     }
 
@@ -153,6 +163,16 @@ impl Watch {
     pub async fn changed(&mut self) {
         // The sender lives as long as `self.live`.
         let _ = self.progress.changed().await;
+    }
+
+    /// As [`Self::changed`], but for at least `pause`, so that a model's many small pieces are merged.
+    /// A call's first text and the run's coming to rest cut the pause short.
+    pub async fn changed_after(&mut self, pause: Duration) {
+        let merging = async { tokio::join!(sleep(pause), self.progress.changed()) };
+        tokio::select! {
+            _ = merging => {}
+            _ = self.milestones.changed() => {}
+        }
     }
 
     /// Waits until the run has ended or needs a person.
@@ -189,6 +209,13 @@ impl Watch {
                 }
             }
         });
+        if !run.status().is_moving() {
+            self.mark_milestone();
+        }
+    }
+
+    pub(super) fn mark_milestone(&self) {
+        self.live.milestones.send_replace(());
     }
 
     /// Shows the run as another node has left it with `records`, unless this one knows better.

@@ -5,30 +5,25 @@ mod holder;
 mod network;
 mod reconciler;
 mod router;
+mod server;
 #[cfg(test)]
 mod tests;
 mod token;
 
 use std::{
-    io::ErrorKind,
     net::{Ipv4Addr, SocketAddr},
     sync::Arc,
     time::Duration,
 };
 
 use anyhow::{Context, Result, anyhow};
-use axum::serve::ListenerExt;
 use futures_util::FutureExt;
 pub use holder::{Found, Holder, Note, find, find_existing};
-use tokio::{
-    net::{TcpListener, TcpSocket},
-    sync::mpsc,
-    task::JoinSet,
-};
+use tokio::{sync::mpsc, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use self::reconciler::Reconciler;
-pub use self::{network::connect, token::token};
+pub use self::{network::connect, server::bind, token::token};
 use crate::{
     api::App,
     assistant::AssistantTools,
@@ -50,8 +45,6 @@ const CLOSING_TIME: Duration = Duration::from_millis(3500);
 /// The same where other nodes wait to take the work over.
 const HANDOVER_TIME: Duration = Duration::from_millis(1200);
 const WAITING_NEWS: usize = 1024;
-/// Past the usual 128, a burst of clients would each wait a second for the system to connect again.
-const WAITING_CONNECTIONS: u32 = 4096;
 
 /// Why a process holds the store. Only a server resumes runs and connects channels.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -176,14 +169,7 @@ impl Gateway {
         };
         let console = Console::new(api, web, terminal);
         let router = router::router(&console);
-        // Streamed text comes in small pieces, which must not wait for one another.
-        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-        let http = axum::serve(
-            listener,
-            router.into_make_service_with_connect_info::<SocketAddr>(),
-        )
-        .with_graceful_shutdown(closing.clone().cancelled_owned());
-        tasks.spawn(async { Ok(http.await?) });
+        tasks.spawn(server::serve(listener, router, closing.clone()).map(Ok));
 
         if serving {
             reconciler.log_start(&config);
@@ -303,28 +289,6 @@ pub async fn find_to_start(file: &ConfigFile) -> Result<Found> {
         file.over(StoredSettings::default())?;
     }
     Ok(find(file).await?)
-}
-
-pub fn bind(address: SocketAddr) -> Result<TcpListener> {
-    let listen = || {
-        let socket = if address.is_ipv4() {
-            TcpSocket::new_v4()
-        } else {
-            TcpSocket::new_v6()
-        }?;
-        // On Windows the flag would let two programs share the port.
-        socket.set_reuseaddr(cfg!(unix))?;
-        socket.bind(address)?;
-        socket.listen(WAITING_CONNECTIONS)
-    };
-    listen().map_err(|error| match error.kind() {
-        ErrorKind::AddrInUse => {
-            anyhow!(
-                "{address} is already in use; stop what listens there, or set another `listen` under [http]"
-            )
-        }
-        _ => anyhow!("cannot listen on {address} ({error}); set another `listen` under [http]"),
-    })
 }
 
 /// The first start binds the keys that 0.1 stored to the addresses that are then in effect.

@@ -7,13 +7,36 @@ use super::{
 };
 
 const MOST_MEMBERS: usize = 200;
+/// Of any other list in a team or a member.
+const MOST_ENTRIES: usize = 1000;
 
 /// Each member's place, by id.
 type Places<'a> = HashMap<&'a str, usize>;
 
+/// An error is the field and the cause.
+fn check_lengths<const N: usize>(
+    lists: [(&'static str, &[String]); N],
+) -> Result<(), (&'static str, String)> {
+    match lists
+        .into_iter()
+        .find(|(_, list)| list.len() > MOST_ENTRIES)
+    {
+        Some((field, list)) => Err((
+            field,
+            format!(
+                "`{field}` has at most {MOST_ENTRIES} entries, not {}",
+                list.len()
+            ),
+        )),
+        None => Ok(()),
+    }
+}
+
 impl Team {
     /// Checks what the team says of itself. Whether its tools and providers exist is not known here.
     pub fn validate(&self) -> Result<(), Invalid> {
+        check_lengths([("aliases", &self.aliases[..]), ("answer", &self.answer[..])])
+            .map_err(|(field, cause)| Invalid::new([field.into()], cause).of_kind("too_long"))?;
         self.check_names()?;
         if let Some((key, rule)) = self.limits.flaw() {
             return Err(Invalid::new(
@@ -129,6 +152,16 @@ impl Team {
 
     /// An error is the field and the cause.
     fn check_member(&self, member: &Member, places: &Places) -> Result<(), (&'static str, String)> {
+        check_lengths([
+            ("depends_on", &member.depends_on[..]),
+            ("tools", &member.tools[..]),
+            ("tags", &member.tags[..]),
+            ("subscribes", &member.subscribes[..]),
+            (
+                "can_dispatch_to",
+                member.can_dispatch_to.as_deref().unwrap_or_default(),
+            ),
+        ])?;
         let unknown = |id: &&String| !places.contains_key(id.as_str());
         if let Some(id) = member
             .can_dispatch_to

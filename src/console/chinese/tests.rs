@@ -52,6 +52,7 @@ fn the_reasons_why_a_team_is_refused() {
         json!({"name": "a\nb"}),
         json!({"name": "t", "aliases": ["T"]}),
         json!({"name": "t", "aliases": [""]}),
+        json!({"name": "t", "aliases": Vec::from_iter((0..1001).map(|n| n.to_string()))}),
         json!({"name": "t", "limits": {"calls": 0}}),
         json!({"name": "t", "limits": {"minutes": 1e12}}),
         json!({"name": "t", "limits": {"calls": "1"}}),
