@@ -8,7 +8,7 @@ mod tasks;
 
 use chrono::{DateTime, Utc};
 pub use judge::{JUDGE_PROMPT, Preference, comparison, outcome_of_both_orders};
-pub use score::{Conclusion, Score};
+pub use score::Score;
 use serde::{Deserialize, Serialize};
 pub use tasks::{MAX_TASKS, Task, read_tasks};
 use utoipa::ToSchema;

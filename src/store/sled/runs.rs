@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     identity::{ChatId, RequestId},
-    run::{Event, Kind, Record, Run, RunId, Spec, Status, Summary},
+    run::{Event, Record, Run, RunId, Spec, Status, Summary},
     store::{
         error::{Result, StoreError, unless_damaged},
         outbox::Due,

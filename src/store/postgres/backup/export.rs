@@ -12,7 +12,7 @@ use tokio_postgres::Row;
 use super::Record;
 use crate::{
     identity::ChatId,
-    run::{Blob, Kind, RunId, Summary},
+    run::{Blob, RunId, Summary},
     store::{
         Due, Memory, Schedule, Session, StoredTeam, Target, Undelivered,
         error::Result,
