@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     config::Language,
-    eval::{Effort, Score, Task, Trial, read_tasks},
+    eval::{Expense, Score, Task, Trial, read_tasks},
     service::EvalPlan,
 };
 
@@ -139,13 +139,13 @@ impl Comparison {
     }
 
     fn for_people(&self, score: &Score) -> String {
-        let row = |side: &str, effort: Effort| {
+        let row = |side: &str, expense: Expense| {
             [
                 side.to_owned(),
-                effort.calls.to_string(),
-                effort.tokens.to_string(),
-                effort.cost.map_or("-".into(), |cost| format!("{cost:.4}")),
-                format!("{:.1}", effort.seconds),
+                expense.calls.to_string(),
+                expense.tokens.to_string(),
+                expense.cost.map_or("-".into(), |cost| format!("{cost:.4}")),
+                format!("{:.1}", expense.seconds),
             ]
         };
         let rival = self.against.as_deref().unwrap_or("one call");
@@ -153,8 +153,8 @@ impl Comparison {
         if score.judge.calls > 0 {
             rows.push(row("judge", score.judge));
         }
-        let efforts = table(["SIDE", "CALLS", "TOKENS", "COST (USD)", "SECONDS"], rows);
-        format!("{}\n\n{efforts}", score.in_words(Language::En).join("\n"))
+        let expenses = table(["SIDE", "CALLS", "TOKENS", "COST (USD)", "SECONDS"], rows);
+        format!("{}\n\n{expenses}", score.in_words(Language::En).join("\n"))
     }
 }
 

@@ -9,7 +9,7 @@ use super::{
     visit::{Answer, Visit},
     words,
 };
-use crate::eval::{Attempt, Effort, Eval, Outcome, Score, Trial};
+use crate::eval::{Attempt, Eval, Expense, Outcome, Score, Trial};
 
 pub async fn list(visit: Visit) -> Answer {
     let evals = visit.services().evals.list().await?;
@@ -48,10 +48,10 @@ pub async fn page(visit: Visit, Path(id): Path<String>) -> Answer {
     let content = html! { .page {
         (heading_under(("/evals", visit.t("Evals", "评测")), &title, &score.in_words(visit.language).join(" ")))
         section.card {
-            p { strong { (eval.team.name) } " " (effort(&visit, score.team)) }
-            p { strong { (rival) } " " (effort(&visit, score.rival)) }
+            p { strong { (eval.team.name) } " " (expense(&visit, score.team)) }
+            p { strong { (rival) } " " (expense(&visit, score.rival)) }
             @if score.judge.calls > 0 {
-                p { strong { (visit.t("Judge", "评判")) } " " (effort(&visit, score.judge)) }
+                p { strong { (visit.t("Judge", "评判")) } " " (expense(&visit, score.judge)) }
             }
         }
         @for trial in &trials {
@@ -108,17 +108,17 @@ fn side(visit: &Visit, name: &str, attempt: &Attempt) -> Markup {
                 " · " (if is_right { visit.t("right", "正确") } else { visit.t("wrong", "错误") })
             }
         }
-        (effort(visit, attempt.effort))
+        (expense(visit, attempt.expense))
         @if let Some(answer) = &attempt.answer { (markdown(answer, visit.language)) }
     } }
 }
 
-fn effort(visit: &Visit, effort: Effort) -> Markup {
-    let time = std::time::Duration::try_from_secs_f64(effort.seconds).unwrap_or_default();
+fn expense(visit: &Visit, expense: Expense) -> Markup {
+    let time = std::time::Duration::try_from_secs_f64(expense.seconds).unwrap_or_default();
     html! { span.hint {
-        (visit.t("calls: ", "调用：")) (effort.calls) " · "
-        (words::number(effort.tokens)) " " (visit.t("tokens", "token")) " · "
-        @if effort.cost.is_some() { (words::cost(effort.cost)) " · " }
+        (visit.t("calls: ", "调用：")) (expense.calls) " · "
+        (words::number(expense.tokens)) " " (visit.t("tokens", "token")) " · "
+        @if expense.cost.is_some() { (words::cost(expense.cost)) " · " }
         (words::duration(time, visit.language))
     } }
 }

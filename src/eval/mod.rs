@@ -48,7 +48,7 @@ pub struct Trial {
     pub error: Option<String>,
     pub team: Attempt,
     pub rival: Attempt,
-    pub judge: Effort,
+    pub judge: Expense,
 }
 
 /// How a task went for the team.
@@ -69,12 +69,12 @@ pub struct Attempt {
     /// Whether the answer matches `expect`. Null without either.
     pub is_right: Option<bool>,
     #[serde(flatten)]
-    pub effort: Effort,
+    pub expense: Expense,
 }
 
 /// What some runs took.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Effort {
+pub struct Expense {
     pub calls: u64,
     pub tokens: u64,
     /// In US dollars. Null where no call had a price.
@@ -101,7 +101,7 @@ impl Outcome {
     }
 }
 
-impl Effort {
+impl Expense {
     /// Time in a queue does not count.
     pub fn of(run: &Run) -> Self {
         Self {
@@ -113,14 +113,18 @@ impl Effort {
     }
 
     /// Adds up each figure.
-    pub fn total(efforts: impl IntoIterator<Item = Self>) -> Self {
-        efforts
+    pub fn total(expenses: impl IntoIterator<Item = Self>) -> Self {
+        expenses
             .into_iter()
-            .fold(Self::default(), |sum, effort| Self {
-                calls: sum.calls + effort.calls,
-                tokens: sum.tokens + effort.tokens,
-                cost: sum.cost.into_iter().chain(effort.cost).reduce(|a, b| a + b),
-                seconds: sum.seconds + effort.seconds,
+            .fold(Self::default(), |sum, expense| Self {
+                calls: sum.calls + expense.calls,
+                tokens: sum.tokens + expense.tokens,
+                cost: sum
+                    .cost
+                    .into_iter()
+                    .chain(expense.cost)
+                    .reduce(|a, b| a + b),
+                seconds: sum.seconds + expense.seconds,
             })
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Effort, Outcome, Trial};
+use super::{Expense, Outcome, Trial};
 use crate::config::Language;
 
 /// The normal distribution holds 95% within this many standard deviations.
@@ -23,9 +23,9 @@ pub struct Score {
     /// The 95% Wilson interval of the team's share of the wins and losses. Null if there are none.
     pub interval: Option<[f64; 2]>,
     pub conclusion: Conclusion,
-    pub team: Effort,
-    pub rival: Effort,
-    pub judge: Effort,
+    pub team: Expense,
+    pub rival: Expense,
+    pub judge: Expense,
 }
 
 /// Whether the interval lies on one side of an even share.
@@ -64,15 +64,15 @@ impl Score {
                 Some([_, high]) if high < 0.5 => Conclusion::RivalIsBetter,
                 _ => Conclusion::TooFewToTell,
             },
-            team: Effort::total(trials.iter().map(|trial| trial.team.effort)),
-            rival: Effort::total(trials.iter().map(|trial| trial.rival.effort)),
-            judge: Effort::total(trials.iter().map(|trial| trial.judge)),
+            team: Expense::total(trials.iter().map(|trial| trial.team.expense)),
+            rival: Expense::total(trials.iter().map(|trial| trial.rival.expense)),
+            judge: Expense::total(trials.iter().map(|trial| trial.judge)),
         }
     }
 
     /// Of both sides and the judge, in US dollars.
     pub fn cost(&self) -> Option<f64> {
-        Effort::total([self.team, self.rival, self.judge]).cost
+        Expense::total([self.team, self.rival, self.judge]).cost
     }
 
     /// The counts, the interval and the conclusion, a sentence each.

@@ -13,10 +13,12 @@ use crate::rig::{
     Platform, eventually,
     gateway::Gateway,
     model::{BUILT_IN, Model, Reply, member, result_of},
+    postgres::Database,
     telegram::{self, OWNER, Telegram},
 };
 
 const GUEST: i64 = 12;
+const LATEST_FORMAT: u32 = 2;
 
 struct World {
     gateway: Gateway,
@@ -57,9 +59,9 @@ impl World {
     }
 }
 
-fn fixture(name: &str) -> PathBuf {
+fn fixture(format: u32, name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/fixtures/format-1")
+        .join(format!("tests/fixtures/format-{format}"))
         .join(name)
 }
 
@@ -76,7 +78,10 @@ fn copy(from: &Path, to: &Path) {
 #[tokio::test]
 #[ignore = "writes the fixtures of a new format"]
 async fn write_fixtures() {
-    assert!(!fixture("").exists(), "released fixtures stay as they are");
+    assert!(
+        !fixture(LATEST_FORMAT, "").exists(),
+        "released fixtures stay as they are"
+    );
     let mut world = World::new().await;
     let write_file = Reply::tool("write_file", json!({"path": "notes.md", "content": "笔记"}));
     world.model.script("writer", [write_file]);
@@ -137,8 +142,15 @@ async fn write_fixtures() {
 
     gateway.cli(&["backup", "backup.jsonl"]).await.ok();
     world.gateway.kill();
-    copy(&world.gateway.path("data/store"), &fixture("store"));
-    fs::copy(world.gateway.path("backup.jsonl"), fixture("backup.jsonl")).unwrap();
+    copy(
+        &world.gateway.path("data/store"),
+        &fixture(LATEST_FORMAT, "store"),
+    );
+    fs::copy(
+        world.gateway.path("backup.jsonl"),
+        fixture(LATEST_FORMAT, "backup.jsonl"),
+    )
+    .unwrap();
 }
 
 async fn check_whole(mut world: World) {
@@ -190,7 +202,7 @@ async fn check_whole(mut world: World) {
 #[tokio::test]
 async fn the_first_store_opens_whole() {
     let world = World::new().await;
-    copy(&fixture("store"), &world.gateway.path("data/store"));
+    copy(&fixture(1, "store"), &world.gateway.path("data/store"));
     check_whole(world).await;
 }
 
@@ -199,7 +211,7 @@ async fn the_first_backup_restores_whole() {
     let world = World::new().await;
     world
         .gateway
-        .cli(&["restore", fixture("backup.jsonl").to_str().unwrap()])
+        .cli(&["restore", fixture(1, "backup.jsonl").to_str().unwrap()])
         .await
         .ok();
     check_whole(world).await;
@@ -219,10 +231,45 @@ async fn a_restore_that_is_killed_while_it_checks_the_file_refuses_the_start() {
     restore.kill().await.unwrap();
 
     gateway.cli(&["serve"]).await.fails_with("interrupted");
-    let backup = fixture("backup.jsonl");
+    let backup = fixture(1, "backup.jsonl");
     gateway
         .cli(&["restore", backup.to_str().unwrap()])
         .await
         .ok();
     check_whole(world).await;
+}
+
+#[tokio::test]
+async fn the_second_store_opens_whole() {
+    let world = World::new().await;
+    copy(&fixture(2, "store"), &world.gateway.path("data/store"));
+    check_whole(world).await;
+}
+
+#[tokio::test]
+async fn the_second_backup_restores_whole() {
+    let world = World::new().await;
+    let backup = fixture(2, "backup.jsonl");
+    world
+        .gateway
+        .cli(&["restore", backup.to_str().unwrap()])
+        .await
+        .ok();
+    check_whole(world).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn every_backup_restores_whole_into_postgres() {
+    for format in 1..=LATEST_FORMAT {
+        let mut world = World::new().await;
+        world.gateway = Database::create().await.node(&world.gateway);
+        let backup = fixture(format, "backup.jsonl");
+        world
+            .gateway
+            .cli(&["restore", backup.to_str().unwrap()])
+            .await
+            .ok();
+        check_whole(world).await;
+    }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{EvalError, Evals};
 use crate::{
     eval::{
-        Attempt, Contestant, Effort, Eval, JUDGE_PROMPT, Outcome, Preference, Trial, comparison,
+        Attempt, Contestant, Eval, Expense, JUDGE_PROMPT, Outcome, Preference, Trial, comparison,
         outcome_of_both_orders,
     },
     identity::RequestId,
@@ -107,7 +107,7 @@ impl Evals {
                 has_verdict
             ),
         )?;
-        trial.judge = Effort::total([Effort::of(&one), Effort::of(&other)]);
+        trial.judge = Expense::total([Expense::of(&one), Expense::of(&other)]);
         Ok(preference_of(&one)
             .and_then(|one| Ok(outcome_of_both_orders(one, preference_of(&other)?))))
     }
@@ -229,7 +229,7 @@ fn attempt_of(run: &Run) -> Attempt {
     Attempt {
         answer: answer_of(run),
         is_right: None,
-        effort: Effort::of(run),
+        expense: Expense::of(run),
     }
 }
 
