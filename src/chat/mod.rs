@@ -40,7 +40,7 @@ use futures_util::future::join_all;
 pub use local::Local;
 use parking_lot::Mutex;
 pub use teamgate_adapters::markdown;
-pub use texts::{cause, delay, language, menu};
+pub use texts::{cause, delay, language, menu, unread};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 

@@ -14,7 +14,7 @@ use crate::{
         text, typed,
         visit::{Answer, Problem, Visit, done},
     },
-    run::{About, Order, Phase, Question, Response, Run, RunId, Summary},
+    run::{About, Limit, Order, Phase, Question, Response, Run, RunId, Summary},
 };
 
 /// A button's value: the order, and when the run last changed.
@@ -77,6 +77,11 @@ pub fn needs(visit: &Visit, run: &Run) -> Markup {
                     format!("The cap {cap} is reached. The run goes on by itself when that resets or is raised."),
                     format!("已达到上限 {cap}。重置或调高后会自动继续。"),
                 ))
+            }
+        } @else if run.phase == Phase::Paused(Limit::UnreadFile) {
+            .notice {
+                (markdown(&chat::unread(&run.unread_files(), visit.language), visit.language))
+                p { (visit.t("Continue runs it anyway.", "点击“继续”将照常运行。")) }
             }
         } @else if let Phase::Paused(limit) = run.phase {
             @let limit = run.describe_limit(limit);
