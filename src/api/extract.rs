@@ -11,7 +11,7 @@ use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Error, Result};
+use super::{Error, Result, lists};
 use crate::{identity::RequestId, team::from_json};
 
 pub const MAX_BODY_BYTES: usize = 4 << 20;
@@ -62,10 +62,16 @@ impl<T: DeserializeOwned, S: Sync + Send> FromRequest<S> for Body<T> {
         let refuse = |code, message: String| Error::bad_value(&["body"], message).coded(code);
         let bytes = Bytes::from_request(request, state).await;
         let bytes = bytes.map_err(|refusal| Error::new(refusal.status(), refusal.body_text()))?;
-        let value: Value = match encoding_rs::UTF_8.decode(&bytes) {
-            (_, _, true) => return Err(refuse("json_invalid", "the body is not UTF-8".into())),
-            (text, ..) if text.trim().is_empty() => json!({}),
-            (text, ..) => serde_json::from_str(&text).map_err(|error| {
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed {
+            return Err(refuse("json_invalid", "the body is not UTF-8".into()));
+        }
+        if let Some(problem) = lists::too_long(&text) {
+            return Err(refuse("too_long", problem));
+        }
+        let value: Value = match text.trim() {
+            "" => json!({}),
+            _ => serde_json::from_str(&text).map_err(|error| {
                 refuse("json_invalid", format!("the body is not JSON: {error}"))
             })?,
         };

@@ -9,6 +9,7 @@ mod evals;
 mod events;
 mod extract;
 mod hooks;
+mod lists;
 mod mcp;
 mod memories;
 mod metrics;

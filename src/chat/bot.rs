@@ -15,7 +15,7 @@ use tokio::{sync::Notify, time::Instant};
 use tokio_util::sync::CancellationToken;
 use unicode_normalization::UnicodeNormalization;
 
-use super::outbox::Pacer;
+use super::outbox::{Line, Pacer};
 use crate::{
     config,
     store::{Admissions, Store},
@@ -36,6 +36,7 @@ pub struct Bot {
     /// For all its chats together.
     pub(super) rates: Vec<Rate>,
     pub(super) pacer: Mutex<Pacer>,
+    pub(super) line: Line,
     pub(super) flood_waits: AtomicU64,
     /// Cancelled once the settings have removed or replaced it. It then begins no further request.
     pub(super) retired: CancellationToken,
@@ -104,6 +105,7 @@ impl Bot {
             kind: None,
             rates: Vec::new(),
             pacer: Mutex::default(),
+            line: Line::default(),
             flood_waits: AtomicU64::default(),
             retired: CancellationToken::new(),
             has_input: Notify::new(),

@@ -26,7 +26,7 @@ use super::{
 };
 
 /// Changes that come faster than this are sent together.
-const FRAME: Duration = Duration::from_millis(80);
+pub const FRAME: Duration = Duration::from_millis(80);
 /// For clocks, and for changes that nothing announces.
 const TICK: Duration = Duration::from_secs(2);
 
@@ -36,6 +36,13 @@ pub trait Live: Send + 'static {
         visit: &Visit,
         memo: &mut Memo,
     ) -> impl Future<Output = Result<Markup, Problem>> + Send;
+
+    /// As [`Self::changed`], but after a [`FRAME`] at the earliest.
+    fn next_frame(&mut self) -> impl Future<Output = ()> + Send {
+        async {
+            tokio::join!(self.changed(), sleep(FRAME));
+        }
+    }
 
     /// Returns when there may be something new to draw.
     fn changed(&mut self) -> impl Future<Output = ()> + Send {
@@ -109,14 +116,12 @@ impl<P: Live> Feed<P> {
     async fn next(&mut self) -> Option<Event> {
         loop {
             if self.sent.is_some() {
-                let changed = async {
-                    tokio::select! {
-                        () = self.page.changed() => {}
-                        () = self.visit.console.posted.notified() => {}
-                        () = sleep(TICK) => {}
-                    }
-                };
-                tokio::join!(changed, sleep(FRAME));
+                let posted = self.visit.console.posted.notified();
+                tokio::select! {
+                    () = self.page.next_frame() => {}
+                    _ = async { tokio::join!(posted, sleep(FRAME)) } => {}
+                    () = sleep(TICK) => {}
+                }
             }
             if self.by_cookie
                 && !sign_in::has_cookie(&self.visit.console, &self.visit.headers).await

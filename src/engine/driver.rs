@@ -4,7 +4,11 @@ use std::{ops::ControlFlow, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use chrono::Utc;
 use futures_util::{FutureExt, future::BoxFuture};
-use tokio::{sync::mpsc, task::JoinSet, time::sleep};
+use tokio::{
+    sync::mpsc,
+    task::{JoinError, JoinSet},
+    time::sleep,
+};
 use tracing::Instrument;
 
 use super::{
@@ -118,10 +122,7 @@ impl Driver {
                 () = self.engine.closing.cancelled() => return self.suspend().await,
                 Some((agent, delay)) = self.delays.recv() => self.record_delay(agent, delay),
                 Some(instruction) = self.inbox.recv() => self.take(instruction),
-                Some(outcome) = self.actions.join_next() => match outcome {
-                    Ok(event) => self.record_outcome(event),
-                    Err(_) => self.fail_internally(),
-                },
+                Some(outcome) = self.actions.join_next() => self.record_outcomes(outcome),
                 () = self.admission.may_be_granted() => {}
                 () = self.purse.room_may_be_free(), if is_held_back => {}
                 () = sleep(STORE_RETRY), if history_is_unread => {}
@@ -383,6 +384,18 @@ impl Driver {
     fn record_delay(&mut self, agent: AgentId, delay: Option<Delay>) {
         if self.run.agents[agent].call.is_some() {
             self.record(Event::Delayed { agent, delay });
+        }
+    }
+
+    /// Takes in all others that are ready too, so that many agents share one write.
+    fn record_outcomes(&mut self, first: Result<Event, JoinError>) {
+        let mut ready = Some(first);
+        while let Some(outcome) = ready {
+            match outcome {
+                Ok(event) => self.record_outcome(event),
+                Err(_) => return self.fail_internally(),
+            }
+            ready = self.actions.try_join_next();
         }
     }
 

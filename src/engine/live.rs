@@ -159,14 +159,8 @@ impl Watch {
         read(&self.progress.borrow_and_update())
     }
 
-    /// Waits for a change since the last [`Self::read`].
-    pub async fn changed(&mut self) {
-        // The sender lives as long as `self.live`.
-        let _ = self.progress.changed().await;
-    }
-
-    /// As [`Self::changed`], but for at least `pause`, so that a model's many small pieces are merged.
-    /// A call's first text and the run's coming to rest cut the pause short.
+    /// Waits for a change since the last [`Self::read`], but for at least `pause`, so that a model's many
+    /// small pieces are merged. A call's first text and the run's coming to rest cut the pause short.
     pub async fn changed_after(&mut self, pause: Duration) {
         let merging = async { tokio::join!(sleep(pause), self.progress.changed()) };
         tokio::select! {

@@ -9,6 +9,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
     Delta, OnDelta,
+    batching::Batching,
     choice::Target,
     fault::{Fault, Recourse},
     protocol::Decoder,
@@ -139,6 +140,8 @@ async fn read(
     let mut body = pin!(body);
     // One timer for the whole stream: moving it later is cheaper than making one for each piece.
     let mut timer = pin!(tokio::time::sleep_until(patience.deadline));
+    let mut batching = Batching::begin();
+    let mut has_shown_text = false;
     while !decoder.has_ended() {
         let next = tokio::select! {
             biased;
@@ -147,7 +150,10 @@ async fn read(
         };
         match next {
             Some(Ok(bytes)) => {
-                let progressed = decoder.feed(bytes.as_ref(), on_delta)?;
+                let progressed = decoder.feed(bytes.as_ref(), &mut |delta| {
+                    has_shown_text |= matches!(delta, Delta::Text(_));
+                    on_delta(delta);
+                })?;
                 // Hidden thinking shows no progress, so there a keep-alive counts.
                 if progressed || decoder.is_thinking() {
                     if !patience.started {
@@ -155,6 +161,9 @@ async fn read(
                     }
                     patience.renew(decoder);
                     timer.as_mut().reset(patience.deadline);
+                }
+                if has_shown_text && !decoder.has_finished() && !decoder.has_ended() {
+                    batching.let_more_arrive().await;
                 }
             }
             Some(Err(fault)) => {

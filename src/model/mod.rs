@@ -3,6 +3,7 @@
 mod accounts;
 mod attempt;
 mod backoff;
+mod batching;
 mod billing;
 mod cache;
 mod call;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Delay, Failure, Mail, MailKind, Purpose, Reply, Usage, Wait};
+use crate::team::fold;
 
 /// An index into its run's agents.
 pub type AgentId = usize;
@@ -141,6 +142,8 @@ pub struct Agent {
     pub id: AgentId,
     /// Unique among the run's current agents.
     pub name: String,
+    /// The name in the form in which names are compared.
+    pub comparable_name: Arc<str>,
     pub seat: Seat,
     pub by: Option<AgentId>,
     pub brief: Arc<Brief>,
@@ -187,6 +190,7 @@ impl Agent {
     ) -> Self {
         Self {
             id,
+            comparable_name: fold(&name).into(),
             name,
             seat,
             by,

@@ -20,7 +20,7 @@ use crate::{
     identity::SessionId,
     run::{Record, Run, RunId, Summary},
     secret::Secret,
-    team::{Invalid, Team},
+    team::Team,
 };
 
 /// Cheap to clone. It has the methods of [`Backend`], and a few that are the same on any backend.
@@ -93,19 +93,6 @@ impl Store {
         };
         self.revise_teams(Vec::new(), Box::new(|_, _| Ok(revision)))
             .await
-    }
-
-    /// Changes a team in one step, and saves it if it is still valid.
-    pub async fn update_team(
-        &self,
-        id: &str,
-        change: impl FnOnce(&mut StoredTeam) -> Result<(), Invalid> + Send + 'static,
-    ) -> Result<StoredTeam, TeamError> {
-        let change_and_validate = move |stored: &mut StoredTeam| {
-            change(stored)?;
-            stored.team.validate()
-        };
-        self.change_team(id, Box::new(change_and_validate)).await
     }
 
     /// Changes a session in one step. `None` if there is no such session.

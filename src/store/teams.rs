@@ -54,7 +54,7 @@ pub enum TeamError {
     Store(#[from] StoreError),
 }
 
-pub type TeamChange = Box<dyn for<'a> FnOnce(&'a mut StoredTeam) -> Result<(), Invalid> + Send>;
+pub type TeamChange = Box<dyn FnOnce(&mut StoredTeam) + Send>;
 
 /// Changes to several teams, which are made together.
 #[derive(Debug)]
@@ -99,7 +99,7 @@ pub trait TeamStore {
     /// `None` until a revision has written the record.
     async fn starters(&self) -> Result<Option<Starters>>;
 
-    /// Makes the change and sets `updated_at` in one step. If `change` fails, nothing is saved.
+    /// Makes the change and sets `updated_at` in one step. If a new name is taken, nothing is saved.
     async fn change_team(&self, id: &str, change: TeamChange) -> Result<StoredTeam, TeamError>;
 
     /// Also frees its names. A damaged team can be deleted.

@@ -1,9 +1,7 @@
 //! Whether a graph's member runs, judged by another member's output.
 
-use regex::Regex;
-
 use super::{
-    Condition,
+    Condition, pattern,
     verdict::{bare, is_same_verdict, last_verdict},
 };
 
@@ -13,7 +11,9 @@ impl Condition {
         match self.kind.as_str() {
             "output_contains" => output.contains(&self.text),
             "output_not_contains" => !output.contains(&self.text),
-            "output_matches" => Regex::new(&self.text).is_ok_and(|regex| regex.is_match(output)),
+            "output_matches" => {
+                pattern::compile(&self.text).is_ok_and(|regex| regex.is_match(output))
+            }
             "verdict" => {
                 last_verdict(output).is_some_and(|said| is_same_verdict(&said, &self.text))
             }
@@ -30,7 +30,7 @@ impl Condition {
     pub(super) fn flaw(&self) -> Option<String> {
         match self.kind.as_str() {
             "output_contains" | "output_not_contains" => None,
-            "output_matches" => Regex::new(&self.text)
+            "output_matches" => pattern::compile(&self.text)
                 .err()
                 .map(|error| format!("bad regex: {error}")),
             "verdict" => bare(&self.text)

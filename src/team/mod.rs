@@ -10,6 +10,7 @@ mod json;
 mod limits;
 mod model;
 mod names;
+mod pattern;
 mod roles;
 mod starters;
 #[cfg(test)]

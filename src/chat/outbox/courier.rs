@@ -16,6 +16,7 @@ use tokio::{
 };
 
 use super::{
+    line::Turn,
     queue::{ChatQueue, Next, Situation},
     request::{Action, Effect, Outcome, Request, Success},
     source::{Source, Sources},
@@ -28,8 +29,6 @@ use crate::{
     store::{Result, Store, Subject},
 };
 
-/// Streamed text changes far more often than it is worth looking at.
-const LOOK_EVERY: Duration = Duration::from_millis(100);
 const STORE_RETRY: Duration = Duration::from_secs(5);
 
 pub struct Courier {
@@ -46,6 +45,8 @@ pub struct Courier {
     unstored: VecDeque<Effect>,
     /// The request whose intent is among the unstored effects.
     intended: Option<Box<Request>>,
+    /// Held from the front of the bot's line until the next decision.
+    turn: Option<Turn>,
     /// The last request failed in a way that may pass, and the log has said so.
     is_retrying: bool,
 }
@@ -69,6 +70,7 @@ impl Courier {
             open_sources: BTreeMap::new(),
             unstored: VecDeque::new(),
             intended: None,
+            turn: None,
             is_retrying: false,
         };
         if let Some(time) = courier.stored_wait().await {
@@ -81,6 +83,7 @@ impl Courier {
     pub async fn deliver_all(&mut self) {
         while let Err(error) = self.work().await {
             tracing::error!("posts wait: {error}");
+            self.turn = None;
             sleep(STORE_RETRY).await;
             self.bell.mark_changed();
         }
@@ -110,13 +113,21 @@ impl Courier {
             if self.has_news() {
                 self.collect().await?;
             }
-            match self.decide() {
+            let next = self.decide();
+            if !matches!(next, Next::WaitInLine { .. }) {
+                self.turn = None;
+            }
+            match next {
                 Next::Request(request) => {
                     self.unstored.extend(self.queue.intend(&request));
                     self.intended = Some(request);
                 }
                 Next::Store(effect) => self.unstored.push_back(*effect),
                 Next::SleepUntil(time) => self.wait(time).await,
+                Next::WaitInLine {
+                    is_first_message,
+                    until,
+                } => self.wait_in_line(is_first_message, until).await,
                 Next::Done => return Ok(()),
             }
         }
@@ -152,6 +163,7 @@ impl Courier {
             limits_at: &|place| self.bot.channel.limits(&place::for_channel(place)),
             bot_pacer: &bot_pacer,
             bot_rates,
+            are_others_ahead: self.turn.is_none() && !self.bot.line.is_empty(),
             now: Instant::now(),
             clock: Utc::now(),
         });
@@ -229,16 +241,25 @@ impl Courier {
         format!("wait/{}", self.room.key())
     }
 
+    async fn wait_in_line(&mut self, is_first_message: bool, until: Instant) {
+        let waiting = async {
+            if self.turn.is_none() {
+                self.turn = Some(self.bot.line.wait(is_first_message).await);
+            }
+            sleep_until(until).await;
+        };
+        self.bot.retired.run_until_cancelled(waiting).await;
+    }
+
     /// Sleeps until then, or until what is wanted may have changed.
     async fn wait(&mut self, until: Instant) {
-        let earliest = (Instant::now() + LOOK_EVERY).min(until);
         let sources = self.open_sources.values_mut();
         let mut changes: FuturesUnordered<_> = sources.map(Source::changed).collect();
         tokio::select! {
             () = sleep_until(until) => {}
             () = self.bot.retired.cancelled() => {}
             Ok(()) = self.bell.changed() => self.bell.mark_changed(),
-            Some(()) = changes.next() => sleep_until(earliest).await,
+            Some(()) = changes.next() => {}
         }
     }
 }

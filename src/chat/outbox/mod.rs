@@ -7,6 +7,7 @@
 mod courier;
 mod fingerprint;
 mod layout;
+mod line;
 mod makeshift;
 mod merge;
 mod outcome;
@@ -23,6 +24,7 @@ mod wanted;
 
 use std::{collections::HashMap, sync::Arc};
 
+pub use line::Line;
 pub use pace::Pacer;
 use parking_lot::Mutex;
 use tokio::sync::watch;

@@ -37,9 +37,17 @@ pub struct Situation<'a> {
     /// The budget that all chats of the bot share.
     pub bot_pacer: &'a Pacer,
     pub bot_rates: &'a [Rate],
+    /// Other chats wait for that budget, and it is their turn.
+    pub are_others_ahead: bool,
     pub now: Instant,
     /// The same moment, in the form that is stored.
     pub clock: DateTime<Utc>,
+}
+
+impl Situation<'_> {
+    fn bot_slot(&self, share: Share) -> Option<Instant> {
+        self.bot_pacer.next_slot(self.bot_rates, share, self.now)
+    }
 }
 
 pub enum Next {
@@ -48,6 +56,11 @@ pub enum Next {
     Store(Box<Effect>),
     /// Ask again then, or as soon as what is wanted changes.
     SleepUntil(Instant),
+    /// Only the bot's budget is in the way. Ask again at the front of its line, and not before `until`.
+    WaitInLine {
+        is_first_message: bool,
+        until: Instant,
+    },
     /// Nothing is owed and the budget is whole, so the queue can be dropped.
     Done,
 }
@@ -142,7 +155,7 @@ impl ChatQueue {
         for candidate in candidates {
             match self.next_slot(&candidate, reserved, situation) {
                 Some(later) => wake_at = wake_at.min(later),
-                None => return self.serve(&candidate, situation),
+                None => return self.serve_in_turn(&candidate, situation),
             }
         }
         Next::SleepUntil(wake_at)
@@ -222,7 +235,7 @@ impl ChatQueue {
         }
     }
 
-    /// When the budgets have room for the post's next request. `None` means at once. Steps, progress and
+    /// When the post's next request may go, or join the bot's line. `None` means at once. Steps, progress and
     /// replies that yield leave what is `reserved` for the ends of the runs under way.
     fn next_slot(
         &self,
@@ -248,10 +261,25 @@ impl ChatQueue {
         let reply_slot = reply.and_then(|reply| self.replies.next_slot(reply, now));
         let pause = self.next_progress.filter(|&time| is_progress && time > now);
         let chat_slot = self.pacer.next_slot(self.limits.rates, share, now);
-        let bot_slot = situation
-            .bot_pacer
-            .next_slot(situation.bot_rates, share, now);
+        let mut bot_slot = situation.bot_slot(share);
+        if is_progress && situation.are_others_ahead {
+            bot_slot = bot_slot.max(Some(now + self.limits.progress_every));
+        } else if !is_progress && bot_slot == situation.bot_slot(Share::Whole) {
+            bot_slot = None;
+        }
         pause.max(reply_slot).max(chat_slot).max(bot_slot)
+    }
+
+    fn serve_in_turn(&mut self, candidate: &Candidate, situation: &Situation) -> Next {
+        let bot_slot = situation.bot_slot(Share::Whole);
+        if bot_slot.is_none() && !situation.are_others_ahead {
+            return self.serve(candidate, situation);
+        }
+        let mut posts = self.deliveries[&candidate.subject].record.posts.values();
+        Next::WaitInLine {
+            is_first_message: posts.all(|posted| posted.first_message().is_none()),
+            until: bot_slot.unwrap_or(situation.now),
+        }
     }
 
     fn serve(&mut self, candidate: &Candidate, situation: &Situation) -> Next {

@@ -19,6 +19,9 @@ use crate::{
 
 const OPENING_RETRY: Duration = Duration::from_secs(10);
 
+/// Streamed text changes far more often than it is worth looking at.
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+
 /// Where a subject's posts come from.
 pub enum Source {
     Run(Watch),
@@ -51,7 +54,7 @@ impl Source {
     /// Returns when [`Self::wanted`] may give something else than last time.
     pub async fn changed(&mut self) {
         match self {
-            Self::Run(watch) | Self::Approvals(watch) => watch.changed().await,
+            Self::Run(watch) | Self::Approvals(watch) => watch.changed_after(LOOK_EVERY).await,
             Self::Fixed(_) => std::future::pending().await,
         }
     }

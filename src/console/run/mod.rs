@@ -15,7 +15,7 @@ use super::{
     address::escaped,
     graph::Graph,
     layout::{Section, figure, icon, time},
-    live::{Live, Memo},
+    live::{FRAME, Live, Memo},
     markdown::markdown,
     teams::team_name,
     text,
@@ -95,8 +95,8 @@ async fn present_name(visit: &Visit, run: &Run) -> Result<String, Problem> {
 }
 
 impl Live for Page {
-    async fn changed(&mut self) {
-        self.watch.changed().await;
+    async fn next_frame(&mut self) {
+        self.watch.changed_after(FRAME).await;
     }
 
     async fn draw(&mut self, visit: &Visit, memo: &mut Memo) -> Result<Markup, Problem> {

@@ -246,7 +246,7 @@ async fn after_a_shutdown_a_member_goes_on_while_another_waits_for_a_person() {
     let [a, _b] = calls;
     a.say("x");
     while watch.read(|progress| progress.run.questions.is_empty()) {
-        soon(watch.changed()).await;
+        soon(watch.changed_after(std::time::Duration::ZERO)).await;
     }
     rig.restart().await;
     rig.call(&["ROLE:b"]).await.say("y");

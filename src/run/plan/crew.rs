@@ -1,5 +1,7 @@
 //! What the modes that organise themselves share: a lead, teammates to choose from, and starting them.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::Redo;
@@ -135,10 +137,11 @@ pub fn inputs(using: Use, names: &[String]) -> Result<Option<Vec<Source>>, Strin
     }
     let workers = run.current().filter(|worker| worker.id != LEAD);
     let mut results = Vec::new();
+    let mut seen = HashSet::new();
     for name in names {
         let wanted = fold(name);
         let named = workers.clone().filter(|worker| {
-            fold(&worker.name) == wanted || fold(run.seat_name(worker.seat)) == wanted
+            *worker.comparable_name == wanted || fold(run.seat_name(worker.seat)) == wanted
         });
         if named
             .clone()
@@ -158,11 +161,7 @@ pub fn inputs(using: Use, names: &[String]) -> Result<Option<Vec<Source>>, Strin
                 finished.join(", ")
             ));
         }
-        for result in found {
-            if !results.contains(&result) {
-                results.push(result);
-            }
-        }
+        results.extend(found.into_iter().filter(|&result| seen.insert(result)));
     }
     Ok(Some(results))
 }
@@ -181,12 +180,21 @@ pub fn check_room(run: &Run, more: usize) -> Result<(), String> {
 
 /// `wanted`, with a number where another agent has that name.
 pub fn free_name(run: &Run, wanted: &str) -> String {
-    let is_free = |name: &String| !run.current().any(|agent| fold(&agent.name) == fold(name));
-    let numbered = (2..).map(|number| format!("{wanted}-{number}"));
-    std::iter::once(wanted.to_owned())
-        .chain(numbered)
-        .find(is_free)
-        .unwrap_or_default()
+    let stem = fold(wanted);
+    let endings = run
+        .current()
+        .filter_map(|agent| agent.comparable_name.strip_prefix(&stem));
+    if !endings.clone().any(str::is_empty) {
+        return wanted.into();
+    }
+    let numbers = endings.filter_map(|ending| ending.strip_prefix('-')?.parse().ok());
+    let mut taken: Vec<usize> = numbers.collect();
+    taken.sort_unstable();
+    let mut free = 2;
+    for number in taken {
+        free += usize::from(number == free);
+    }
+    format!("{wanted}-{free}")
 }
 
 /// A lead decides what follows what, so a retry of one agent is a request to the lead.

@@ -52,9 +52,6 @@ impl Holders {
     /// Saves `arriving`, which come first in the revision. A starter that gives way loses the names that they
     /// have, and is deleted with its last one.
     pub fn save(mut self, arriving: Vec<StoredTeam>) -> Result<TeamRevision, TeamError> {
-        for stored in &arriving {
-            stored.team.validate()?;
-        }
         let is_free = |name: &str| !arriving.iter().any(|new| has_name(&new.team, name));
         let mut renamed = Vec::new();
         let mut delete = Vec::new();

@@ -17,6 +17,8 @@ use crate::{
 };
 
 /// The service for teams. Whatever it saves is valid, and no two teams share a name or an alias.
+///
+/// Validating may be slow, so it is done before the write, which would hold up all others.
 #[derive(Clone)]
 pub struct Teams {
     store: Store,
@@ -77,6 +79,7 @@ impl Teams {
 
     /// Replaces the stored team only if that still has the `updated_at` of `edited`. Whether it did.
     pub async fn save_unless_changed(&self, mut edited: StoredTeam) -> Result<bool, TeamError> {
+        edited.team.validate()?;
         let Some(before) = self.get(&edited.id).await? else {
             return Ok(false);
         };
@@ -110,6 +113,7 @@ impl Teams {
         teams: Vec<Team>,
         replace: bool,
     ) -> Result<Vec<StoredTeam>, TeamError> {
+        teams.iter().try_for_each(Team::validate)?;
         let count = teams.len();
         let names = teams
             .iter()
@@ -149,20 +153,27 @@ impl Teams {
 
     /// Changes the fields that `patch` gives, as [`Team::updated`] does.
     pub async fn update(&self, id: &str, patch: Value) -> Result<StoredTeam, TeamError> {
-        let change = |stored: &mut StoredTeam| {
-            stored.team = stored.team.updated(patch)?;
-            Ok(())
-        };
-        self.store.update_team(id, change).await
+        loop {
+            let read = self.get(id).await?;
+            let before = read.ok_or_else(|| TeamError::NotFound(id.into()))?.team;
+            let wanted = before.updated(patch.clone())?;
+            let after = wanted.clone();
+            let unless_changed = move |stored: &mut StoredTeam| {
+                if stored.team == before {
+                    stored.team = after;
+                }
+            };
+            let saved = self.store.change_team(id, Box::new(unless_changed)).await?;
+            if saved.team == wanted {
+                return Ok(saved);
+            }
+        }
     }
 
     /// Replaces or drops a team's own model settings.
     pub async fn set_model(&self, id: &str, model: Option<ModelChoice>) -> Result<(), TeamError> {
-        let change = |stored: &mut StoredTeam| {
-            stored.model = model;
-            Ok(())
-        };
-        self.store.update_team(id, change).await?;
+        let change = |stored: &mut StoredTeam| stored.model = model;
+        self.store.change_team(id, Box::new(change)).await?;
         Ok(())
     }
 
@@ -184,6 +195,7 @@ impl Teams {
     }
 
     async fn put(&self, stored: StoredTeam) -> Result<StoredTeam, TeamError> {
+        stored.team.validate()?;
         let names = stored.team.names().map(String::from).collect();
         let arriving = vec![stored.clone()];
         self.revise(names, move |holders| holders.save(arriving))

@@ -28,9 +28,8 @@ pub async fn names_are_unique_and_a_save_is_all_or_nothing(store: Store) {
     let retire = |stored: &mut StoredTeam| {
         stored.team.name = "old".into();
         stored.team.is_active = false;
-        Ok(())
     };
-    store.update_team(&dev.id, retire).await.unwrap();
+    store.change_team(&dev.id, Box::new(retire)).await.unwrap();
     assert!(store.names().await.unwrap().nearest("dev").is_empty());
     store
         .save_teams(vec![named("dev", &["alias"])])
@@ -46,18 +45,19 @@ pub async fn names_are_unique_and_a_save_is_all_or_nothing(store: Store) {
 }
 
 pub async fn a_change_that_fails_saves_nothing(store: Store) {
-    let saved = store.save_teams(vec![named("dev", &[])]).await.unwrap();
-    let unname = |stored: &mut StoredTeam| {
-        stored.team.name.clear();
-        Ok(())
-    };
-    let changed = store.update_team(&saved[0].id, unname).await;
-    assert!(matches!(changed, Err(TeamError::Invalid(_))), "{changed:?}");
+    let teams = vec![named("dev", &[]), named("ops", &[])];
+    let saved = store.save_teams(teams).await.unwrap();
+    let rename = |stored: &mut StoredTeam| stored.team.name = "OPS".into();
+    let changed = store.change_team(&saved[0].id, Box::new(rename)).await;
+    assert!(
+        matches!(changed, Err(TeamError::NameTaken(_))),
+        "{changed:?}"
+    );
     assert_eq!(
         store.team(&saved[0].id).await.unwrap().as_ref(),
         saved.first()
     );
-    let changed = store.update_team("none", unname).await;
+    let changed = store.change_team("none", Box::new(rename)).await;
     assert!(
         matches!(changed, Err(TeamError::NotFound(_))),
         "{changed:?}"

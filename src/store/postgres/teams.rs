@@ -106,7 +106,7 @@ impl TeamStore for PostgresStore {
         let tx = self.write_teams().await?;
         let stored = tx.get::<StoredTeam>(TEAM, args![id]).await?;
         let mut stored = stored.ok_or_else(|| TeamError::NotFound(id.into()))?;
-        change(&mut stored)?;
+        change(&mut stored);
         stored.updated_at = Utc::now();
         replace(&tx, &[], std::slice::from_ref(&stored)).await?;
         tx.commit().await?;

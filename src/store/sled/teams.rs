@@ -120,7 +120,7 @@ impl TeamStore for SledStore {
             let Some(mut stored) = tx.get::<StoredTeam>(&keys::team(&id))? else {
                 return Err(TeamError::NotFound(id));
             };
-            change(&mut stored)?;
+            change(&mut stored);
             stored.updated_at = Utc::now();
             save(tx, std::slice::from_ref(&stored))?;
             Ok(stored)

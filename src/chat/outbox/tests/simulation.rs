@@ -191,7 +191,7 @@ impl Simulation {
             match self.decide() {
                 Next::Request(request) => self.make(&request),
                 Next::Store(effect) => self.store(*effect),
-                Next::SleepUntil(time) => {
+                Next::SleepUntil(time) | Next::WaitInLine { until: time, .. } => {
                     self.time = (time - self.start).min(self.time + LOOK_EVERY)
                 }
                 Next::Done => self.time += LOOK_EVERY,
@@ -257,6 +257,7 @@ impl Simulation {
             limits_at: &|_| limits,
             bot_pacer: &Pacer::default(),
             bot_rates: &[],
+            are_others_ahead: false,
             now,
             clock: DateTime::UNIX_EPOCH + self.time,
         })
