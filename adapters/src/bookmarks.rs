@@ -27,7 +27,7 @@ pub struct Bookmarks<'a> {
 
 impl<'a> Bookmarks<'a> {
     pub async fn load(host: &'a dyn Host) -> Self {
-        let note = host.recall(NOTE).await.unwrap_or_default();
+        let note = host.note(NOTE).await.unwrap_or_default();
         Self {
             host,
             marks: serde_json::from_str(&note).unwrap_or_default(),
@@ -60,7 +60,7 @@ impl<'a> Bookmarks<'a> {
         self.marks.insert(0, mark);
         self.marks.truncate(MOST_PLACES);
         let note = serde_json::to_string(&self.marks).expect("a bookmark has only text keys");
-        if let Err(error) = self.host.remember(NOTE, note).await {
+        if let Err(error) = self.host.save_note(NOTE, note).await {
             warn!("a bookmark stays behind: {error}");
         }
     }

@@ -88,10 +88,10 @@ pub trait Host: Send + Sync {
     async fn complete(&self, place: &Place, sender: &str, typed: &str) -> Vec<String>;
 
     /// The note that was last saved under `key`. `None` if there is none, or it cannot be read.
-    async fn recall(&self, key: &str) -> Option<String>;
+    async fn note(&self, key: &str) -> Option<String>;
 
     /// Keeps a small value for this channel across restarts.
-    async fn remember(&self, key: &str, value: String) -> Result<(), NotStored>;
+    async fn save_note(&self, key: &str, value: String) -> Result<(), NotStored>;
 }
 
 /// What the gateway did with an input.

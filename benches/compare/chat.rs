@@ -1,19 +1,21 @@
-//! A chat gateway at rest and at its first messages, beside nanobot.
+//! A chat gateway at rest and at its first messages, beside ZeroClaw and nanobot.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use serde_json::json;
 use tokio::time::sleep;
 
 use crate::{
     Bench,
     gateway::Gateway,
+    peers,
     process::Process,
     provider::Script,
     report::{Samples, compare, millis, show, typical},
     rig::{Platform, discord::Discord, eventually},
     scratch,
-    telegram::{self, Telegram},
+    telegram::{Telegram, USER},
 };
 
 const RUNS: usize = 3;
@@ -23,44 +25,59 @@ const SETTLE: Duration = Duration::from_secs(3);
 const BETWEEN_MESSAGES: Duration = Duration::from_millis(1100);
 const IDLE_PRIVATE_MIB: f64 = 8.0;
 
+/// What [`visit`] gives, each with its unit.
+const FIGURES: [(&str, &str); 5] = [
+    ("start to first poll", "ms"),
+    ("idle memory", "MiB"),
+    ("idle private memory", "MiB"),
+    ("first message to the model", "ms"),
+    ("a later message to the model", "ms"),
+];
+/// Puts rules and a cap on a message's way. Recent talk is on it by default in a private chat.
+const RULES_AND_CAPS: &str =
+    "chats.'telegram:*' = { instructions = 'Be brief.', daily_cost = 1000000.0 }\n";
+
 pub async fn telegram(bench: &Bench) -> Result<()> {
-    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
-    for _ in 0..RUNS {
-        let (home, api) = (scratch()?, Telegram::start()?);
-        let gateway = Gateway::start(
-            home.path(),
-            &bench.provider,
-            Script::Instant,
-            &telegram_table(&api),
-        )
-        .await?;
+    let provider = &bench.provider;
+    let mut ours = Vec::new();
+    let mut zeroclaw = Vec::new();
+    let mut nanobot = Vec::new();
+    for run in 0..RUNS {
+        let home = scratch()?;
+        let api = Telegram::start()?;
+        let tables = api.table(&[USER]) + RULES_AND_CAPS;
+        let gateway = Gateway::start(home.path(), provider, Script::Instant, &tables).await?;
+        let fact = json!({"text": "The office opens at nine."});
+        gateway.api.post("/api/memories", fact).await?;
         ours.push(visit(bench, gateway.process, &api).await?);
+        if run >= bench.peers.runs(RUNS) {
+            continue;
+        }
+        let api = Telegram::start()?;
+        if let Some(peer) = peers::zeroclaw(home.path(), provider, &api)? {
+            zeroclaw.push(visit(bench, peer, &api).await?);
+        }
+        let api = Telegram::start()?;
+        let peer = bench.peers.nanobot(home.path(), provider, &api).await?;
+        nanobot.push(visit(bench, peer, &api).await?);
     }
-    for _ in 0..bench.peers.runs(RUNS) {
-        let (home, api) = (scratch()?, Telegram::start()?);
-        theirs.push(
-            visit(
-                bench,
-                bench
-                    .peers
-                    .nanobot(home.path(), &bench.provider, &api)
-                    .await?,
-                &api,
-            )
-            .await?,
-        );
-    }
-    let figures = [
-        ("start to first poll; nanobot", "ms", 20.0),
-        ("idle memory; nanobot", "MiB", 5.0),
-        ("idle private memory; nanobot", "MiB", 5.0),
-        ("first message to the model; nanobot", "ms", 20.0),
-        ("a later message to the model; nanobot", "ms", 20.0),
-    ];
-    for (index, (what, unit, part)) in figures.into_iter().enumerate() {
-        let [ours, theirs] =
-            [&ours, &theirs].map(|runs| Samples::of(unit, runs.iter().map(|run| run[index])));
-        compare(what, &ours, &theirs, Some(1.0 / part));
+    for (peer, theirs, targets) in [
+        (
+            "ZeroClaw",
+            zeroclaw,
+            [Some(0.25), None, Some(0.5), None, Some(1.0)],
+        ),
+        ("nanobot", nanobot, [0.05, 0.2, 0.2, 0.05, 0.05].map(Some)),
+    ] {
+        for (index, (what, unit)) in FIGURES.into_iter().enumerate() {
+            let column = |runs: &[[f64; 5]]| Samples::of(unit, runs.iter().map(|run| run[index]));
+            compare(
+                &format!("{what}; {peer}"),
+                &column(&ours),
+                &column(&theirs),
+                targets[index],
+            );
+        }
     }
     Ok(())
 }
@@ -71,7 +88,7 @@ pub async fn idle(bench: &Bench) -> Result<()> {
     for _ in 0..RUNS {
         let (home, telegram, discord) = (scratch()?, Telegram::start()?, Discord::start().await);
         let (url, token) = (discord.url(), Discord::TOKEN);
-        let tables = telegram_table(&telegram)
+        let tables = telegram.table(&[USER])
             + &format!("channels.discord = {{ token = '{token}', api_base = '{url}' }}");
         let gateway =
             Gateway::start(home.path(), &bench.provider, Script::Instant, &tables).await?;
@@ -96,11 +113,6 @@ pub async fn idle(bench: &Bench) -> Result<()> {
         Some(1.0),
     );
     Ok(())
-}
-
-fn telegram_table(api: &Telegram) -> String {
-    let (url, token, user) = (&api.url, telegram::TOKEN, telegram::USER);
-    format!("channels.telegram = {{ token = '{token}', api_base = '{url}', owners = [{user}] }}\n")
 }
 
 /// Gives the figures of a gateway that has just been started, and ends it.

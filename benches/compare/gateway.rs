@@ -22,7 +22,7 @@ pub const STAGES: [(&str, &str); 3] = [
     ("coder", "Write the code."),
     ("reviewer", "Review the code."),
 ];
-const API_TOKEN: &str = "the-benchmark-api-token";
+pub const API_TOKEN: &str = "the-benchmark-api-token";
 /// Well above the two minutes that the largest crowd takes on two cores.
 const PATIENCE: Duration = Duration::from_mins(5);
 
@@ -33,7 +33,7 @@ pub struct Gateway {
 
 pub struct Api {
     client: Client,
-    url: String,
+    pub url: String,
 }
 
 impl Gateway {
@@ -51,7 +51,7 @@ impl Gateway {
              http = {{ listen = '127.0.0.1:{port}', token = '{API_TOKEN}' }}
              model = {{ provider = 'bench', model = '{model}' }}
              providers.bench = {{ api_base = '{api_base}', max_concurrent = 100000, context_tokens = 10000000 }}
-             limits = {{ runs = 100000, tokens = 1000000000 }}
+             limits = {{ runs = 100000, tokens = 1000000000, calls = 100000, agents = 10000 }}
              {more}"
         );
         fs::write(home.join("config.toml"), config)?;
@@ -74,22 +74,10 @@ impl Gateway {
         Ok(Self { process, api })
     }
 
-    /// Starts on a new store that has the teams `pipeline` and `mesh`.
+    /// Starts on a new store that has the teams of [`Api::add_teams`].
     pub async fn with_teams(home: &Path, provider: &Provider, script: Script) -> Result<Self> {
         let gateway = Self::start(home, provider, script, "").await?;
-        let stages = STAGES.map(|(id, prompt)| json!({"id": id, "system_prompt": prompt}));
-        for (mode, agents) in [
-            ("pipeline", json!(stages)),
-            ("mesh", json!([{"id": "reader"}])),
-        ] {
-            gateway
-                .api
-                .post(
-                    "/api/agent-teams/",
-                    json!({"name": mode, "mode": mode, "agents": agents}),
-                )
-                .await?;
-        }
+        gateway.api.add_teams().await?;
         Ok(gateway)
     }
 }
@@ -99,7 +87,21 @@ impl Api {
         send(self.client.get(format!("{}{path}", self.url))).await
     }
 
-    async fn post(&self, path: &str, body: Value) -> Result<Value> {
+    /// Adds `pipeline`, `mesh` and `supervisor`.
+    pub async fn add_teams(&self) -> Result<()> {
+        let stages = STAGES.map(|(id, prompt)| json!({"id": id, "system_prompt": prompt}));
+        for (mode, agents) in [
+            ("pipeline", json!(stages)),
+            ("mesh", json!([{"id": "reader"}])),
+            ("supervisor", json!([{"id": "worker"}])),
+        ] {
+            let team = json!({"name": mode, "mode": mode, "agents": agents});
+            self.post("/api/agent-teams/", team).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn post(&self, path: &str, body: Value) -> Result<Value> {
         Ok(serde_json::from_slice(
             &send(self.client.post(format!("{}{path}", self.url)).json(&body)).await?,
         )?)
@@ -122,12 +124,17 @@ impl Api {
         Ok(time)
     }
 
-    /// Starts the pipeline and reads its live events to the end. Gives its answer.
-    pub async fn watch_pipeline(&self) -> Result<String> {
+    /// Gives the run's id.
+    pub async fn start_pipeline(&self) -> Result<String> {
         let run = self
             .post("/api/runs", json!({"team_name": "pipeline", "goal": GOAL}))
             .await?;
-        let id = run["id"].as_str().context("a run without an id")?;
+        Ok(run["id"].as_str().context("a run without an id")?.into())
+    }
+
+    /// Starts the pipeline and reads its live events to the end. Gives its answer.
+    pub async fn watch_pipeline(&self) -> Result<String> {
+        let id = self.start_pipeline().await?;
         let events = String::from_utf8(self.get(&format!("/api/runs/{id}/events")).await?)?;
         let (_, end) = events
             .rsplit_once("event: end\ndata:")

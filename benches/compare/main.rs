@@ -1,17 +1,23 @@
 //! Measures teamgate beside its peers, on loopback and on Linux. `docs/performance.md` has the method.
 //!
 //! `cargo bench -- [ROW]… [--alone]` runs the named rows, or all. `--alone` leaves the peers out.
+//! `ZEROCLAW` names that peer's binary. Two rows need `scripts/with-postgres`.
 
 mod chat;
+mod cluster;
 mod gateway;
 mod growth;
+mod load;
 mod peers;
 mod pipelines;
 mod process;
 mod provider;
 mod report;
 #[path = "../../tests/gateway/rig/mod.rs"]
-#[expect(dead_code, reason = "only the Discord stand-in is used here")]
+#[expect(
+    dead_code,
+    reason = "only the Discord stand-in and the database are used here"
+)]
 mod rig;
 mod telegram;
 
@@ -32,15 +38,20 @@ const LONGEST_ROW: Duration = Duration::from_mins(60);
 
 type Row = for<'a> fn(&'a Bench) -> LocalBoxFuture<'a, Result<()>>;
 
-const ROWS: [(&str, Row); 8] = [
+const ROWS: [(&str, Row); 13] = [
     ("instant", |bench| pipelines::instant(bench).boxed_local()),
     ("hundred", |bench| pipelines::hundred(bench).boxed_local()),
     ("telegram", |bench| chat::telegram(bench).boxed_local()),
     ("idle", |bench| chat::idle(bench).boxed_local()),
     ("size", |bench| growth::size(bench).boxed_local()),
     ("store", |bench| growth::store(bench).boxed_local()),
+    ("workers", |bench| load::workers(bench).boxed_local()),
+    ("chats", |bench| load::chats(bench).boxed_local()),
+    ("watchers", |bench| load::watchers(bench).boxed_local()),
+    ("teams", |bench| load::teams(bench).boxed_local()),
+    ("postgres", |bench| cluster::throughput(bench).boxed_local()),
+    ("takeover", |bench| cluster::takeover(bench).boxed_local()),
     ("capacity", |bench| pipelines::capacity(bench).boxed_local()),
-    ("thousand", |bench| pipelines::thousand(bench).boxed_local()),
 ];
 
 struct Bench {

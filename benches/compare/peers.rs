@@ -1,4 +1,4 @@
-//! LangGraph and nanobot, installed from PyPI into an environment of their own.
+//! The peers. Those in Python are installed into an environment of their own.
 
 use std::{
     fs,
@@ -29,7 +29,17 @@ pub struct Peers {
     python: OnceCell<PathBuf>,
 }
 
-pub struct LangGraph {
+/// What runs the pipeline, and where it stores its steps.
+#[derive(Clone, Copy)]
+pub enum Runner<'a> {
+    LangGraph,
+    LangGraphOnSqlite,
+    LangGraphOnPostgres(&'a str),
+    Dbos(&'a str),
+}
+
+/// A peer that runs pipelines when it is told to.
+pub struct Pipelines {
     pub process: Process,
     orders: ChildStdin,
     replies: Lines<BufReader<ChildStdout>>,
@@ -49,18 +59,24 @@ impl Peers {
         if self.wanted { runs } else { 0 }
     }
 
-    pub async fn langgraph(
+    pub async fn pipelines(
         &self,
+        runner: Runner<'_>,
         home: &Path,
         provider: &Provider,
         script: Script,
-        durable: bool,
-    ) -> Result<LangGraph> {
+    ) -> Result<Pipelines> {
+        let (program, store) = match runner {
+            Runner::LangGraph => ("langgraph_pipeline.py", None),
+            Runner::LangGraphOnSqlite => ("langgraph_pipeline.py", Some("checkpoints.db")),
+            Runner::LangGraphOnPostgres(url) => ("langgraph_pipeline.py", Some(url)),
+            Runner::Dbos(url) => ("dbos_pipeline.py", Some(url)),
+        };
         let settings = json!({
             "api_base": provider.api_base, "model": script.model(), "goal": GOAL, "stages": STAGES,
-            "live": matches!(script, Script::Paced), "durable": durable,
+            "live": matches!(script, Script::Paced), "store": store,
         });
-        let mut command = self.script("langgraph_pipeline.py", home).await?;
+        let mut command = self.script(program, home).await?;
         command
             .arg(settings.to_string())
             .stdin(Stdio::piped())
@@ -72,7 +88,7 @@ impl Peers {
             .take()
             .zip(process.child.stdout.take())
             .context("no pipes")?;
-        let mut peer = LangGraph {
+        let mut peer = Pipelines {
             process,
             orders,
             replies: BufReader::new(replies).lines(),
@@ -119,7 +135,33 @@ impl Peers {
     }
 }
 
-impl LangGraph {
+/// `None` unless `ZEROCLAW` names its binary.
+pub fn zeroclaw(home: &Path, provider: &Provider, telegram: &Telegram) -> Result<Option<Process>> {
+    let Some(program) = std::env::var_os("ZEROCLAW") else {
+        return Ok(None);
+    };
+    let config = json!({
+        "schema_version": 3,
+        "gateway": {"port": crate::free_port()?},
+        "providers": {"models": {"custom": {"main": {
+            "uri": provider.api_base, "model": Script::Instant.model(), "api_key": "unused",
+        }}}},
+        "risk_profiles": {"main": {}},
+        "agents": {"main": {"model_provider": "custom.main", "risk_profile": "main", "channels": ["telegram.main"]}},
+        "channels": {"telegram": {"main": {"enabled": true, "bot_token": telegram::TOKEN, "api_base_url": telegram.url}}},
+        "peer_groups": {"main": {
+            "channel": "telegram.main", "agents": ["main"], "external_peers": [telegram::USER.to_string()],
+        }},
+    });
+    fs::create_dir_all(home.join(".zeroclaw"))?;
+    fs::write(
+        home.join(".zeroclaw/config.toml"),
+        toml::to_string(&config)?,
+    )?;
+    Process::start(process::command(program, home)?.arg("daemon")).map(Some)
+}
+
+impl Pipelines {
     /// The time of `count` pipelines at once, each of whose stages must give `bytes` of text.
     pub async fn run(&mut self, count: usize, bytes: usize) -> Result<Duration> {
         let began = Instant::now();
@@ -130,7 +172,7 @@ impl LangGraph {
         let wanted = (count * STAGES.len() * bytes).to_string();
         ensure!(
             reply == Some(wanted),
-            "LangGraph gave {reply:?} bytes: {}",
+            "the peer gave {reply:?} bytes: {}",
             fs::read_to_string(&self.log)?
         );
         Ok(time)

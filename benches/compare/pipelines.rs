@@ -8,6 +8,7 @@ use tokio::task::JoinSet;
 use crate::{
     Bench,
     gateway::{Gateway, STAGES},
+    peers::Runner,
     process::Process,
     provider::{PACE, PACED_TOKENS, Script, TOKEN},
     report::{Samples, compare, show, typical},
@@ -17,38 +18,60 @@ use crate::{
 const RUNS: usize = 3;
 const WARM_UP: usize = 20;
 const TIMED: usize = 200;
-const CROWDS: [usize; 3] = [2000, 4000, 9900];
+const CROWDS: [usize; 3] = [1000, 3000, 9900];
+const KEEP_THE_PACE: usize = 3000;
 const BEST: Duration = PACE.saturating_mul((PACED_TOKENS * STAGES.len()) as u32);
 
 pub async fn instant(bench: &Bench) -> Result<()> {
-    let mut ours = Vec::new();
+    let mut asked = Vec::new();
+    let mut watched = Vec::new();
     for _ in 0..RUNS {
         let home = scratch()?;
         let gateway = Gateway::with_teams(home.path(), &bench.provider, Script::Instant).await?;
         let ask = async || gateway.api.ask("pipeline", TOKEN.len()).await;
+        let watch = async || {
+            let began = Instant::now();
+            gateway.api.watch_pipeline().await?;
+            Ok(began.elapsed())
+        };
         typical(WARM_UP, ask).await?;
-        ours.push(typical(TIMED, ask).await?);
+        asked.push(typical(TIMED, ask).await?);
+        watched.push(typical(TIMED, watch).await?);
         gateway.process.kill().await?;
     }
-    let ours = Samples::of("ms", ours);
-    for (what, durable) in [
-        ("time; LangGraph storing nothing", false),
-        ("time; LangGraph with SQLite", true),
-    ] {
-        let mut theirs = Vec::new();
-        for _ in 0..bench.peers.runs(RUNS) {
-            let home = scratch()?;
-            let mut peer = bench
-                .peers
-                .langgraph(home.path(), &bench.provider, Script::Instant, durable)
-                .await?;
-            typical(WARM_UP, async || peer.run(1, TOKEN.len()).await).await?;
-            theirs.push(typical(TIMED, async || peer.run(1, TOKEN.len()).await).await?);
-            peer.process.kill().await?;
-        }
-        compare(what, &ours, &Samples::of("ms", theirs), Some(1.0 / 5.0));
-    }
+    let asked = Samples::of("ms", asked);
+    let watched = Samples::of("ms", watched);
+    let on_sqlite = langgraph_instant(bench, Runner::LangGraphOnSqlite).await?;
+    let in_memory = langgraph_instant(bench, Runner::LangGraph).await?;
+    compare(
+        "time; LangGraph with SQLite",
+        &asked,
+        &on_sqlite,
+        Some(1.0 / 8.0),
+    );
+    compare("time; LangGraph storing nothing", &asked, &in_memory, None);
+    compare(
+        "watched; LangGraph storing nothing",
+        &watched,
+        &in_memory,
+        Some(0.5),
+    );
     Ok(())
+}
+
+async fn langgraph_instant(bench: &Bench, runner: Runner<'_>) -> Result<Samples> {
+    let mut times = Vec::new();
+    for _ in 0..bench.peers.runs(RUNS) {
+        let home = scratch()?;
+        let mut peer = bench
+            .peers
+            .pipelines(runner, home.path(), &bench.provider, Script::Instant)
+            .await?;
+        typical(WARM_UP, async || peer.run(1, TOKEN.len()).await).await?;
+        times.push(typical(TIMED, async || peer.run(1, TOKEN.len()).await).await?);
+        peer.process.kill().await?;
+    }
+    Ok(Samples::of("ms", times))
 }
 
 pub async fn hundred(bench: &Bench) -> Result<()> {
@@ -57,21 +80,6 @@ pub async fn hundred(bench: &Bench) -> Result<()> {
     compare("time; LangGraph", &ours.time, &theirs.time, None);
     compare("CPU; LangGraph", &ours.cpu, &theirs.cpu, Some(1.0 / 20.0));
     compare("peak memory; LangGraph", &ours.memory, &theirs.memory, None);
-    Ok(())
-}
-
-pub async fn thousand(bench: &Bench) -> Result<()> {
-    let ours = crowd(bench, 1000).await?;
-    compare("time; the best possible", &ours.time, &best(), Some(1.5));
-    let theirs = langgraph_crowd(bench, 1000).await?;
-    compare("time; LangGraph", &ours.time, &theirs.time, None);
-    compare("CPU; LangGraph", &ours.cpu, &theirs.cpu, None);
-    compare(
-        "peak memory; LangGraph",
-        &ours.memory,
-        &theirs.memory,
-        Some(1.0),
-    );
     Ok(())
 }
 
@@ -87,7 +95,7 @@ pub async fn capacity(bench: &Bench) -> Result<()> {
             &format!("{count} at once: time; the best possible"),
             &ours.time,
             &best(),
-            None,
+            (count <= KEEP_THE_PACE).then_some(1.5),
         );
         show(&format!("{count} at once: CPU"), &ours.cpu);
         show(&format!("{count} at once: peak memory"), &ours.memory);
@@ -153,7 +161,12 @@ async fn langgraph_crowd(bench: &Bench, count: usize) -> Result<Costs> {
         let home = scratch()?;
         let mut peer = bench
             .peers
-            .langgraph(home.path(), &bench.provider, Script::Paced, false)
+            .pipelines(
+                Runner::LangGraph,
+                home.path(),
+                &bench.provider,
+                Script::Paced,
+            )
             .await?;
         let cpu_before = peer.process.cpu_seconds()?;
         let time = peer.run(count, TOKEN.len() * PACED_TOKENS).await?;

@@ -15,7 +15,7 @@ const TICKS_PER_SECOND: f64 = 100.0;
 pub struct Process {
     pub child: Child,
     pub started: Instant,
-    id: u32,
+    pub id: u32,
 }
 
 /// A command that inherits no key, proxy or tracing switch, and writes nothing outside `home`.
@@ -57,6 +57,10 @@ impl Process {
 
     pub fn peak_mib(&self) -> Result<f64> {
         self.mib("VmHWM:")
+    }
+
+    pub fn open_files(&self) -> Result<usize> {
+        Ok(fs::read_dir(format!("/proc/{}/fd", self.id))?.count())
     }
 
     pub async fn kill(mut self) -> Result<()> {

@@ -24,6 +24,7 @@ use tokio_util::task::AbortOnDropHandle;
 pub const TOKEN: &str = "word";
 pub const PACED_TOKENS: usize = 200;
 pub const PACE: Duration = Duration::from_millis(20);
+const CALLS_IN_A_TURN: usize = 64;
 const LONG_PIECE: &str = "A few words of text. ";
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -36,6 +37,8 @@ pub enum Script {
     Long(usize),
     /// A mesh's lead first writes to the member `reader`. Every other reply is one token.
     Mail { count: usize, bytes: usize },
+    /// A supervisor starts so many workers, as many a turn as it may. Every other reply is one token.
+    Workers(usize),
 }
 
 impl Script {
@@ -74,6 +77,15 @@ struct Request {
 }
 
 impl Request {
+    /// `None` unless a supervisor asks.
+    fn workers_started(&self) -> Option<usize> {
+        let system = self.messages[0]["content"].as_str()?;
+        let results = self.messages.iter().filter(|it| it["role"] == "tool");
+        system
+            .contains("You supervise workers")
+            .then(|| results.count())
+    }
+
     fn opens_a_mesh(&self) -> bool {
         self.messages[0]["content"]
             .as_str()
@@ -102,7 +114,20 @@ async fn complete(State(asked): State<watch::Sender<Instant>>, body: Bytes) -> R
         Script::Mail { count, bytes } if request.opens_a_mesh() => {
             at_once((0..count).map(|index| mail(index, bytes)), "tool_calls")
         }
-        Script::Instant | Script::Mail { .. } => at_once(once(text(TOKEN)), "stop"),
+        Script::Workers(count)
+            if let Some(started) = request.workers_started()
+                && started < count =>
+        {
+            let turn = 0..CALLS_IN_A_TURN.min(count - started);
+            let arguments = json!({"task": "Do a part.", "blueprint_id": "worker"});
+            at_once(
+                turn.map(|index| tool_call(index, "spawn_agent", &arguments)),
+                "tool_calls",
+            )
+        }
+        Script::Instant | Script::Mail { .. } | Script::Workers(_) => {
+            at_once(once(text(TOKEN)), "stop")
+        }
     };
     ([(CONTENT_TYPE, "text/event-stream")], body).into_response()
 }
@@ -134,9 +159,12 @@ fn paced(token: Bytes) -> Body {
 
 fn mail(index: usize, bytes: usize) -> Bytes {
     let content = format!("{index}: {}", LONG_PIECE.repeat(bytes / LONG_PIECE.len()));
-    let arguments =
-        json!({"type": "message", "recipient": "reader", "content": content}).to_string();
-    let function = json!({"name": "send_message", "arguments": arguments});
+    let arguments = json!({"type": "message", "recipient": "reader", "content": content});
+    tool_call(index, "send_message", &arguments)
+}
+
+fn tool_call(index: usize, name: &str, arguments: &Value) -> Bytes {
+    let function = json!({"name": name, "arguments": arguments.to_string()});
     let call = json!({"index": index, "id": format!("call_{index}"), "type": "function", "function": function});
     chunk(json!({"tool_calls": [call]}), None)
 }

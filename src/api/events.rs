@@ -2,11 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use axum::{
-    extract::State,
-    http::HeaderMap,
-    response::{Response, sse::Event},
-};
+use axum::{extract::State, http::HeaderMap, response::Response};
 use serde::Serialize;
 use serde_json::json;
 use utoipa_axum::routes;
@@ -14,14 +10,17 @@ use utoipa_axum::routes;
 use super::{
     App, Error, Result, Routes,
     extract::Path,
-    run_view::{RunView, step_heads},
+    run_view::step_heads,
     runs,
-    stream::{self, Events},
+    stream::{self, Events, Frame},
 };
 use crate::{
     engine::{Progress, Watch},
     run::AgentId,
 };
+
+/// Of live text in one event. A watcher that reads nothing holds a few of these.
+const LONGEST_PIECE: usize = 16 << 10;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(follow_run))
@@ -58,43 +57,36 @@ async fn follow_run(
 }
 
 async fn follow(app: App, mut watch: Watch, mut unread: usize, events: Events) -> Result<()> {
+    let trace = app.traces.of(watch.run().id);
     let mut sent = SentText::default();
     let mut status = None;
     loop {
         let (run, pieces) = watch.read(|progress| (progress.run.clone(), sent.catch_up(progress)));
         let has_news = unread < run.events;
         if has_news {
-            // The store may be ahead of `run`, which can describe only what it has folded.
-            for (number, record) in
-                (unread..run.events).zip(app.services.runs.records(run.id, unread).await?)
-            {
-                if let Some(entry) = run.entry(&record, true) {
-                    events
-                        .send_as(
-                            Event::default().event("trace").id(number.to_string()),
-                            entry,
-                        )
-                        .await;
-                }
+            for entry in trace.entries(&run, unread, &app.services).await? {
+                events.send_frame(entry).await;
             }
             unread = run.events;
         }
         if has_news || status.is_none() {
             let now = json!({"status": run.status(), "steps": step_heads(&run)});
+            let now = Frame::named("status", now);
             if status.as_ref() != Some(&now) {
-                events.send("status", &*status.insert(now)).await;
+                events.send_frame(status.insert(now).clone()).await;
             }
         }
         if run.has_ended() {
-            events
-                .send("end", RunView::of(&run, &app.services.runs))
-                .await;
+            events.send_frame(trace.end(&run, &app.services)).await;
             return Ok(());
         }
+        let is_behind = pieces.iter().any(|piece| piece.has_more);
         for piece in pieces {
             events.send("text", piece).await;
         }
-        stream::next_change(&mut watch).await;
+        if !is_behind {
+            stream::next_change(&mut watch).await;
+        }
     }
 }
 
@@ -104,6 +96,8 @@ struct Piece {
     text: String,
     /// The step's earlier pieces are to be dropped.
     restart: bool,
+    #[serde(skip)]
+    has_more: bool,
 }
 
 /// For each agent: the attempt whose text the watcher has, and how many bytes of it.
@@ -117,15 +111,18 @@ impl SentText {
             let from = had
                 .filter(|(attempt, _)| *attempt == draft.attempt)
                 .map(|(_, bytes)| bytes);
-            let text = draft.text.get(from.unwrap_or(0)..)?;
+            let start = from.unwrap_or(0);
+            let end = draft.text.floor_char_boundary(start + LONGEST_PIECE);
+            let text = draft.text.get(start..end)?;
             let withdraws = from.is_none() && had.is_some();
             (withdraws || !text.is_empty()).then(|| {
-                self.0.insert(agent, (draft.attempt, draft.text.len()));
+                self.0.insert(agent, (draft.attempt, end));
                 // A first piece restarts too: the watcher may hold text from an earlier connection.
                 Piece {
                     step: progress.run.agents[agent].name.clone(),
                     text: text.into(),
                     restart: from.is_none(),
+                    has_more: end < draft.text.len(),
                 }
             })
         });

@@ -1,7 +1,7 @@
 //! A request's body, query and path, refused with our errors in place of axum's.
 
 use axum::{
-    body::Bytes,
+    body::{Bytes, HttpBody},
     extract::{FromRequest, FromRequestParts, Request},
     http::{StatusCode, request::Parts},
     middleware::Next,
@@ -29,8 +29,10 @@ pub async fn limit_body(request: Request, next: Next) -> Result<Response> {
         MAX_BODY_BYTES
     };
     let (parts, body) = request.into_parts();
+    let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    let may_fit = announced <= limit;
+    let mut kept = Vec::with_capacity(if may_fit { announced } else { 0 });
     let mut chunks = body.into_data_stream();
-    let mut kept = Vec::new();
     let mut seen = 0;
     while seen <= MAX_DRAINED_BYTES
         && let Some(chunk) = chunks.next().await
@@ -38,7 +40,7 @@ pub async fn limit_body(request: Request, next: Next) -> Result<Response> {
         let chunk =
             chunk.map_err(|_| Error::new(StatusCode::BAD_REQUEST, "the body was cut off"))?;
         seen += chunk.len();
-        if seen <= limit {
+        if may_fit && seen <= limit {
             kept.extend_from_slice(&chunk);
         }
     }

@@ -26,6 +26,7 @@ mod sessions;
 mod settings;
 mod stream;
 mod teams;
+mod trace_frames;
 mod uploads;
 mod usage;
 
@@ -51,6 +52,7 @@ pub struct App {
     pub token: Secret,
     /// Ends every stream at shutdown.
     pub closing: CancellationToken,
+    pub traces: trace_frames::WatchedTraces,
 }
 
 type Routes = utoipa_axum::router::OpenApiRouter<App>;

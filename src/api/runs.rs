@@ -25,7 +25,7 @@ use crate::{
     identity::SessionId,
     run::{Order, Response, RunId, Status, Summary},
     service::{Material, Request, Work, Workflow},
-    team::{fold, from_json},
+    team::{comparable, from_json},
 };
 
 const USUAL_PAGE: usize = 100;
@@ -123,18 +123,18 @@ async fn list_runs(
     // A team that was deleted or renamed is still found by the name that its runs have.
     let mut names = Vec::new();
     if let Some(name) = &filter.team {
-        names.push(fold(name));
+        names.push(comparable(name));
         names.extend(
             app.services
                 .teams
                 .named(name)
                 .await?
-                .map(|stored| fold(&stored.team.name)),
+                .map(|stored| comparable(&stored.team.name)),
         );
     }
     let wanted = move |run: &Summary| {
         filter.status.is_none_or(|status| status == run.status)
-            && (names.is_empty() || names.contains(&fold(&run.team_name)))
+            && (names.is_empty() || names.contains(&comparable(&run.team_name)))
     };
     let runs = app.services.runs.list(
         filter.before,

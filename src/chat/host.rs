@@ -92,7 +92,7 @@ impl Host for ChannelHost {
         })
     }
 
-    async fn recall(&self, key: &str) -> Option<String> {
+    async fn note(&self, key: &str) -> Option<String> {
         // An adapter that took an outage for "no note" would write over its note.
         past_outages(|| self.store.note(&self.bot.name, key))
             .await
@@ -102,7 +102,7 @@ impl Host for ChannelHost {
             })
     }
 
-    async fn remember(&self, key: &str, value: String) -> Result<(), NotStored> {
+    async fn save_note(&self, key: &str, value: String) -> Result<(), NotStored> {
         self.store
             .save_note(&self.bot.name, key, value)
             .await

@@ -11,7 +11,7 @@ use crate::{
     config::Language,
     service::Access,
     store::{Receipt, Result, Stranger},
-    team::fold,
+    team::comparable,
 };
 
 const WRONG_CODES: usize = 5;
@@ -108,12 +108,12 @@ impl Pairing {
         language: Language,
     ) -> Result<Option<String>> {
         let sender = incoming.sender.id.clone();
-        let code = fold(code);
+        let code = comparable(code);
         let mut codes = self.codes_of(channel).await;
         let Some(current) = &codes.current else {
             return Ok(None);
         };
-        let is_right = fold(current) == code;
+        let is_right = comparable(current) == code;
         if !incoming.place.private {
             if is_right {
                 tracing::warn!(

@@ -63,10 +63,8 @@ fn partial_file(path: &Path) -> Result<NamedTempFile> {
 }
 
 async fn download(client: &Client, to: &mut impl Write) -> Result<u64> {
-    let (mut response, mut bytes) = (
-        client::send(client.request(Method::GET, &["backup"])).await?,
-        0,
-    );
+    let mut response = client::send(client.request(Method::GET, &["backup"])).await?;
+    let mut bytes = 0;
     while let Some(chunk) = response.chunk().await? {
         to.write_all(&chunk)?;
         bytes += chunk.len() as u64;

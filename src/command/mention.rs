@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::team::{Names, fold};
+use crate::team::{Names, comparable};
 
 /// A shorter name is one letter away from too many people's.
 const LEAST_LETTERS_FOR_A_SLIP: usize = 5;
@@ -31,7 +31,7 @@ pub struct NearMiss {
 
 /// Whether `@name` calls its team when `rest` follows it.
 pub fn is_call(name: &str, rest: &str) -> bool {
-    let ends_in_ascii = fold(name).ends_with(|c: char| c.is_ascii_alphanumeric());
+    let ends_in_ascii = comparable(name).ends_with(|c: char| c.is_ascii_alphanumeric());
     let is_cut_short = ends_in_ascii && IDENTIFIER_GOES_ON.is_match(rest);
     !is_cut_short && !NOT_A_CALL.is_match(rest)
 }
@@ -87,7 +87,7 @@ struct Spelling<'a> {
 
 impl<'a> Spelling<'a> {
     fn of(written: &'a str) -> Self {
-        let folded = fold(written);
+        let folded = comparable(written);
         Self {
             written,
             letters: folded.chars().count(),

@@ -8,7 +8,7 @@ use super::{
     AT, Command, Mentions, SLASH, Verb,
     mention::{is_call, near_miss},
 };
-use crate::team::{Names, fold};
+use crate::team::{Names, comparable};
 
 const SEPARATORS: [char; 4] = [':', '：', ',', '，'];
 
@@ -86,7 +86,7 @@ impl Parser<'_> {
                 None => {}
             }
         }
-        let word = fold(word);
+        let word = comparable(word);
         let verb = Verb::named(&word);
         if rest.trim_end().chars().all(|c| ".。!！".contains(c)) {
             rest = "";

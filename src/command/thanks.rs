@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::team::fold;
+use crate::team::comparable;
 
 /// Anything longer says more than thanks.
 const LONGEST_BYTES: usize = 300;
@@ -23,7 +23,7 @@ static BARE_THANKS: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Whether the text is only thanks or emoji. A lone "ok" is not: it may answer what was asked.
 pub fn is_bare_thanks(text: &str) -> bool {
-    text.len() <= LONGEST_BYTES && BARE_THANKS.is_match(&fold(text))
+    text.len() <= LONGEST_BYTES && BARE_THANKS.is_match(&comparable(text))
 }
 
 #[cfg(test)]

@@ -90,7 +90,8 @@ pub fn facts(visit: &Visit, model: &Listed) -> String {
         ));
     }
     if let Some(price) = &model.prices {
-        let (input, output) = (price.input, price.output);
+        let input = price.input;
+        let output = price.output;
         facts.push(visit.t(
             format!("${input} in, ${output} out per million tokens"),
             format!("每百万 token 输入 ${input}，输出 ${output}"),

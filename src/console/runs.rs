@@ -15,7 +15,7 @@ use super::{
 use crate::{
     run::{RunId, Status, StepStatus, Summary, excerpt},
     store::StoredTeam,
-    team::fold,
+    team::comparable,
 };
 
 const PAGE: usize = 25;
@@ -97,9 +97,9 @@ impl Filter {
         }
         let mut texts = vec![run.goal.as_str(), &run.person_name, &run.team_name];
         texts.extend(team.iter().flat_map(|stored| stored.team.names()));
-        let searched = fold(&texts.join(" "));
+        let searched = comparable(&texts.join(" "));
         let is_found = |word: &str| word == run.id.to_string() || searched.contains(word);
-        fold(&self.text).split_whitespace().all(is_found)
+        comparable(&self.text).split_whitespace().all(is_found)
     }
 
     fn form(&self, visit: &Visit, teams: &[StoredTeam]) -> Markup {

@@ -1,6 +1,6 @@
 //! Text as people type it into a form.
 
-use crate::team::fold;
+use crate::team::comparable;
 
 /// Browsers send each line break as two characters.
 pub fn lines(typed: &str) -> String {
@@ -10,7 +10,7 @@ pub fn lines(typed: &str) -> String {
 /// A number in the form that parsers take: in ASCII, and without the marks between its thousands.
 /// Marks that do not set off thousands stay, so that `1,5` is refused and not taken for 15.
 pub fn number(typed: &str) -> String {
-    let typed = fold(typed);
+    let typed = comparable(typed);
     let whole = typed.split('.').next().unwrap_or_default();
     let groups: Vec<_> = whole.split([',', ' ', '_']).collect();
     let is_grouped = (1..=3).contains(&groups[0].len())

@@ -11,8 +11,8 @@ use super::{Engine, Watch, dry_run, layers};
 use crate::{
     model::{Delta, Outcome, Patience},
     run::{
-        Agent, AgentId, Delay, Event, Kind, Prompt, Purpose, Question, Run, Surroundings, ToolRef,
-        ToolState, prompt_with_tools, unknown_tool,
+        Agent, AgentId, CurrentSettings, Delay, Event, Kind, Prompt, Purpose, Question, Run,
+        ToolRef, ToolState, prompt_with_tools, unknown_tool,
     },
     tools::{Context, ToolOutcome},
 };

@@ -37,7 +37,7 @@ use self::instruction::Instruction;
 use crate::{
     config::{Limits, Settings},
     model::{Layers, LiveModels},
-    run::{Address, ModelFacts, ReadingStep, Run, RunId, Seat, Surroundings},
+    run::{Address, CurrentSettings, ModelFacts, ReadingStep, Run, RunId, Seat},
     store::{Store, StoreError},
     tools::Toolbox,
 };
@@ -179,7 +179,7 @@ impl Engine {
     }
 }
 
-impl Surroundings for Engine {
+impl CurrentSettings for Engine {
     fn model(&self, run: &Run, seat: Seat) -> ModelFacts {
         self.models.now().facts(layers(run, seat))
     }

@@ -166,6 +166,7 @@ impl Gateway {
             chat: chat.clone(),
             token: token.clone(),
             closing: closing.clone(),
+            traces: Default::default(),
         };
         let console = Console::new(api, web, terminal);
         let router = router::router(&console);

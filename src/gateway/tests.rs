@@ -38,6 +38,7 @@ impl Site {
             chat: Chat::new(services.clone(), store.clone(), Vec::new()),
             token: Secret::new(token),
             closing: CancellationToken::new(),
+            traces: Default::default(),
         };
         let local = |name| Local::new(name, name, store.clone(), services.sessions.clone());
         let console = Console::new(app, local("web"), local("terminal"));
@@ -197,10 +198,7 @@ async fn a_change_needs_a_same_origin_request() {
         };
         let expected = if is_ours { (204, 404) } else { (403, 401) };
         assert_eq!(
-            (
-                status("/chat/sessions").await,
-                status("/api/runs/r9/stop").await
-            ),
+            (status("/chat").await, status("/api/runs/r9/stop").await),
             expected,
             "{header:?}"
         );

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, hash::Hasher};
 
 use tokio::sync::watch;
 
-use super::{Layers, Models, choice::Target};
+use super::{Layers, Models, choice::CallTarget};
 use crate::run::Cause;
 
 /// One key at one address. It holds neither of them.
@@ -32,7 +32,7 @@ pub struct AccountState {
 pub struct Accounts(watch::Sender<BTreeMap<Account, AccountState>>);
 
 impl Account {
-    fn of(target: &Target) -> Self {
+    fn of(target: &CallTarget) -> Self {
         let mut hash = fnv::FnvHasher::default();
         hash.write(target.url.origin().ascii_serialization().as_bytes());
         hash.write(target.key.unwrap_or_default().as_bytes());
@@ -52,7 +52,7 @@ impl Accounts {
     }
 
     /// Takes in how one request has ended: with a reply, or with this `fault`.
-    pub(super) fn note(&self, target: &Target, fault: Option<Cause>) {
+    pub(super) fn note(&self, target: &CallTarget, fault: Option<Cause>) {
         if !matches!(fault, None | Some(Cause::Auth | Cause::Quota)) {
             return;
         }

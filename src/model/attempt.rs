@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{
     Delta, Models, OnDelta, billing, cache,
-    choice::Target,
+    choice::CallTarget,
     exchange,
     fault::{Fault, Recourse},
     protocol::{self, Quirks, Request},
@@ -61,7 +61,7 @@ impl<'a> Attempts<'a> {
     }
 
     /// Sends the prompt, or where the model refuses tools and the prompt can do without, its words alone.
-    pub async fn send(&mut self, target: &Target<'_>) -> Result<Reply, Fault> {
+    pub async fn send(&mut self, target: &CallTarget<'_>) -> Result<Reply, Fault> {
         let prompt = self.prompt;
         if !prompt.tools_are_optional || prompt.tools.is_empty() {
             return self.send_adapted(target, prompt).await;
@@ -87,7 +87,11 @@ impl<'a> Attempts<'a> {
     }
 
     /// Repeats the request for as long as a refusal shows how to change it.
-    async fn send_adapted(&mut self, target: &Target<'_>, prompt: &Prompt) -> Result<Reply, Fault> {
+    async fn send_adapted(
+        &mut self,
+        target: &CallTarget<'_>,
+        prompt: &Prompt,
+    ) -> Result<Reply, Fault> {
         let remembered = cache(&self.models.quirks).get(&target.origin).cloned();
         let mut quirks = remembered.unwrap_or_else(|| Quirks::expected(target));
         let impossible = quirks.refused_tools.leave_out_impossible(&prompt.tools);

@@ -14,7 +14,7 @@ use super::{
     Layers, Models, OnDelta,
     attempt::Attempts,
     backoff::Backoff,
-    choice::{Choice, Target},
+    choice::{CallTarget, Choice},
     fault::{self, Fault, Recourse},
     redact,
 };
@@ -230,7 +230,7 @@ impl<'a> Call<'a> {
     async fn retry(
         &mut self,
         choice: Choice<'a>,
-        target: &Target<'_>,
+        target: &CallTarget<'_>,
         mut fault: Fault,
         retries: u32,
     ) -> Result<Reply, Setback<'a>> {
@@ -273,7 +273,7 @@ impl<'a> Call<'a> {
         (self.models.first_pause * 2u32.pow(retry - 1)).mul_f64(1.0 + jitter)
     }
 
-    fn setback(&self, choice: Choice<'a>, target: &Target<'_>, fault: &Fault) -> Setback<'a> {
+    fn setback(&self, choice: Choice<'a>, target: &CallTarget<'_>, fault: &Fault) -> Setback<'a> {
         let mut failure = redact::failure(fault, target);
         if let Some(wait) = fault.wait.filter(|&wait| wait > LONGEST_RETRY_WAIT) {
             failure.detail += &format!(" (it asks for a wait of {} s)", wait.as_secs());

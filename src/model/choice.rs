@@ -51,7 +51,7 @@ pub struct Choice<'a> {
 }
 
 /// All that a call needs.
-pub struct Target<'a> {
+pub struct CallTarget<'a> {
     pub provider: &'a str,
     pub settings: &'a Provider,
     pub model: &'a str,
@@ -237,7 +237,7 @@ impl<'a> Choice<'a> {
             .min(self.learnt.limit.unwrap_or(u64::MAX))
     }
 
-    pub fn target(&self) -> Result<Target<'a>, Failure> {
+    pub fn target(&self) -> Result<CallTarget<'a>, Failure> {
         let provider = self.provider;
         let unusable = |problem: &str| {
             Failure::new(
@@ -277,7 +277,7 @@ impl<'a> Choice<'a> {
             ));
         }
         let entry = self.entry();
-        Ok(Target {
+        Ok(CallTarget {
             provider,
             settings,
             model,

@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::{
     Delta, OnDelta,
     batching::Batching,
-    choice::Target,
+    choice::CallTarget,
     fault::{Fault, Recourse},
     protocol::Decoder,
 };
@@ -30,7 +30,7 @@ const CLOSE_WAIT: Duration = Duration::from_millis(100);
 const ERROR_BODY_WAIT: Duration = Duration::from_secs(5);
 const ERROR_BODY_BYTES: usize = 64 << 10;
 
-pub fn client(target: &Target) -> Result<Client, Fault> {
+pub fn client(target: &CallTarget) -> Result<Client, Fault> {
     let proxy = target.settings.proxy.as_ref().map(Secret::expose);
     client_for(target.url.as_str(), proxy)
         .map_err(|it| Fault::new(Cause::Misconfigured, format!("{} {}", it.problem, it.fix)))?

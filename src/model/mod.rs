@@ -37,7 +37,7 @@ use self::{
     backoff::Backoff,
     cache::cache,
     call::Call,
-    choice::{Choice, Target},
+    choice::{CallTarget, Choice},
     fault::Fault,
     learning::{Learning, Server},
     protocol::Quirks,
@@ -70,7 +70,7 @@ pub struct Models {
     slots: BTreeMap<String, Arc<Places>>,
     /// By provider and address, which together decide the proxy.
     clients: Arc<Mutex<HashMap<(String, String), reqwest::Client>>>,
-    /// By [`Target::origin`].
+    /// By [`CallTarget::origin`].
     quirks: Arc<Mutex<HashMap<String, Quirks>>>,
     /// The origins of the models that have refused tools.
     refuses_tools: Arc<Mutex<HashMap<String, ()>>>,
@@ -204,7 +204,7 @@ impl Models {
         Server::new(self.client(&target).ok()?, &target)
     }
 
-    fn client(&self, target: &Target) -> Result<reqwest::Client, Fault> {
+    fn client(&self, target: &CallTarget) -> Result<reqwest::Client, Fault> {
         let key = (target.provider.to_owned(), target.url.to_string());
         let mut clients = cache(&self.clients);
         if let Some(client) = clients.get(&key) {
@@ -215,7 +215,7 @@ impl Models {
         Ok(client)
     }
 
-    fn backoff(&self, target: &Target) -> Arc<Backoff> {
+    fn backoff(&self, target: &CallTarget) -> Arc<Backoff> {
         let mut account = DefaultHasher::new();
         (target.provider, target.url.origin(), target.key).hash(&mut account);
         cache(&self.backoffs)

@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{
     Layers, Models, Outcome, Patience,
-    choice::Target,
+    choice::CallTarget,
     exchange,
     fault::{Fault, Recourse},
     protocol, redact,
@@ -116,7 +116,7 @@ impl Models {
     /// One attempt. The reply has a `text`.
     async fn upload(
         &self,
-        target: &Target<'_>,
+        target: &CallTarget<'_>,
         audio: &[u8],
         format: &str,
     ) -> Result<Value, Fault> {
@@ -141,7 +141,7 @@ impl Models {
         })
     }
 
-    fn transcript(&self, layers: Layers, target: &Target, reply: &Value) -> Outcome {
+    fn transcript(&self, layers: Layers, target: &CallTarget, reply: &Value) -> Outcome {
         let text: Arc<str> = reply["text"].as_str().unwrap_or_default().trim().into();
         let reported = |field: &str| reply["usage"][field].as_u64();
         let output_tokens = reported("output_tokens").unwrap_or(estimate_tokens(&text));

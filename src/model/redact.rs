@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use reqwest::Url;
 
-use super::{choice::Target, fault::Fault};
+use super::{choice::CallTarget, fault::Fault};
 use crate::run::{Failure, excerpt};
 
 const HIDDEN: &str = "[secret]";
@@ -18,7 +18,7 @@ static URL_CREDENTIALS: LazyLock<Regex> =
 static WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[A-Za-z0-9_*•….-]*[A-Za-z0-9_*•]").expect("valid"));
 
-pub fn failure(fault: &Fault, target: &Target) -> Failure {
+pub fn failure(fault: &Fault, target: &CallTarget) -> Failure {
     let proxy = target
         .settings
         .proxy

@@ -3,7 +3,7 @@
 use super::{
     Models, cache,
     catalogue::{self, Entry},
-    choice::{Choice, Target},
+    choice::{CallTarget, Choice},
     fault::{Fault, Recourse},
 };
 use crate::{
@@ -69,7 +69,12 @@ impl Models {
 
     /// The fault as [`Cause::CannotSee`], if it is about the prompt's pictures. A model that says
     /// that it reads only text is not shown one again.
-    pub(super) fn blame_pictures(&self, fault: Fault, prompt: &Prompt, target: &Target) -> Fault {
+    pub(super) fn blame_pictures(
+        &self,
+        fault: Fault,
+        prompt: &Prompt,
+        target: &CallTarget,
+    ) -> Fault {
         if prompt.pictures().next().is_none() {
             return fault;
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Delay, Failure, Mail, MailKind, Purpose, Reply, Usage, Wait};
-use crate::team::fold;
+use crate::team::comparable;
 
 /// An index into its run's agents.
 pub type AgentId = usize;
@@ -109,7 +109,7 @@ pub struct Said {
 pub enum ToolState {
     Due { approved: bool, interrupted: bool },
     Running { approved: bool, interrupted: bool },
-    Asking,
+    AwaitsAnswer,
     Waiting(Wait),
     Done(Arc<str>),
 }
@@ -190,7 +190,7 @@ impl Agent {
     ) -> Self {
         Self {
             id,
-            comparable_name: fold(&name).into(),
+            comparable_name: comparable(&name).into(),
             name,
             seat,
             by,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ModelFacts, Phase, Run, Surroundings, Usage};
+use super::{CurrentSettings, ModelFacts, Phase, Run, Usage};
 use crate::team::RunLimits;
 
 /// What a reply is assumed to cost until it has ended, where no `max_tokens` says.
@@ -116,10 +116,10 @@ impl Run {
     }
 
     /// A provider bills the prompt of a call that is cut off, and never reports it.
-    pub(super) fn prompts_in_flight(&self, around: &dyn Surroundings) -> Usage {
+    pub(super) fn prompts_in_flight(&self, settings: &dyn CurrentSettings) -> Usage {
         let mut usage = Usage::default();
         for (caller, reserved) in self.calls_in_flight() {
-            if let Some(model) = around.model_of(self, caller) {
+            if let Some(model) = settings.model_of(self, caller) {
                 usage += model.estimate(reserved.input_tokens, 0);
             }
         }

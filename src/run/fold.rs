@@ -398,7 +398,7 @@ impl Run {
         match question.about {
             About::Result => agent.state = State::UnderReview,
             About::Tool { tool, .. } | About::Choice(tool) => {
-                *self.tool_mut(tool)? = ToolState::Asking
+                *self.tool_mut(tool)? = ToolState::AwaitsAnswer
             }
         }
         self.questions.push((question.clone(), None));

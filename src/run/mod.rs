@@ -43,7 +43,7 @@ pub use event::{
 pub use fit::{bytes_within, excerpt, shorten};
 pub use history::{History, HistoryExtent, NewSummary, Withheld, Withholding, withhold};
 pub use message::*;
-pub use next::{Surroundings, next};
+pub use next::{CurrentSettings, next};
 pub use order::{Order, Refusal, Response, obey};
 pub use picture::{Blob, Picture, Sight};
 pub use prompt::{follow_up, prompt, prompt_with_tools};

@@ -9,7 +9,7 @@ use super::{
 const MAX_CRASHES: u32 = 10;
 
 /// What the configuration says today. It may change while a run is stored.
-pub trait Surroundings {
+pub trait CurrentSettings {
     fn model(&self, run: &Run, seat: Seat) -> ModelFacts;
     /// The model that transcribes or describes. `None` if none is set up for this step.
     fn reader(&self, step: ReadingStep) -> Option<ModelFacts>;
@@ -29,7 +29,7 @@ pub trait Surroundings {
 /// One decision, whose events are stored together. None means that the run waits for a call, a tool or a person.
 ///
 /// Calls are decided last, so that each reads all the mail that could be sent before it.
-pub fn next(run: &Run, around: &dyn Surroundings) -> Vec<Event> {
+pub fn next(run: &Run, settings: &dyn CurrentSettings) -> Vec<Event> {
     if run.has_ended() || run.phase == Phase::Queued {
         return Vec::new();
     }
@@ -44,18 +44,18 @@ pub fn next(run: &Run, around: &dyn Surroundings) -> Vec<Event> {
             failure,
         }];
     }
-    attachment::due(run, around)
-        .or_else(|| run.current().find_map(|agent| settle(run, agent, around)))
+    attachment::due(run, settings)
+        .or_else(|| run.current().find_map(|agent| settle(run, agent, settings)))
         .or_else(|| plan::advance(run))
-        .or_else(|| call(run, around).map(|event| vec![event]))
+        .or_else(|| call(run, settings).map(|event| vec![event]))
         .unwrap_or_default()
 }
 
 /// What follows from an agent's last reply without another model call.
-fn settle(run: &Run, agent: &Agent, around: &dyn Surroundings) -> Option<Vec<Event>> {
+fn settle(run: &Run, agent: &Agent, settings: &dyn CurrentSettings) -> Option<Vec<Event>> {
     if let Some(events) = agent
         .open_tools()
-        .find_map(|(tool, state)| tools::advance(run, tool, state, around))
+        .find_map(|(tool, state)| tools::advance(run, tool, state, settings))
     {
         return Some(events);
     }
@@ -106,7 +106,7 @@ fn conclude(run: &Run, agent: &Agent, approved: bool) -> Vec<Event> {
         .collect()
 }
 
-fn call(run: &Run, around: &dyn Surroundings) -> Option<Event> {
+fn call(run: &Run, settings: &dyn CurrentSettings) -> Option<Event> {
     let agent = run
         .current()
         .find(|agent| agent.is_thinking() && agent.call.is_none())?;
@@ -116,8 +116,8 @@ fn call(run: &Run, around: &dyn Surroundings) -> Option<Event> {
         Some(_) if run.in_flight() => None,
         Some(limit) => Some(Event::Paused(limit)),
         None => {
-            let model = agent.within_its_limits(around.model(run, agent.seat));
-            let today = around.today();
+            let model = agent.within_its_limits(settings.model(run, agent.seat));
+            let today = settings.today();
             let (purpose, input_tokens) = prompt::plan_call(run, agent, &model);
             Some(Event::Called {
                 agent: agent.id,

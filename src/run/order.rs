@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, AgentId, Answer, Event, Phase, Question, Run, Surroundings, plan};
-use crate::team::{fold, role_in_chinese};
+use super::{Agent, AgentId, Answer, CurrentSettings, Event, Phase, Question, Run, plan};
+use crate::team::{comparable, role_in_chinese};
 
 /// No member's name or role is longer.
 const LONGEST_NAME_CHARS: usize = 200;
@@ -85,18 +85,18 @@ pub fn obey(
     run: &Run,
     by: &str,
     order: Order,
-    around: &dyn Surroundings,
+    settings: &dyn CurrentSettings,
 ) -> Result<Vec<Event>, Refusal> {
     let by = by.to_owned();
     let event = match order {
         Order::Retry { member } => return retry(run, by, member.as_deref()),
         Order::Redo { member, note } => return redo(run, by, &member, &note),
-        Order::Amend { words } => return amend(run, by, &words, around),
+        Order::Amend { words } => return amend(run, by, &words, settings),
         Order::Answer { question, response } => answer(run, by, question, response)?,
         _ if run.has_ended() => return Err(Refusal::Ended),
         Order::Stop => Event::Stopped {
             by,
-            usage: run.prompts_in_flight(around),
+            usage: run.prompts_in_flight(settings),
         },
         Order::Steer { note } => Event::Steered {
             by,
@@ -141,14 +141,14 @@ fn amend(
     run: &Run,
     by: String,
     words: &str,
-    around: &dyn Surroundings,
+    settings: &dyn CurrentSettings,
 ) -> Result<Vec<Event>, Refusal> {
     if run.phase == Phase::Stopped {
         return Err(Refusal::Ended);
     }
     let mut events = vec![Event::Amended {
         words: words.into(),
-        usage: run.prompts_in_flight(around),
+        usage: run.prompts_in_flight(settings),
     }];
     let outdated: Vec<_> = run
         .current()
@@ -188,12 +188,12 @@ fn to_revive(run: &Run, replaced: &[AgentId]) -> Vec<AgentId> {
 
 /// The latest agent with this name, else of the member with this id, else with this role.
 fn agent_named<'a>(run: &'a Run, name: &str) -> Result<&'a Agent, Refusal> {
-    let wanted = fold(name);
-    let has_name = |agent: &&Agent| fold(&agent.name) == wanted;
-    let has_id = |agent: &&Agent| fold(run.seat_name(agent.seat)) == wanted;
+    let wanted = comparable(name);
+    let has_name = |agent: &&Agent| comparable(&agent.name) == wanted;
+    let has_id = |agent: &&Agent| comparable(run.seat_name(agent.seat)) == wanted;
     let has_role = |agent: &&Agent| {
         run.member(agent.seat).is_some_and(|member| {
-            fold(&member.role) == wanted || role_in_chinese(&member.role) == Some(&wanted)
+            comparable(&member.role) == wanted || role_in_chinese(&member.role) == Some(&wanted)
         })
     };
     let found = run
@@ -302,7 +302,7 @@ fn interpret(question: &Question, response: Response) -> Result<Answer, Refusal>
 
 /// The option of which `text` is the number, counted from 1. An option that reads so itself goes first.
 fn numbered_option(question: &Question, text: &str) -> Option<String> {
-    let typed = fold(text);
+    let typed = comparable(text);
     let typed = typed.trim_end_matches(['.', '。']);
     if question.options.iter().any(|option| option == typed) {
         return None;
@@ -316,5 +316,5 @@ fn is_plain_yes(text: &str) -> bool {
         "yes", "y", "ok", "okay", "approve", "approved", "confirm", "lgtm", "👍", "同意", "批准",
         "通过", "确认", "可以", "好", "好的", "是",
     ];
-    YES.contains(&fold(text).trim_end_matches(['.', '!', '。']))
+    YES.contains(&comparable(text).trim_end_matches(['.', '!', '。']))
 }

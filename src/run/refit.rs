@@ -1,7 +1,7 @@
 //! What follows when a model refuses a prompt as too long, or for its pictures: the call is planned
 //! again for a smaller context, or with descriptions.
 
-use super::{Agent, Cause, Event, Kind, ModelFacts, Purpose, Run, Sight, Surroundings, prompt};
+use super::{Agent, Cause, CurrentSettings, Event, Kind, ModelFacts, Purpose, Run, Sight, prompt};
 
 /// A model that refuses this many ever shorter prompts has another reason.
 const MAX_REFITS: u32 = 4;
@@ -9,7 +9,7 @@ const MAX_REFITS: u32 = 4;
 /// The event that lets an agent go on after `outcome`, where a prompt can be made that suits its model better.
 ///
 /// `run` has not folded `outcome` yet. Both are stored together, so no plan takes the agent for failed.
-pub fn refit(run: &Run, outcome: &Event, around: &dyn Surroundings) -> Option<Event> {
+pub fn refit(run: &Run, outcome: &Event, settings: &dyn CurrentSettings) -> Option<Event> {
     let Event::Failed { agent, failure, .. } = outcome else {
         return None;
     };
@@ -21,7 +21,7 @@ pub fn refit(run: &Run, outcome: &Event, around: &dyn Surroundings) -> Option<Ev
         return None;
     }
     let refused_tokens = agent.call?.reserved.input_tokens;
-    let known = agent.within_its_limits(around.model(run, agent.seat));
+    let known = agent.within_its_limits(settings.model(run, agent.seat));
     // The refusal has taught the true context, or else the model counts more tokens than we do.
     // An assistant's tools are not in `refused_tokens`, and may alone be what is too long.
     let is_explained = prompt::room(&known) < refused_tokens

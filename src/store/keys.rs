@@ -8,7 +8,7 @@ use crate::{
     identity::{ChatId, ConversationId, PersonId, RequestId, SessionId, escape_segment},
     run::{Blob, RunId, ScheduleId},
     store::{outbox::Subject, sessions::Session, usage::Tally},
-    team::fold,
+    team::comparable,
 };
 
 pub const FORMAT: &str = "meta/format";
@@ -84,7 +84,7 @@ pub fn team(id: &str) -> String {
 }
 
 pub fn name(name: &str) -> String {
-    format!("{NAMES}{}", fold(name))
+    format!("{NAMES}{}", comparable(name))
 }
 
 pub fn summary(id: RunId) -> String {

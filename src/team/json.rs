@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
-use super::{Invalid, Member, PathPart, Team, fold, invalid::member_label};
+use super::{Invalid, Member, PathPart, Team, comparable, invalid::member_label};
 
 /// The fields that CountBot lacks. For them, null is the default.
 pub(super) const OWN_TEAM_FIELDS: [&str; 6] =
@@ -100,7 +100,7 @@ fn resembles(old: &Member, new: &Value) -> bool {
         || texts.iter().any(|field| !field.1.is_empty() && same(field))
         || new["id"]
             .as_str()
-            .is_some_and(|id| fold(id) == fold(&old.id))
+            .is_some_and(|id| comparable(id) == comparable(&old.id))
 }
 
 /// Reads any type, and refuses in the same words as for a team.

@@ -26,7 +26,7 @@ pub use invalid::{Invalid, PathPart};
 pub use json::from_json;
 pub use limits::{RunLimits, TeamLimits};
 pub use model::{Destination, MemberModel, ModelChoice, ProviderAddresses};
-pub use names::{Names, closest, fold, wildcard_matches};
+pub use names::{Names, closest, comparable, wildcard_matches};
 pub use roles::role_in_chinese;
 pub use starters::{first_starters, starters};
 pub use verdict::{is_same_verdict, last_verdict};

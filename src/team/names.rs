@@ -14,7 +14,7 @@ use unicode_segmentation::UnicodeSegmentation;
 pub(super) const LONGEST_NAME: usize = 200;
 
 /// The form in which names are compared: NFKC, case folded, trimmed, with one space between words.
-pub fn fold(text: &str) -> String {
+pub fn comparable(text: &str) -> String {
     let mut folded = String::new();
     push_folded(&mut folded, text);
     folded.split_whitespace().collect::<Vec<_>>().join(" ")
@@ -52,7 +52,7 @@ pub fn wildcard_matches(pattern: &str, name: &str) -> bool {
 
 /// The candidate that `typed` is most likely a slip for.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = fold(head(typed, LONGEST_NAME));
+    let typed = comparable(head(typed, LONGEST_NAME));
     let scored = candidates
         .into_iter()
         .map(|name| (strsim::jaro_winkler(&typed, name), name));
@@ -87,7 +87,7 @@ struct Entry {
 impl Names {
     /// Lets `name` stand for the team `id`. A blank name is left out.
     pub fn insert(&mut self, name: &str, id: &str) {
-        let key = fold(name);
+        let key = comparable(name);
         if !key.is_empty() {
             self.entries.insert(
                 key,
@@ -163,7 +163,7 @@ impl Names {
 
     /// Up to 3 names that `typed` may have meant. A task may follow the name in it.
     pub fn nearest(&self, typed: &str) -> Vec<String> {
-        let typed = fold(head(typed, LONGEST_NAME));
+        let typed = comparable(head(typed, LONGEST_NAME));
         let first_word = typed.split(' ').next().unwrap_or_default();
         let likeness = |name: &str| {
             let part = if first_word.len() > 1 && name.contains(first_word) {
@@ -188,7 +188,7 @@ impl Names {
 
     /// Up to 25 names that hold `typed`, those that start with it first.
     pub fn complete(&self, typed: &str) -> Vec<String> {
-        let typed = fold(typed);
+        let typed = comparable(typed);
         let starting = self
             .entries
             .iter()

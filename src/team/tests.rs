@@ -266,7 +266,10 @@ fn tool_patterns() {
 
 #[test]
 fn names_are_found_suggested_and_completed() {
-    assert_eq!(fold(" Ｓtraße\u{3000}\n ΟΔΟΣ "), fold("STRASSE οδοσ"));
+    assert_eq!(
+        comparable(" Ｓtraße\u{3000}\n ΟΔΟΣ "),
+        comparable("STRASSE οδοσ")
+    );
     let mut names = Names::default();
     for (name, id) in [
         ("Crew", "1"),

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    Invalid, MAIN, Member, Mode, PathPart, Team, fold, invalid::member_label, names::LONGEST_NAME,
+    Invalid, MAIN, Member, Mode, PathPart, Team, comparable, invalid::member_label,
+    names::LONGEST_NAME,
 };
 
 const MOST_MEMBERS: usize = 200;
@@ -98,7 +99,7 @@ impl Team {
                     format!("{what} holds a line break or another control character"),
                 ));
             }
-            if !seen.insert(fold(name)) {
+            if !seen.insert(comparable(name)) {
                 return Err(Invalid::new(
                     path,
                     format!("the alias `{name}` repeats a name of this team"),
@@ -127,7 +128,7 @@ impl Team {
     fn check_ids(&self) -> Result<Places<'_>, Invalid> {
         let mut seen = HashSet::new();
         for (index, member) in self.agents.iter().enumerate() {
-            let id = fold(&member.id);
+            let id = comparable(&member.id);
             let cause = if id.is_empty() {
                 "its id is empty"
             } else if self.mode == Mode::Mesh
@@ -240,10 +241,9 @@ impl Team {
     }
 
     fn no_member(&self, id: &str) -> String {
-        let like = self
-            .agents
-            .iter()
-            .find(|member| strsim::jaro(&fold(&member.id), &fold(&format!("{id:.80}"))) > 0.8);
+        let like = self.agents.iter().find(|member| {
+            strsim::jaro(&comparable(&member.id), &comparable(&format!("{id:.80}"))) > 0.8
+        });
         let hint = like
             .map(|member| format!("; did you mean `{:.80}`?", member.id))
             .unwrap_or_default();

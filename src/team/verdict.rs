@@ -1,6 +1,6 @@
 //! Reads `VERDICT:` lines, however a model has dressed them.
 
-use super::names::fold;
+use super::names::comparable;
 
 /// The `x` of the text's last line `VERDICT: x`, in lower case.
 pub fn last_verdict(text: &str) -> Option<String> {
@@ -23,7 +23,7 @@ fn verdict_in(line: &str) -> Option<String> {
 /// Folded, and without the marks that a model puts around a word.
 pub(super) fn bare(text: &str) -> String {
     let around = [' ', '#', '.', '。', '!', '"', '“', '”', '「', '」', '_'];
-    fold(text)
+    comparable(text)
         .replace(['*', '`'], "")
         .trim_matches(around)
         .into()

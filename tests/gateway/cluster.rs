@@ -203,3 +203,33 @@ async fn a_cap_holds_for_all_nodes_together_until_any_of_them_raises_it() {
         .await;
     scene.model.called("c", 2).await;
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn nodes_that_start_at_once_set_the_database_up_once() {
+    let database = Database::create().await;
+    let mut nodes = [(); 3].map(|()| database.node(&Gateway::dry()));
+    futures_util::future::join_all(nodes.iter_mut().map(Gateway::start)).await;
+    while nodes[0].get("/api/health").await["nodes"][2].is_null() {
+        sleep(Duration::from_millis(20)).await;
+    }
+    let mut alone = Gateway::dry();
+    alone.start().await;
+    let count = |teams: Value| teams.as_array().unwrap().len();
+    assert_eq!(
+        count(nodes[1].get("/api/agent-teams").await),
+        count(alone.get("/api/agent-teams").await)
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn verify_full_takes_only_a_trusted_certificate() {
+    let database = Database::create().await;
+    let mut node = Gateway::dry();
+    node.config["store"] = json!({"url": database.url() + "?sslmode=verify-full"});
+    node.cli(&["team", "list"]).await.fails_with("certificate");
+    let certificate = std::env::var("TEAMGATE_TEST_POSTGRES_CERTIFICATE").unwrap();
+    node.env = vec![("SSL_CERT_FILE", certificate)];
+    assert!(node.cli(&["team", "list"]).await.ok().contains("council"));
+}

@@ -306,6 +306,12 @@ async fn each_size_limit_refuses_under_a_cap_on_memory() {
             422,
             "200",
         ),
+        (
+            "/api/agent-teams/",
+            json!({"name": "crowd", "agents": vec![json!({"id": "m"}); 200_000]}),
+            422,
+            "`agents` has more than",
+        ),
     ] {
         let refusal = gateway.expect(status, "POST", path, body).await;
         assert!(refusal["detail"].to_string().contains(words), "{refusal}");

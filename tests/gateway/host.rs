@@ -149,11 +149,11 @@ impl Host for Recorder {
         (0..30).map(|number| format!("{typed}{number}")).collect()
     }
 
-    async fn recall(&self, key: &str) -> Option<String> {
+    async fn note(&self, key: &str) -> Option<String> {
         self.record().kept.get(key).cloned()
     }
 
-    async fn remember(&self, key: &str, value: String) -> Result<(), NotStored> {
+    async fn save_note(&self, key: &str, value: String) -> Result<(), NotStored> {
         self.record().kept.insert(key.into(), value);
         Ok(())
     }

@@ -18,7 +18,7 @@ pub struct Logins(Vec<i64>);
 impl Logins {
     pub async fn load(host: &dyn Host) -> Self {
         Self(
-            host.recall(KEY)
+            host.note(KEY)
                 .await
                 .and_then(|times| serde_json::from_str(&times).ok())
                 .unwrap_or_default(),
@@ -34,7 +34,7 @@ impl Logins {
     pub async fn count(&mut self, host: &dyn Host) {
         self.0.push(Utc::now().timestamp());
         if let Err(error) = host
-            .remember(KEY, serde_json::json!(self.0).to_string())
+            .save_note(KEY, serde_json::json!(self.0).to_string())
             .await
         {
             warn!("a Discord login is not counted: {error}");

@@ -50,7 +50,7 @@ impl<'a> Reader<'a> {
     pub async fn run(listener: &'a Listener<'a>, mut jobs: mpsc::Receiver<Job>) {
         let chats = listener
             .host
-            .recall(KEY)
+            .note(KEY)
             .await
             .and_then(|chats| serde_json::from_str(&chats).ok());
         let mut reader = Self {
@@ -188,7 +188,7 @@ impl<'a> Reader<'a> {
         if let Err(error) = self
             .listener
             .host
-            .remember(KEY, serde_json::json!(self.chats).to_string())
+            .save_note(KEY, serde_json::json!(self.chats).to_string())
             .await
         {
             warn!("a Discord chat is not noted for catching up: {error}");

@@ -25,7 +25,7 @@ pub struct Invitations(VecDeque<Invitation>);
 
 impl Invitations {
     pub async fn load(host: &dyn Host) -> Self {
-        let note = host.recall(NOTE).await.unwrap_or_default();
+        let note = host.note(NOTE).await.unwrap_or_default();
         Self(serde_json::from_str(&note).unwrap_or_default())
     }
 
@@ -54,7 +54,7 @@ impl Invitations {
             return Ok(());
         }
         let note = serde_json::to_string(&self.0).expect("an invitation has only text keys");
-        host.remember(NOTE, note).await
+        host.save_note(NOTE, note).await
     }
 
     fn take_in(&mut self, rooms: &Value, me: &str) {

@@ -36,7 +36,7 @@ async fn session(api: &Api, host: &dyn Host) -> Session {
     let mut reader = Reader::new(api, sign_in(api).await?);
     let mut invitations = Invitations::load(host).await;
     let note = format!("since/{}", reader.me.id);
-    let mut since = host.recall(&note).await;
+    let mut since = host.note(&note).await;
     let mut is_connected = false;
     loop {
         let news = match api.sync(since.as_deref(), is_connected).await {
@@ -64,7 +64,7 @@ async fn session(api: &Api, host: &dyn Host) -> Session {
         let next = news["next_batch"].filled();
         let next = next.ok_or_else(|| Outage::Broken("its answer is no sync".into()))?;
         if since.as_deref() != Some(next) {
-            host.remember(&note, next.into())
+            host.save_note(&note, next.into())
                 .await
                 .map_err(store_outage)?;
             since = Some(next.into());
@@ -102,9 +102,9 @@ async fn read_room(
             continue;
         }
         let note = format!("encrypted/{room}");
-        if host.recall(&note).await.is_none() {
+        if host.note(&note).await.is_none() {
             hand_over(host, incoming).await;
-            let noted = host.remember(&note, String::new()).await;
+            let noted = host.save_note(&note, String::new()).await;
             noted.map_err(|error| SendError::NotSent(error.to_string()))?;
         }
     }

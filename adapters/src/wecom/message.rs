@@ -28,7 +28,7 @@ impl<'a> Reader<'a> {
     pub async fn new(host: &'a dyn Host) -> Self {
         Self {
             host,
-            learnt_name: host.recall(NAME_NOTE).await,
+            learnt_name: host.note(NAME_NOTE).await,
         }
     }
 
@@ -103,7 +103,7 @@ impl<'a> Reader<'a> {
         }
         if let [only] = names[..] {
             self.learnt_name = Some(only.into());
-            if let Err(error) = self.host.remember(NAME_NOTE, only.into()).await {
+            if let Err(error) = self.host.save_note(NAME_NOTE, only.into()).await {
                 warn!("the bot's name is not kept: {error}");
             }
         }

@@ -7,14 +7,16 @@ import asyncio
 import json
 import operator
 import sys
-from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import Annotated, TypedDict
 from uuid import uuid4
 
 from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import START, StateGraph
+from psycopg_pool import AsyncConnectionPool
 
 SETTINGS = json.loads(sys.argv[1])
 MODEL = ChatOpenAI(base_url=SETTINGS["api_base"], model=SETTINGS["model"], api_key="unused")
@@ -34,11 +36,25 @@ def stage(prompt: str) -> Callable[[State], Awaitable[dict[str, list[str]]]]:
     return work
 
 
+@asynccontextmanager
+async def checkpointer_for(store: str | None) -> AsyncIterator[object]:
+    if store is None:
+        yield None
+    elif store.startswith("postgres://"):
+        options = {"autocommit": True, "prepare_threshold": 0}
+        async with AsyncConnectionPool(store, max_size=10, kwargs=options) as pool:
+            saver = AsyncPostgresSaver(pool)
+            await saver.setup()
+            yield saver
+    else:
+        async with AsyncSqliteSaver.from_conn_string(store) as saver:
+            yield saver
+
+
 async def main() -> None:
     stages = [(name, stage(prompt)) for name, prompt in SETTINGS["stages"]]
     builder = StateGraph(State).add_sequence(stages).add_edge(START, stages[0][0])
-    saver = AsyncSqliteSaver.from_conn_string("checkpoints.db") if SETTINGS["durable"] else nullcontext()
-    async with saver as checkpointer:
+    async with checkpointer_for(SETTINGS["store"]) as checkpointer:
         graph = builder.compile(checkpointer=checkpointer)
 
         async def run() -> int:

@@ -9,7 +9,7 @@ use axum::{
     extract::{Request, State},
     http::{HeaderValue, StatusCode, header},
     middleware::Next,
-    response::{IntoResponse, Response, sse::Event},
+    response::{IntoResponse, Response},
 };
 use request::CompletionRequest;
 use serde::Serialize;
@@ -21,7 +21,7 @@ use super::{
     App, Error, Result, Routes,
     attended::AttendedRun,
     extract::{Body, Path},
-    stream::{self, Events},
+    stream::{self, Events, Frame},
 };
 use crate::{
     run::Run,
@@ -213,7 +213,7 @@ async fn stream_completion(
         let object = "chat.completion.chunk";
         let model = &request.model;
         let chunk = json!({"id": id, "object": object, "created": created, "model": model, "choices": choices, "usage": usage});
-        events.send_as(Event::default(), chunk)
+        events.send_frame(Frame::unnamed(chunk))
     };
     let delta = |delta: Value, finish: Option<&str>| {
         chunk(
@@ -238,11 +238,11 @@ async fn stream_completion(
         }
         Err(error) => {
             events
-                .send_as(Event::default(), OpenAiErrorReply::from(error))
+                .send_frame(Frame::unnamed(OpenAiErrorReply::from(error)))
                 .await
         }
     }
-    events.send_raw(Event::default().data("[DONE]")).await;
+    events.send_frame(Frame::DONE).await;
 }
 
 fn finish_reason(run: &Run) -> &'static str {

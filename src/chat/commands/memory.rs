@@ -7,7 +7,7 @@ use crate::{
     run::excerpt,
     service::{MAX_FACT_CHARS, MemoryError, Scope, Tell},
     store::{MAX_MEMORIES, Memory, Result},
-    team::fold,
+    team::comparable,
 };
 
 impl CommandContext<'_> {
@@ -28,7 +28,10 @@ impl CommandContext<'_> {
 
     pub(super) async fn forget(&mut self, words: &str) -> Result<()> {
         let (scope, number) = split_scope(words);
-        let Ok(number) = fold(number).trim_matches(['#', '.', '[', ']']).parse() else {
+        let Ok(number) = comparable(number)
+            .trim_matches(['#', '.', '[', ']'])
+            .parse()
+        else {
             self.refuse(self.language.how_to_forget());
             return Ok(());
         };
@@ -99,7 +102,7 @@ fn lines(memories: &[Memory]) -> String {
 fn split_scope(words: &str) -> (Scope, &str) {
     let is_gap = |c: char| c.is_whitespace() || [':', '：', ',', '，'].contains(&c);
     let (first, rest) = words.split_once(is_gap).unwrap_or((words, ""));
-    match fold(first).as_str() {
+    match comparable(first).as_str() {
         "everywhere" | "全局" => (Scope::Everywhere, rest.trim()),
         _ => (Scope::Chat, words),
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 use teamgate_adapters::markdown::escape;
 
 use super::context::CommandContext;
-use crate::{config::Key, run::excerpt, service::SettingsError, store::Result, team::fold};
+use crate::{config::Key, run::excerpt, service::SettingsError, store::Result, team::comparable};
 
 const SHOWN_VALUE_CHARS: usize = 300;
 
@@ -98,14 +98,14 @@ fn split_rule(words: &str) -> (String, &str) {
     let (name, rest) = words.split_at(end.unwrap_or(words.len()));
     let rest = rest.trim();
     (
-        fold(name),
+        comparable(name),
         rest.strip_prefix(BETWEEN).unwrap_or(rest).trim(),
     )
 }
 
 /// `Null` for the word that takes the chat's own value away.
 fn read_value(key: &Key, written: &str) -> Value {
-    let word = fold(written);
+    let word = comparable(written);
     let is_a_switch = key.read_value("true").is_boolean();
     match word.as_str() {
         "default" | "默认" => Value::Null,

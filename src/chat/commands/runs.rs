@@ -9,7 +9,7 @@ use crate::{
     run::{Attachment, Kind, Order, Response, RunId, Status, Summary, excerpt},
     service::OrderError,
     store::{Result, Target},
-    team::fold,
+    team::comparable,
 };
 
 const LISTED_ENDED_RUNS: usize = 5;
@@ -230,7 +230,7 @@ impl CommandContext<'_> {
 /// The run's id, if the words start with one, and the rest.
 fn split_run(words: &str) -> (Option<RunId>, &str) {
     let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
-    match fold(first).trim_matches(['#', '`', ',', ':']).parse() {
+    match comparable(first).trim_matches(['#', '`', ',', ':']).parse() {
         Ok(id) => (Some(id), rest.trim()),
         Err(_) => (None, words),
     }

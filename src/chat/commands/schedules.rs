@@ -6,7 +6,7 @@ use crate::{
     run::ScheduleId,
     service::{ScheduleChange, ScheduleError},
     store::Result,
-    team::fold,
+    team::comparable,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -19,7 +19,7 @@ enum Action {
 impl CommandContext<'_> {
     /// With no words, the list.
     pub(super) async fn schedules(&self, words: &str) -> Result<String> {
-        if matches!(fold(words).as_str(), "" | "list") {
+        if matches!(comparable(words).as_str(), "" | "list") {
             let schedules = self.services.schedules.list(&self.origin).await?;
             return Ok(texts::schedules::list(&schedules, self.language));
         }
@@ -66,7 +66,7 @@ fn read_action(words: &str) -> Option<(Action, ScheduleId)> {
         ("remove", Action::Delete),
         ("删除", Action::Delete),
     ];
-    let words = fold(words);
+    let words = comparable(words);
     SPELLINGS.into_iter().find_map(|(word, action)| {
         let id = words.strip_prefix(word).or(words.strip_suffix(word))?;
         Some((

@@ -6,7 +6,7 @@ use super::context::CommandContext;
 use crate::{
     run::excerpt,
     store::{Result, Session},
-    team::{ModelChoice, fold},
+    team::{ModelChoice, comparable},
 };
 
 const NAME_CHARS: usize = 60;
@@ -14,7 +14,10 @@ const LISTED_SESSIONS: usize = 30;
 const MAX_PERSONA_CHARS: usize = 2000;
 
 fn is_reset(words: &str) -> bool {
-    matches!(fold(words).as_str(), "default" | "reset" | "默认" | "重置")
+    matches!(
+        comparable(words).as_str(),
+        "default" | "reset" | "默认" | "重置"
+    )
 }
 
 impl CommandContext<'_> {
@@ -64,7 +67,7 @@ impl CommandContext<'_> {
             return Ok(self.language.needs_a_chat());
         };
         let sessions = self.services.sessions.all_in(&conversation).await?;
-        let index = fold(number)
+        let index = comparable(number)
             .parse::<usize>()
             .ok()
             .and_then(|number| number.checked_sub(1));
@@ -174,7 +177,7 @@ impl CommandContext<'_> {
             if is_provider(name) {
                 name.to_owned()
             } else {
-                fold(name)
+                comparable(name)
             }
         };
         let (provider, model) = match (words.split_once(char::is_whitespace), words.split_once('/'))

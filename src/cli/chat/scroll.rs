@@ -10,7 +10,7 @@ use crate::{
     cli::output::{Output, escaped, harmless},
     console::terminal::{Act, Post, Screen},
     store::Target,
-    team::fold,
+    team::comparable,
 };
 
 #[derive(Default)]
@@ -161,7 +161,7 @@ impl Scroll {
                     || matches!(post.target, Some(Target::Question(..) | Target::Other(_)))
             }
         });
-        Ok(match (meant, fold(text).parse::<usize>()) {
+        Ok(match (meant, comparable(text).parse::<usize>()) {
             _ if text.is_empty() => None,
             (Some(Post { line, .. }), Ok(number)) => {
                 let button = number

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     cli::{client::Client, output::Output},
-    team::{Member, Mode, Team, fold},
+    team::{Member, Mode, Team, comparable},
 };
 
 #[derive(Subcommand)]
@@ -174,7 +174,7 @@ fn position(team: &Team, id: &str) -> Result<usize> {
         .or_else(|| {
             team.agents
                 .iter()
-                .position(|member| fold(&member.id) == fold(id))
+                .position(|member| comparable(&member.id) == comparable(id))
         })
         .ok_or_else(|| {
             let ids: Vec<_> = team

@@ -18,7 +18,7 @@ use super::{
     output::{self, Output},
     run::text_or_input,
 };
-use crate::team::{self, Format, Names, Team, fold};
+use crate::team::{self, Format, Names, Team, comparable};
 
 const TEAMS: &str = "agent-teams";
 /// A shorter start of an id could be a mistyped name.
@@ -213,7 +213,7 @@ pub async fn execute(
 fn starter(name: &str) -> Result<Team> {
     let found = team::starters()
         .into_iter()
-        .find(|team| team.names().any(|own| fold(own) == fold(name)));
+        .find(|team| team.names().any(|own| comparable(own) == comparable(name)));
     found.ok_or_else(|| {
         anyhow!("there is no template named '{name}'; see `teamgate team templates`")
     })
@@ -237,10 +237,10 @@ enum Match {
 /// By a name or an alias, else by the start of an id or a part of a name that only one team has.
 async fn find(client: &Client, typed: &str, allowed: Match) -> Result<Stored> {
     let mut teams = all(client).await?;
-    let wanted = fold(typed);
+    let wanted = comparable(typed);
     if let Some(at) = teams
         .iter()
-        .position(|stored| stored.team.names().any(|name| fold(name) == wanted))
+        .position(|stored| stored.team.names().any(|name| comparable(name) == wanted))
     {
         return Ok(teams.swap_remove(at));
     }
@@ -254,7 +254,11 @@ async fn find(client: &Client, typed: &str, allowed: Match) -> Result<Stored> {
     let by_part = allowed == Match::Part && !wanted.is_empty();
     teams.retain(|stored| {
         wanted.len() >= SHORTEST_ID && stored.id.starts_with(&wanted)
-            || by_part && stored.team.names().any(|name| fold(name).contains(&wanted))
+            || by_part
+                && stored
+                    .team
+                    .names()
+                    .any(|name| comparable(name).contains(&wanted))
     });
     match (teams.len(), names.nearest(typed).join(", ")) {
         (1, _) => Ok(teams.remove(0)),

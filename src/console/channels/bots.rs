@@ -206,7 +206,8 @@ pub async fn save(
     if submitted.iter().all(|(name, _)| name != "untested")
         && let Err(finding) = settings.try_channel(channel).await
     {
-        let (problem, fix) = (visit.worded(&finding.problem), visit.worded(&finding.fix));
+        let problem = visit.worded(&finding.problem);
+        let fix = visit.worded(&finding.fix);
         let why = visit.t(
             format!("The test failed: {problem}; {fix}."),
             format!("测试未通过：{problem}；{fix}。"),

@@ -65,7 +65,8 @@ impl Period {
     }
 
     fn link(self, measure: Measure) -> String {
-        let (from, to) = (self.first.to_string(), self.last.to_string());
+        let from = self.first.to_string();
+        let to = self.last.to_string();
         with_query(
             "/usage",
             &[("from", &from), ("to", &to), ("chart", measure.name())],

@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout_at};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 pub use self::server::Server;
-use self::server::Told;
+use self::server::ServerFacts;
 use super::{
     cache::cache,
     choice::{Choice, Learnt},
@@ -38,7 +38,7 @@ pub struct Learning {
 
 #[derive(Default)]
 struct Findings {
-    told: Option<Told>,
+    told: Option<ServerFacts>,
     /// The context that a refusal stated.
     stated_limit: Option<u64>,
     /// After a refusal that stated none.
@@ -66,7 +66,7 @@ impl Findings {
         self.stated_limit.into_iter().chain(guessed).min()
     }
 
-    fn hear(&mut self, told: Told) {
+    fn hear(&mut self, told: ServerFacts) {
         // The server was started anew with another context, so its earlier refusals say nothing.
         if self
             .told

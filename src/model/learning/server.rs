@@ -10,7 +10,7 @@ use crate::{
     config::{Price, Protocol},
     model::{
         catalogue,
-        choice::{Choice, Learnt, Target},
+        choice::{CallTarget, Choice, Learnt},
     },
     secret::Secret,
 };
@@ -25,14 +25,14 @@ const CONTEXT_FIELDS: [&str; 2] = ["max_model_len", "context_length"];
 
 /// What a server says of one model.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Told {
+pub struct ServerFacts {
     pub context_tokens: Option<u64>,
     pub price: Option<Price>,
     /// The server will know better once it has loaded the model.
     pub is_provisional: bool,
 }
 
-impl Told {
+impl ServerFacts {
     pub fn learnt(self) -> Learnt {
         Learnt {
             context_tokens: self.context_tokens,
@@ -92,7 +92,7 @@ impl Server {
     }
 
     /// The server that `target` calls, with the same key.
-    pub fn new(client: Client, target: &Target) -> Option<Self> {
+    pub fn new(client: Client, target: &CallTarget) -> Option<Self> {
         Some(Self {
             client,
             api_base: target.url.clone(),
@@ -102,7 +102,7 @@ impl Server {
     }
 
     /// `None` if the server gave no answer, so that it is worth asking again soon.
-    pub async fn ask_about(&self, model: &str) -> Option<Told> {
+    pub async fn ask_about(&self, model: &str) -> Option<ServerFacts> {
         if let Some(software) = self.software {
             return self.ask(software, model).await;
         }
@@ -116,12 +116,12 @@ impl Server {
         // llama.cpp answers to any name.
         match models.first().and_then(Software::of_listed) {
             Some(software) => self.ask(software, model).await,
-            None => Some(Told::default()),
+            None => Some(ServerFacts::default()),
         }
     }
 
     /// Every model that the server lists. `None` if it gave no list.
-    pub async fn ask_about_all(&self) -> Option<Vec<(String, Told)>> {
+    pub async fn ask_about_all(&self) -> Option<Vec<(String, ServerFacts)>> {
         let models = self.list().await?;
         let answers = join_all(models.iter().map(async |listed| {
             let name = listed["id"].as_str()?.to_owned();
@@ -139,11 +139,11 @@ impl Server {
         serde_json::from_value(list.get_mut("data")?.take()).ok()
     }
 
-    async fn ask_about_listed(&self, listed: &Value) -> Option<Told> {
+    async fn ask_about_listed(&self, listed: &Value) -> Option<ServerFacts> {
         if let Some(software) = self.software.or(Software::of_listed(listed)) {
             return self.ask(software, listed["id"].as_str()?).await;
         }
-        Some(Told {
+        Some(ServerFacts {
             context_tokens: CONTEXT_FIELDS
                 .iter()
                 .find_map(|&field| tokens(&listed[field])),
@@ -152,23 +152,23 @@ impl Server {
         })
     }
 
-    async fn ask(&self, software: Software, model: &str) -> Option<Told> {
+    async fn ask(&self, software: Software, model: &str) -> Option<ServerFacts> {
         match software {
             Software::LlamaCpp => self.ask_llama_cpp().await,
             Software::Ollama => self.ask_ollama(model).await,
         }
     }
 
-    async fn ask_llama_cpp(&self) -> Option<Told> {
+    async fn ask_llama_cpp(&self) -> Option<ServerFacts> {
         let properties = self.fetch(self.client.get(self.at_root("props"))).await?;
         let context_tokens = tokens(&properties["default_generation_settings"]["n_ctx"]);
-        Some(Told {
+        Some(ServerFacts {
             context_tokens,
-            ..Told::default()
+            ..ServerFacts::default()
         })
     }
 
-    async fn ask_ollama(&self, model: &str) -> Option<Told> {
+    async fn ask_ollama(&self, model: &str) -> Option<ServerFacts> {
         let running = self
             .fetch(self.client.get(self.at_root("api/ps")))
             .await
@@ -177,9 +177,9 @@ impl Server {
         let loaded = loaded
             .find(|it| is_same_model(&it["name"], model) || is_same_model(&it["model"], model));
         if let Some(in_force) = loaded.and_then(|it| tokens(&it["context_length"])) {
-            return Some(Told {
+            return Some(ServerFacts {
                 context_tokens: Some(in_force),
-                ..Told::default()
+                ..ServerFacts::default()
             });
         }
         let show = self
@@ -187,7 +187,7 @@ impl Server {
             .post(self.at_root("api/show"))
             .json(&json!({"model": model}));
         let shown = self.fetch(show).await?;
-        Some(Told {
+        Some(ServerFacts {
             context_tokens: Some(context_once_loaded(&shown)),
             price: None,
             is_provisional: true,

@@ -19,7 +19,7 @@ use self::{
 };
 pub use self::{quirks::Quirks, reply::Decoder, request::Request};
 use super::{
-    choice::Target,
+    choice::CallTarget,
     fault::{Fault, WEB_PAGE},
 };
 use crate::{config::Protocol, run::Cause};
@@ -45,7 +45,7 @@ pub fn prepare(client: &Client, request: &Request) -> (RequestBuilder, Decoder) 
 }
 
 /// A request for a transcript, without its form.
-pub fn transcription(client: &Client, target: &Target) -> RequestBuilder {
+pub fn transcription(client: &Client, target: &CallTarget) -> RequestBuilder {
     const ENDPOINT: &str = "/audio/transcriptions";
     let endings = [ENDPOINT, "/chat/completions", "/responses"];
     let address = contract::with_endpoint(&target.url, &endings, ENDPOINT);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::tools::RefusedTools;
-use crate::{config::Protocol, model::choice::Target};
+use crate::{config::Protocol, model::choice::CallTarget};
 
 const MOST_REFUSED: usize = 64;
 
@@ -48,7 +48,7 @@ pub enum ReasoningContent {
 
 impl Quirks {
     /// What is known of a model before it has been asked.
-    pub fn expected(target: &Target) -> Self {
+    pub fn expected(target: &CallTarget) -> Self {
         let generation = |family| {
             let rest = target.model.strip_prefix(family)?;
             rest.chars().next()?.to_digit(10)

@@ -9,14 +9,14 @@ use super::{
 };
 use crate::{
     config::Protocol,
-    model::choice::Target,
+    model::choice::CallTarget,
     run::{Prompt, Reply},
 };
 
 pub type Fields = Map<String, Value>;
 
 pub struct Request<'a> {
-    pub target: &'a Target<'a>,
+    pub target: &'a CallTarget<'a>,
     pub quirks: &'a Quirks,
     pub prompt: &'a Prompt,
     /// The prompt's tools, as this model takes them.
@@ -24,7 +24,7 @@ pub struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
-    pub fn new(target: &'a Target<'a>, quirks: &'a Quirks, prompt: &'a Prompt) -> Self {
+    pub fn new(target: &'a CallTarget<'a>, quirks: &'a Quirks, prompt: &'a Prompt) -> Self {
         // A relay passes schemas on, so the rules follow the model and not only the provider.
         let rules = if quirks.protocol == Protocol::Anthropic || target.model.contains("claude") {
             Rules::Claude

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{kept::Kept, tools::Toolset};
 use crate::{
-    model::choice::Target,
+    model::choice::CallTarget,
     run::{Message, Picture, Prompt, ToolCall},
 };
 
@@ -65,7 +65,7 @@ pub struct Answered<'a> {
     pub result: &'a str,
 }
 
-pub fn turns<'a>(prompt: &'a Prompt, target: &Target, tools: &Toolset) -> Vec<Turn<'a>> {
+pub fn turns<'a>(prompt: &'a Prompt, target: &CallTarget, tools: &Toolset) -> Vec<Turn<'a>> {
     let mut turns = Vec::new();
     let mut ids = Ids::default();
     let mut messages = prompt.messages.iter().peekable();

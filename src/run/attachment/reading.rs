@@ -3,7 +3,7 @@
 //! All that costs nothing comes first, so that nothing is spent on a request with a file that cannot be read.
 
 use super::file::{Attachment, Content, MAX_ATTACHMENTS, Reading, ReadingStep, Unread, UnreadFile};
-use crate::run::{Event, Limit, Phase, Run, Seat, Surroundings, Usage, budget};
+use crate::run::{CurrentSettings, Event, Limit, Phase, Run, Seat, Usage, budget};
 
 /// Each holds its file in memory.
 const STEPS_AT_ONCE: usize = 3;
@@ -11,12 +11,12 @@ const STEPS_AT_ONCE: usize = 3;
 const USUAL_SPEECH_TOKENS: u64 = 1000;
 
 /// The next event of reading, or no event while it waits. `None` once the agents may work.
-pub fn due(run: &Run, around: &dyn Surroundings) -> Option<Vec<Event>> {
+pub fn due(run: &Run, settings: &dyn CurrentSettings) -> Option<Vec<Event>> {
     let files = &run.attachments;
     let mut needs = Vec::new();
     for (index, file) in files.iter().enumerate() {
         if file.in_flight.is_none() {
-            needs.extend(need(run, file, around).map(|need| (index, need)));
+            needs.extend(need(run, file, settings).map(|need| (index, need)));
         }
     }
     let under_way = files.iter().filter_map(|file| file.in_flight);
@@ -57,7 +57,7 @@ pub fn due(run: &Run, around: &dyn Surroundings) -> Option<Vec<Event>> {
 fn need(
     run: &Run,
     file: &Attachment,
-    around: &dyn Surroundings,
+    settings: &dyn CurrentSettings,
 ) -> Option<Result<(ReadingStep, Usage), Unread>> {
     if file.is_waived || file.unread.is_some() || file.text().is_some() {
         return None;
@@ -67,14 +67,14 @@ fn need(
     };
     let Some(picture) = file.picture() else {
         let step = ReadingStep::Transcribe;
-        let transcriber = around.reader(step).ok_or(Unread::NoTranscriber);
+        let transcriber = settings.reader(step).ok_or(Unread::NoTranscriber);
         return Some(transcriber.map(|model| (step, budget::reserve(USUAL_SPEECH_TOKENS, &model))));
     };
-    if is_seen_by_all(run, file, around) {
+    if is_seen_by_all(run, file, settings) {
         return None;
     }
     let step = ReadingStep::Describe;
-    Some(match around.reader(step) {
+    Some(match settings.reader(step) {
         Some(model) if model.sight.takes(file) => {
             Ok((step, budget::reserve(picture.tokens, &model)))
         }
@@ -84,23 +84,23 @@ fn need(
 }
 
 /// Before the first agent starts, by every member. After that, by those whose call is next.
-fn is_seen_by_all(run: &Run, file: &Attachment, around: &dyn Surroundings) -> bool {
+fn is_seen_by_all(run: &Run, file: &Attachment, settings: &dyn CurrentSettings) -> bool {
     if run.agents.is_empty() {
         let mut seats = (0..run.team().agents.len()).map(Seat::Member);
-        return seats.all(|seat| around.model(run, seat).sight.takes(file));
+        return seats.all(|seat| settings.model(run, seat).sight.takes(file));
     }
     let mut callers = run
         .current()
         .filter(|agent| agent.is_thinking() && agent.call.is_none());
     callers.all(|agent| {
-        let model = agent.within_its_limits(around.model(run, agent.seat));
+        let model = agent.within_its_limits(settings.model(run, agent.seat));
         model.sight.takes(file)
     })
 }
 
 /// Marks a file that has been opened as unread, if no model that is set up could read it for `run`.
-pub fn mark_unreadable(run: &Run, file: &mut Attachment, around: &dyn Surroundings) {
-    if let Some(Err(why)) = need(run, file, around) {
+pub fn mark_unreadable(run: &Run, file: &mut Attachment, settings: &dyn CurrentSettings) {
+    if let Some(Err(why)) = need(run, file, settings) {
         file.unread = Some(why);
     }
 }

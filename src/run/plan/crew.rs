@@ -10,7 +10,7 @@ use crate::{
         Agent, AgentId, Brief, Event, Mail, MailKind, Party, Run, Seat, Source, ToolState, Wait,
         excerpt, tools::Use,
     },
-    team::{Member, fold},
+    team::{Member, comparable},
 };
 
 /// The lead is the first agent of its run.
@@ -68,10 +68,10 @@ impl<'a> Teammates<'a> {
     }
 
     pub fn find(&self, name: &str) -> Option<usize> {
-        let name = fold(name);
+        let name = comparable(name);
         self.0
             .iter()
-            .find(|(_, member)| fold(&member.id) == name)
+            .find(|(_, member)| comparable(&member.id) == name)
             .map(|(index, _)| *index)
     }
 
@@ -139,9 +139,9 @@ pub fn inputs(using: Use, names: &[String]) -> Result<Option<Vec<Source>>, Strin
     let mut results = Vec::new();
     let mut seen = HashSet::new();
     for name in names {
-        let wanted = fold(name);
+        let wanted = comparable(name);
         let named = workers.clone().filter(|worker| {
-            *worker.comparable_name == wanted || fold(run.seat_name(worker.seat)) == wanted
+            *worker.comparable_name == wanted || comparable(run.seat_name(worker.seat)) == wanted
         });
         if named
             .clone()
@@ -180,7 +180,7 @@ pub fn check_room(run: &Run, more: usize) -> Result<(), String> {
 
 /// `wanted`, with a number where another agent has that name.
 pub fn free_name(run: &Run, wanted: &str) -> String {
-    let stem = fold(wanted);
+    let stem = comparable(wanted);
     let endings = run
         .current()
         .filter_map(|agent| agent.comparable_name.strip_prefix(&stem));

@@ -15,7 +15,7 @@ use crate::{
         Agent, Brief, Event, Phase, Run, Seat, ToolSpec, Wait, tool,
         tools::{Outcome, Use},
     },
-    team::{Member, fold},
+    team::{Member, comparable},
 };
 
 pub const SPAWN: &str = "spawn_agent";
@@ -177,12 +177,12 @@ fn spawn(using: Use) -> Outcome {
 
 /// The worker that shares most tags, then the least busy.
 fn best_match(run: &Run, workers: &Teammates, tags: &[String]) -> Option<usize> {
-    let wanted: Vec<_> = tags.iter().map(|tag| fold(tag)).collect();
+    let wanted: Vec<_> = tags.iter().map(|tag| comparable(tag)).collect();
     let rank = |(index, member): &&(usize, &Member)| {
         let shared = member
             .tags
             .iter()
-            .filter(|tag| wanted.contains(&fold(tag)))
+            .filter(|tag| wanted.contains(&comparable(tag)))
             .count();
         let busy = run
             .current()

@@ -15,7 +15,7 @@ use crate::{
         tool,
         tools::{Outcome, Use},
     },
-    team::{MAIN, Show, fold},
+    team::{MAIN, Show, comparable},
 };
 
 pub const HANDOFF: &str = "handoff_to_agent";
@@ -144,7 +144,7 @@ fn hand_off(using: Use) -> Outcome {
     } = using.arguments()?;
     let teammates = teammates(run, agent);
     let main = Some(first_holder(run))
-        .filter(|&lead| fold(&target) == MAIN && agent.seat != Seat::Member(lead));
+        .filter(|&lead| comparable(&target) == MAIN && agent.seat != Seat::Member(lead));
     let seat = Seat::Member(
         teammates
             .find(&target)
@@ -191,7 +191,7 @@ fn context(run: &Run, agent: &Agent, filter: &str) -> Result<String, String> {
         .iter()
         .map(|summary| format!("{summary}\n\n"))
         .collect::<String>();
-    let filter = fold(filter);
+    let filter = comparable(filter);
     match (
         filter.as_str(),
         filter

@@ -92,7 +92,7 @@ impl Default for World {
     }
 }
 
-impl Surroundings for World {
+impl CurrentSettings for World {
     fn model(&self, _run: &Run, _seat: Seat) -> ModelFacts {
         self.model
     }

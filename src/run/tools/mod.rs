@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{
-    Agent, Event, Question, Run, Surroundings, ToolCall, ToolRef, ToolSpec, ToolState, Wait,
+    Agent, CurrentSettings, Event, Question, Run, ToolCall, ToolRef, ToolSpec, ToolState, Wait,
     read_arguments, typed_arguments,
 };
 use crate::team::wildcard_matches;
@@ -126,7 +126,7 @@ pub(super) fn advance(
     run: &Run,
     tool: ToolRef,
     state: &ToolState,
-    around: &dyn Surroundings,
+    settings: &dyn CurrentSettings,
 ) -> Option<Vec<Event>> {
     let using = Use {
         run,
@@ -139,19 +139,19 @@ pub(super) fn advance(
             None => Some(vec![Event::ToolStarted(tool)]),
             Some(Err(mistake)) => Some(vec![using.returns(format!("Error: {mistake}"))]),
             Some(Ok(events)) if events.is_empty() => None,
-            Some(Ok(_)) if !approved && needs_approval(using, around) => {
+            Some(Ok(_)) if !approved && needs_approval(using, settings) => {
                 let ToolCall {
                     name, arguments, ..
                 } = using.call;
                 // A member's result that a tool passes on stays the requester's to approve.
-                let for_requester = !around.needs_approval(name);
+                let for_requester = !settings.needs_approval(name);
                 let question = Question::on_tool(tool, name, &**arguments, for_requester);
                 Some(vec![Event::Asked(question)])
             }
             Some(Ok(events)) => Some(events),
         },
         ToolState::Waiting(on) => end_wait(using, on),
-        ToolState::Running { .. } | ToolState::Asking | ToolState::Done(_) => None,
+        ToolState::Running { .. } | ToolState::AwaitsAnswer | ToolState::Done(_) => None,
     }
 }
 
@@ -179,9 +179,10 @@ fn carry_out(using: Use) -> Option<Outcome> {
     }
 }
 
-fn needs_approval(using: Use, around: &dyn Surroundings) -> bool {
+fn needs_approval(using: Use, settings: &dyn CurrentSettings) -> bool {
     let reviewed = using.run.is_reviewed(using.agent);
-    around.needs_approval(&using.call.name) || reviewed && using.run.plan().passes_on_by_tool(using)
+    settings.needs_approval(&using.call.name)
+        || reviewed && using.run.plan().passes_on_by_tool(using)
 }
 
 fn end_wait(using: Use, on: Wait) -> Option<Vec<Event>> {

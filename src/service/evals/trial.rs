@@ -26,6 +26,9 @@ struct Worker {
     kind: Kind,
 }
 
+/// A task's outcome, or why it has none.
+type Decision = Result<Outcome, String>;
+
 impl Evals {
     /// Returns once the task has its outcome. One that is settled is not tried again.
     pub async fn try_task(
@@ -84,14 +87,14 @@ impl Evals {
         })
     }
 
-    /// Asks in both orders. The inner error says how the judge has failed.
+    /// Asks in both orders.
     async fn judge(
         &self,
         judge: &Worker,
         trial: &mut Trial,
         key: &RequestId,
         by: &Origin,
-    ) -> Result<Result<Outcome, String>, EvalError> {
+    ) -> Result<Decision, EvalError> {
         let [team, rival] =
             [&trial.team, &trial.rival].map(|side| side.answer.as_deref().unwrap_or_default());
         let team_first = comparison(&trial.task.task, team, rival);
@@ -126,7 +129,7 @@ impl Evals {
             let key = key.step(&attempt.to_string());
             let is_earlier = self.runs.started_by(&key).await?.is_some();
             let work = Work::Trial {
-                stored: worker.stored.clone(),
+                stored: &worker.stored,
                 kind: worker.kind,
                 goal: goal.into(),
             };
@@ -203,8 +206,7 @@ pub(super) fn model_named(name: &str) -> ModelChoice {
     }
 }
 
-/// The inner error says why the pattern cannot be used.
-async fn match_answers(trial: &mut Trial) -> Result<Result<Outcome, String>, StoreError> {
+async fn match_answers(trial: &mut Trial) -> Result<Decision, StoreError> {
     let task = trial.task.clone();
     let compiling = tokio::task::spawn_blocking(move || task.expected());
     let expected = match compiling.await.map_err(std::io::Error::from)? {

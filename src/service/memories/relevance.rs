@@ -8,7 +8,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use crate::{
     run::{estimate_tokens, excerpt, shorten},
     store::Memory,
-    team::fold,
+    team::comparable,
 };
 
 /// The most that a run is given.
@@ -108,7 +108,7 @@ fn scores(task: &str, facts: &[Arc<Fact>]) -> Vec<f64> {
 
 /// The hashes of the text's words. Chinese has no spaces, so each character counts, and each two in a row.
 fn terms(text: &str) -> Vec<u32> {
-    let folded = fold(text);
+    let folded = comparable(text);
     let mut terms = Vec::new();
     let mut character_before = None;
     for (start, word) in folded.unicode_word_indices() {

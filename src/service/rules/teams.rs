@@ -7,7 +7,7 @@ use crate::{
     config::ChatRules,
     run::{Kind, Origin},
     store::{Result, StoredTeam},
-    team::{Names, Team, fold},
+    team::{Names, Team, comparable},
 };
 
 /// What the chat's rules keep from running.
@@ -116,7 +116,7 @@ impl Rules {
         for name in names {
             let stored = self.store.team_named(name).await?;
             if let Some(stored) = stored.filter(|stored| stored.team.is_active) {
-                by_name.insert(fold(&stored.team.name), stored);
+                by_name.insert(comparable(&stored.team.name), stored);
             }
         }
         Ok(by_name.into_values().collect())
@@ -128,6 +128,8 @@ fn allows_team(by: &Origin, rules: &ChatRules, team: &Team) -> bool {
     let Some(listed) = &rules.teams else {
         return by.owner || !team.restricted;
     };
-    let own_names: Vec<String> = team.names().map(fold).collect();
-    listed.iter().any(|name| own_names.contains(&fold(name)))
+    let own_names: Vec<String> = team.names().map(comparable).collect();
+    listed
+        .iter()
+        .any(|name| own_names.contains(&comparable(name)))
 }

@@ -40,7 +40,7 @@ pub enum Work<'a> {
     Chore { team_name: String, prompt: String },
     /// One run of an eval, which no list shows. A single call has the kind of a follow-up.
     Trial {
-        stored: StoredTeam,
+        stored: &'a StoredTeam,
         kind: Kind,
         goal: String,
     },
@@ -176,7 +176,7 @@ impl Runs {
             Work::Trial { stored, kind, goal } => Spec {
                 kind,
                 is_trial: true,
-                ..self.stored_team_spec(stored, goal, request)
+                ..self.stored_team_spec(stored.clone(), goal, request)
             },
             Work::Turn { assistant, message } => {
                 self.plain_spec(Kind::Assistant, assistant.clone(), message, request)

@@ -10,7 +10,7 @@ use croner::{Cron, parser::CronParser};
 use crate::{
     run::excerpt,
     store::{Schedule, Timing},
-    team::fold,
+    team::comparable,
 };
 
 const CRON_FIELDS: usize = 5;
@@ -129,7 +129,7 @@ fn parse_cron(line: &str) -> Result<Cron, TimingError> {
         )));
     }
     // A Chinese keyboard types wide digits, stars and commas.
-    let line = fold(line);
+    let line = comparable(line);
     if line.split(' ').count() != CRON_FIELDS {
         return Err(TimingError::FieldCount);
     }

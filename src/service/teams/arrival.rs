@@ -5,7 +5,7 @@ use chrono::Utc;
 use super::starters::{has_name, is_unchanged, with_names};
 use crate::{
     store::{Starters, StoredTeam, TeamError, TeamRevision},
-    team::{Team, fold},
+    team::{Team, comparable},
 };
 
 /// The stored teams that hold a name of the arriving ones, and the record of the starters.
@@ -22,7 +22,7 @@ impl Holders {
         let mut existing = Vec::new();
         for team in &teams {
             let namesake = self.teams.iter().find(|old| {
-                fold(&old.team.name) == fold(&team.name)
+                comparable(&old.team.name) == comparable(&team.name)
                     && arriving.iter().all(|earlier| earlier.id != old.id)
             });
             let Some(old) = namesake else {

@@ -4,7 +4,7 @@ use chrono::Utc;
 
 use crate::{
     store::{Starter, Starters, StoredTeam, TeamRevision},
-    team::{Team, fold},
+    team::{Team, comparable},
 };
 
 /// The starters of this version, and those of 0.1.
@@ -111,8 +111,8 @@ pub fn gives_way(record: &Starters, stored: &StoredTeam) -> bool {
 
 /// Whether it is the team's name or one of its aliases.
 pub fn has_name(team: &Team, name: &str) -> bool {
-    let name = fold(name);
-    team.names().any(|own| fold(own) == name)
+    let name = comparable(name);
+    team.names().any(|own| comparable(own) == name)
 }
 
 /// The team with only the names that `keep` passes, the first of them as its name. `None` if none is left.

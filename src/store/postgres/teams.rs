@@ -18,7 +18,7 @@ use crate::{
         starters::Starters,
         teams::{Reviser, StoredTeam, TeamChange, TeamError, TeamStore},
     },
-    team::{Names, Team, fold},
+    team::{Names, Team, comparable},
 };
 
 const TEAM: &str = "SELECT body FROM teams WHERE id = $1";
@@ -31,7 +31,7 @@ impl TeamStore for PostgresStore {
 
     async fn team_named(&self, name: &str) -> Result<Option<StoredTeam>> {
         let sql = "SELECT body FROM teams JOIN team_names ON team = id WHERE folded = $1";
-        self.read().await?.get(sql, args![fold(name)]).await
+        self.read().await?.get(sql, args![comparable(name)]).await
     }
 
     async fn teams(&self) -> Result<Vec<StoredTeam>> {
@@ -83,7 +83,7 @@ impl TeamStore for PostgresStore {
         revise: Reviser,
     ) -> Result<Vec<StoredTeam>, TeamError> {
         let tx = self.write_teams().await?;
-        let folded: Vec<_> = names.iter().map(|name| fold(name)).collect();
+        let folded: Vec<_> = names.iter().map(|name| comparable(name)).collect();
         let sql = "SELECT body FROM teams WHERE id IN (SELECT team FROM team_names WHERE folded = ANY($1)) ORDER BY id";
         let holders = tx.list(sql, args![folded]).await?;
         let starters = unless_damaged(singleton(&tx, keys::STARTERS).await).unwrap_or(Ok(None))?;
@@ -153,7 +153,7 @@ pub async fn replace(
                 INSERT INTO team_names AS held VALUES ($1, $2, $3, $4, $5, $6)
                 ON CONFLICT (folded) DO UPDATE SET team = $3 WHERE held.team = $3";
             let arguments = args![
-                fold(name),
+                comparable(name),
                 name,
                 stored.id,
                 place > 0,

@@ -14,7 +14,7 @@ use super::{
     files::{ImportError, clean, folder_name, read},
     found::Found,
 };
-use crate::team::{Member, Mode, Team, fold};
+use crate::team::{Member, Mode, Team, comparable};
 
 /// An input that CrewAI fills in at the start, such as `{topic}`.
 static INPUT: LazyLock<Regex> =
@@ -140,7 +140,11 @@ fn agent_of<'a>(task: &Task, agents: &'a [(String, Agent)]) -> Result<Option<&'a
         return Ok(None);
     };
     let exact = agents.iter().find(|(key, _)| key == wanted);
-    match exact.or_else(|| agents.iter().find(|(key, _)| fold(key) == fold(wanted))) {
+    match exact.or_else(|| {
+        agents
+            .iter()
+            .find(|(key, _)| comparable(key) == comparable(wanted))
+    }) {
         Some((_, agent)) => Ok(Some(agent)),
         None => Err(format!("its agent `{wanted:.80}` is not in agents.yaml")),
     }
@@ -178,7 +182,7 @@ fn left_out(agents: &[(String, Agent)], tasks: &[(String, Task)]) -> Vec<String>
     for (key, _) in agents {
         let has_task = tasks
             .iter()
-            .any(|(_, task)| task.agent.as_deref().map(fold) == Some(fold(key)));
+            .any(|(_, task)| task.agent.as_deref().map(comparable) == Some(comparable(key)));
         if !has_task {
             notes.push(format!("agent `{key}` has no task, and is left out"));
         }

@@ -18,7 +18,7 @@ use self::{
     found::Found,
 };
 use super::{
-    Member, Mode, RunLimits, Team, closest, fold,
+    Member, Mode, RunLimits, Team, closest, comparable,
     json::{self, fields},
 };
 
@@ -152,7 +152,7 @@ impl Batch {
         for name in team.names() {
             if let Some(other) = self
                 .taken
-                .insert(fold(name), format!("{label} in {}", file.display()))
+                .insert(comparable(name), format!("{label} in {}", file.display()))
             {
                 return Err(refuse(&format!("the name `{name}` is taken by {other}")));
             }

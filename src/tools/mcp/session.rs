@@ -139,12 +139,15 @@ impl Session {
     }
 }
 
-/// The outer error is a fault of the settings, and the inner one the server's.
+/// How a server has met the handshake.
+type Greeting = Result<Service, ClientInitializeError>;
+
+/// An error is a fault of the settings.
 async fn handshake(
     context: &Arc<Context>,
     mode: ClientLifecycleMode,
     child: &mut Option<Child>,
-) -> Result<Result<Service, ClientInitializeError>, Finding> {
+) -> Result<Greeting, Finding> {
     let handler = Handler(context.clone());
     Ok(match &context.settings.transport {
         McpTransport::Stdio {

@@ -19,13 +19,17 @@ impl Database {
         Self { name }
     }
 
+    pub fn url(&self) -> String {
+        format!("{}/{}", server(), self.name)
+    }
+
     /// A node with the settings of `like`, not yet started. It keeps its port, and so its name, across restarts.
     pub fn node(&self, like: &Gateway) -> Gateway {
         let free = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let mut node = Gateway::dry();
         node.config = like.config.clone();
         node.config["http"]["listen"] = json!(free.local_addr().unwrap());
-        node.config["store"] = json!({"url": format!("{}/{}", server(), self.name)});
+        node.config["store"] = json!({"url": self.url()});
         node
     }
 

@@ -17,7 +17,7 @@ use crate::rig::{
     Fault, Platform, Shown,
     discord::{self, Discord},
     eventually,
-    gateway::{Gateway, MODEL_KEY, signal},
+    gateway::{API_TOKEN, Gateway, MODEL_KEY, signal},
     model::Model,
     postgres::{Database, crash_server},
     telegram::{self, Telegram},
@@ -178,7 +178,8 @@ impl Lane {
     async fn read(&self, path: &str) -> Value {
         let deadline = Instant::now() + PATIENCE;
         loop {
-            let reply = self.gateway.request("GET", path).send().await;
+            let request = self.gateway.request("GET", path).bearer_auth(API_TOKEN);
+            let reply = request.send().await;
             let reply = async { reply?.error_for_status()?.text().await };
             match reply.await {
                 Ok(text) => return serde_json::from_str(&text).unwrap_or(Value::String(text)),
@@ -249,6 +250,7 @@ impl Lane {
                 crash_server().await;
                 self.tally.count("crashes of the database");
             }
+            Move::Ask if self.is_for_a_schedule() => self.schedule_request().await,
             Move::Ask => {
                 let mode = self.asked / 2 % MODES.len();
                 let text = format!("/team our {} request{}", MODES[mode], self.asked);
@@ -308,6 +310,29 @@ impl Lane {
                 spoil(&self.discord, &calls, &mut self.rng, &mut self.tally)
             }
         }
+    }
+
+    /// A council's and a swarm's on Telegram, which show only their answer as any scheduled run does.
+    /// Not with a database, whose crash would leave it open whether the schedule was saved.
+    fn is_for_a_schedule(&self) -> bool {
+        self.database.is_none() && [4, 8].contains(&(self.asked % REQUESTS))
+    }
+
+    /// It falls due among the round's next faults.
+    async fn schedule_request(&mut self) {
+        let mode = self.asked / 2 % MODES.len();
+        let delay = Duration::from_millis(self.rng.u64(2000..4000));
+        let schedule = json!({
+            "at": chrono::Utc::now() + delay,
+            "team_name": format!("our {}", MODES[mode]),
+            "goal": format!("request{}", self.asked),
+            "deliver_to": format!("telegram:{}", person(mode)),
+        });
+        self.gateway
+            .expect(201, "POST", "/api/schedules", schedule)
+            .await;
+        self.asked += 1;
+        self.tally.count("schedules");
     }
 
     /// This round's runs and perhaps older ones, with their outputs.

@@ -207,7 +207,8 @@ fn add_detail(details: &mut Vec<Value>, detail: Value) {
 
 fn add_call(piece: CallPiece, draft: &mut Draft) -> Result<(), Fault> {
     let function = piece.function.unwrap_or_default();
-    let (id, name) = (text(&piece.id), text(&function.name));
+    let id = text(&piece.id);
+    let name = text(&function.name);
     let arguments = match function.arguments.map_or("", RawValue::get) {
         string if string.starts_with('"') => parse::<Str>(string)?.0,
         object => object.into(),

@@ -59,10 +59,10 @@ impl RefusedTools {
         let is_simplest = self.simplified.contains(tool.spec)
             || schema::simplest(&tool.parameters) == tool.parameters;
         if is_simplest {
-            remember(&mut self.left_out, tool.spec);
+            add_refused(&mut self.left_out, tool.spec);
             format!("without the tool `{name}`")
         } else {
-            remember(&mut self.simplified, tool.spec);
+            add_refused(&mut self.simplified, tool.spec);
             format!("with a simpler schema for the tool `{name}`")
         }
     }
@@ -73,7 +73,7 @@ impl RefusedTools {
         let mut names = Vec::new();
         for spec in specs {
             if !schema::admits_object(&spec.parameters) && !self.left_out.contains(spec) {
-                remember(&mut self.left_out, spec);
+                add_refused(&mut self.left_out, spec);
                 names.push(spec.name.as_str());
             }
         }
@@ -81,7 +81,7 @@ impl RefusedTools {
     }
 }
 
-fn remember(specs: &mut Vec<ToolSpec>, spec: &ToolSpec) {
+fn add_refused(specs: &mut Vec<ToolSpec>, spec: &ToolSpec) {
     if specs.len() == MOST_REFUSED {
         specs.remove(0);
     }

@@ -13,7 +13,7 @@ use crate::{
         tool,
         tools::{Outcome, Use},
     },
-    team::{MAIN, fold, wildcard_matches},
+    team::{MAIN, comparable, wildcard_matches},
 };
 
 pub const SEND: &str = "send_message";
@@ -122,13 +122,13 @@ fn resolve<'a>(using: Use<'a>, name: Option<&str>) -> Result<Recipient<'a>, Stri
         run, agent: sender, ..
     } = using;
     let name = name.unwrap_or_default();
-    let wanted = fold(name);
+    let wanted = comparable(name);
     let others = || {
         run.current()
             .filter(|agent| agent.id != sender.id && may_write(run, sender, agent))
     };
-    let named = |agent: &&Agent| fold(&agent.name) == wanted;
-    let of_member = |agent: &&Agent| fold(run.seat_name(agent.seat)) == wanted;
+    let named = |agent: &&Agent| comparable(&agent.name) == wanted;
+    let of_member = |agent: &&Agent| comparable(run.seat_name(agent.seat)) == wanted;
     let live = || others().filter(|agent| agent.is_reachable());
     if let Some(agent) = live().find(named).or_else(|| live().rfind(of_member)) {
         return Ok(Recipient::Live(agent));
@@ -142,7 +142,7 @@ fn resolve<'a>(using: Use<'a>, name: Option<&str>) -> Result<Recipient<'a>, Stri
     );
     let member = unstarted
         .into_iter()
-        .find(|&index| fold(run.seat_name(Seat::Member(index))) == wanted);
+        .find(|&index| comparable(run.seat_name(Seat::Member(index))) == wanted);
     member.map(Recipient::Unstarted).ok_or_else(|| {
         if others().any(|agent| named(&agent) || of_member(&agent)) {
             format!(
@@ -181,7 +181,7 @@ fn audience<'a>(using: Use<'a>, topic: Option<&str>) -> Result<Vec<Recipient<'a>
         topic.is_none_or(|topic| {
             patterns
                 .iter()
-                .any(|pattern| wildcard_matches(&fold(pattern), &fold(topic)))
+                .any(|pattern| wildcard_matches(&comparable(pattern), &comparable(topic)))
         })
     };
     let others = run
@@ -335,10 +335,10 @@ fn rule_on_plan(using: Use, arguments: &Arguments) -> Outcome {
         workers(using.run)
             .filter(|agent| agent.planning && agent.is_reachable() && !agent.is_busy())
     };
-    let recipient = arguments.recipient.as_deref().map(fold);
+    let recipient = arguments.recipient.as_deref().map(comparable);
     let is_meant = |agent: &&Agent| match (&recipient, &arguments.request_id) {
-        (Some(name), _) if name != MAIN => *name == fold(&agent.name),
-        (_, Some(id)) => fold(id) == plan_id(agent),
+        (Some(name), _) if name != MAIN => *name == comparable(&agent.name),
+        (_, Some(id)) => comparable(id) == plan_id(agent),
         _ => planners().count() == 1,
     };
     let planner = planners().find(is_meant).ok_or_else(|| {

@@ -11,7 +11,7 @@ use crate::{
         tool,
         tools::{Outcome, Use},
     },
-    team::{MAIN, fold},
+    team::{MAIN, comparable},
 };
 
 pub const CREATE: &str = "team_create";
@@ -114,8 +114,9 @@ fn start(using: Use) -> Outcome {
         max_turns,
         inputs,
     } = using.arguments()?;
-    let general = Some(Seat::General)
-        .filter(|&seat| fold(&subagent_name) == "general" && crew::may_reach(run, main, seat));
+    let general = Some(Seat::General).filter(|&seat| {
+        comparable(&subagent_name) == "general" && crew::may_reach(run, main, seat)
+    });
     let seat = teammates(run, main)
         .find(&subagent_name)
         .map(Seat::Member)
@@ -130,15 +131,16 @@ fn start(using: Use) -> Outcome {
         return Ok(Vec::new());
     };
 
-    let plan_first = mode.is_some_and(|mode| fold(&mode) == "plan");
+    let plan_first = mode.is_some_and(|mode| comparable(&mode) == "plan");
     // main could not approve a plan while it waits in this call.
     let in_background = plan_first || name.is_some() && team_name.is_some();
     let asked_name = name
         .map(|name| excerpt(&name, 60))
         .filter(|name| !name.is_empty());
     if let Some(name) = &asked_name
-        && (fold(name) == MAIN
-            || workers(run).any(|agent| agent.is_reachable() && fold(&agent.name) == fold(name)))
+        && (comparable(name) == MAIN
+            || workers(run)
+                .any(|agent| agent.is_reachable() && comparable(&agent.name) == comparable(name)))
     {
         return Err(format!(
             "{name} is already in the team. Write to it with send_message, or choose another name."
