@@ -5,6 +5,15 @@ pub mod command;
 #[path = "../../adapters/src/markdown/mod.rs"]
 pub mod markdown;
 
+#[path = "../../adapters/src/feishu/frame.rs"]
+pub mod feishu_frame;
+#[path = "../../src/team/front_matter.rs"]
+pub mod front_matter;
+#[path = "../../src/model/protocol/tools/schema.rs"]
+pub mod schema;
+#[path = "../../adapters/src/slack/text.rs"]
+pub mod slack_text;
+
 pub fn escape_for_discord(text: &str) -> String {
     markdown::escape_for_discord(text)
 }
@@ -17,6 +26,7 @@ pub mod team {
 
 #[path = "../../src/run"]
 pub mod run {
+    pub mod arguments;
     mod message;
     mod picture;
     pub use message::*;
