@@ -4,7 +4,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
-use crate::{Body, Host, Incoming, Place, Reception, listening};
+use crate::{Acceptance, Body, Host, Incoming, Place, listening};
 
 const NOTE: &str = "bookmarks";
 /// Each costs a request at every connection.
@@ -53,7 +53,7 @@ impl<'a> Bookmarks<'a> {
         };
         let reception = listening::hand_over(self.host, incoming).await;
         let is_behind = |other: &Bookmark| other.place == mark.place && other.at >= mark.at;
-        if reception != Reception::Taken || !is_message || self.marks.iter().any(is_behind) {
+        if reception != Acceptance::Taken || !is_message || self.marks.iter().any(is_behind) {
             return;
         }
         self.marks.retain(|other| other.place != mark.place);

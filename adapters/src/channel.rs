@@ -72,7 +72,7 @@ pub trait Channel: Send + Sync {
 #[async_trait]
 pub trait Host: Send + Sync {
     /// Stores the input. A channel acknowledges it only after `Ok`. The same id may be offered again.
-    async fn accept(&self, incoming: Incoming) -> Result<Reception, NotStored>;
+    async fn accept(&self, incoming: Incoming) -> Result<Acceptance, NotStored>;
 
     /// Whether the bot should follow this person's invitation to `place`: either is admitted, or the
     /// bot has no owner yet.
@@ -96,10 +96,11 @@ pub trait Host: Send + Sync {
 
 /// What the gateway did with an input.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reception {
+pub enum Acceptance {
     /// From someone who is admitted.
     Taken,
-    /// From a stranger, or not meant for the bot.
+    /// The platform must show no sign of it: it is from a stranger, holds a pairing code, came too fast or is
+    /// not meant for the bot. It may still be stored and answered.
     Ignored,
 }
 

@@ -23,6 +23,8 @@ pub struct Kind {
     pub id_form: &'static str,
     /// Whom a typed id names. `None` for text that is no id on this platform.
     pub read_id: fn(&str) -> Option<Named>,
+    /// Whether the id of a topic or thread is always a number.
+    pub has_numbered_topics: bool,
     /// Makes no request. It fails only on an address or proxy that is not valid.
     pub connect: fn(Settings) -> Result<Arc<dyn Channel>, Finding>,
 }

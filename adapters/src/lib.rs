@@ -27,7 +27,7 @@ mod telegram;
 mod websocket;
 mod wecom;
 
-pub use channel::{Channel, Finding, Host, MenuEntry, NotStored, Reception, Status};
+pub use channel::{Acceptance, Channel, Finding, Host, MenuEntry, NotStored, Status};
 pub use incoming::{Attachment, Body, Incoming, Place, Quoted, Sender, Written};
 pub use kind::{ApiBase, Credential, Kind, Named, Words};
 pub use kinds::{KINDS, kind_named};

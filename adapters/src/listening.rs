@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 use tracing::{debug, warn};
 
 use crate::{
-    Finding, Host, Incoming, Network, Reception, SendError, Status, websocket::SocketError,
+    Acceptance, Finding, Host, Incoming, Network, SendError, Status, websocket::SocketError,
 };
 
 /// No attempt to connect takes this long, so a session that has lasted so long was sound.
@@ -100,7 +100,7 @@ pub fn socket_url(address: &str) -> Result<Url, Outage> {
 }
 
 /// Offers the input until the store takes it, as a platform may not serve it again.
-pub async fn hand_over(host: &dyn Host, incoming: Incoming) -> Reception {
+pub async fn hand_over(host: &dyn Host, incoming: Incoming) -> Acceptance {
     loop {
         match host.accept(incoming.clone()).await {
             Ok(reception) => return reception,

@@ -1,9 +1,9 @@
 //! A request's body, query and path, refused with our errors in place of axum's.
 
 use axum::{
-    body::{Bytes, HttpBody},
+    body::Bytes,
     extract::{FromRequest, FromRequestParts, Request},
-    http::{StatusCode, request::Parts},
+    http::{StatusCode, header::CONTENT_LENGTH, request::Parts},
     middleware::Next,
     response::Response,
 };
@@ -29,7 +29,10 @@ pub async fn limit_body(request: Request, next: Next) -> Result<Response> {
         MAX_BODY_BYTES
     };
     let (parts, body) = request.into_parts();
-    let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    let length = parts.headers.get(CONTENT_LENGTH);
+    let announced = length
+        .and_then(|length| length.to_str().ok()?.parse().ok())
+        .unwrap_or(0);
     let may_fit = announced <= limit;
     let mut kept = Vec::with_capacity(if may_fit { announced } else { 0 });
     let mut chunks = body.into_data_stream();

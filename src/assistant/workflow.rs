@@ -10,8 +10,8 @@ use crate::{
     engine::Watch,
     identity::RequestId,
     run::{
-        Agent, Arguments, Order, Origin, Refusal, Run, Status, ToolCall, ToolSpec, ToolState,
-        excerpt, typed_arguments,
+        Agent, Arguments, NOTHING_TO_REPORT, Order, Origin, Refusal, Run, Status, ToolCall,
+        ToolSpec, ToolState, excerpt, typed_arguments,
     },
     service::{OrderError, Request, Rules, Runs, Work, Workflow},
     team::Team,
@@ -197,6 +197,9 @@ impl Tool for WorkflowRun {
 fn outcome(team: &Run) -> String {
     let answer = team.answer_text().unwrap_or_default();
     match team.status() {
+        Status::Done if team.schedule().is_some() && team.has_nothing_to_report() => format!(
+            "is done, and has no news. Unless you have any, answer exactly {NOTHING_TO_REPORT}."
+        ),
         Status::Done if team.spec.origin.address.is_some() => format!(
             "is done. The user can already read this answer in the chat, so do not repeat it:\n\n{answer}"
         ),

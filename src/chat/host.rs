@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use teamgate_adapters::{
-    Host, Incoming, MenuEntry, NotStored, Place, Reception as Receipt, Status,
-};
+use teamgate_adapters::{Acceptance, Host, Incoming, MenuEntry, NotStored, Place, Status};
 use tracing::Instrument;
 
 use super::{Bot, input::place, reception::Reception, tasks::Tasks, texts};
@@ -32,7 +30,7 @@ fn not_stored(error: StoreError) -> NotStored {
 
 #[async_trait]
 impl Host for ChannelHost {
-    async fn accept(&self, incoming: Incoming) -> Result<Receipt, NotStored> {
+    async fn accept(&self, incoming: Incoming) -> Result<Acceptance, NotStored> {
         // A task of its own, so that input that is stored is also acted on when the channel stops waiting.
         let reception = self.reception.clone();
         let bot = self.bot.clone();

@@ -16,7 +16,7 @@ use tracing::Instrument;
 use super::{
     Bot,
     commands::{Commands, Reply},
-    input::{address_of, command_in, is_stop, language_of, request_key, stored::Input},
+    input::{address_of, command_in, is_stop, language_of, request_id, stored::Input},
     outbox::Outbox,
     paste,
     tasks::Tasks,
@@ -215,7 +215,7 @@ impl Inbox {
         let responding = async {
             let earlier = self
                 .store
-                .effect_of(&request_key(&bot.name, incoming))
+                .effect_of(&request_id(&bot.name, incoming))
                 .await?;
             self.commands
                 .respond(bot, incoming, address.clone(), earlier)

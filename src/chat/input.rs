@@ -5,7 +5,7 @@ pub mod place;
 pub mod slash;
 pub mod stored;
 
-use teamgate_adapters::{Body, Incoming};
+use teamgate_adapters::{Body, Incoming, Sender};
 
 use super::{Bot, texts, view::Press};
 use crate::{
@@ -17,7 +17,18 @@ use crate::{
     store::Result,
 };
 
-const NAME_CHARS: usize = 60;
+/// Of a person's or a file's name.
+pub const NAME_CHARS: usize = 60;
+
+/// As the sender is shown to people and models.
+pub fn name_of(sender: &Sender) -> String {
+    let name = if sender.name.is_empty() {
+        &sender.id
+    } else {
+        &sender.name
+    };
+    excerpt(name, NAME_CHARS)
+}
 
 /// The message as its chat's rules read it: a team that they keep from the sender is not known.
 /// `None` for anything but a written message.
@@ -48,14 +59,9 @@ pub async fn origin_of(services: &Services, bot: &Bot, incoming: &Incoming) -> R
         .access
         .standing(&bot.name, &address.place, &sender.id)
         .await?;
-    let name = if sender.name.is_empty() {
-        &sender.id
-    } else {
-        &sender.name
-    };
     Ok(Origin {
         person: PersonId::new(&bot.name, &sender.id),
-        name: excerpt(name, NAME_CHARS),
+        name: name_of(sender),
         owner: standing == Standing::Owner,
         language: language_of(services, incoming),
         address: Some(address),
@@ -114,6 +120,6 @@ pub async fn address_of(services: &Services, bot: &Bot, incoming: &Incoming) -> 
 }
 
 /// Names the input in whatever it changes, so that a replay changes nothing.
-pub fn request_key(channel: &str, incoming: &Incoming) -> RequestId {
+pub fn request_id(channel: &str, incoming: &Incoming) -> RequestId {
     RequestId::of_input(channel, &incoming.id)
 }

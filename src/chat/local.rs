@@ -27,7 +27,6 @@ use crate::{
 };
 
 const BOT_NAME: &str = "teamgate";
-const SESSION_NAME_CHARS: usize = 40;
 const FILE_NAME_CHARS: usize = 100;
 /// The chat starts once the runs under way have been recovered.
 const TIME_TO_LISTEN: Duration = Duration::from_secs(30);
@@ -201,7 +200,7 @@ impl Local {
             return Err(StoreError::Io("the session has been deleted".into()));
         };
         if session.name.is_empty() && !text.starts_with(SLASH) {
-            let name = excerpt(text, SESSION_NAME_CHARS);
+            let name = excerpt(text, Session::LONGEST_MADE_UP_NAME);
             self.sessions
                 .update(&session.id, |session| session.name = name)
                 .await?;

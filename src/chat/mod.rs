@@ -107,6 +107,7 @@ impl Chat {
     }
 
     /// Serves every bot until `closing`. What is stored for a channel that is not among them is left alone.
+    /// `news` names each chat in which a run has begun to change.
     pub async fn serve(
         self: Arc<Self>,
         mut news: mpsc::Receiver<Address>,

@@ -6,7 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use parking_lot::Mutex;
 use teamgate_adapters::{Incoming, markdown::escape};
 
-use super::input::{place, request_key};
+use super::input::{place, request_id};
 use crate::{
     config::Language,
     service::Access,
@@ -152,7 +152,7 @@ impl Pairing {
         reply: String,
     ) -> Result<Option<String>> {
         let receipt = Receipt {
-            request: request_key(channel, incoming),
+            request: request_id(channel, incoming),
             reply: reply.clone(),
         };
         self.access

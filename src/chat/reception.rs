@@ -6,7 +6,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use teamgate_adapters::{Body, Incoming, Reception as Receipt};
+use teamgate_adapters::{Acceptance, Body, Incoming};
 
 use super::{
     bot::Bot,
@@ -47,11 +47,11 @@ impl Reception {
     }
 
     /// After `Ok` the platform need not deliver the input again.
-    pub async fn receive(&self, bot: &Arc<Bot>, mut incoming: Incoming) -> Result<Receipt> {
+    pub async fn receive(&self, bot: &Arc<Bot>, mut incoming: Incoming) -> Result<Acceptance> {
         let access = &self.services.access;
         if let Body::Moved(to) = incoming.body {
             access.move_chat(&bot.name, incoming.place.chat, to).await?;
-            return Ok(Receipt::Ignored);
+            return Ok(Acceptance::Ignored);
         }
         restore_slash(&self.services, bot, &mut incoming).await?;
         let command = command_in(&self.services, bot, &incoming).await?;
@@ -77,7 +77,7 @@ impl Reception {
                 if let Some(remark) = remark {
                     self.keep_as_talk(bot, &incoming, remark).await?;
                 }
-                return Ok(Receipt::Ignored);
+                return Ok(Acceptance::Ignored);
             }
             // The operator may pipe in a whole script.
             Verdict::TooFast { warn } if !bot.is_local => {
@@ -89,7 +89,7 @@ impl Reception {
                 if warn && is_admitted {
                     self.warn_of_flooding(bot, &incoming).await?;
                 }
-                return Ok(Receipt::Ignored);
+                return Ok(Acceptance::Ignored);
             }
             Verdict::TooFast { .. } | Verdict::Store => {}
         }
@@ -100,9 +100,9 @@ impl Reception {
         }
         // A platform may echo what was taken, and a pairing code must not be shown to a server.
         if is_admitted && pairing_code(command.as_ref()).is_none() {
-            Ok(Receipt::Taken)
+            Ok(Acceptance::Taken)
         } else {
-            Ok(Receipt::Ignored)
+            Ok(Acceptance::Ignored)
         }
     }
 

@@ -3,10 +3,9 @@
 use chrono::{TimeDelta, Utc};
 use teamgate_adapters::{Body, Incoming};
 
-use super::input::request_key;
+use super::input::{NAME_CHARS, name_of, request_id};
 use crate::{command::Command, run::excerpt, store::Remark};
 
-const NAME_CHARS: usize = 60;
 /// Some platforms cut a message's time to the second.
 const CLOCK_STEP: TimeDelta = TimeDelta::seconds(1);
 
@@ -32,16 +31,10 @@ pub fn remark_of(channel: &str, incoming: &Incoming, command: Option<&Command>) 
     for file in written.attachments.iter().chain(forwarded) {
         parts.push(format!("(sent {})", excerpt(&file.name, NAME_CHARS)));
     }
-    let sender = &incoming.sender;
-    let name = if sender.name.is_empty() {
-        &sender.id
-    } else {
-        &sender.name
-    };
     Some(Remark {
-        request: request_key(channel, incoming),
+        request: request_id(channel, incoming),
         at: Utc::now().min(incoming.sent_at + CLOCK_STEP),
-        author: excerpt(name, NAME_CHARS),
+        author: name_of(&incoming.sender),
         text: parts.join("\n").trim().into(),
         run: None,
     })

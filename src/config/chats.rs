@@ -133,6 +133,11 @@ impl<'de> Deserialize<'de> for Approver {
 }
 
 impl Config {
+    /// The addresses that have rules of their own.
+    pub fn ruled_chats(&self) -> impl Iterator<Item = &String> {
+        self.chats.keys()
+    }
+
     /// Each key comes from the first of these addresses whose table sets it. With none, all are the defaults.
     pub fn rules(&self, addresses: &[String]) -> ChatRules {
         let tables: Vec<&RuleTable> = addresses

@@ -20,6 +20,11 @@ use crate::{
 /// A person is looking at an empty chat meanwhile.
 const ASSISTANT_PATIENCE: Duration = Duration::from_secs(60);
 
+/// The run's own bound on waiting for a provider, beside `[model] patience`.
+pub fn longest_wait(run: &Run) -> Option<Duration> {
+    (run.spec.kind == Kind::Assistant).then_some(ASSISTANT_PATIENCE)
+}
+
 /// Makes the agent's call. `delays` hears whenever the call begins or ceases to wait.
 pub async fn call_model(
     engine: Arc<Engine>,
@@ -57,7 +62,7 @@ pub async fn call_model(
         dry_run::play(&run, agent, &prompt, &mut on_delta).await
     } else {
         let patience = Patience {
-            at_most: (run.spec.kind == Kind::Assistant).then_some(ASSISTANT_PATIENCE),
+            at_most: longest_wait(&run),
             answered_by: Some(&run.providers_heard),
         };
         engine

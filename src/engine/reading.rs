@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 
 use super::Engine;
+use super::action::longest_wait;
 use crate::{
     media,
     model::Outcome,
@@ -118,14 +119,18 @@ impl Engine {
         if let (Some(Content::Speech { format }), Some(blob)) = (&file.content, &file.blob) {
             let layers = models.reader(step).ok_or(Unread::NoTranscriber)?;
             let audio = self.bytes_of(blob).await?;
-            return Ok(models.transcribe(layers, &audio, format).await);
+            return Ok(models
+                .transcribe(layers, &audio, format, longest_wait(run))
+                .await);
         }
         let layers = models.reader(step).ok_or(Unread::CannotSee)?;
         let mut picture = file.picture().ok_or(Unread::Internal)?;
         self.load_picture(&mut picture).await?;
         let goal = fenced(&shorten(&run.own_words(), GOAL_TOKENS));
         let request = format!("It came with this request:\n{goal}");
-        Ok(models.describe_picture(layers, picture, &request).await)
+        Ok(models
+            .describe_picture(layers, picture, &request, longest_wait(run))
+            .await)
     }
 
     async fn bytes_of(&self, blob: &Blob) -> Result<Vec<u8>, Unread> {

@@ -34,7 +34,7 @@ impl Task {
     }
 }
 
-/// Blank lines are skipped. A line that begins with `{` must be JSON. An error names its line.
+/// Blank lines and Markdown's fences are skipped. A line that begins with `{` must be JSON. An error names its line.
 pub fn read_tasks(text: &str) -> Result<Vec<Task>> {
     let mut tasks = Vec::new();
     for (index, line) in text.split('\n').enumerate() {
@@ -42,7 +42,7 @@ pub fn read_tasks(text: &str) -> Result<Vec<Task>> {
         let parts = line
             .split('\r')
             .map(|part| part.trim_start_matches('\u{feff}').trim());
-        for part in parts.filter(|part| !part.is_empty()) {
+        for part in parts.filter(|part| !part.is_empty() && !is_fence(part)) {
             ensure!(
                 tasks.len() < MAX_TASKS,
                 "it has more than {MAX_TASKS} tasks, which is the most"
@@ -52,6 +52,11 @@ pub fn read_tasks(text: &str) -> Result<Vec<Task>> {
     }
     ensure!(!tasks.is_empty(), "it has no task");
     Ok(tasks)
+}
+
+fn is_fence(line: &str) -> bool {
+    let language = line.strip_prefix("```");
+    language.is_some_and(|language| language.chars().all(|c| c.is_ascii_alphanumeric()))
 }
 
 fn read_line(line: &str) -> Result<Task> {
@@ -87,6 +92,7 @@ mod tests {
             format!("\u{feff}{clean}"),
             clean.replace('\n', "\r\n\r\n  "),
             clean.replace('\n', "\r"),
+            format!("```jsonl\n{clean}```\n"),
         ] {
             assert_eq!(read_tasks(&saved).unwrap(), tasks);
         }

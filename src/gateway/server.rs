@@ -3,20 +3,31 @@
 use std::{io::ErrorKind, net::SocketAddr, time::Duration};
 
 use anyhow::{Result, anyhow};
-use axum::{Extension, Router, extract::ConnectInfo, serve::Listener};
+use axum::{
+    BoxError, Extension, Router,
+    body::{Body, HttpBody},
+    extract::{ConnectInfo, Request},
+    middleware::map_request,
+    serve::Listener,
+};
+use futures_util::{StreamExt, stream};
 use hyper::server::conn::http1;
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::{
+    net::{TcpListener, TcpSocket, TcpStream},
+    time::timeout,
+};
 use tokio_io_timeout::TimeoutStream;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower_layer::Layer;
 
 /// Past the usual 128, a burst of clients would each wait a second for the system to connect again.
 const WAITING_CONNECTIONS: u32 = 4096;
-/// For a request's head to arrive, also after an earlier request, and for a client to read on.
+/// For a request's head to arrive, also after an earlier request, for each piece of its body, and for a
+/// client to read on.
 const PATIENCE: Duration = Duration::from_secs(20);
 /// For a request's head, and for what a client has not yet read.
 const BUFFER_BYTES: usize = 64 << 10;
@@ -46,6 +57,7 @@ pub fn bind(address: SocketAddr) -> Result<TcpListener> {
 
 /// Returns once `closing` is cancelled and every request under way has been answered.
 pub async fn serve(mut listener: TcpListener, router: Router, closing: CancellationToken) {
+    let router = router.layer(map_request(limit_pauses_in_body));
     let connections = TaskTracker::new();
     // axum's `accept` waits out a lack of open files.
     while let Some((socket, peer)) = closing
@@ -82,19 +94,41 @@ async fn converse(socket: TcpStream, peer: SocketAddr, router: Router, closing: 
     }
 }
 
+async fn limit_pauses_in_body(request: Request) -> Request {
+    if request.body().is_end_stream() {
+        return request;
+    }
+    request.map(|body| {
+        let pieces = stream::try_unfold(body.into_data_stream(), async |mut pieces| {
+            let piece = timeout(PATIENCE, pieces.next()).await?.transpose()?;
+            Ok::<_, BoxError>(piece.map(|piece| (piece, pieces)))
+        });
+        Body::from_stream(pieces)
+    })
+}
+
 #[cfg(test)]
 #[tokio::test(start_paused = true)]
-async fn a_connection_that_sends_nothing_is_closed() {
-    use tokio::io::AsyncReadExt;
+async fn a_connection_that_falls_silent_is_closed() {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
     let listener = bind(([127, 0, 0, 1], 0).into()).unwrap();
-    let mut client = TcpStream::connect(listener.local_addr().unwrap())
-        .await
-        .unwrap();
-    let (socket, peer) = listener.accept().await.unwrap();
-    let conversation = converse(socket, peer, Router::new(), CancellationToken::new());
-    tokio::time::timeout(Duration::from_secs(30), conversation)
-        .await
-        .unwrap();
-    client.read_to_end(&mut Vec::new()).await.unwrap();
+    let router = Router::new()
+        .fallback(async |body: String| body)
+        .layer(map_request(limit_pauses_in_body));
+    for sent in [
+        "",
+        "POST / HT",
+        "POST / HTTP/1.1\r\nContent-Length: 9\r\n\r\n1",
+    ] {
+        let address = listener.local_addr().unwrap();
+        let mut client = TcpStream::connect(address).await.unwrap();
+        client.write_all(sent.as_bytes()).await.unwrap();
+        let (socket, peer) = listener.accept().await.unwrap();
+        let conversation = converse(socket, peer, router.clone(), CancellationToken::new());
+        timeout(Duration::from_secs(30), conversation)
+            .await
+            .unwrap();
+        client.read_to_end(&mut Vec::new()).await.unwrap();
+    }
 }

@@ -195,7 +195,11 @@ impl<'a> Attempts<'a> {
         self.usage += usage;
         // However many attempts it takes, it is one call.
         self.usage.unpriced_calls = self.usage.unpriced_calls.min(1);
-        self.billed += u32::from(usage.tokens() > 0);
+        // Claude reports the prompt and one token of output before it may say that it is overloaded.
+        let is_overload =
+            |fault: &Fault| matches!(fault.cause, Cause::Unavailable | Cause::RateLimit);
+        let was_turned_away = usage.output_tokens <= 1 && read.as_ref().is_err_and(is_overload);
+        self.billed += u32::from(usage.tokens() > 0 && !was_turned_away);
         let mut reply =
             match read.and_then(|()| decoder.reply(prompt, &target.origin, &mut on_delta)) {
                 Ok(reply) => reply,

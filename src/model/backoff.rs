@@ -15,7 +15,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const LONGEST_SHARED_WAIT: Duration = Duration::from_mins(15);
 
 #[derive(Default)]
-pub struct Backoff {
+pub struct SharedWait {
     state: watch::Sender<State>,
     /// Held by the call whose turn is next. The others stand behind it in order.
     line: Mutex<()>,
@@ -56,7 +56,7 @@ impl Outage {
     }
 }
 
-impl Backoff {
+impl SharedWait {
     /// Notes a passing fault, with the wait that the provider stated for `model`.
     pub fn note_outage(&self, stated_wait: Option<Duration>, model: &str) {
         self.state.send_modify(|state| {
@@ -148,7 +148,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn fifty_calls_take_turns_and_all_go_at_the_first_answer() {
-        let backoff = Backoff::default();
+        let backoff = SharedWait::default();
         let start = Instant::now();
         let outage = Duration::from_mins(10);
         let failed_tries = RefCell::new(Vec::new());
@@ -183,7 +183,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_stated_wait_outlasts_a_reply_and_a_shorter_wait() {
-        let backoff = Backoff::default();
+        let backoff = SharedWait::default();
         let wait = Duration::from_secs(90);
         backoff.note_outage(Some(wait), "m");
         backoff.note_outage(Some(Duration::from_secs(1)), "m");

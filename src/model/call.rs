@@ -1,11 +1,6 @@
 //! One prompt on its way through retries, fallbacks and the wait for a provider that is down.
 
-use std::{
-    collections::BTreeSet,
-    hash::{BuildHasher, RandomState},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, future::select_all};
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
@@ -13,7 +8,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use super::{
     Layers, Models, OnDelta,
     attempt::Attempts,
-    backoff::Backoff,
+    backoff::SharedWait,
     choice::{CallTarget, Choice},
     fault::{self, Fault, Recourse},
     redact,
@@ -25,7 +20,7 @@ use crate::{
 
 const RETRIES: u32 = 4;
 /// A model whose stated waits add up to more is passed over for its fallbacks.
-const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(60);
+pub(super) const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(60);
 /// An attempt that breaks off is billed. After this many, waiting on would only run up the bill.
 const MOST_BILLED_ATTEMPTS: u32 = 10;
 /// Longer than any patience, and short enough to add to an instant.
@@ -56,7 +51,7 @@ struct Setback<'a> {
 }
 
 struct Outage {
-    backoff: Arc<Backoff>,
+    backoff: Arc<SharedWait>,
     not_before: Instant,
 }
 
@@ -242,7 +237,9 @@ impl<'a> Call<'a> {
         let backoff = self.models.backoff(target);
         let mut waited = Duration::ZERO;
         for retry in 1..=retries {
-            let wait = fault.wait.unwrap_or_else(|| self.pause_before(retry));
+            let wait = fault
+                .wait
+                .unwrap_or_else(|| self.models.retry_pauses().spread_after(retry));
             waited = waited.saturating_add(wait);
             if fault.recourse == Recourse::None || waited > allowed {
                 break;
@@ -265,12 +262,6 @@ impl<'a> Call<'a> {
             };
         }
         Err(self.setback(choice, target, &fault))
-    }
-
-    /// Doubles each time. Up to a quarter more keeps calls that failed together from returning together.
-    fn pause_before(&self, retry: u32) -> Duration {
-        let jitter = (RandomState::new().hash_one(retry) % 250) as f64 / 1000.0;
-        (self.models.first_pause * 2u32.pow(retry - 1)).mul_f64(1.0 + jitter)
     }
 
     fn setback(&self, choice: Choice<'a>, target: &CallTarget<'_>, fault: &Fault) -> Setback<'a> {

@@ -34,7 +34,7 @@ use parking_lot::Mutex;
 
 use self::{
     accounts::Accounts,
-    backoff::Backoff,
+    backoff::SharedWait,
     cache::cache,
     call::Call,
     choice::{CallTarget, Choice},
@@ -77,7 +77,7 @@ pub struct Models {
     /// The origins of the models that have said that they read only text.
     refuses_pictures: Arc<Mutex<HashMap<String, ()>>>,
     /// By a hash of the provider, its address and the key, since limits are an account's.
-    backoffs: Arc<Mutex<HashMap<u64, Arc<Backoff>>>>,
+    backoffs: Arc<Mutex<HashMap<u64, Arc<SharedWait>>>>,
     learning: Arc<Learning>,
     accounts: Arc<Accounts>,
     /// Before the first retry.
@@ -215,7 +215,14 @@ impl Models {
         Ok(client)
     }
 
-    fn backoff(&self, target: &CallTarget) -> Arc<Backoff> {
+    fn retry_pauses(&self) -> crate::net::Backoff {
+        crate::net::Backoff {
+            first: self.first_pause,
+            longest: call::LONGEST_RETRY_WAIT,
+        }
+    }
+
+    fn backoff(&self, target: &CallTarget) -> Arc<SharedWait> {
         let mut account = DefaultHasher::new();
         (target.provider, target.url.origin(), target.key).hash(&mut account);
         cache(&self.backoffs)

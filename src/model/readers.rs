@@ -4,10 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use reqwest::multipart::{Form, Part};
 use serde_json::Value;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     Layers, Models, Outcome, Patience,
+    call::LONGEST_RETRY_WAIT,
     choice::CallTarget,
     exchange,
     fault::{Fault, Recourse},
@@ -26,7 +27,6 @@ const DESCRIBING: &str = "You describe a picture or a scanned document for reade
 const TRANSCRIPTION_RETRIES: u32 = 3;
 /// A transcript comes whole, and a server without a GPU takes minutes for a long recording.
 const TRANSCRIPTION_TIME: Duration = Duration::from_mins(10);
-const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(60);
 const MAX_REPLY_BYTES: usize = 4 << 20;
 /// Where a server reports no tokens, speech is taken to count this many times its transcript.
 const SPEECH_TOKENS_FOR_ONE_OF_TEXT: u64 = 3;
@@ -71,6 +71,7 @@ impl Models {
         layers: Layers<'_>,
         picture: Picture,
         request: &str,
+        at_most: Option<Duration>,
     ) -> Outcome {
         let question = format!("Describe the file {}.\n\n{request}", picture.name);
         let prompt = Prompt {
@@ -78,12 +79,23 @@ impl Models {
             messages: vec![Message::Picture(picture), Message::User(question)],
             ..Prompt::default()
         };
-        self.call(layers, &prompt, Patience::default(), &mut |_| {})
-            .await
+        let patience = Patience {
+            at_most,
+            ..Patience::default()
+        };
+        self.call(layers, &prompt, patience, &mut |_| {}).await
     }
 
     /// The reply's text is what was heard, and may be empty. `format` is the file's ending.
-    pub async fn transcribe(&self, layers: Layers<'_>, audio: &[u8], format: &str) -> Outcome {
+    ///
+    /// It waits out a passing fault for `[model] patience`, or `at_most`.
+    pub async fn transcribe(
+        &self,
+        layers: Layers<'_>,
+        audio: &[u8],
+        format: &str,
+        at_most: Option<Duration>,
+    ) -> Outcome {
         let failed = |failure| Outcome {
             result: Err(failure),
             usage: Usage::default(),
@@ -92,24 +104,42 @@ impl Models {
             Ok(target) => target,
             Err(failure) => return failed(failure),
         };
+        let patience = self.default.patience.min(at_most.unwrap_or(Duration::MAX));
+        let began = Instant::now();
+        let shared_wait = self.backoff(&target);
         let mut retries = 0;
         loop {
             let heard = self.upload(&target, audio, format).await;
             let cause = heard.as_ref().err().map(|fault| fault.cause);
             self.accounts.note(&target, cause);
             let fault = match heard {
-                Ok(reply) => return self.transcript(layers, &target, &reply),
+                Ok(reply) => {
+                    shared_wait.note_reply();
+                    return self.transcript(layers, &target, &reply);
+                }
                 Err(fault) => fault,
             };
             let failure = redact::failure(&fault, &target);
-            let wait = fault.wait.unwrap_or(self.first_pause * 2u32.pow(retries));
-            let may_pass = matches!(fault.recourse, Recourse::Wait | Recourse::WaitIfKnown);
-            if !may_pass || retries == TRANSCRIPTION_RETRIES || wait > LONGEST_RETRY_WAIT {
+            let is_worth_a_wait = match fault.recourse {
+                Recourse::Wait => true,
+                Recourse::WaitIfKnown => shared_wait.has_answered(),
+                _ => return failed(failure),
+            };
+            retries += 1;
+            let pause = fault.wait.unwrap_or(self.retry_pauses().after(retries));
+            if retries <= TRANSCRIPTION_RETRIES && pause <= LONGEST_RETRY_WAIT {
+                tracing::warn!("{}; retry {retries} in {pause:.1?}", failure.detail);
+                sleep(pause).await;
+                continue;
+            }
+            let time_left = patience.saturating_sub(began.elapsed());
+            if !is_worth_a_wait || time_left <= fault.wait.unwrap_or_default() {
                 return failed(failure);
             }
-            retries += 1;
-            tracing::warn!("{}; retry {retries} in {wait:.1?}", failure.detail);
-            sleep(wait).await;
+            shared_wait.note_outage(fault.wait, target.model);
+            if timeout(time_left, shared_wait.turn()).await.is_err() {
+                return failed(failure);
+            }
         }
     }
 

@@ -21,6 +21,8 @@ pub enum AddressError {
     NoSuchChannel(String),
     #[error("the chat '{0}' is not admitted; an owner admits it by sending /allow there")]
     NotAdmitted(String),
+    #[error("on this platform `topic` must be a number")]
+    TopicIsNoNumber,
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -103,8 +105,12 @@ impl Chats {
     ) -> Result<Address, AddressError> {
         let written = written.trim();
         let (channel, id) = split_address(written).ok_or(AddressError::Malformed)?;
-        if !self.settings.now().channels.contains_key(channel) {
+        let Some(kind) = self.settings.now().channels.get(channel).map(|it| it.kind) else {
             return Err(AddressError::NoSuchChannel(excerpt(channel, TITLE_CHARS)));
+        };
+        let is_no_number = |topic: &String| topic.parse::<u64>().is_err();
+        if kind.has_numbered_topics && topic.as_ref().is_some_and(is_no_number) {
+            return Err(AddressError::TopicIsNoNumber);
         }
         let chat = self.chat_named(channel, id).await?;
         let place = Place {

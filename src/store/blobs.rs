@@ -11,6 +11,8 @@ use crate::run::{Blob, Event, Record, Run};
 
 /// How long bytes wait for a run to name them.
 pub const KEEP_UNCLAIMED_BLOBS: TimeDelta = TimeDelta::days(1);
+/// A backup holds a blob in the pieces that sled does, which rewrites a value together with its neighbours.
+pub const PIECE_BYTES: usize = 48 << 10;
 
 /// A run holds the blobs of its attachments from the write that names them. `expire_traces`
 /// removes those that no run holds.

@@ -14,8 +14,6 @@ use crate::{
     team::ModelChoice,
 };
 
-const NAME_CHARS: usize = 40;
-
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Session {
     pub id: SessionId,
@@ -38,6 +36,11 @@ pub struct Session {
 }
 
 impl Session {
+    /// In characters, of a name that is given in a chat or the console.
+    pub const LONGEST_NAME: usize = 60;
+    /// Of one that is taken from its first message.
+    pub const LONGEST_MADE_UP_NAME: usize = 40;
+
     pub(super) fn new(name: String) -> Self {
         let now = Utc::now();
         Self {
@@ -136,7 +139,7 @@ impl Exchange {
         if session.name.is_empty()
             && let Some(asked) = &self.asked
         {
-            session.name = excerpt(asked, NAME_CHARS);
+            session.name = excerpt(asked, Session::LONGEST_MADE_UP_NAME);
         }
         if self.withheld.summary {
             session.summary = None;

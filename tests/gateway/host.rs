@@ -7,7 +7,7 @@ use std::{
 
 use async_trait::async_trait;
 use teamgate_adapters::{
-    Body, Channel, Finding, Host, Incoming, MenuEntry, NotStored, Outgoing, Place, Reception,
+    Acceptance, Body, Channel, Finding, Host, Incoming, MenuEntry, NotStored, Outgoing, Place,
     Status, Written,
 };
 use tokio_util::task::AbortOnDropHandle;
@@ -111,7 +111,7 @@ impl Recorder {
 
 #[async_trait]
 impl Host for Recorder {
-    async fn accept(&self, incoming: Incoming) -> Result<Reception, NotStored> {
+    async fn accept(&self, incoming: Incoming) -> Result<Acceptance, NotStored> {
         let mut record = self.record();
         if record.store_is_broken {
             record.refusals += 1;
@@ -121,9 +121,9 @@ impl Host for Recorder {
             record.inputs.push(incoming);
         }
         Ok(if record.admits_nobody {
-            Reception::Ignored
+            Acceptance::Ignored
         } else {
-            Reception::Taken
+            Acceptance::Taken
         })
     }
 

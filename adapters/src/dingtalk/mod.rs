@@ -49,6 +49,7 @@ pub static KIND: Kind = Kind {
     api_base: ApiBase::Usual(api::USUAL_HOST),
     schemes: WEB,
     requests_per_second: 15,
+    has_numbered_topics: false,
     id_form: "a staff id or a group's id",
     read_id,
     connect: |settings| {

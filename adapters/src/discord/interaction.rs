@@ -19,7 +19,7 @@ use super::{
     route::Route,
 };
 use crate::{
-    Body, Incoming, MenuEntry, Place, Reception, Written, markdown::escape_for_discord,
+    Acceptance, Body, Incoming, MenuEntry, Place, Written, markdown::escape_for_discord,
     outgoing::clip,
 };
 
@@ -143,7 +143,7 @@ async fn run(listener: &Listener<'_>, command: &CommandInteraction) {
     let mut delivery = pin!(listener.hand_over(incoming));
     let reception = if let Ok(reception) = timeout(PATIENCE, &mut delivery).await {
         let mut flags = MessageFlags::SUPPRESS_EMBEDS;
-        flags.set(MessageFlags::EPHEMERAL, reception == Reception::Ignored);
+        flags.set(MessageFlags::EPHEMERAL, reception == Acceptance::Ignored);
         echo["flags"] = json!(flags);
         respond(
             listener,
@@ -261,11 +261,11 @@ async fn place(
 
 async fn mark_if_taken(
     listener: &Listener<'_>,
-    reception: Reception,
+    reception: Acceptance,
     place: Place,
     id: InteractionId,
 ) {
-    if reception == Reception::Taken {
+    if reception == Acceptance::Taken {
         let _ = listener.jobs.send(Job::Taken(place, id.get())).await;
     }
 }

@@ -4,7 +4,7 @@ use serenity::all::Message;
 use tokio::sync::mpsc;
 
 use super::{directory::Directory, rest::Rest};
-use crate::{Host, Incoming, Network, Place, Reception, listening};
+use crate::{Acceptance, Host, Incoming, Network, Place, listening};
 
 pub struct Listener<'a> {
     pub rest: &'a Rest,
@@ -26,7 +26,7 @@ pub enum Job {
 
 impl Listener<'_> {
     /// Discord serves no event twice, so the input is offered until the store takes it.
-    pub async fn hand_over(&self, incoming: Incoming) -> Reception {
+    pub async fn hand_over(&self, incoming: Incoming) -> Acceptance {
         listening::hand_over(self.host, incoming).await
     }
 }

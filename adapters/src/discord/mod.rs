@@ -54,6 +54,7 @@ pub static KIND: Kind = Kind {
     api_base: ApiBase::Usual("https://discord.com"),
     schemes: WEB,
     requests_per_second: 50,
+    has_numbered_topics: true,
     id_form: "a numeric id",
     // A channel's or a server's id looks like a person's.
     read_id: |text| Some(Named::Person(text.parse::<u64>().ok()?.to_string())),

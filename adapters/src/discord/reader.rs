@@ -20,7 +20,7 @@ use super::{
     rest::Failure,
     route::{Route, channel_of},
 };
-use crate::{Network, Place, Reception};
+use crate::{Acceptance, Network, Place};
 
 const KEY: &str = "chats";
 const MOST_CHATS: usize = 100;
@@ -155,7 +155,7 @@ impl<'a> Reader<'a> {
                 .ok();
         }
         let incoming = message::translate(&message, place.clone(), directory);
-        if self.listener.hand_over(incoming).await == Reception::Taken {
+        if self.listener.hand_over(incoming).await == Acceptance::Taken {
             self.mark_read(place, message.id.get()).await;
         }
     }

@@ -52,6 +52,7 @@ pub static KIND: Kind = Kind {
     api_base: ApiBase::Usual("https://open.feishu.cn"),
     schemes: WEB,
     requests_per_second: 16,
+    has_numbered_topics: false,
     id_form: "an id that starts with ou_ or oc_",
     read_id,
     connect: |settings| {

@@ -40,6 +40,7 @@ pub static KIND: Kind = Kind {
     api_base: ApiBase::Variable("MATRIX_HOMESERVER"),
     schemes: WEB,
     requests_per_second: 10,
+    has_numbered_topics: false,
     id_form: "an id such as @ann:example.org or !room:example.org",
     read_id,
     connect: |settings| {

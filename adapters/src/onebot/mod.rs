@@ -43,6 +43,7 @@ pub static KIND: Kind = Kind {
     api_base: ApiBase::Variable("ONEBOT_URL"),
     schemes: WEBSOCKET,
     requests_per_second: 5,
+    has_numbered_topics: false,
     id_form: "a QQ number",
     read_id: chat::read_id,
     connect: |settings| {

@@ -53,6 +53,7 @@ pub static KIND: Kind = Kind {
     api_base: ApiBase::Usual("https://slack.com"),
     schemes: WEB,
     requests_per_second: 10,
+    has_numbered_topics: false,
     id_form: "a member's or a channel's id",
     read_id,
     connect: |settings| {

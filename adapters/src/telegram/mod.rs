@@ -50,6 +50,7 @@ pub static KIND: Kind = Kind {
     api_base: ApiBase::Usual("https://api.telegram.org"),
     schemes: WEB,
     requests_per_second: 30,
+    has_numbered_topics: true,
     id_form: "a numeric id",
     read_id,
     connect: |settings| Ok(Arc::new(Telegram::new(settings)?)),

@@ -48,6 +48,7 @@ pub static KIND: Kind = Kind {
     api_base: ApiBase::Usual("wss://openws.work.weixin.qq.com"),
     schemes: WEBSOCKET,
     requests_per_second: 20,
+    has_numbered_topics: false,
     id_form: "a userid or a group's chatid",
     read_id,
     connect: |settings| {

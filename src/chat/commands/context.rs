@@ -5,7 +5,7 @@ use std::sync::Arc;
 use teamgate_adapters::{Body, Incoming, Written};
 
 use crate::{
-    chat::{Bot, goal::Goal, input::request_key, pairing::Pairing, texts},
+    chat::{Bot, goal::Goal, input::request_id, pairing::Pairing, texts},
     config::Language,
     engine::Watch,
     identity::{ConversationId, RequestId, SessionId},
@@ -128,7 +128,7 @@ impl<'a> CommandContext<'a> {
     /// Names the input in whatever it changes, so that a replay changes nothing.
     pub fn key(&self) -> Option<RequestId> {
         let via = self.via?;
-        Some(request_key(&via.bot.name, via.incoming))
+        Some(request_id(&via.bot.name, via.incoming))
     }
 
     /// To be stored with the change that `reply` tells of. A replay then gets the reply alone.

@@ -9,7 +9,6 @@ use crate::{
     team::{ModelChoice, comparable},
 };
 
-const NAME_CHARS: usize = 60;
 const LISTED_SESSIONS: usize = 30;
 const MAX_PERSONA_CHARS: usize = 2000;
 
@@ -26,7 +25,7 @@ impl CommandContext<'_> {
             return Ok(self.language.needs_a_chat());
         };
         let reply = self.language.session_started();
-        let name = excerpt(name, NAME_CHARS);
+        let name = excerpt(name, Session::LONGEST_NAME);
         self.services
             .sessions
             .start_in(&conversation, name, self.receipt(&reply))
@@ -230,7 +229,7 @@ impl CommandContext<'_> {
         if session.name.is_empty() {
             self.language.unnamed_session()
         } else {
-            escape(&excerpt(&session.name, NAME_CHARS))
+            escape(&excerpt(&session.name, Session::LONGEST_NAME))
         }
     }
 }

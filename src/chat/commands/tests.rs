@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use crate::{
     chat::{
         Bot, Chat, Local,
-        input::{address_of, request_key},
+        input::{address_of, request_id},
     },
     run::{RunId, Status},
     service::{Services, tests::wire},
@@ -87,7 +87,7 @@ impl Scene {
         let earlier = self
             .chat
             .store
-            .effect_of(&request_key(CHANNEL, input))
+            .effect_of(&request_id(CHANNEL, input))
             .await
             .unwrap();
         let replies = self

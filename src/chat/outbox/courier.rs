@@ -1,5 +1,5 @@
 //! The one task that writes to a chat. It reads what is wanted, asks the chat's queue what to do,
-//! and does it. It decides nothing itself.
+//! and does it. It also keeps to the budget that the bot's chats share.
 
 use std::{
     collections::{BTreeMap, VecDeque},

@@ -1,7 +1,5 @@
 //! What follows from a request's outcome: how the record changes, and so what is tried next.
 
-use std::time::Duration;
-
 use teamgate_adapters::{Outgoing, SendError};
 use tokio::time::Instant;
 
@@ -11,10 +9,10 @@ use super::{
     repeat,
     request::{Action, Effect, Outcome, Request, Success},
 };
-use crate::store::{Sent, Thread};
-
-const FIRST_BACKOFF: Duration = Duration::from_millis(500);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
+use crate::{
+    net::Backoff,
+    store::{Sent, Thread},
+};
 
 impl PendingDelivery {
     /// Takes in how `request` ended, and returns what must be stored.
@@ -142,11 +140,11 @@ impl PendingDelivery {
     }
 
     fn back_off(&mut self, error: &SendError, now: Instant) -> Option<Effect> {
-        let backoff = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(self.failures));
         self.failures += 1;
-        self.retry_at = Some(now + backoff.min(LONGEST_BACKOFF));
+        let pause = Backoff::CHAT.after(self.failures);
+        self.retry_at = Some(now + pause);
         // What is old at a start still gets a few attempts.
-        let is_hopeless = backoff > LONGEST_BACKOFF && now > self.give_up_at;
+        let is_hopeless = pause == Backoff::CHAT.longest && now > self.give_up_at;
         is_hopeless.then(|| self.give_up(error))
     }
 

@@ -19,7 +19,6 @@ use crate::{
 };
 
 const LISTED: usize = 100;
-const NAME_CHARS: usize = 60;
 
 pub fn address(id: &SessionId) -> String {
     format!("/chat/{id}")
@@ -89,7 +88,7 @@ pub struct Named {
 
 pub async fn rename(visit: Visit, Path(id): Path<SessionId>, Form(named): Form<Named>) -> Answer {
     own(&visit, &id).await?;
-    let name = excerpt(named.name.trim(), NAME_CHARS);
+    let name = excerpt(named.name.trim(), Session::LONGEST_NAME);
     visit
         .services()
         .sessions
@@ -189,7 +188,7 @@ pub fn rename_dialog(visit: &Visit) -> Markup {
     html! { dialog #rename data-own { form.stack method="post" {
         label.field {
             span { (visit.t("The session's name", "会话名称")) }
-            input name="name" maxlength=(NAME_CHARS) autocomplete="off" required;
+            input name="name" maxlength=(Session::LONGEST_NAME) autocomplete="off" required;
         }
         .actions {
             button type="button" data-closes { (visit.t("Cancel", "取消")) }

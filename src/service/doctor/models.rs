@@ -10,7 +10,7 @@ use crate::{
     config::Config,
     finding::Finding,
     model::{HOW_TO_ADD_A_MODEL, Layers, Models, survey::Verdict},
-    run::{Cause, Failure},
+    run::{Cause, Failure, ReadingStep},
     store::StoredTeam,
     team::ModelChoice,
 };
@@ -18,6 +18,8 @@ use crate::{
 /// A local model may have to be loaded first, so silence for this long is only a warning.
 const MODEL_PATIENCE: Duration = Duration::from_secs(30);
 const RETIREMENT_NOTICE_DAYS: i64 = 60;
+/// The one model that is never offered a tool.
+const VISION: &str = "model.vision";
 const CHOOSE_ANOTHER: &str = "choose another model; `teamgate models` lists them";
 
 /// A place in the settings that chooses a model.
@@ -31,6 +33,7 @@ struct Use<'a> {
 
 pub async fn check(config: &Config, models: &Models, teams: &[StoredTeam]) -> Vec<Check> {
     let fallbacks = fallbacks(config);
+    let of_chats = models_of_chats(config);
 
     let mut uses = vec![Use {
         setting: "model".into(),
@@ -47,6 +50,19 @@ pub async fn check(config: &Config, models: &Models, teams: &[StoredTeam]) -> Ve
             member: None,
         },
         is_spare: true,
+    }));
+    uses.extend(of_chats.iter().map(|(setting, choice)| Use {
+        setting: setting.clone(),
+        layers: Layers {
+            run: Some(choice),
+            member: None,
+        },
+        is_spare: setting.ends_with(".models"),
+    }));
+    uses.extend(models.reader(ReadingStep::Describe).map(|layers| Use {
+        setting: VISION.into(),
+        layers,
+        is_spare: false,
     }));
     let mut seen = HashSet::new();
     uses.retain(|it| !models.is_dry_run(it.layers) && seen.insert(models.identity(it.layers)));
@@ -79,6 +95,25 @@ fn fallbacks(config: &Config) -> Vec<ModelChoice> {
         });
     }
     layers
+}
+
+/// Each with the setting that names it.
+fn models_of_chats(config: &Config) -> Vec<(String, ModelChoice)> {
+    let mut choices = Vec::new();
+    for address in config.ruled_chats() {
+        let rules = config.rules(std::slice::from_ref(address));
+        let usual = rules.model.map(|name| ("model", name));
+        let offered = rules.models.into_iter().map(|name| ("models", name));
+        for (key, name) in usual.into_iter().chain(offered) {
+            let choice = ModelChoice {
+                provider: Some(name.provider),
+                model: name.model,
+                ..ModelChoice::default()
+            };
+            choices.push((format!("chats.\"{address}\".{key}"), choice));
+        }
+    }
+    choices
 }
 
 fn uses_of(used: &StoredTeam) -> Vec<Use<'_>> {
@@ -125,14 +160,16 @@ async fn try_out(models: &Models, used: &Use<'_>) -> Check {
     let verdict = tokio::time::timeout(MODEL_PATIENCE, models.try_out(used.layers)).await;
     let name = models.name(used.layers);
     match verdict {
-        Ok(Verdict::Answers) => Check::ok(setting, format!("{name} answers")),
-        Ok(Verdict::RefusesTools(refusal)) => {
+        Ok(Verdict::RefusesTools(refusal)) if setting != VISION => {
             let problem = format!(
                 "{name} refuses tools, which teams that delegate and members with tools need ({})",
                 refusal.detail
             );
             let fix = "choose a model that calls tools, or check the provider's `protocol` and its server's options";
             Check::warning(setting, Finding::new(problem, fix))
+        }
+        Ok(Verdict::Answers | Verdict::RefusesTools(_)) => {
+            Check::ok(setting, format!("{name} answers"))
         }
         Ok(Verdict::Fails(failure)) => failure_check(used, failure),
         Err(_) => {

@@ -14,7 +14,7 @@ use crate::{
     store::{Job, MAX_SCHEDULES_IN_A_CHAT, Receipt, Result, Saved, Schedule, Timing, Track},
 };
 
-const MAX_GOAL_BYTES: usize = 64 << 10;
+const MAX_SCHEDULED_GOAL_BYTES: usize = 64 << 10;
 /// A client that means "now" names a moment that has passed by the time it arrives.
 const JUST_NOW: TimeDelta = TimeDelta::seconds(3);
 
@@ -152,7 +152,7 @@ impl Schedules {
         if schedule.goal.trim().is_empty() {
             return Err(ScheduleError::EmptyGoal);
         }
-        if schedule.goal.len() > MAX_GOAL_BYTES {
+        if schedule.goal.len() > MAX_SCHEDULED_GOAL_BYTES {
             return Err(ScheduleError::GoalTooLong);
         }
         let origin = self.authorise(schedule).await?;

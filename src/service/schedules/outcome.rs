@@ -48,7 +48,9 @@ impl Schedules {
         let before = schedule.track.clone();
         schedule.track.is_open = false;
         let mut report = None;
-        match runs.first() {
+        // An assistant's turn is done even if the last team that it started has failed.
+        let failed_last = runs.last().filter(|run| run.status() == Status::Failed);
+        match failed_last.or(runs.first()) {
             // Also after it was counted as a failure, as a person may have retried it since.
             Some(run) if run.status() == Status::Done => {
                 schedule.track.count_success();

@@ -11,13 +11,10 @@ use super::{database::SledStore, keys, table::Tx};
 use crate::{
     run::{Blob, Record, Run, RunId},
     store::{
-        blobs::{BlobStore, KEEP_UNCLAIMED_BLOBS, blob_of, newly_named},
+        blobs::{BlobStore, KEEP_UNCLAIMED_BLOBS, PIECE_BYTES, blob_of, newly_named},
         error::{Result, StoreError, unless_damaged},
     },
 };
-
-/// sled rewrites a value together with its neighbours, so none may be large.
-const PIECE_BYTES: usize = 48 << 10;
 
 #[derive(Serialize, Deserialize)]
 struct BlobHead {

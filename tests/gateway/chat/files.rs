@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use axum::{Json, Router, extract::Multipart, routing::post};
+use axum::{Json, Router, extract::Multipart, http::StatusCode, routing::post};
 use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
@@ -28,6 +28,11 @@ struct Transcriber {
 
 impl Transcriber {
     async fn serving(gate: &mut Gateway) -> Self {
+        Self::overloaded_for(0, gate).await
+    }
+
+    /// It answers so many uploads with a 503 first.
+    async fn overloaded_for(refusals: usize, gate: &mut Gateway) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let api_base = format!("http://{}/v1", listener.local_addr().unwrap());
         gate.config["providers"]["speech"] = json!({"protocol": "openai", "api_base": api_base});
@@ -42,8 +47,13 @@ impl Transcriber {
                     .unwrap()
                     .extend(field.file_name().map(String::from));
             }
+            if names.lock().unwrap().len() <= refusals {
+                return Err(StatusCode::SERVICE_UNAVAILABLE);
+            }
             may_answer.cancelled().await;
-            Json(json!({"text": "SPOKEN WORDS", "usage": {"input_tokens": 40, "output_tokens": 2}}))
+            Ok(Json(
+                json!({"text": "SPOKEN WORDS", "usage": {"input_tokens": 40, "output_tokens": 2}}),
+            ))
         };
         let routes = Router::new().route("/v1/audio/transcriptions", post(transcribe));
         let task = tokio::spawn(axum::serve(listener, routes).into_future());
@@ -164,6 +174,19 @@ async fn a_transcription_holds_up_no_command_survives_a_kill_and_counts() {
     has(&owner.ask("/usage").await, &["calls 3", "142"]);
     owner.say("and then?");
     assert!(model.called(BUILT_IN, 2).await.was_told("SPOKEN WORDS"));
+}
+
+#[tokio::test]
+async fn a_transcription_waits_out_an_outage_that_outlasts_its_retries() {
+    let (mut gate, _model, platform) = prepare::<Telegram>().await;
+    let transcriber = Transcriber::overloaded_for(6, &mut gate).await;
+    transcriber.ready.cancel();
+    restart(&mut gate).await;
+    speak_in_private(&platform);
+    Person::in_private(&platform, OWNER)
+        .sees("Heard: SPOKEN WORDS")
+        .await;
+    assert_eq!(transcriber.uploads.lock().unwrap().len(), 7);
 }
 
 #[tokio::test]

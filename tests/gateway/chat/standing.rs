@@ -16,6 +16,9 @@ async fn a_run_is_posted_to_a_person_who_has_never_written<P: Venue>() {
         run(format!("{}:{STRANGER}", P::NAME)),
     )
     .await;
+    let mut in_no_topic = run(format!("{}:{FRIEND}", P::NAME));
+    in_no_topic["topic"] = "news".into();
+    gate.expect(422, "POST", "/api/runs", in_no_topic).await;
     gate.expect(
         202,
         "POST",
@@ -88,6 +91,33 @@ async fn a_time_that_passes_while_the_gateway_is_down_runs_once() {
     owner.reads(&result_of("b")).await;
     assert_eq!(gate.get("/api/runs").await.as_array().unwrap().len(), 1);
     assert_eq!(owner.count(&result_of("a")), 0);
+}
+
+#[tokio::test]
+async fn a_scheduled_assistant_is_told_of_no_news_and_its_teams_failure_counts() {
+    let (gate, model, _platform) = scene::<Telegram>(&["a"]).await;
+    let delegate = || Reply::tool("workflow_run", json!({"team_name": "crew", "goal": "G"}));
+    let quiet = || Reply::text("NOTHING_TO_REPORT");
+    model.script(
+        BUILT_IN,
+        [delegate(), quiet(), delegate(), Reply::text("It failed.")],
+    );
+    model.script("a", [quiet(), Reply::error(400, "refused")]);
+    let schedule =
+        json!({"cron": "0 9 1 1 *", "goal": "G", "deliver_to": format!("telegram:{OWNER}")});
+    gate.expect(201, "POST", "/api/schedules", schedule).await;
+    let start = async || gate.api("POST", "/api/schedules/s1/run", json!({})).await;
+
+    start().await;
+    assert!(model.called(BUILT_IN, 2).await.was_told("has no news"));
+    gate.at_rest("r1").await;
+    start().await;
+    model.called(BUILT_IN, 4).await;
+    gate.at_rest("r3").await;
+    // A start first takes in how the one before it ended.
+    let _held = model.hold(BUILT_IN);
+    start().await;
+    assert_eq!(gate.get("/api/schedules").await[0]["failures_in_a_row"], 1);
 }
 
 #[tokio::test]

@@ -3,9 +3,14 @@
 use std::env;
 
 use serde_json::json;
-use tokio::process::Command;
+use tokio::{
+    process::Command,
+    sync::{RwLock, RwLockReadGuard},
+};
 
 use super::gateway::Gateway;
+
+static SERVER_IS_UP: RwLock<()> = RwLock::const_new(());
 
 pub struct Database {
     name: String,
@@ -43,8 +48,14 @@ impl Database {
     }
 }
 
+/// No test crashes the server until this is dropped. A node whose start loses the database exits.
+pub async fn keep_server_up() -> RwLockReadGuard<'static, ()> {
+    SERVER_IS_UP.read().await
+}
+
 /// Kills the whole server, and returns once it has recovered.
 pub async fn crash_server() {
+    let _alone = SERVER_IS_UP.write().await;
     let program = env::var("TEAMGATE_TEST_POSTGRES_CRASH").unwrap();
     assert!(Command::new(program).status().await.unwrap().success());
 }
@@ -55,17 +66,10 @@ fn server() -> String {
 
 async fn run_sql(sql: &str) {
     let address = format!("{}/postgres", server());
-    let attempt = async || {
-        let (client, connection) = tokio_postgres::connect(&address, tokio_postgres::NoTls).await?;
-        tokio::spawn(connection);
-        client.batch_execute(sql).await
-    };
-    // Another lane of the soak may have just crashed the server.
-    for _ in 0..120 {
-        if attempt().await.is_ok() {
-            return;
-        }
-        tokio::time::sleep(std::time::Duration::from_millis(250)).await;
-    }
-    attempt().await.unwrap();
+    let _up = keep_server_up().await;
+    let (client, connection) = tokio_postgres::connect(&address, tokio_postgres::NoTls)
+        .await
+        .unwrap();
+    tokio::spawn(connection);
+    client.batch_execute(sql).await.unwrap();
 }

@@ -19,7 +19,7 @@ use crate::rig::{
     eventually,
     gateway::{API_TOKEN, Gateway, MODEL_KEY, signal},
     model::Model,
-    postgres::{Database, crash_server},
+    postgres::{Database, crash_server, keep_server_up},
     telegram::{self, Telegram},
 };
 
@@ -31,6 +31,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Long enough for the other nodes to take a frozen one for gone.
 const LONG_FREEZE: Duration = Duration::from_secs(32);
+const TIME_TO_START_ANEW: Duration = Duration::from_secs(8);
 
 pub struct Lane {
     /// The node that the next fault hits.
@@ -101,6 +102,7 @@ impl Lane {
             _model: model,
         };
         lane.start_with_new_bot().await;
+        let _up = keep_server_up().await;
         for mode in MODES {
             lane.gateway
                 .team(&format!("our {mode}"), &[], provider::team(mode))
@@ -118,11 +120,13 @@ impl Lane {
             name: {"kind": "discord", "token": Discord::TOKEN, "api_base": self.discord.url(), "owners": people},
         });
         let logins = self.discord.account().logins.len();
+        let up = keep_server_up().await;
         self.gateway.start().await;
         for node in &mut self.other_nodes {
             node.config["channels"] = self.gateway.config["channels"].clone();
             node.start().await;
         }
+        drop(up);
         eventually("Discord is connected", || {
             (self.discord.account().logins.len() > logins).then_some(())
         })
@@ -235,7 +239,11 @@ impl Lane {
                     Duration::from_secs(2)
                 })
                 .await;
+                let _up = keep_server_up().await;
                 signal(self.gateway.process(), "CONT");
+                if is_long {
+                    sleep(TIME_TO_START_ANEW).await;
+                }
                 self.tally.count(if is_long {
                     "freezes past the takeover"
                 } else {
@@ -293,6 +301,7 @@ impl Lane {
                     starting.kill().await.unwrap();
                     self.tally.count("kills");
                 }
+                let _up = keep_server_up().await;
                 self.gateway.start().await;
             }
             Move::DropSocket => {

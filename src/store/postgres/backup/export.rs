@@ -15,14 +15,12 @@ use crate::{
     run::{Blob, RunId, Summary},
     store::{
         Due, Memory, Schedule, Session, StoredTeam, Target, Undelivered,
+        blobs::PIECE_BYTES,
         error::Result,
         keys,
         postgres::{column::Cells, usage},
     },
 };
-
-/// As sled keeps a blob.
-const PIECE_BYTES: usize = 48 << 10;
 
 /// One query, and the records that each of its rows stands for.
 pub struct Export {

@@ -130,6 +130,22 @@ async fn models_lists_the_catalogue_and_a_servers_own() {
 }
 
 #[tokio::test]
+async fn doctor_tries_the_models_of_chats_and_for_vision() {
+    let model = Model::start().await;
+    let mut gateway = Gateway::new(&model);
+    gateway.config["model"]["vision"] = json!("scripted/eye");
+    gateway.config["chats"]["telegram:*"] =
+        json!({"model": "scripted/own", "models": ["scripted/spare"]});
+    let expected = [
+        "model ok",
+        r#"chats."telegram:*".model ok scripted/own"#,
+        r#"chats."telegram:*".models ok scripted/spare"#,
+        "model.vision ok scripted/eye",
+    ];
+    assert_begin_with(&model_checks(&gateway).await, &expected);
+}
+
+#[tokio::test]
 async fn doctor_tries_each_model_in_use_once_with_a_tool() {
     let model = Model::start().await;
     model.rule(BUILT_IN, |call: &Call| {

@@ -105,6 +105,11 @@ fn admit(
     if account.content_intent_off && intents.is_some_and(|intents| intents & MESSAGE_CONTENT != 0) {
         return Err(4014);
     }
+    // A later login has ended the session.
+    let session = format!("session{}", account.logins.len());
+    if frame["op"] == 6 && frame["d"]["session_id"] != session {
+        return Err(4009);
+    }
     account.socket = Some(socket.ok_or(4005u16)?);
     if let Some(heard) = frame["d"]["seq"].as_u64() {
         account.resumes += 1;
@@ -115,7 +120,7 @@ fn admit(
     } else {
         account.events.clear();
         let ready = json!({
-            "v": 10, "user": user(BOT), "guilds": [], "session_id": "session", "application": {"id": BOT, "flags": 0},
+            "v": 10, "user": user(BOT), "guilds": [], "session_id": session, "application": {"id": BOT, "flags": 0},
             "resume_gateway_url": account.url.replace("http", "ws") + "/resume",
         });
         account.dispatch("READY", ready);
