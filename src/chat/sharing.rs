@@ -39,7 +39,10 @@ impl Chat {
             if bot.is_local {
                 self.keep_up(cluster, bot).await;
             } else {
-                tokio::join!(self.listen(bot), self.keep_up(cluster, bot));
+                tokio::join!(
+                    self.listen_unless_cut_off(cluster, bot),
+                    self.keep_up(cluster, bot)
+                );
             }
         };
         // The operator's own chats take input on any node.
@@ -55,6 +58,19 @@ impl Chat {
             && let Err(error) = cluster.release_lease(&lease).await
         {
             tracing::error!("no other node can serve it until this one ends: {error}");
+        }
+    }
+
+    /// A node that cannot reach the store never learns that another has the bot, so it hangs up in good time.
+    async fn listen_unless_cut_off(&self, cluster: &dyn Cluster, bot: &Arc<Bot>) {
+        loop {
+            tokio::select! {
+                biased;
+                () = cluster.until_cut_off_is(true) => {}
+                () = self.listen(bot) => return,
+            }
+            tracing::warn!("is disconnected until this node reaches the database again");
+            cluster.until_cut_off_is(false).await;
         }
     }
 

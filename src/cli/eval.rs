@@ -82,6 +82,11 @@ impl Comparison {
         let report: Value = client.get(&["evals", &progress.id]).await?;
         let score = Score::deserialize(&report)?;
         output.show(&report, || self.for_people(&score))?;
+        if progress.tasks.iter().any(|trial| trial.dry_run) {
+            output::note(
+                "No model is set up, so these were dry runs, and the result means nothing.",
+            );
+        }
         if let Some(why) = cut_short {
             bail!("{why}; the same command, without --fresh, goes on where it was");
         }
@@ -128,9 +133,11 @@ impl Comparison {
         let Some(most) = self.max_cost else {
             return Ok(());
         };
-        let has_answers = score.wins + score.ties + score.losses > 0;
+        let is_priced = |side: Expense| side.tokens == 0 || side.cost.is_some();
         ensure!(
-            score.cost().is_some() || !has_answers,
+            [score.team, score.rival, score.judge]
+                .into_iter()
+                .all(is_priced),
             "these models have no known price, so --max-cost cannot be kept; set their `prices`, or leave it out"
         );
         let spent = crate::store::units(score.cost().unwrap_or(0.0));

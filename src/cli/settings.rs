@@ -85,7 +85,9 @@ pub async fn execute(command: Command, file: ConfigFile, output: Output) -> Resu
 /// Has the running gateway read its file again.
 pub async fn reload(file: ConfigFile, output: Output) -> Result<()> {
     let Some(Found::Held(note, _lock)) = gateway::find_existing(&file).await? else {
-        bail!("no gateway is running; it reads the file when it starts");
+        bail!(
+            "no gateway is running with this data_dir; each reads its own file, when it starts or is reloaded there"
+        );
     };
     let client = Client::new(note.address, gateway::token(&file)?)?;
     let reply: Value = client.post(&["settings", "reload"], &json!({})).await?;

@@ -87,7 +87,7 @@ impl Visit {
             return self.page(section, title, html! { .live data-live="" { (content) } });
         }
         let closing = self.console.api.closing.clone().cancelled_owned();
-        let by_cookie = sign_in::has_cookie(&self.console, &self.headers).await;
+        let by_cookie = sign_in::has_cookie(&self.console, &self.headers).await?;
         let feed = Feed {
             visit: self,
             page,
@@ -124,7 +124,9 @@ impl<P: Live> Feed<P> {
                 }
             }
             if self.by_cookie
-                && !sign_in::has_cookie(&self.visit.console, &self.visit.headers).await
+                && !sign_in::has_cookie(&self.visit.console, &self.visit.headers)
+                    .await
+                    .ok()?
             {
                 return None;
             }

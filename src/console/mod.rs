@@ -35,7 +35,7 @@ use axum::{
     extract::{DefaultBodyLimit, Request},
     http::{HeaderValue, StatusCode, header},
     middleware::{Next, from_fn_with_state, map_response},
-    response::{IntoResponse, Response},
+    response::Response,
     routing::{get, post},
 };
 use tokio::sync::Notify;
@@ -107,24 +107,24 @@ pub fn pages(console: &Arc<Console>) -> Router {
         .with_state(console.clone())
 }
 
-async fn guard(visit: Visit, request: Request, next: Next) -> Response {
+async fn guard(visit: Visit, request: Request, next: Next) -> Result<Response, Problem> {
     let is_change = !request.method().is_safe();
     if !visit.console.api.admits(&request) {
-        if !sign_in::has_cookie(&visit.console, &visit.headers).await {
+        if !sign_in::has_cookie(&visit.console, &visit.headers).await? {
             let why = visit.t(
                 "You are signed out. Reload the page to sign in.",
                 "你已退出登录，请刷新页面重新登录。",
             );
-            return Problem(StatusCode::UNAUTHORIZED, why.into()).into_response();
+            return Err(Problem(StatusCode::UNAUTHORIZED, why.into()));
         } else if is_change && !sign_in::is_same_origin(&visit.headers) {
-            return sign_in::foreign(&visit).into_response();
+            return Err(sign_in::foreign(&visit));
         }
     }
     let response = next.run(request).await;
     if is_change {
         visit.console.posted.notify_waiters();
     }
-    response
+    Ok(response)
 }
 
 async fn protect(mut response: Response) -> Response {

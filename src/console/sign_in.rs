@@ -17,6 +17,7 @@ use serde::Deserialize;
 
 use super::Console;
 use super::visit::{Answer, Problem, Visit, cookie, go, text};
+use crate::store::StoreError;
 
 const LIFETIME: TimeDelta = TimeDelta::days(30);
 
@@ -26,8 +27,8 @@ pub struct Code(Mutex<Option<String>>);
 
 impl Console {
     /// Whether the cookie opens the API to this request.
-    pub async fn admits(&self, method: &Method, headers: &HeaderMap) -> bool {
-        (method.is_safe() || is_same_origin(headers)) && has_cookie(self, headers).await
+    pub async fn admits(&self, method: &Method, headers: &HeaderMap) -> Result<bool, StoreError> {
+        Ok((method.is_safe() || is_same_origin(headers)) && has_cookie(self, headers).await?)
     }
 
     /// The path and query of a link that signs one browser in. It voids the link before.
@@ -81,9 +82,9 @@ fn set_cookie(headers: &HeaderMap, value: &str, lifetime: TimeDelta) -> [(Header
     )]
 }
 
-pub async fn has_cookie(console: &Console, headers: &HeaderMap) -> bool {
+pub async fn has_cookie(console: &Console, headers: &HeaderMap) -> Result<bool, StoreError> {
     let Some(value) = cookie(headers, &cookie_name(headers)) else {
-        return false;
+        return Ok(false);
     };
     console
         .api
@@ -91,7 +92,6 @@ pub async fn has_cookie(console: &Console, headers: &HeaderMap) -> bool {
         .access
         .is_signed_in(&digest(console, value))
         .await
-        .unwrap_or(false)
 }
 
 /// Whether one of the console's own pages made the request. `SameSite` alone would let in a host's other ports.
@@ -118,7 +118,7 @@ pub async fn by_link(visit: Visit, Query(link): Query<Link>) -> Answer {
     };
     if is_right {
         Ok((new_cookie(&visit).await?, Redirect::to("/")).into_response())
-    } else if has_cookie(&visit.console, &visit.headers).await {
+    } else if has_cookie(&visit.console, &visit.headers).await? {
         Ok(Redirect::to("/").into_response())
     } else {
         let used = visit.t(

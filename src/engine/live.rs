@@ -27,6 +27,8 @@ pub struct Progress {
     pub drafts: BTreeMap<AgentId, StreamedText>,
     /// A driver is at work on it.
     pub driven: bool,
+    /// The number of the last piece of text that has come from the node that drives it.
+    pub(super) last_piece: u64,
 }
 
 /// The text so far of an agent's call in flight.
@@ -82,6 +84,7 @@ impl Registry {
                 run: Arc::new(run),
                 drafts: BTreeMap::new(),
                 driven: false,
+                last_piece: 0,
             });
             let live = Arc::new(Live {
                 id,

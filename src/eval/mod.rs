@@ -49,6 +49,9 @@ pub struct Trial {
     pub team: Attempt,
     pub rival: Attempt,
     pub judge: Expense,
+    /// A side had no model, so its answer is only a dry run's.
+    #[serde(default)]
+    pub dry_run: bool,
 }
 
 /// How a task went for the team.

@@ -6,7 +6,7 @@ use axum::{
     Router,
     extract::{Request, State},
     middleware::{Next, from_fn, from_fn_with_state, map_request},
-    response::Response,
+    response::{IntoResponse, Response},
 };
 
 use crate::{
@@ -32,10 +32,13 @@ pub fn router(console: &Arc<Console>) -> Router {
 
 /// The console's cookie opens the API as the token does.
 async fn guard(State(console): State<Arc<Console>>, request: Request, next: Next) -> Response {
-    if console.api.admits(&request) || console.admits(request.method(), request.headers()).await {
-        next.run(request).await
-    } else {
-        console.api.turn_away(&request)
+    if console.api.admits(&request) {
+        return next.run(request).await;
+    }
+    match console.admits(request.method(), request.headers()).await {
+        Ok(true) => next.run(request).await,
+        Ok(false) => console.api.turn_away(&request),
+        Err(outage) => api::Error::from(outage).into_response(),
     }
 }
 

@@ -112,6 +112,12 @@ pub trait Cluster: Send + Sync {
     /// Fails unless this node still holds all that it has held. For what the store cannot fence, such as a send.
     async fn check_membership(&self) -> Result<()>;
 
+    /// Whether it has been silent for so long that the others may soon take over. It needs no answer from the store.
+    fn may_be_taken_for_gone(&self) -> bool;
+
+    /// Whether this node serves. See [`Node::serves`].
+    fn serves(&self) -> bool;
+
     /// All nodes, this one too, as they were a moment ago.
     fn nodes(&self) -> Vec<Node>;
 
@@ -181,6 +187,13 @@ impl dyn Cluster + '_ {
     /// Whether there is any other node.
     pub fn has_peers(&self) -> bool {
         self.nodes().len() > 1
+    }
+
+    /// Returns once [`Cluster::may_be_taken_for_gone`] says `wanted`.
+    pub async fn until_cut_off_is(&self, wanted: bool) {
+        while self.may_be_taken_for_gone() != wanted {
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
     }
 
     /// Returns once this node has the lease, having waited out other holders and outages.

@@ -95,6 +95,12 @@ impl Store {
             .await
     }
 
+    /// Whether this process is a command whose runs a server makes, with that server's settings.
+    pub fn leaves_runs_to_a_server(&self) -> bool {
+        let cluster = self.cluster().filter(|cluster| !cluster.serves());
+        cluster.is_some_and(|cluster| cluster.nodes().iter().any(|node| node.serves))
+    }
+
     /// Changes a session in one step. `None` if there is no such session.
     pub async fn update_session(
         &self,

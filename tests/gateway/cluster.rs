@@ -7,7 +7,7 @@ use tokio::time::sleep;
 
 use crate::rig::{
     Platform, eventually,
-    gateway::{Gateway, signal},
+    gateway::{API_TOKEN, Gateway, signal},
     model::{Gate, Model, Reply, member, result_of},
     postgres::{Database, crash_server},
     telegram::{self, Telegram},
@@ -232,4 +232,36 @@ async fn verify_full_takes_only_a_trusted_certificate() {
     let certificate = std::env::var("TEAMGATE_TEST_POSTGRES_CERTIFICATE").unwrap();
     node.env = vec![("SSL_CERT_FILE", certificate)];
     assert!(node.cli(&["team", "list"]).await.ok().contains("council"));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_run_that_is_taken_over_does_not_block_those_that_wait() {
+    let mut scene = Scene::start(json!({"runs": 1})).await;
+    let gate = scene.model.hold("a");
+    let working = scene.first.begin("crew", "one").await;
+    scene.model.called("a", 1).await;
+    scene.add_second().await;
+    let waiting = scene.second.begin("crew", "two").await;
+    assert!(scene.first.terminate().await.success());
+    gate.open();
+    for run in [working, waiting] {
+        assert_eq!(scene.second.at_rest(&run).await["status"], "done");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn each_watcher_on_another_node_gets_the_text_so_far() {
+    let (scene, _gate) = Scene::in_mid_run().await;
+    for _ in 0..3 {
+        let request = scene.second.request("GET", "/api/runs/r1/events");
+        let mut events = request.bearer_auth(API_TOKEN).send().await.unwrap();
+        let mut heard = String::new();
+        while !heard.contains("event: text") {
+            heard += &String::from_utf8_lossy(&events.chunk().await.unwrap().unwrap());
+        }
+        drop(events);
+        sleep(Duration::from_millis(20)).await;
+    }
 }

@@ -79,7 +79,9 @@ async fn the_same_command_pays_only_for_what_failed_or_was_not_reached() {
     assert_eq!(counts(&report), [1, 0, 0, 1]);
     assert_eq!(report["pending"], 1);
 
-    assert_eq!(counts(&evaluate(&gateway, &[]).await), [3, 0, 0, 0]);
+    let report = evaluate(&gateway, &[]).await;
+    assert_eq!(counts(&report), [3, 0, 0, 0]);
+    assert_eq!(report["rival"]["calls"], 4, "the failed call counts too");
     assert_eq!(
         [model.calls_of("a").len(), model.calls_of(BUILT_IN).len()],
         [3, 4]

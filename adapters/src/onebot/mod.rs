@@ -122,7 +122,13 @@ impl Channel for OneBot {
     async fn download(&self, file: &Attachment, max_bytes: u64) -> Result<Vec<u8>, SendError> {
         let source = json::parse(file.source.as_ref().ok_or_else(network::no_source)?);
         let located = match source["action"].filled() {
-            Some(action) => self.api.call(action, source["params"].clone()).await?,
+            Some(action) if self.api.line.is_open() => {
+                self.api.call(action, source["params"].clone()).await?
+            }
+            // Another node may be the one that listens.
+            Some(action) => {
+                session::call_on_own_connection(&self.api, action, source["params"].clone()).await?
+            }
             None => source,
         };
         network::fetch(self.api.settings.get(located["url"].text())?, max_bytes).await

@@ -78,6 +78,24 @@ pub async fn sign_in(api: &Api) -> Result<SignedIn, Outage> {
     Err(Outage::Broken("the server names no account".into()))
 }
 
+/// The server gives each event to every connection, so those that come on this one are dropped.
+pub async fn call_on_own_connection(
+    api: &Api,
+    action: &str,
+    params: Value,
+) -> Result<Value, SendError> {
+    let not_sent = |outage: Outage| SendError::NotSent(outage.finding().problem);
+    let socket = sign_in(api).await.map_err(not_sent)?.socket;
+    let own =
+        Api::new(api.settings.clone()).map_err(|finding| SendError::NotSent(finding.problem))?;
+    let mut line = own.line.open(socket, |frame| frame["echo"].as_str());
+    let hearing = async { while line.hear().await.is_ok() {} };
+    tokio::select! {
+        answer = own.call(action, params) => answer,
+        () = hearing => Err(SendError::TryAgain("the connection ended".into())),
+    }
+}
+
 async fn session(api: &Api, host: &dyn Host, jobs: &mpsc::Sender<Job>) -> Session {
     let signed_in = sign_in(api).await?;
     api.is_signed_out.store(false, Ordering::Relaxed);

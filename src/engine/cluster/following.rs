@@ -1,13 +1,13 @@
 //! Keeps the runs that are watched here, and not driven here, up to date from the store.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use tokio::time::sleep;
 
 use super::streaming::show_piece;
 use crate::{
     engine::{Engine, Watch},
-    run::{Kind, Run, RunId},
+    run::{Kind, Run},
     store::{Cluster, Result},
 };
 
@@ -43,7 +43,6 @@ impl Engine {
 
     /// Never returns.
     pub(super) async fn follow_other_nodes(&self, cluster: &dyn Cluster) {
-        let mut last_pieces = HashMap::new();
         loop {
             sleep(if cluster.has_peers() {
                 LOOK_EVERY
@@ -51,28 +50,22 @@ impl Engine {
                 LOOK_ALONE_EVERY
             })
             .await;
-            if let Err(error) = self.follow_once(cluster, &mut last_pieces).await {
+            if let Err(error) = self.follow_once(cluster).await {
                 tracing::debug!("runs on other nodes are not followed: {error}");
             }
         }
     }
 
-    /// `last_pieces` has the number of the last piece of text that was read of each run.
-    async fn follow_once(
-        &self,
-        cluster: &dyn Cluster,
-        last_pieces: &mut HashMap<RunId, u64>,
-    ) -> Result<()> {
-        let watches = self.live.undriven();
-        last_pieces.retain(|id, _| watches.contains_key(id));
+    async fn follow_once(&self, cluster: &dyn Cluster) -> Result<()> {
+        let mut watches = self.live.undriven();
         if watches.is_empty() {
             return Ok(());
         }
         // Text first, so that the events that it belongs to are among those that are read next.
-        let last_piece_of = |id: &RunId| (*id, last_pieces.get(id).copied().unwrap_or(0));
-        let pieces = cluster
-            .text_after(watches.keys().map(last_piece_of).collect())
-            .await?;
+        let read_so_far = watches
+            .iter_mut()
+            .map(|(&id, watch)| (id, watch.read(|progress| progress.last_piece)));
+        let pieces = cluster.text_after(read_so_far.collect()).await?;
         for (id, events) in cluster.follow(watches.keys().copied().collect()).await? {
             if let Some(watch) = watches.get(&id).filter(|watch| watch.run().events < events)
                 && let Err(error) = self.refresh(watch).await
@@ -81,9 +74,11 @@ impl Engine {
             }
         }
         for (number, piece) in pieces {
-            last_pieces.insert(piece.run, number);
             if let Some(watch) = watches.get(&piece.run) {
-                watch.update(|progress| show_piece(progress, piece));
+                watch.update(|progress| {
+                    progress.last_piece = number;
+                    show_piece(progress, piece);
+                });
             }
         }
         Ok(())

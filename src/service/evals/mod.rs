@@ -66,7 +66,9 @@ impl Evals {
             Some(name) => Some(self.runs.active_team(name, by).await?),
             None => None,
         };
-        if let Some(judge) = &plan.judge {
+        if let Some(judge) = &plan.judge
+            && !self.store.leaves_runs_to_a_server()
+        {
             self.check_judge(judge)?;
         }
         let tasks = checked(plan.tasks).await?;

@@ -9,7 +9,7 @@ use crate::{
         outcome_of_both_orders,
     },
     identity::RequestId,
-    run::{Kind, Order, Origin, Phase, Run},
+    run::{Kind, Order, Origin, Phase, Run, Status},
     service::{OrderError, Request, StartError, Work},
     store::{StoreError, StoredTeam},
     team::{Member, Mode, ModelChoice, Team},
@@ -52,12 +52,18 @@ impl Evals {
             None => team.rival(),
         };
         let has_answer = |run: &Run| answer_of(run).is_some();
-        let (by_team, by_rival) = tokio::try_join!(
+        let ((by_team, team_expense), (by_rival, rival_expense)) = tokio::try_join!(
             self.run(&team, &trial.task.task, key.step("team"), by, has_answer),
             self.run(&rival, &trial.task.task, key.step("rival"), by, has_answer),
         )?;
-        trial.team = attempt_of(&by_team);
-        trial.rival = attempt_of(&by_rival);
+        trial.team = attempt_of(&by_team, team_expense);
+        trial.rival = attempt_of(&by_rival, rival_expense);
+        let is_dry = |run: &Run| {
+            run.agents
+                .iter()
+                .any(|agent| self.runs.is_dry_run(run, agent.seat))
+        };
+        trial.dry_run = is_dry(&by_team) || is_dry(&by_rival);
 
         let decided = if !has_answer(&by_team) {
             Err(failure_of("the team", &by_team))
@@ -100,7 +106,7 @@ impl Evals {
         let team_first = comparison(&trial.task.task, team, rival);
         let rival_first = comparison(&trial.task.task, rival, team);
         let has_verdict = |run: &Run| preference_of(run).is_ok();
-        let (one, other) = tokio::try_join!(
+        let ((one, one_expense), (other, other_expense)) = tokio::try_join!(
             self.run(judge, &team_first, key.step("team-first"), by, has_verdict),
             self.run(
                 judge,
@@ -110,12 +116,13 @@ impl Evals {
                 has_verdict
             ),
         )?;
-        trial.judge = Expense::total([Expense::of(&one), Expense::of(&other)]);
+        trial.judge = Expense::total([one_expense, other_expense]);
         Ok(preference_of(&one)
             .and_then(|one| Ok(outcome_of_both_orders(one, preference_of(&other)?))))
     }
 
     /// Goes on with the run that was started under this key, or starts another if that one ended with no use.
+    /// The expense is that of all of them.
     async fn run(
         &self,
         worker: &Worker,
@@ -123,7 +130,8 @@ impl Evals {
         key: RequestId,
         by: &Origin,
         is_of_use: impl Fn(&Run) -> bool,
-    ) -> Result<Arc<Run>, EvalError> {
+    ) -> Result<(Arc<Run>, Expense), EvalError> {
+        let mut wasted = Expense::default();
         let mut attempt = 1;
         loop {
             let key = key.step(&attempt.to_string());
@@ -141,6 +149,7 @@ impl Evals {
             let mut watch = self.runs.start(work, request).await?;
             let run = watch.run();
             if is_earlier && run.has_ended() && !is_of_use(&run) {
+                wasted = Expense::total([wasted, Expense::of(&run)]);
                 attempt += 1;
                 continue;
             }
@@ -158,7 +167,8 @@ impl Evals {
             {
                 return Err(error.into());
             }
-            return Ok(run);
+            let expense = Expense::total([wasted, Expense::of(&run)]);
+            return Ok((run, expense));
         }
     }
 }
@@ -227,11 +237,11 @@ fn answer_of(run: &Run) -> Option<String> {
     run.answer_text().filter(|_| run.phase == Phase::Done)
 }
 
-fn attempt_of(run: &Run) -> Attempt {
+fn attempt_of(run: &Run, expense: Expense) -> Attempt {
     Attempt {
         answer: answer_of(run),
         is_right: None,
-        expense: Expense::of(run),
+        expense,
     }
 }
 
@@ -241,6 +251,10 @@ fn preference_of(run: &Run) -> Result<Preference, String> {
 }
 
 fn failure_of(who: &str, run: &Run) -> String {
-    let why = run.error().unwrap_or_else(|| run.status().to_string());
+    let why = match run.status() {
+        Status::Waiting => "it asked a person, and an eval has nobody to answer".into(),
+        Status::Paused => "it met one of its limits".into(),
+        status => run.error().unwrap_or_else(|| status.to_string()),
+    };
     format!("{who} gave no answer ({}): {why}", run.id)
 }

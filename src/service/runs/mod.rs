@@ -95,7 +95,7 @@ impl Runs {
 
     /// Whether the run calls no model for this seat, because none is configured.
     pub fn is_dry_run(&self, run: &Run, seat: Seat) -> bool {
-        self.engine.is_dry_run(run, seat)
+        self.engine.is_dry_run(run, seat) && !self.store.leaves_runs_to_a_server()
     }
 
     /// What the agent's call in flight is sent, with the tools and skills that exist at this moment.

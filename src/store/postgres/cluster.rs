@@ -53,6 +53,14 @@ impl Cluster for PostgresStore {
         Err(replaced())
     }
 
+    fn may_be_taken_for_gone(&self) -> bool {
+        self.presence.may_be_taken_for_gone()
+    }
+
+    fn serves(&self) -> bool {
+        self.presence.serves()
+    }
+
     fn nodes(&self) -> Vec<Node> {
         self.presence.nodes()
     }

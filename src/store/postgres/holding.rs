@@ -69,7 +69,8 @@ impl PostgresStore {
         // A queued run may have just been given its place.
         let sql = "
             INSERT INTO open_runs AS held (run, queue, is_turn, node, is_queued, is_working) VALUES ($1, $2, $3, $4, $5, $6)
-            ON CONFLICT (run) DO UPDATE SET node = $4, is_queued = $5, is_working = $6 OR $5 AND held.is_working
+            ON CONFLICT (run) DO UPDATE SET queue = $2, is_turn = $3, node = $4,
+                is_queued = $5, is_working = $6 OR $5 AND held.is_working
             WHERE held.node IS NULL OR held.node = $4";
         let is_working = run.status() == Status::Running && !is_turn;
         let arguments = args![
@@ -119,7 +120,7 @@ impl PostgresStore {
             .collect())
     }
 
-    /// A run whose queue has a holder goes to that one.
+    /// A run whose queue has a holder goes to that one. It gives up its place, as its new node may have no slot for it.
     async fn claim_unheld(&self) -> Result<()> {
         let limit = if self.presence.has_peers() {
             CLAIMED_AT_ONCE
@@ -130,7 +131,8 @@ impl PostgresStore {
         tx.lock("claiming").await?;
         let sql = "
             UPDATE open_runs AS unheld
-            SET node = coalesce((SELECT node FROM open_runs WHERE queue = unheld.queue AND node IS NOT NULL LIMIT 1), $1)
+            SET is_working = false,
+                node = coalesce((SELECT node FROM open_runs WHERE queue = unheld.queue AND node IS NOT NULL LIMIT 1), $1)
             WHERE run IN (SELECT run FROM open_runs WHERE node IS NULL ORDER BY run LIMIT $2 FOR UPDATE SKIP LOCKED)";
         tx.execute(sql, args![self.presence.node(), limit]).await?;
         tx.commit().await?;

@@ -39,6 +39,9 @@ const GRACE: Duration = Duration::from_secs(8);
 /// For this long a new node looks for the killed process that it follows, whose connection may yet be open.
 const NEWCOMER_FOR: Duration = Duration::from_millis(1500);
 
+/// Shorter than the 25 s after which the others take a silent node for gone.
+const MAY_BE_GONE_AFTER: Duration = Duration::from_secs(20);
+
 const TOPICS: [Topic; 6] = [
     Topic::Nodes,
     Topic::Runs,
@@ -76,6 +79,8 @@ struct Shared {
     node: OnceLock<i32>,
     nodes: Mutex<Vec<Node>>,
     outage: Mutex<Option<StoreError>>,
+    /// When the latest heartbeat that got through was sent.
+    heard_at: Mutex<Instant>,
     replaced: CancellationToken,
     bells: BTreeMap<Topic, watch::Sender<()>>,
     unsent_wakes: Mutex<BTreeSet<Topic>>,
@@ -95,6 +100,7 @@ impl Presence {
             node: OnceLock::new(),
             nodes: Mutex::default(),
             outage: Mutex::default(),
+            heard_at: Mutex::new(Instant::now()),
             replaced: CancellationToken::new(),
             bells: TOPICS.map(|topic| (topic, watch::Sender::default())).into(),
             unsent_wakes: Mutex::default(),
@@ -170,6 +176,10 @@ impl Presence {
 
     pub fn has_peers(&self) -> bool {
         self.shared.nodes.lock().len() > 1
+    }
+
+    pub fn may_be_taken_for_gone(&self) -> bool {
+        self.has_peers() && self.shared.heard_at.lock().elapsed() > MAY_BE_GONE_AFTER
     }
 
     /// Why the latest heartbeat has failed, if it has.
@@ -308,6 +318,7 @@ impl Shared {
                 RETURNING pg_try_advisory_lock('nodes'::regclass::integer, id)
             )
             SELECT name, serves, started_at FROM nodes WHERE EXISTS (SELECT FROM own) ORDER BY id";
+        let sent_at = Instant::now();
         let rows = link.client.query(sql, &[&node]).await?;
         if rows.is_empty() {
             self.replaced.cancel();
@@ -319,6 +330,7 @@ impl Shared {
             started_at: row.get(2),
         });
         *self.nodes.lock() = nodes.collect();
+        *self.heard_at.lock() = sent_at;
         Ok(())
     }
 

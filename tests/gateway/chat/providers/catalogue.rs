@@ -138,9 +138,9 @@ async fn doctor_tries_the_models_of_chats_and_for_vision() {
         json!({"model": "scripted/own", "models": ["scripted/spare"]});
     let expected = [
         "model ok",
+        "model.vision ok scripted/eye",
         r#"chats."telegram:*".model ok scripted/own"#,
         r#"chats."telegram:*".models ok scripted/spare"#,
-        "model.vision ok scripted/eye",
     ];
     assert_begin_with(&model_checks(&gateway).await, &expected);
 }
