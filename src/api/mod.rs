@@ -75,7 +75,26 @@ pub struct Routers {
 /// The routes in `undocumented` get the API's limits and errors, but no place in its OpenAPI document.
 pub fn routers(app: &App, undocumented: Router<App>) -> Routers {
     let no_method = || async { Error::new(StatusCode::METHOD_NOT_ALLOWED, "Method Not Allowed") };
-    let guarded = Routes::new()
+    let guarded = Router::from(guarded_routes())
+        .route_service("/mcp", mcp::service(app))
+        .fallback(|| async { Error::not_found("Not Found") });
+    let declared = || guarded_routes().merge(open_routes()).into_openapi();
+    Routers {
+        guarded: guarded
+            .merge(undocumented)
+            .merge(openapi::route(declared))
+            .method_not_allowed_fallback(no_method)
+            .layer(DefaultBodyLimit::disable())
+            .layer(from_fn(extract::limit_body))
+            .with_state(app.clone()),
+        open: Router::from(open_routes())
+            .method_not_allowed_fallback(no_method)
+            .with_state(app.clone()),
+    }
+}
+
+fn guarded_routes() -> Routes {
+    Routes::new()
         .merge(teams::routes())
         .merge(sessions::routes())
         .merge(send::routes())
@@ -90,22 +109,8 @@ pub fn routers(app: &App, undocumented: Router<App>) -> Routers {
         .merge(usage::routes())
         .merge(schedules::routes())
         .merge(memories::routes())
-        .route_service("/mcp", mcp::service(app))
-        .fallback(|| async { Error::not_found("Not Found") });
-    let (open, open_document) = operate::open_routes()
-        .merge(hooks::routes())
-        .split_for_parts();
-    let (guarded, document) = guarded.split_for_parts();
-    Routers {
-        guarded: guarded
-            .merge(undocumented)
-            .merge(openapi::route(document.merge_from(open_document)))
-            .method_not_allowed_fallback(no_method)
-            .layer(DefaultBodyLimit::disable())
-            .layer(from_fn(extract::limit_body))
-            .with_state(app.clone()),
-        open: open
-            .method_not_allowed_fallback(no_method)
-            .with_state(app.clone()),
-    }
+}
+
+fn open_routes() -> Routes {
+    operate::open_routes().merge(hooks::routes())
 }

@@ -1,7 +1,5 @@
 //! `/api/openapi.json`: what the handlers declare, with what all of them share.
 
-use std::sync::Arc;
-
 use axum::{Json, Router, routing::get};
 use utoipa::{
     OpenApi as _, PartialSchema,
@@ -19,7 +17,13 @@ use crate::run::Entry;
 #[openapi(components(schemas(ErrorReply, OpenAiErrorReply, Entry)), security(("token" = [])))]
 struct Shared;
 
-pub fn route(declared: OpenApi) -> Router<App> {
+/// The document is made for each request: it is seldom asked for, and would take a megabyte of memory.
+pub fn route(declared: fn() -> OpenApi) -> Router<App> {
+    let answer = move || async move { Json(document(declared())) };
+    Router::new().route("/api/openapi.json", get(answer))
+}
+
+fn document(declared: OpenApi) -> OpenApi {
     let mut document = Shared::openapi().merge_from(declared);
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document
@@ -40,8 +44,7 @@ pub fn route(declared: OpenApi) -> Router<App> {
             complete(path, operation);
         }
     }
-    let document = Arc::new(document);
-    Router::new().route("/api/openapi.json", get(|| async { Json(document) }))
+    document
 }
 
 /// Adds the errors, and as a text each part of the path that the handler does not describe.

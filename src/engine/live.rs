@@ -165,7 +165,10 @@ impl Watch {
     /// Waits for a change since the last [`Self::read`], but for at least `pause`, so that a model's many
     /// small pieces are merged. A call's first text and the run's coming to rest cut the pause short.
     pub async fn changed_after(&mut self, pause: Duration) {
-        let merging = async { tokio::join!(sleep(pause), self.progress.changed()) };
+        let merging = async {
+            sleep(pause).await;
+            self.progress.changed().await
+        };
         tokio::select! {
             _ = merging => {}
             _ = self.milestones.changed() => {}

@@ -3,13 +3,13 @@
 use std::{pin::pin, time::Duration};
 
 use chrono::{DateTime, Utc};
-use futures_util::{Stream, StreamExt, TryStreamExt};
+use futures_util::{StreamExt, TryStreamExt};
 use reqwest::{Client, RequestBuilder, Response, header::HeaderMap};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
     Delta, OnDelta,
-    batching::Batching,
+    batching::{OpenStream, Pieces, in_batches},
     choice::CallTarget,
     fault::{Fault, Recourse},
     protocol::Decoder,
@@ -55,8 +55,9 @@ pub async fn run(
     }
     let body = response
         .bytes_stream()
+        .map_ok(Vec::from)
         .map_err(|error| network(Cause::CutOff, error));
-    read(body, patience, decoder, on_delta).await
+    read(body.boxed(), patience, decoder, on_delta).await
 }
 
 /// Sends a request whose reply is no stream, and gives its body.
@@ -132,15 +133,15 @@ impl Patience {
 }
 
 async fn read(
-    body: impl Stream<Item = Result<impl AsRef<[u8]>, Fault>>,
+    mut body: Pieces,
     mut patience: Patience,
     decoder: &mut Decoder,
     on_delta: OnDelta<'_>,
 ) -> Result<(), Fault> {
-    let mut body = pin!(body);
     // One timer for the whole stream: moving it later is cheaper than making one for each piece.
     let mut timer = pin!(tokio::time::sleep_until(patience.deadline));
-    let mut batching = Batching::begin();
+    let stream = OpenStream::count();
+    let mut is_batched = false;
     let mut has_shown_text = false;
     while !decoder.has_ended() {
         let next = tokio::select! {
@@ -150,7 +151,7 @@ async fn read(
         };
         match next {
             Some(Ok(bytes)) => {
-                let progressed = decoder.feed(bytes.as_ref(), &mut |delta| {
+                let progressed = decoder.feed(&bytes, &mut |delta| {
                     has_shown_text |= matches!(delta, Delta::Text(_));
                     on_delta(delta);
                 })?;
@@ -162,8 +163,9 @@ async fn read(
                     patience.renew(decoder);
                     timer.as_mut().reset(patience.deadline);
                 }
-                if has_shown_text && !decoder.has_finished() && !decoder.has_ended() {
-                    batching.let_more_arrive().await;
+                if has_shown_text && !is_batched && stream.is_one_of_many() {
+                    body = in_batches(body);
+                    is_batched = true;
                 }
             }
             Some(Err(fault)) => {
@@ -260,12 +262,12 @@ mod tests {
                 .chain(stream::repeat(": ping\n\n"))
                 .then(async |piece| {
                     tokio::time::sleep(Duration::from_secs(10)).await;
-                    Ok(piece)
+                    Ok(piece.into())
                 });
             let start = Instant::now();
             let patience = Patience::new(Duration::from_secs(35), Duration::from_secs(15));
             let read = read(
-                body,
+                body.boxed(),
                 patience,
                 &mut decoder_for(Protocol::Openai),
                 &mut |_| {},
@@ -297,12 +299,18 @@ mod tests {
             let body = stream::iter(events)
                 .then(async |event| {
                     tokio::time::sleep(Duration::from_secs(300)).await;
-                    Ok(format!("data: {event}\n\n"))
+                    Ok(format!("data: {event}\n\n").into())
                 })
                 .chain(stream::pending());
             let start = Instant::now();
             let patience = Patience::new(Duration::from_secs(301), Duration::from_secs(15));
-            let read = read(body, patience, &mut decoder_for(protocol), &mut |_| {}).await;
+            let read = read(
+                body.boxed(),
+                patience,
+                &mut decoder_for(protocol),
+                &mut |_| {},
+            )
+            .await;
             assert_eq!(read.unwrap_err().cause, Cause::Timeout);
             assert_eq!(start.elapsed().as_secs(), stalls_after, "{protocol:?}");
         }

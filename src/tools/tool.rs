@@ -1,8 +1,9 @@
 //! What a tool that does I/O provides, and what it is told about a call.
 
-use std::sync::Arc;
+use std::{any::TypeId, collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::Value;
 
@@ -103,7 +104,17 @@ impl<'a> Context<'a> {
 /// The schema of a tool's arguments, described by the doc comments of their fields.
 ///
 /// It has no references, unions with null, formats or defaults, which some providers refuse.
-pub fn schema_of<T: JsonSchema>() -> Value {
+pub fn schema_of<T: JsonSchema + 'static>() -> Value {
+    // Every call of a model asks for its tools' schemas.
+    static DERIVED: Mutex<BTreeMap<TypeId, Value>> = Mutex::new(BTreeMap::new());
+    let mut derived = DERIVED.lock();
+    derived
+        .entry(TypeId::of::<T>())
+        .or_insert_with(derive_schema::<T>)
+        .clone()
+}
+
+fn derive_schema<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft2020_12().with(|settings| {
         settings.inline_subschemas = true;
         settings.meta_schema = None;

@@ -30,13 +30,13 @@ impl CommandContext<'_> {
         };
         let calls_a_team = matches!(command, Command::Team { task, .. } if text.starts_with(AT) && !task.is_empty());
         let has_only_words = written.attachments.is_empty() && written.forwards.is_empty();
-        let is_thanks = has_only_words && is_bare_thanks(said);
+        let is_thanks = || has_only_words && is_bare_thanks(said);
         let quotes_the_bot = written.reply_to.as_ref().is_some_and(|it| it.by_this_bot);
         let (id, question) = match self.replied {
             Some(Target::Question(id, question)) if self.is_open(id, question).await? => {
                 (id, Some(question))
             }
-            _ if is_thanks && (quotes_the_bot || self.replied.is_some()) => {
+            _ if is_thanks() && (quotes_the_bot || self.replied.is_some()) => {
                 return Ok(true);
             }
             // A replay, which the run has obeyed.

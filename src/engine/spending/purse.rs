@@ -1,6 +1,10 @@
 //! One run's way to the ledger and to its shared budget: it admits each call, and books it when it ends.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use tokio::sync::watch;
 
@@ -114,9 +118,8 @@ impl Purse {
         if let Some(shared) = &self.shared {
             shared.update(run);
         }
-        let has_ended = |caller: &Caller, _: &mut OpenCall| {
-            run.calls_in_flight().all(|(open, _)| open != *caller)
-        };
+        let in_flight: BTreeSet<_> = run.calls_in_flight().map(|(caller, _)| caller).collect();
+        let has_ended = |caller: &Caller, _: &mut OpenCall| !in_flight.contains(caller);
         let ended: Vec<_> = self.calls.extract_if(.., has_ended).collect();
         for (_, call) in ended {
             self.close_call(run, call, event);

@@ -32,7 +32,7 @@ pub struct Decoder {
     shown: usize,
 }
 
-/// ServerFacts by the first byte, since servers label their bodies carelessly.
+/// Told by the first byte, since servers label their bodies carelessly.
 enum Framing {
     Unknown,
     Events(SseDecoder),
