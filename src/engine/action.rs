@@ -61,7 +61,15 @@ pub async fn call_model(
     let Outcome { result, usage } = if engine.is_dry_run(&run, agent.seat) {
         dry_run::play(&run, agent, &prompt, &mut on_delta).await
     } else {
+        // After a freeze or a cut, another node may already have made this call.
+        let may_have_lost_the_run = || {
+            engine
+                .store
+                .cluster()
+                .is_some_and(|cluster| cluster.may_be_taken_for_gone())
+        };
         let patience = Patience {
+            is_on_hold: Some(&may_have_lost_the_run),
             at_most: longest_wait(&run),
             answered_by: Some(&run.providers_heard),
         };

@@ -1,6 +1,6 @@
 //! The requests of one call: each is sent in its place, and changed where the model refuses a part of it.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use super::{
     Delta, Models, OnDelta, billing, cache,
@@ -12,12 +12,14 @@ use super::{
 };
 use crate::run::{Cause, Delay, Prompt, Reply, Usage};
 
+const LOOK_AT_HOLD_EVERY: Duration = Duration::from_millis(250);
 const NO_TOOLS_NOTE: &str = "\n\nYou have no tools in this conversation, so answer in words alone.";
 
 pub struct Attempts<'a> {
     models: &'a Models,
     prompt: &'a Prompt,
     listener: Listener<'a>,
+    is_on_hold: Option<&'a (dyn Fn() -> bool + Sync)>,
     /// A fallback is not held by a wait that its provider stated for another model.
     pub is_fallback: bool,
     pub usage: Usage,
@@ -41,7 +43,12 @@ impl Listener<'_> {
 }
 
 impl<'a> Attempts<'a> {
-    pub fn new(models: &'a Models, prompt: &'a Prompt, on_delta: OnDelta<'a>) -> Self {
+    pub fn new(
+        models: &'a Models,
+        prompt: &'a Prompt,
+        is_on_hold: Option<&'a (dyn Fn() -> bool + Sync)>,
+        on_delta: OnDelta<'a>,
+    ) -> Self {
         Self {
             models,
             prompt,
@@ -49,6 +56,7 @@ impl<'a> Attempts<'a> {
                 on_delta,
                 delay: None,
             },
+            is_on_hold,
             is_fallback: false,
             usage: Usage::default(),
             billed: 0,
@@ -152,6 +160,9 @@ impl<'a> Attempts<'a> {
             });
         }
 
+        while self.is_on_hold.is_some_and(|is_on_hold| is_on_hold()) {
+            tokio::time::sleep(LOOK_AT_HOLD_EVERY).await;
+        }
         let outcome = self.exchange(request).await;
         models
             .accounts

@@ -27,12 +27,14 @@ const MOST_BILLED_ATTEMPTS: u32 = 10;
 const LONGEST_STATED_WAIT: Duration = Duration::from_hours(2 * 365 * 24);
 
 /// What the caller knows about how long a call should wait for a provider that is down.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Patience<'a> {
     /// A bound on all of the call's waiting, beside `[model] patience`.
     pub at_most: Option<Duration>,
     /// The providers that have answered this run, perhaps before a restart.
     pub answered_by: Option<&'a BTreeSet<String>>,
+    /// No request is sent while this says so. One that is under way goes on.
+    pub is_on_hold: Option<&'a (dyn Fn() -> bool + Sync)>,
 }
 
 #[derive(Debug)]
@@ -77,7 +79,7 @@ impl<'a> Call<'a> {
             layers,
             prompt,
             patience,
-            attempts: Attempts::new(models, prompt, on_delta),
+            attempts: Attempts::new(models, prompt, patience.is_on_hold, on_delta),
             first_fault_at: None,
         }
     }

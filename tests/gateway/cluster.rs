@@ -50,14 +50,18 @@ impl Scene {
     /// The first node has the bot and a run, whose second call waits for the gate.
     async fn in_mid_run() -> (Self, Gate) {
         let mut scene = Self::start(json!({})).await;
-        let gate = Gate::default();
-        scene
-            .model
-            .script("b", [Reply::text(result_of("b")).held_by(&gate)]);
-        scene.telegram.say("/team crew go");
-        scene.model.called("b", 1).await;
-        scene.add_second().await;
+        let gate = scene.hold_the_second_call().await;
         (scene, gate)
+    }
+
+    async fn hold_the_second_call(&mut self) -> Gate {
+        let gate = Gate::default();
+        self.model
+            .script("b", [Reply::text(result_of("b")).held_by(&gate)]);
+        self.telegram.say("/team crew go");
+        self.model.called("b", 1).await;
+        self.add_second().await;
+        gate
     }
 
     async fn add_second(&mut self) {
@@ -126,6 +130,24 @@ async fn a_node_that_wakes_from_a_freeze_writes_nothing() {
     })
     .await;
     scene.each_result_is_shown_once(&["a", "b", "b", "c"]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_node_that_wakes_from_a_freeze_does_not_retry_its_stalled_call() {
+    let mut scene = Scene::start(json!({})).await;
+    scene.first.config["providers"]["scripted"]["idle_timeout"] = json!("10s");
+    scene.first.crash_and_restart().await;
+    let _gate = scene.hold_the_second_call().await;
+    signal(scene.first.process(), "STOP");
+    sleep(Duration::from_secs(20)).await;
+    scene.each_result_is_shown_once(&["a", "b", "b", "c"]).await;
+    // With the database away, it cannot learn at once that it was replaced.
+    tokio::join!(crash_server(), async {
+        signal(scene.first.process(), "CONT")
+    });
+    sleep(Duration::from_secs(2)).await;
+    assert_eq!(scene.model.calls().len(), 4);
 }
 
 #[tokio::test]

@@ -110,7 +110,8 @@ impl Ledger {
         );
         self.witness(&prompt);
         let turn = Turn {
-            request: marks("request", &prompt)[0],
+            // A private chat's earlier requests come along as context.
+            request: marks("request", &prompt).into_iter().max().unwrap(),
             member: call.member.clone(),
             replies_before: messages
                 .iter()
