@@ -1,10 +1,10 @@
-//! What ten times as much costs: stored runs, a member's output and a mesh's mail.
+//! What ten times as much costs: stored runs, remembered facts, a member's output and a mesh's mail.
 
 use std::{path::Path, time::Instant};
 
 use anyhow::{Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     Bench,
@@ -18,6 +18,7 @@ const RUNS: usize = 5;
 const TIMED: usize = 50;
 const STORED_RUNS: [usize; 2] = [10_000, 100_000];
 const FILLING_AT_ONCE: usize = 64;
+const MOST_FACTS: usize = 5000;
 const STORE_MIB: f64 = 150.0;
 
 pub async fn store(bench: &Bench) -> Result<()> {
@@ -108,6 +109,30 @@ async fn visit(bench: &Bench, home: &Path) -> Result<[f64; 4]> {
     let figures = [start, listing, new_run, process.peak_mib()?];
     process.kill().await?;
     Ok(figures)
+}
+
+/// What finding the best among a full memory adds to a run.
+pub async fn facts(bench: &Bench) -> Result<()> {
+    let home = scratch()?;
+    let Gateway { process, api } =
+        Gateway::with_teams(home.path(), &bench.provider, Script::Instant).await?;
+    let ask = async || api.ask("pipeline", TOKEN.len()).await;
+    let without = typical(TIMED, ask).await?;
+    for number in 0..MOST_FACTS {
+        let text = format!(
+            "Service {number} has a retry limit of {}，每周二发布。",
+            number % 9
+        );
+        api.post("/api/memories", json!({"text": text})).await?;
+    }
+    let added = Samples::of("ms", [typical(TIMED, ask).await? - without]);
+    compare(
+        "added by 5,000 facts; the bound",
+        &added,
+        &Samples::of("ms", [20.0]),
+        Some(1.0),
+    );
+    process.kill().await
 }
 
 pub async fn size(bench: &Bench) -> Result<()> {

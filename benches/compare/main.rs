@@ -38,13 +38,14 @@ const LONGEST_ROW: Duration = Duration::from_mins(60);
 
 type Row = for<'a> fn(&'a Bench) -> LocalBoxFuture<'a, Result<()>>;
 
-const ROWS: [(&str, Row); 13] = [
+const ROWS: [(&str, Row); 14] = [
     ("instant", |bench| pipelines::instant(bench).boxed_local()),
     ("hundred", |bench| pipelines::hundred(bench).boxed_local()),
     ("telegram", |bench| chat::telegram(bench).boxed_local()),
     ("idle", |bench| chat::idle(bench).boxed_local()),
     ("size", |bench| growth::size(bench).boxed_local()),
     ("store", |bench| growth::store(bench).boxed_local()),
+    ("facts", |bench| growth::facts(bench).boxed_local()),
     ("workers", |bench| load::workers(bench).boxed_local()),
     ("chats", |bench| load::chats(bench).boxed_local()),
     ("watchers", |bench| load::watchers(bench).boxed_local()),

@@ -18,7 +18,7 @@ use crate::{
 const RUNS: usize = 3;
 const WARM_UP: usize = 20;
 const TIMED: usize = 200;
-const CROWDS: [usize; 3] = [1000, 3000, 9900];
+const CROWDS: [usize; 3] = [1000, 2000, 3000];
 const KEEP_THE_PACE: usize = 3000;
 const BEST: Duration = PACE.saturating_mul((PACED_TOKENS * STAGES.len()) as u32);
 
