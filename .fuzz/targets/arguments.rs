@@ -9,7 +9,8 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let Ok(given) = serde_json::from_str::<Value>(first_line) else {
         return;
     };
-    for offered in [schema::acceptable(&given), schema::simplest(&given)] {
+    let acceptable = schema::acceptable(&given);
+    for offered in [schema::simplest(&acceptable), acceptable] {
         assert_eq!(offered["type"], "object");
     }
     if let Ok(read) = arguments::read_arguments(written, &given) {

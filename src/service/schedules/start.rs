@@ -1,5 +1,9 @@
 //! Starting a schedule's run, at a due time or by hand.
 
+use std::time::Duration;
+
+use tokio::time::timeout;
+
 use super::{
     Schedules,
     error::ScheduleError,
@@ -12,6 +16,8 @@ use crate::{
     service::{Request, Work, Workflow},
     store::{Job, Schedule},
 };
+
+const TIME_TO_HEAR: Duration = Duration::from_secs(2);
 
 impl Schedules {
     /// Does the schedule's work once, even if it is paused, and leaves its times as they are.
@@ -31,7 +37,16 @@ impl Schedules {
         {
             return Ok(self.runs.watch(earlier).await?);
         }
-        if let Some(unended) = self.take_in_outcome(&mut schedule, host).await? {
+        let mut unended = self.take_in_outcome(&mut schedule, host).await?;
+        // A list shows a run's end as soon as it is written, a moment before its watchers hear of it.
+        if let Some(watch) = &mut unended
+            && let Some(listed) = self.store.summary(watch.run().id).await?
+            && listed.status.has_ended()
+            && timeout(TIME_TO_HEAR, watch.at_rest()).await.is_ok()
+        {
+            unended = self.take_in_outcome(&mut schedule, host).await?;
+        }
+        if let Some(unended) = unended {
             return Err(ScheduleError::StillRunning(unended.run().id));
         }
         let key = key
