@@ -22,6 +22,7 @@ mod service;
 mod store;
 mod team;
 mod tools;
+mod weak_map;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -1,9 +1,6 @@
 //! The large events of a run's stream, made once for all its watchers. One that reads nothing then holds no copy.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -11,11 +8,12 @@ use super::{Result, run_view::RunView, stream::Frame};
 use crate::{
     run::{Run, RunId},
     service::Services,
+    weak_map::WeakMap,
 };
 
 /// Those of each run that is being watched.
 #[derive(Clone, Default)]
-pub struct WatchedTraces(Arc<Mutex<HashMap<RunId, Weak<TraceFrames>>>>);
+pub struct WatchedTraces(Arc<Mutex<WeakMap<RunId, TraceFrames>>>);
 
 #[derive(Default)]
 pub struct TraceFrames {
@@ -27,16 +25,7 @@ pub struct TraceFrames {
 
 impl WatchedTraces {
     pub(super) fn of(&self, run: RunId) -> Arc<TraceFrames> {
-        let mut traces = self.0.lock();
-        if let Some(trace) = traces.get(&run).and_then(Weak::upgrade) {
-            return trace;
-        }
-        if traces.len() == traces.capacity() {
-            traces.retain(|_, trace| trace.strong_count() > 0);
-        }
-        let trace = Arc::default();
-        traces.insert(run, Arc::downgrade(&trace));
-        trace
+        self.0.lock().find_or_add(run, Arc::default)
     }
 }
 

@@ -16,6 +16,7 @@ use super::instruction::Instruction;
 use crate::{
     run::{AgentId, Event, Purpose, Record, Run, RunId},
     store::StoreError,
+    weak_map::WeakMap,
 };
 
 const WAITING_ORDERS: usize = 64;
@@ -45,7 +46,7 @@ type Runs = Mutex<HashMap<RunId, Weak<Live>>>;
 pub struct Registry {
     runs: Arc<Runs>,
     /// A lock for each run that is being read from the store.
-    loading: Mutex<HashMap<RunId, Weak<tokio::sync::Mutex<()>>>>,
+    loading: Mutex<WeakMap<RunId, tokio::sync::Mutex<()>>>,
 }
 
 struct Live {
@@ -99,16 +100,7 @@ impl Registry {
     }
 
     fn lock_for_loading(&self, id: RunId) -> Arc<tokio::sync::Mutex<()>> {
-        let mut loading = self.loading.lock();
-        if let Some(lock) = loading.get(&id).and_then(Weak::upgrade) {
-            return lock;
-        }
-        if loading.len() == loading.capacity() {
-            loading.retain(|_, lock| lock.strong_count() > 0);
-        }
-        let lock = Arc::default();
-        loading.insert(id, Arc::downgrade(&lock));
-        lock
+        self.loading.lock().find_or_add(id, Arc::default)
     }
 
     /// The runs that are watched while no driver is at work on them here.

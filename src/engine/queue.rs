@@ -1,10 +1,6 @@
 //! How many runs work at once: in one chat, in one session and in all. The rest wait in order.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
@@ -15,6 +11,7 @@ use crate::{
     places::{Place, Places},
     run::{Kind, Run, Spec},
     store::{Result, Store},
+    weak_map::WeakMap,
 };
 
 const MAX_QUEUED_IN_A_LANE: usize = 20;
@@ -32,7 +29,7 @@ pub struct Queue {
 
 struct Lanes {
     /// A lane lives for as long as a run is in it.
-    open: HashMap<Lane, Weak<Places>>,
+    open: WeakMap<Lane, Places>,
     runs_per_chat: usize,
 }
 
@@ -54,7 +51,7 @@ impl Queue {
             full_at: Mutex::default(),
             all: Places::new(limits.runs),
             lanes: Mutex::new(Lanes {
-                open: HashMap::new(),
+                open: WeakMap::default(),
                 runs_per_chat: limits.runs_per_chat,
             }),
         }
@@ -65,8 +62,8 @@ impl Queue {
         self.all.set_limit(limits.runs);
         let mut lanes = self.lanes.lock();
         lanes.runs_per_chat = limits.runs_per_chat;
-        for (lane, places) in &lanes.open {
-            if let (Lane::Chat(_), Some(places)) = (lane, places.upgrade()) {
+        for (lane, places) in lanes.open.held() {
+            if let Lane::Chat(_) = lane {
                 places.set_limit(limits.runs_per_chat);
             }
         }
@@ -137,17 +134,10 @@ impl Queue {
             Kind::Team | Kind::FollowUp => Lane::Chat(spec.origin.room()?.clone()),
         };
         let mut lanes = self.lanes.lock();
-        if let Some(lane) = lanes.open.get(&name).and_then(Weak::upgrade) {
-            return Some(lane);
-        }
-        if lanes.open.len() == lanes.open.capacity() {
-            lanes.open.retain(|_, lane| lane.strong_count() > 0);
-        }
-        let lane = Places::new(match name {
+        let limit = match name {
             Lane::Session(_) => 1,
             Lane::Chat(_) => lanes.runs_per_chat,
-        });
-        lanes.open.insert(name, Arc::downgrade(&lane));
-        Some(lane)
+        };
+        Some(lanes.open.find_or_add(name, || Places::new(limit)))
     }
 }

@@ -199,22 +199,27 @@ async fn check_whole(mut world: World) {
     assert!(!gateway.log().contains("ERROR"), "{}", gateway.log());
 }
 
-#[tokio::test]
-async fn the_first_store_opens_whole() {
-    let world = World::new().await;
-    copy(&fixture(1, "store"), &world.gateway.path("data/store"));
+async fn restore_and_check_whole(world: World, format: u32) {
+    let backup = fixture(format, "backup.jsonl");
+    let restore = ["restore", backup.to_str().unwrap()];
+    world.gateway.cli(&restore).await.ok();
     check_whole(world).await;
 }
 
 #[tokio::test]
-async fn the_first_backup_restores_whole() {
-    let world = World::new().await;
-    world
-        .gateway
-        .cli(&["restore", fixture(1, "backup.jsonl").to_str().unwrap()])
-        .await
-        .ok();
-    check_whole(world).await;
+async fn every_store_opens_whole() {
+    for format in 1..=LATEST_FORMAT {
+        let world = World::new().await;
+        copy(&fixture(format, "store"), &world.gateway.path("data/store"));
+        check_whole(world).await;
+    }
+}
+
+#[tokio::test]
+async fn every_backup_restores_whole() {
+    for format in 1..=LATEST_FORMAT {
+        restore_and_check_whole(World::new().await, format).await;
+    }
 }
 
 #[cfg(unix)]
@@ -231,31 +236,7 @@ async fn a_restore_that_is_killed_while_it_checks_the_file_refuses_the_start() {
     restore.kill().await.unwrap();
 
     gateway.cli(&["serve"]).await.fails_with("interrupted");
-    let backup = fixture(1, "backup.jsonl");
-    gateway
-        .cli(&["restore", backup.to_str().unwrap()])
-        .await
-        .ok();
-    check_whole(world).await;
-}
-
-#[tokio::test]
-async fn the_second_store_opens_whole() {
-    let world = World::new().await;
-    copy(&fixture(2, "store"), &world.gateway.path("data/store"));
-    check_whole(world).await;
-}
-
-#[tokio::test]
-async fn the_second_backup_restores_whole() {
-    let world = World::new().await;
-    let backup = fixture(2, "backup.jsonl");
-    world
-        .gateway
-        .cli(&["restore", backup.to_str().unwrap()])
-        .await
-        .ok();
-    check_whole(world).await;
+    restore_and_check_whole(world, 1).await;
 }
 
 #[tokio::test]
@@ -264,12 +245,6 @@ async fn every_backup_restores_whole_into_postgres() {
     for format in 1..=LATEST_FORMAT {
         let mut world = World::new().await;
         world.gateway = Database::create().await.node(&world.gateway);
-        let backup = fixture(format, "backup.jsonl");
-        world
-            .gateway
-            .cli(&["restore", backup.to_str().unwrap()])
-            .await
-            .ok();
-        check_whole(world).await;
+        restore_and_check_whole(world, format).await;
     }
 }

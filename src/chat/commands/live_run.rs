@@ -36,7 +36,7 @@ impl CommandContext<'_> {
             Some(Target::Question(id, question)) if self.is_open(id, question).await? => {
                 (id, Some(question))
             }
-            _ if is_thanks() && (quotes_the_bot || self.replied.is_some()) => {
+            _ if (quotes_the_bot || self.replied.is_some()) && is_thanks() => {
                 return Ok(true);
             }
             // A replay, which the run has obeyed.

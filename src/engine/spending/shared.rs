@@ -4,10 +4,7 @@
 //! them. Continuing the turn begins a fresh one. A team that is continued goes on under its own
 //! limits alone.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
@@ -19,11 +16,12 @@ use crate::{
     run::{Kind, Run, RunId, Spent, Usage},
     store::{Result, Store, StoreError},
     team::RunLimits,
+    weak_map::WeakMap,
 };
 
 /// The budgets of which some run is being driven, by their turn.
 #[derive(Default)]
-pub struct SharedBudgets(Mutex<HashMap<RunId, Weak<SharedBudget>>>);
+pub struct SharedBudgets(Mutex<WeakMap<RunId, SharedBudget>>);
 
 pub struct SharedBudget {
     turn: RunId,
@@ -63,20 +61,13 @@ impl SharedBudgets {
     }
 
     fn find_or_add(&self, turn: RunId) -> Arc<SharedBudget> {
-        let mut budgets = self.0.lock();
-        if let Some(budget) = budgets.get(&turn).and_then(Weak::upgrade) {
-            return budget;
-        }
-        if budgets.len() == budgets.capacity() {
-            budgets.retain(|_, budget| budget.strong_count() > 0);
-        }
-        let budget = Arc::new(SharedBudget {
-            turn,
-            loaded: OnceCell::new(),
-            shares: Mutex::default(),
-        });
-        budgets.insert(turn, Arc::downgrade(&budget));
-        budget
+        self.0.lock().find_or_add(turn, || {
+            Arc::new(SharedBudget {
+                turn,
+                loaded: OnceCell::new(),
+                shares: Mutex::default(),
+            })
+        })
     }
 }
 
